@@ -1,0 +1,87 @@
+import { z } from "zod";
+
+const RUN_AGAIN = "Run again.";
+const USE_THE_ORIGINAL = "Judge the evidence as the controller sealed it, or run again.";
+
+/** Every reason for which assay says neither pass nor fail, and what to do about it. */
+export const ADVICE = {
+  // The candidate could not be had.
+  "uv-missing": "Install uv (`pipx install uv`, or `brew install uv`) and put it on PATH.",
+  "python-missing": "Run `uv python install 3.12`, or name an interpreter in UV_PYTHON.",
+  "release-unknown": "Name a published version, or use `--release latest`.",
+  "fetch-failed": "Check that this machine reaches the source. Behind a private CA, set UV_SYSTEM_CERTS=1.",
+  "build-failed": "Mend what the installer reports, then run again.",
+  "candidate-absent": "Check the path, command or URL. A command does not get your PATH: name its program in full.",
+  "start-failed": "Read server.log in the evidence. The server must listen on 127.0.0.1, at {port} or $PORT.",
+  "key-refused": "The server must accept the session key in its environment. With --url, set ASSAY_SESSION_KEY.",
+  // The set-up broke.
+  "provider-unreachable":
+    "Give the candidate a route to the provider. From another host or a container, set --provider-listen and --provider-url.",
+  "provider-lost": "Check that the provider's address is free and that nothing kills its process, then run again.",
+  "verifier-lost": "Check the verifier's process and its connection to the gateway, then run again.",
+  "verifier-slow": "Run the verifier on a machine that is less busy, or closer to the controller.",
+  "verifier-deviated": "Do not trust this verifier. Install it afresh, then run again.",
+  "candidate-killed": "Find what killed the server; most often the machine ran out of memory. Then run again.",
+  "controller-stalled": "Run again on a machine that is less busy and does not go to sleep.",
+  "control-unavailable": "Let assay start the server: use --release, --venv or --command.",
+  "cleanup-failed": "Remove what is left by hand, then run again.",
+  "run-timeout": "Run fewer scenarios at once, or on a faster machine.",
+  interrupted: RUN_AGAIN,
+  "internal-error": "If the cause is not on this machine (a full disk, say), report it as a bug in assay.",
+  // A proof does not hold.
+  "evidence-unreadable": "Name the evidence of one run, as the controller sealed it.",
+  "trust-unusable": "Give --trust the owner's Ed25519 public key, in PEM.",
+  "proof-missing": USE_THE_ORIGINAL,
+  "proof-invalid": `Check that --trust names the owner of this run. ${USE_THE_ORIGINAL}`,
+  "proof-foreign": USE_THE_ORIGINAL,
+  "digest-mismatch": USE_THE_ORIGINAL,
+  "record-invalid": USE_THE_ORIGINAL,
+  "approval-expired": "Have the owner approve again, then run again.",
+  "not-approved": "Run with the bundle and configuration that the owner approved, or have these approved.",
+  "bundle-unavailable": "Give --bundle the file with the approved digest.",
+  unbound:
+    "Nothing proves what a URL serves. For a verdict, let assay start the server: --release, --venv or --command.",
+  // A rule could not be judged.
+  "not-observed": "Mend what stopped the scenario, then run again.",
+  "contract-error": "This is a bug in the contract, not in the candidate. Report it to the contract's owner.",
+} as const;
+
+export type BlockedCode = keyof typeof ADVICE;
+export const BlockedCode = z.enum(Object.keys(ADVICE) as [BlockedCode, ...BlockedCode[]]);
+
+export const Cause = z.object({ code: BlockedCode, reason: z.string() });
+export type Cause = z.infer<typeof Cause>;
+
+export class Blocked extends Error {
+  constructor(
+    readonly code: BlockedCode,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
+/** The user asked for something that cannot be done. Nothing has been started or written. */
+export class UsageError extends Error {}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof z.ZodError) {
+    return error.issues.map((issue) => [issue.path.join("."), issue.message].filter(Boolean).join(": ")).join("; ");
+  }
+  if (error instanceof AggregateError) return error.errors.map(messageOf).join("; ");
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Whatever went wrong without a name of its own is ours, never the candidate's. */
+export function causeOf(error: unknown): Cause {
+  return { code: error instanceof Blocked ? error.code : "internal-error", reason: messageOf(error) };
+}
+
+/** Runs `work`, and blocks with this code if it throws. */
+export function orBlock<T>(code: BlockedCode, context: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof Blocked ? error : new Blocked(code, `${context}: ${messageOf(error)}`);
+  }
+}

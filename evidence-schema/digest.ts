@@ -1,0 +1,19 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import canonicalize from "canonicalize";
+import { z } from "zod";
+
+export const Digest = z.string().regex(/^[0-9a-f]{64}$/, "not a SHA-256 in lowercase hex");
+
+export function sha256(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
+/** RFC 8785. Pass only values that a schema has parsed: the library writes invalid JSON for some others. */
+export function canonicalJson(value: object): string {
+  return canonicalize(value) as string;
+}
+
+/** Whether an `Authorization` header carries this key. It takes the same time wherever the two differ. */
+export function bears(header: string | undefined, key: string): boolean {
+  return timingSafeEqual(Buffer.from(sha256(header ?? "")), Buffer.from(sha256(`Bearer ${key}`)));
+}

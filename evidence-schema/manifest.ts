@@ -1,0 +1,65 @@
+/** The part of a bundle that is data. The owner and the controller read it, and run none of the bundle's code. */
+import { z } from "zod";
+
+export const ScenarioId = z.string().regex(/^[A-Z][A-Z0-9]*(-[A-Z0-9]+)+$/, "not a scenario id such as WS-REPLAY-001");
+export const RuleId = z.string().regex(/^[A-Z0-9-]+\/[a-z0-9-]+$/, "not a rule id such as WS-REPLAY-001/live-order");
+export const RuleStatus = z.enum(["required", "proposed"]);
+export type RuleStatus = z.infer<typeof RuleStatus>;
+
+/** How the controller installs and starts a candidate. Values may hold placeholders such as `{{port}}`. */
+export const Launch = z.object({
+  /** A release is these packages at one version. The first gives the release its date. */
+  python: z.object({ version: z.string(), packages: z.tuple([z.string()], z.string()), args: z.array(z.string()) }),
+  environment: z.record(z.string(), z.string()),
+  /** Answers 200 once the server is up. */
+  readyPath: z.string(),
+  /** A request that needs the session key. A 401 or 403 to it is the set-up's fault. */
+  keyCheck: z.object({ path: z.string(), headers: z.record(z.string(), z.string()) }),
+  /** How many runs the server allows at once. */
+  maxRuns: z.int().positive(),
+});
+export type Launch = z.infer<typeof Launch>;
+
+export const RuleSpec = z.object({
+  id: RuleId,
+  promise: z.string(),
+  status: RuleStatus,
+  /** Negative controls: faults of the reference server, each of which must fail this rule. */
+  wrongCases: z.array(z.string()),
+});
+export type RuleSpec = z.infer<typeof RuleSpec>;
+
+export const ScenarioSpec = z.object({
+  id: ScenarioId,
+  title: z.string(),
+  /** What the scenario claims, and what it does not. */
+  scope: z.string(),
+  /** How many runs it holds open at once. */
+  runs: z.int().nonnegative(),
+  /** Whether it needs the server to itself. */
+  alone: z.boolean(),
+  rules: z.array(RuleSpec).min(1),
+});
+export type ScenarioSpec = z.infer<typeof ScenarioSpec>;
+
+export const Manifest = z
+  .object({ name: z.string(), version: z.string(), launch: Launch, scenarios: z.array(ScenarioSpec).min(1) })
+  .superRefine(({ scenarios }, context) => {
+    const ids = scenarios.flatMap((scenario) => [scenario.id, ...scenario.rules.map((rule) => rule.id)]);
+    for (const id of ids.filter((id, index) => ids.indexOf(id) !== index)) context.addIssue(`${id} is defined twice`);
+  });
+export type Manifest = z.infer<typeof Manifest>;
+
+export const Bundle = z.object({
+  format: z.literal("assay.bundle/1"),
+  /** The version of the interface between the code and its host: `Program` in the kit. */
+  kit: z.literal(1),
+  manifest: Manifest,
+  /** One script with no imports: the scenarios, the rules, the schemas and the kit code that they use. */
+  code: z.string(),
+});
+export type Bundle = z.infer<typeof Bundle>;
+
+export function rulesOf(manifest: Manifest): RuleSpec[] {
+  return manifest.scenarios.flatMap((scenario) => scenario.rules);
+}

@@ -1,0 +1,61 @@
+/** The provider's scripts, its witness, and what it and the controller say to each other. */
+import { z } from "zod";
+import { Content } from "./content.ts";
+import { Digest } from "./digest.ts";
+import { ScenarioId } from "./manifest.ts";
+
+/** A held reply is sent only when the scenario releases it. */
+const held = { held: z.boolean().optional() };
+
+export const ModelReply = z.discriminatedUnion("kind", [
+  z.strictObject({ kind: z.literal("text"), text: z.string(), ...held }),
+  /** `arguments` is sent as it stands, so that a script can send text that is not JSON. */
+  z.strictObject({ kind: z.literal("tool"), name: z.string(), arguments: z.string(), ...held }),
+  z.strictObject({ kind: z.literal("error"), status: z.int().min(400).max(599), message: z.string(), ...held }),
+]);
+export type ModelReply = z.infer<typeof ModelReply>;
+
+/** A call belongs to the script whose cue stands last in it, and takes that script's next reply. */
+export const Cue = z.string().min(8).max(200);
+
+/** One line of the witness. */
+export const ModelCall = z.object({
+  call: z.int().nonnegative(),
+  /** Null when the call carries the key, but no script's cue. */
+  scenario: ScenarioId.nullable(),
+  cue: Cue.nullable(),
+  /** Whether it carried this run's provider key. */
+  authorized: z.boolean(),
+  request: Content,
+  /** Which reply of the script it got. Null when it got an error, for want of a key or a reply. */
+  reply: z.int().nonnegative().nullable(),
+});
+export type ModelCall = z.infer<typeof ModelCall>;
+
+export const ProviderCommand = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("open"),
+    run: z.string(),
+    approval: Digest,
+    modelKey: z.string(),
+    /** What to cut out of the witness. */
+    values: z.record(z.string(), z.string()),
+    limits: z.object({ message: z.int(), witness: z.int() }),
+  }),
+  z.object({ kind: z.literal("script"), scenario: ScenarioId, cue: Cue, replies: z.array(ModelReply) }),
+  z.object({ kind: z.literal("release"), cue: Cue }),
+  z.object({ kind: z.literal("close") }),
+]);
+export type ProviderCommand = z.infer<typeof ProviderCommand>;
+
+/** Each command gets one `done`, in order. The other notices come as things happen. */
+export const ProviderNotice = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("done") }),
+  z.object({ kind: z.literal("call"), line: z.string() }),
+  z.object({ kind: z.literal("flood"), detail: z.string() }),
+  z.object({ kind: z.literal("witness"), envelope: z.string() }),
+]);
+export type ProviderNotice = z.infer<typeof ProviderNotice>;
+
+export const ProviderAddress = z.object({ modelUrl: z.url(), controlUrl: z.url(), controlKey: z.string() });
+export type ProviderAddress = z.infer<typeof ProviderAddress>;

@@ -1,0 +1,80 @@
+import { z } from "zod";
+import { ADVICE, BlockedCode, Cause } from "./blocked.ts";
+import { Digest } from "./digest.ts";
+import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
+
+export const Result = z.enum(["pass", "fail", "blocked"]);
+export type Result = z.infer<typeof Result>;
+
+/** What a rule says. `entries` are sequence numbers in the record. */
+export const Finding = z.discriminatedUnion("result", [
+  z.object({ result: z.literal("pass") }),
+  z.object({ result: z.literal("fail"), expected: z.string(), found: z.string(), entries: z.array(z.int()) }),
+  Cause.extend({ result: z.literal("blocked") }),
+]);
+export type Finding = z.infer<typeof Finding>;
+
+export const Candidate = z.object({
+  kind: z.enum(["reference", "release", "venv", "command", "url"]),
+  /** The controller's word, never the candidate's: a version, a folder or a command. */
+  revision: z.string(),
+  /** The digest of the files that were started. Null when the controller did not start them. */
+  artifact: Digest.nullable(),
+});
+export type Candidate = z.infer<typeof Candidate>;
+
+export const Blocker = Cause.extend({ advice: z.string() });
+export type Blocker = z.infer<typeof Blocker>;
+
+export function withAdvice({ code, reason }: Cause): Blocker {
+  return { code, reason, advice: ADVICE[code] };
+}
+
+export const RuleVerdict = z.object({
+  id: RuleId,
+  status: RuleStatus,
+  promise: z.string(),
+  result: Result,
+  reason: z.string().optional(),
+  // With `fail`:
+  expected: z.string().optional(),
+  found: z.string().optional(),
+  entries: z.array(z.int()).optional(),
+  // With `blocked`:
+  code: BlockedCode.optional(),
+  advice: z.string().optional(),
+});
+export type RuleVerdict = z.infer<typeof RuleVerdict>;
+
+export const ScenarioVerdict = z.object({
+  id: ScenarioId,
+  title: z.string(),
+  scope: z.string(),
+  result: Result,
+  rules: z.array(RuleVerdict),
+});
+export type ScenarioVerdict = z.infer<typeof ScenarioVerdict>;
+
+/** Fields are absent when the proof that states them did not hold. */
+export const Verdict = z.object({
+  format: z.literal("assay.verdict/1"),
+  result: Result,
+  /** Why the result is `blocked`. Empty otherwise. */
+  blockers: z.array(Blocker),
+  run: z.string().optional(),
+  selfApproved: z.boolean().optional(),
+  candidate: Candidate.optional(),
+  approval: Digest.optional(),
+  bundle: Digest.optional(),
+  configuration: Digest.optional(),
+  seal: Digest.optional(),
+  /** Approved scenarios that were not run or not judged. A run with any is filtered. */
+  omitted: z.array(ScenarioId),
+  scenarios: z.array(ScenarioVerdict),
+});
+export type Verdict = z.infer<typeof Verdict>;
+
+/** The verdict when nothing could be judged. */
+export function blockedVerdict(cause: Cause): Verdict {
+  return { format: "assay.verdict/1", result: "blocked", blockers: [withAdvice(cause)], omitted: [], scenarios: [] };
+}

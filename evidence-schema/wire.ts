@@ -1,0 +1,90 @@
+/** How the roles reach each other. */
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo, Server } from "node:net";
+import { createInterface } from "node:readline";
+import { WebSocket, WebSocketServer } from "ws";
+import { z } from "zod";
+import { messageOf } from "./blocked.ts";
+import { bears } from "./digest.ts";
+import { newAccessKey } from "./keys.ts";
+
+export const HostPort = z.object({ host: z.string().min(1), port: z.int().min(0).max(65_535) });
+export type HostPort = z.infer<typeof HostPort>;
+
+export const LOOPBACK: HostPort = { host: "127.0.0.1", port: 0 };
+
+/** The largest message between roles: the largest body or frame, with every byte escaped twice. */
+const MAX_MESSAGE_BYTES = 500 * 2 ** 20;
+
+/** Gives `host:port`, as it is written in a URL. */
+export async function listen(server: Server, { host, port }: HostPort): Promise<string> {
+  await once(server.listen(port, host), "listening");
+  return `${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+}
+
+export interface Door {
+  readonly url: string;
+  readonly key: string;
+  readonly guest: Promise<WebSocket>;
+  close(): void;
+}
+
+/** A WebSocket endpoint with a new key, which opens it once. */
+export async function openDoor(address: HostPort = LOOPBACK): Promise<Door> {
+  const key = newAccessKey();
+  let used = false;
+  const server = createServer((_request, response) => response.writeHead(401).end());
+  const url = `ws://${await listen(server, address)}`;
+  const sockets = new WebSocketServer({
+    server,
+    maxPayload: MAX_MESSAGE_BYTES,
+    verifyClient: ({ req }, admit) => admit(!used && bears(req.headers.authorization, key), 401),
+  });
+  const guest = new Promise<WebSocket>((resolve) => {
+    sockets.once("connection", (socket) => {
+      used = true;
+      // An error is followed by `close`, which is what the roles act on.
+      resolve(socket.on("error", () => socket.terminate()));
+    });
+  });
+  const close = (): void => {
+    for (const socket of sockets.clients) socket.terminate();
+    server.close().closeAllConnections();
+  };
+  return { url, key, guest, close };
+}
+
+/** The other side of a door. The socket is still connecting. */
+export function knock(url: string, key: string): WebSocket {
+  const headers = { authorization: `Bearer ${key}` };
+  return new WebSocket(url, { headers, handshakeTimeout: 10_000, maxPayload: MAX_MESSAGE_BYTES });
+}
+
+/** All of a stream, or undefined as soon as it passes the limit. */
+export async function readUpTo(stream: AsyncIterable<Buffer>, limit: number): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > limit) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/**
+ * The body of a role's own process. Its settings come on standard input, where no other process can read them.
+ * It ends when that closes, so it cannot outlive its parent.
+ */
+export async function serveParent<T>(settings: z.ZodType<T>, work: (settings: T) => Promise<void>): Promise<never> {
+  const input = createInterface({ input: process.stdin }).on("close", () => process.exit(1));
+  try {
+    const [line] = await once(input, "line");
+    await work(settings.parse(JSON.parse(String(line))));
+    process.exit(0);
+  } catch (error) {
+    console.error(messageOf(error));
+    process.exit(1);
+  }
+}
