@@ -1,0 +1,47 @@
+import { rule, type Scenario, scenario, unobserved } from "../../kit/index.ts";
+import { byFinishing, Chat, says } from "../client.ts";
+import { history, sameEvents } from "../history.ts";
+import { Event } from "../schemas.ts";
+
+export const legacyEvents: Scenario = scenario({
+  id: "LEGACY-EVENTS-001",
+  title: "The legacy socket resends the saved history",
+  scope:
+    "Only that resend_mode=all resends each saved event once and in order, on a conversation at rest. " +
+    "It claims no more: no cursor, no mark at the end of the resend, and no order between resent and live events.",
+  stoppedBy: ["legacy-refused", "crash-on-message"],
+
+  async drive(stage) {
+    const chat = await Chat.start(stage);
+    await chat.turn("turn", byFinishing);
+    await chat.note("note");
+    const last = (await chat.history("saved")).at(-1);
+
+    // Nothing marks the end of the resend. So wait for its last event, then for a new one, before which a repeat would show.
+    const socket = await chat.legacy("legacy");
+    await socket.allow((event) => event.id === last?.id);
+    const fence = await chat.note("fence");
+    await socket.until("a new message", (event) => says(event, fence));
+    await socket.close();
+  },
+
+  rules: [
+    rule({
+      name: "resends-history",
+      promise: "Every saved event is resent once, unchanged and in order",
+      wrongCases: ["legacy-drops-event", "legacy-repeats-event", "legacy-reordered", "legacy-alters-event"],
+      check(record) {
+        const saved = history(record, "saved");
+        if (saved.events.length === 0) unobserved("a saved event");
+        const places = new Map(saved.events.map(({ event, seq }) => [event.id, seq]));
+        const frames = record.frames("legacy", Event);
+        // The other frames are snapshots and live events, which are outside the scope.
+        const events = frames.flatMap(({ value: event, at }) => {
+          const seq = places.get(event.id);
+          return seq === undefined ? [] : [{ seq, event, at }];
+        });
+        return sameEvents(saved.events, { events, end: frames.at(-1)?.at ?? saved.end });
+      },
+    }),
+  ],
+});

@@ -1,0 +1,28 @@
+import { broken, HOLDS, type Rule, rule } from "../kit/index.ts";
+import { cueOf, history } from "./history.ts";
+
+/** For a scenario that takes these turns, with one reply each, and ends by reading the history "saved". */
+export function modelCalls(...turns: string[]): Rule {
+  return rule({
+    name: "model-calls",
+    promise: "The provider's witness shows one call for each turn, and no other",
+    wrongCases: ["model-called-twice"],
+    check(record) {
+      const { end } = history(record, "saved");
+      const calls = record.modelCalls();
+      const entries = calls.map(({ at }) => at);
+      if (calls.length !== turns.length) {
+        return broken(`${turns.length} model call${turns.length > 1 ? "s" : ""}`, `${calls.length}`, ...entries, end);
+      }
+      const stray = turns.findIndex((turn, index) => {
+        return calls[index]?.value.cue !== cueOf(record, turn) || !calls[index].value.authorized;
+      });
+      if (stray < 0) return HOLDS;
+      return broken(
+        `call ${stray + 1} to carry the key and the message "${turns[stray]}"`,
+        "one that does not",
+        entries[stray],
+      );
+    },
+  });
+}

@@ -1,0 +1,70 @@
+import { all, type Finding, type Observed, rule, type Scenario, scenario } from "../../kit/index.ts";
+import { byFinishing, Chat } from "../client.ts";
+import { history, holdsTurn } from "../history.ts";
+import { modelCalls } from "../model-calls.ts";
+import { continuesHistory, liveOrder, replaysHistory } from "./session.ts";
+import { ERROR_GRACE_MS, errorNotStored, errorReachesSocket } from "./socket-error.ts";
+
+function givesRest(record: Observed, label: string): Finding {
+  return all(replaysHistory(record, label), continuesHistory(record, label));
+}
+
+export const replay: Scenario = scenario({
+  id: "WS-REPLAY-001",
+  title: "A client that reconnects sees exactly the saved history",
+  scope: "The session socket, on one short conversation that is at rest while the client connects.",
+  stoppedBy: ["frame-malformed", "crash-on-message"],
+
+  async drive(stage) {
+    const chat = await Chat.start(stage);
+    const live = await chat.session("live", -1);
+    const noisy = await chat.session("noisy", -1);
+    await noisy.send(`not JSON ${stage.nonce("noise")}`);
+    await chat.turn("turn", byFinishing);
+    await chat.fence("note", [live]);
+    await noisy.allow((frame) => frame.type === "error", ERROR_GRACE_MS);
+    await noisy.close();
+
+    const { length } = await chat.history("before");
+    await chat.fence("fence", [
+      await chat.session("replay", -1),
+      await chat.session("from-first", 0),
+      await chat.session("from-middle", Math.floor(length / 2)),
+      await chat.session("from-last", length - 1),
+    ]);
+    await chat.history("saved");
+  },
+
+  rules: [
+    rule({
+      name: "history-holds-turn",
+      promise: "The saved history has the user's message and the model's answer, once each",
+      wrongCases: ["answer-not-stored"],
+      check: (record) => holdsTurn(record, "turn", history(record, "saved")),
+    }),
+    rule({
+      name: "replay-equals-history",
+      promise: "Replay gives each saved event once, unchanged and in order",
+      wrongCases: [
+        "replay-drops-event",
+        "replay-repeats-event",
+        "replay-reordered",
+        "replay-alters-event",
+        "replay-ends-early",
+        "history-ends-early",
+      ],
+      check: (record) => replaysHistory(record, "replay"),
+    }),
+    rule({
+      name: "resume-gives-rest",
+      promise: "Resuming from a cursor gives exactly the events after it",
+      wrongCases: ["resume-repeats-cursor", "resume-skips-event", "resume-ignores-zero"],
+      check: (record) =>
+        all(givesRest(record, "from-first"), givesRest(record, "from-middle"), givesRest(record, "from-last")),
+    }),
+    errorReachesSocket,
+    errorNotStored,
+    modelCalls("turn"),
+    liveOrder("live"),
+  ],
+});

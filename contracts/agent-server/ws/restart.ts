@@ -1,0 +1,81 @@
+import { all, broken, HOLDS, rule, type Scenario, scenario, unobserved } from "../../kit/index.ts";
+import { byFinishing, Chat, inText } from "../client.ts";
+import { history, holdsTurn, sameEvents } from "../history.ts";
+import { modelCalls } from "../model-calls.ts";
+import { Conversation } from "../schemas.ts";
+import { continuesHistory, liveOrder, replaysHistory } from "./session.ts";
+
+export const restart: Scenario = scenario({
+  id: "WS-RESTART-001",
+  title: "A kill and restart change nothing that a client has seen",
+  scope:
+    "One SIGKILL while the conversation is at rest, with storage kept. Not a kill during a run, nor a loss of power.",
+  stoppedBy: ["restart-loses-conversation", "restart-never-ready"],
+
+  async drive(stage) {
+    const chat = await Chat.start(stage);
+    const live = await chat.session("live", -1);
+    await chat.turn("first", byFinishing);
+    await chat.fence("note", [live]);
+    const cursor = Math.floor((await chat.history("before")).length / 2);
+
+    await stage.restart();
+
+    await chat.history("after");
+    const sockets = [await chat.session("replay", -1), await chat.session("resumed", cursor)];
+    await chat.tryTurn("second", inText);
+    await chat.fence("fence", sockets);
+    await chat.history("saved");
+  },
+
+  rules: [
+    rule({
+      name: "history-survives",
+      promise: "The saved history is what it was before the kill",
+      wrongCases: ["restart-loses-event", "restart-alters-event", "restart-repeats-event"],
+      check(record) {
+        const [before, after] = [history(record, "before").events, history(record, "after")];
+        if (before.length === 0) unobserved("a saved event");
+        // A new state update can land between the first reading and the kill, or when the server loads the conversation.
+        const known = new Set(before.map(({ event }) => event.id));
+        const events = after.events.filter(
+          ({ seq, event }) =>
+            seq < before.length || known.has(event.id) || event.kind !== "ConversationStateUpdateEvent",
+        );
+        return sameEvents(before, { events, end: after.end });
+      },
+    }),
+    rule({
+      name: "replay-survives",
+      promise: "Replay gives the events from before the kill, unchanged and in order",
+      wrongCases: ["restart-empties-replay"],
+      check: (record) => replaysHistory(record, "replay"),
+    }),
+    rule({
+      name: "cursor-resumes",
+      promise: "A cursor from before the kill gives exactly the events after it",
+      wrongCases: ["restart-ignores-cursor"],
+      check: (record) => replaysHistory(record, "resumed"),
+    }),
+    rule({
+      name: "numbering-continues",
+      promise: "New events take the next numbers",
+      wrongCases: ["restart-renumbers", "restart-skips-numbers"],
+      check: (record) => continuesHistory(record, "replay"),
+    }),
+    rule({
+      name: "takes-another-turn",
+      promise: "The conversation finishes another turn, and saves it",
+      wrongCases: ["restart-forgets-model-key"],
+      check(record) {
+        const saved = history(record, "saved");
+        const last = record.bodies("second:status", Conversation).at(-1);
+        const status = last?.value.execution_status;
+        const finished = status === "finished" ? HOLDS : broken("the status finished", `${status}`, last?.at);
+        return all(finished, holdsTurn(record, "second", saved));
+      },
+    }),
+    modelCalls("first", "second"),
+    liveOrder("live", "replay"),
+  ],
+});

@@ -1,0 +1,46 @@
+/** Rules for a scenario that sends a frame that is not JSON on the socket "noisy", while "live" looks on. */
+import { broken, HOLDS, type Observed, type Rule, rule, type Seen, unobserved } from "../../kit/index.ts";
+import { describe, history } from "../history.ts";
+import { Frame, type SocketError } from "../schemas.ts";
+
+/** A whole turn passes between the bad frame and the start of this wait. */
+export const ERROR_GRACE_MS = 2000;
+
+function errors(record: Observed, label: string): Seen<SocketError>[] {
+  return record.frames(label, Frame).flatMap(({ value, at }) => (value.type === "error" ? [{ value, at }] : []));
+}
+
+function badFrame(record: Observed): { text: string; seq: number } {
+  return record.labelled("send", "noisy")[0] ?? unobserved("the frame that is not JSON");
+}
+
+export const errorReachesSocket: Rule = rule({
+  name: "error-reaches-socket",
+  promise: "A frame that is not JSON gets an error on that socket alone, at most 2 s after the next turn",
+  wrongCases: ["error-swallowed", "error-broadcast"],
+  check(record) {
+    const sent = badFrame(record).seq;
+    if (!errors(record, "noisy").some(({ at }) => at > sent)) {
+      return broken("an error frame", "none", sent, record.labelled("close", "noisy")[0]?.seq);
+    }
+    const [leaked] = errors(record, "live");
+    return leaked ? broken("no error on another socket", leaked.value.code, sent, leaked.at) : HOLDS;
+  },
+});
+
+export const errorNotStored: Rule = rule({
+  name: "error-not-stored",
+  promise: "A socket's error never enters the history",
+  wrongCases: ["error-stored"],
+  check(record) {
+    const sent = badFrame(record);
+    const codes: unknown[] = errors(record, "noisy").map(({ value }) => value.code);
+    const { events } = history(record, "saved");
+    if (events.length === 0) unobserved("a saved event");
+    const trace = events.find(
+      ({ event }) =>
+        event.kind.includes("Error") || codes.includes(event.code) || JSON.stringify(event).includes(sent.text),
+    );
+    return trace ? broken("no trace of the error in the history", describe(trace), sent.seq, trace.at) : HOLDS;
+  },
+});

@@ -1,0 +1,38 @@
+import type { Finding } from "../../evidence-schema/verdict.ts";
+
+export type Failure = Extract<Finding, { result: "fail" }>;
+
+export const HOLDS: Finding = { result: "pass" };
+
+/** Reads as "expected …, got …". `entries` are the places in the record that show it. */
+export function broken(expected: string, found: string, ...entries: (number | undefined)[]): Failure {
+  const places = new Set(entries.filter((entry) => entry !== undefined));
+  return { result: "fail", expected, found, entries: [...places].sort((a, b) => a - b) };
+}
+
+/** Holds when each part does. Otherwise it is the first part that does not. */
+export function all(first: Finding, ...rest: Finding[]): Finding {
+  return [first, ...rest].find((finding) => finding.result !== "pass") ?? HOLDS;
+}
+
+/** Thrown by a helper that knows the finding already, so that rules need not pass it up by hand. */
+export class Settled extends Error {
+  constructor(readonly finding: Finding) {
+    super(finding.result);
+  }
+}
+
+/** Leaves a rule whose observation is absent or empty. Such a rule is blocked, never vacuously true. */
+export function unobserved(what: string): never {
+  throw new Settled({ result: "blocked", code: "not-observed", reason: `The record does not have ${what}.` });
+}
+
+/** Any other error is a bug in the contract, and says nothing about the candidate. */
+export function findingOf(error: unknown): Finding {
+  if (error instanceof Settled) return error.finding;
+  return { result: "blocked", code: "contract-error", reason: `The contract threw ${String(error)}` };
+}
+
+export function clip(text: string, length = 120): string {
+  return text.length > length ? `${text.slice(0, length)}…` : text;
+}

@@ -1,0 +1,44 @@
+/**
+ * Version 1 of the interface between a bundle's code and its host, the verifier or the judge.
+ * Old bundles speak it for as long as their evidence is kept, so it can only grow.
+ */
+import type { Manifest } from "../../evidence-schema/manifest.ts";
+import type { ModelCall } from "../../evidence-schema/provider.ts";
+import type { Action, Entry } from "../../evidence-schema/record.ts";
+import type { Finding } from "../../evidence-schema/verdict.ts";
+import type { Validate } from "./schema.ts";
+
+export interface Host {
+  readonly waitMs: number;
+  readonly validate: Validate;
+  /** Hex digits that depend only on the run's seed and the text. */
+  nonce(text: string): string;
+  /** The verifier sends the action after the pause. The judge looks for it in the record. */
+  submit(action: Action, pauseMs: number): void;
+}
+
+/** How a `drive` ended, which is the finding of its rule `completes`. */
+export interface Ending {
+  readonly finding: Finding;
+  /** Whether a provider that the candidate cannot reach would explain the failure. */
+  readonly needsProvider: boolean;
+}
+
+/** One `drive` in progress. */
+export interface Performance {
+  /** Takes the scenario's next entry. True means that `drive` moves on, and must settle before it gets another. */
+  deliver(entry: Entry): boolean;
+  readonly ending: Ending | undefined;
+}
+
+export interface Observations {
+  readonly entries: readonly Entry[];
+  readonly calls: readonly ModelCall[];
+  readonly validate: Validate;
+}
+
+export interface Program {
+  readonly manifest: Manifest;
+  play(scenario: string, host: Host): Performance;
+  check(rule: string, observations: Observations): Finding;
+}

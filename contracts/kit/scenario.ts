@@ -1,0 +1,40 @@
+import type { RuleStatus } from "../../evidence-schema/manifest.ts";
+import type { Finding } from "../../evidence-schema/verdict.ts";
+import type { Observed } from "./observed.ts";
+import type { Stage } from "./stage.ts";
+
+export interface Rule {
+  readonly name: string;
+  /** One sentence. */
+  readonly promise: string;
+  /** What the contract suggests. The owner's approval decides. */
+  readonly status: RuleStatus;
+  /** Faults of the reference server, each of which must fail this rule. */
+  readonly wrongCases: readonly string[];
+  /** A pure function of what the scenario recorded. */
+  check(record: Observed): Finding;
+}
+
+export function rule(definition: Omit<Rule, "status"> & Partial<Rule>): Rule {
+  return { status: "required", ...definition };
+}
+
+export interface Scenario {
+  readonly id: string;
+  readonly title: string;
+  /** What the scenario claims, and what it does not. */
+  readonly scope: string;
+  /** How many runs it holds open at once. */
+  readonly runs: number;
+  /** Whether it needs the server to itself. */
+  readonly alone: boolean;
+  /** Faults of the reference server that stop the scenario: the wrong cases of its rule `completes`. */
+  readonly stoppedBy: readonly string[];
+  /** Acts and labels, and never asserts. The same answers must lead to the same actions: the judge replays it. */
+  drive(stage: Stage): Promise<void>;
+  readonly rules: readonly Rule[];
+}
+
+export function scenario(definition: Omit<Scenario, "runs" | "alone"> & Partial<Scenario>): Scenario {
+  return { runs: 1, alone: false, ...definition };
+}

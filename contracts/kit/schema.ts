@@ -1,0 +1,31 @@
+import type { Content } from "../../evidence-schema/content.ts";
+import { broken, clip, Settled } from "./finding.ts";
+
+/** A JSON Schema, and the type of the values that it admits. */
+export interface Schema<T> {
+  readonly name: string;
+  readonly definition: object;
+  readonly type?: T;
+}
+
+export function schema<T>(name: string, definition: object): Schema<T> {
+  return { name, definition };
+}
+
+/** The host's validator. It says how a value breaks a JSON Schema, or gives undefined. */
+export type Validate = (definition: object, value: unknown) => string | undefined;
+
+/** Parses what the candidate sent at this place in the record. Anything malformed is its failure. */
+export function parse<T>(validate: Validate, { name, definition }: Schema<T>, content: Content, at: number): T {
+  const malformed = (found: string): Settled => new Settled(broken(`a well-formed ${name}`, found, at));
+  if (content.latin1) throw malformed("bytes that are not UTF-8");
+  let value: unknown;
+  try {
+    value = JSON.parse(content.text);
+  } catch {
+    throw malformed(`text that is not JSON: ${clip(content.text)}`);
+  }
+  const problem = validate(definition, value);
+  if (problem !== undefined) throw malformed(`one where ${problem}`);
+  return value as T;
+}
