@@ -1,0 +1,11 @@
+/** The provider's process. It reads its settings as one line of JSON, and prints its addresses as another. */
+import { z } from "zod";
+import { parsePrivateKey } from "../evidence-schema/keys.ts";
+import { HostPort, serveParent } from "../evidence-schema/wire.ts";
+import { startProvider } from "./provider.ts";
+
+await serveParent(z.object({ signingKey: z.string(), listen: HostPort }), async ({ signingKey, listen }) => {
+  const provider = await startProvider(parsePrivateKey(signingKey), listen);
+  console.log(JSON.stringify(provider.address));
+  await provider.finished;
+});

@@ -1,0 +1,39 @@
+import type { ModelReply } from "../evidence-schema/provider.ts";
+
+/** The replies for one cue, given out in turn. */
+export class Script {
+  private given = 0;
+  /** A release that comes before its call is kept for it, so the two may come in either order. */
+  private releases = 0;
+  private readonly held: (() => void)[] = [];
+
+  constructor(
+    readonly scenario: string,
+    readonly cue: string,
+    private readonly replies: readonly ModelReply[],
+  ) {}
+
+  take(): { index: number; reply: ModelReply } | undefined {
+    const reply = this.replies[this.given];
+    return reply && { index: this.given++, reply };
+  }
+
+  async hold(): Promise<void> {
+    if (this.releases > 0) this.releases -= 1;
+    else await new Promise<void>((resolve) => this.held.push(resolve));
+  }
+
+  release(): void {
+    const waiting = this.held.shift();
+    if (waiting) waiting();
+    else this.releases += 1;
+  }
+}
+
+/** The script whose cue stands last in the text. So scenarios that run side by side cannot take each other's replies. */
+export function scriptFor(scripts: Iterable<Script>, text: string): Script | undefined {
+  const found = [...scripts]
+    .map((script) => ({ script, at: text.lastIndexOf(script.cue) }))
+    .filter(({ at }) => at >= 0);
+  return found.sort((a, b) => b.at - a.at)[0]?.script;
+}
