@@ -23,6 +23,10 @@ export function fill(text: string, values: Values): string {
   );
 }
 
+export function fillAll(texts: Readonly<Record<string, string>>, values: Values): Record<string, string> {
+  return Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text, values)]));
+}
+
 export type Cutter = (bytes: Buffer | string) => Content;
 
 export function cutter(values: Values): Cutter {

@@ -7,19 +7,9 @@ export const FILES = {
   calls: "witness.jsonl",
   witness: "witness.dsse.json",
   log: "server.log",
+  receipts: "receipts.jsonl",
   seal: "seal.dsse.json",
   // These two lie beside the proofs. The judge takes neither from the evidence.
   verdict: "verdict.dsse.json",
   ownerKey: "owner.pub.pem",
 } as const;
-
-/** What a seal can cover. */
-export const SEALED_FILES = [
-  FILES.approval,
-  FILES.configuration,
-  FILES.binding,
-  FILES.record,
-  FILES.calls,
-  FILES.witness,
-  FILES.log,
-] as const;

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { ADVICE, BlockedCode, Cause } from "./blocked.ts";
 import { Digest } from "./digest.ts";
 import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
+import { StageReport } from "./receipt.ts";
 
 export const Result = z.enum(["pass", "fail", "blocked"]);
 export type Result = z.infer<typeof Result>;
@@ -68,6 +69,7 @@ export const Verdict = z.object({
   bundle: Digest.optional(),
   configuration: Digest.optional(),
   seal: Digest.optional(),
+  stages: z.array(StageReport).optional(),
   /** Approved scenarios that were not run or not judged. A run with any is filtered. */
   omitted: z.array(ScenarioId),
   scenarios: z.array(ScenarioVerdict),

@@ -1,0 +1,118 @@
+/** One scenario's requests and sockets. It fills keys in on the way out, and cuts them out of all that comes back. */
+import { setMaxListeners } from "node:events";
+import { connect } from "node:net";
+import { WebSocket } from "ws";
+import { messageOf } from "../../evidence-schema/blocked.ts";
+import { type Cutter, cutter, fill, fillAll, type Values } from "../../evidence-schema/content.ts";
+import type { Action, Fact } from "../../evidence-schema/record.ts";
+import { readUpTo } from "../../evidence-schema/wire.ts";
+import { type Answer, type Endpoint, exchange } from "../http.ts";
+import type { Run } from "../run.ts";
+
+type Step = Pick<Action, "scenario" | "label" | "step">;
+type Of<Kind> = Extract<Action, { kind: Kind }>;
+
+/** With these, it is this machine that ran short. They must not be recorded as the candidate's answer. */
+const LOCAL_ERRORS: readonly unknown[] = ["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"];
+
+export class Traffic {
+  private readonly sockets = new Map<string, WebSocket>();
+  private readonly over = new AbortController();
+  private readonly cut: Cutter;
+  private bytes = 0;
+
+  constructor(
+    private readonly run: Run,
+    private readonly scenario: string,
+    private readonly values: Values,
+  ) {
+    this.cut = cutter(values);
+    setMaxListeners(0, this.over.signal);
+  }
+
+  async request(to: Endpoint, { scenario, label, step, method, path, headers, body }: Of<"request">): Promise<void> {
+    const { values } = this;
+    const request = {
+      method,
+      path: fill(path, values),
+      headers: fillAll(headers, values),
+      body: body && fill(body, values),
+    };
+    await exchange(to, request, this.run.plan.configuration.limits.message, this.over.signal).then(
+      (answer) => this.observe(this.reply({ scenario, label, step }, answer)),
+      (error: unknown) => this.observe(this.broken({ scenario, label, step }, error)),
+    );
+  }
+
+  open({ url, socketPath }: Endpoint, { scenario, label, step, path, headers }: Of<"open">): void {
+    if (this.over.signal.aborted) return;
+    const at = { scenario, label, step };
+    const limit = this.run.plan.configuration.limits.message;
+    const socket = new WebSocket(url + fill(path, this.values), {
+      headers: fillAll(headers, this.values),
+      maxPayload: limit,
+      perMessageDeflate: false,
+      ...(socketPath && { createConnection: () => connect(socketPath) }),
+    });
+    this.close(label);
+    this.sockets.set(label, socket);
+    const see = (fact: Fact): void => {
+      if (this.sockets.get(label) === socket) this.observe(fact);
+    };
+    const seeLast = (fact: Fact): void => {
+      see(fact);
+      if (this.sockets.get(label) === socket) this.sockets.delete(label);
+      socket.terminate();
+    };
+    socket.on("open", () => see({ kind: "opened", ...at }));
+    socket.on("message", (data: Buffer, binary) =>
+      see({ kind: "frame", ...at, data: this.cut(data), ...(binary && { binary }) }),
+    );
+    socket.on("close", (code, reason) => seeLast({ kind: "closed", ...at, code, reason: this.cut(reason) }));
+    socket.on("error", (error) => seeLast(this.broken(at, error)));
+    socket.on("unexpected-response", (_request, response) => {
+      const { statusCode: status = 0, headers } = response;
+      readUpTo(response, limit).then(
+        (body) =>
+          seeLast(body ? this.reply(at, { status, headers, body }) : this.broken(at, `a body over ${limit} bytes`)),
+        (error: unknown) => seeLast(this.broken(at, error)),
+      );
+    });
+  }
+
+  send({ label, text }: Of<"send">): void {
+    const socket = this.sockets.get(label);
+    if (socket?.readyState === WebSocket.OPEN) socket.send(fill(text, this.values));
+  }
+
+  /** Nothing that the socket does from here on is recorded, so it is not left to linger. */
+  close(label: string): void {
+    const socket = this.sockets.get(label);
+    this.sockets.delete(label);
+    socket?.close(1000);
+    setTimeout(() => socket?.terminate(), 1000).unref();
+  }
+
+  stop(): void {
+    this.over.abort();
+    for (const label of this.sockets.keys()) this.close(label);
+  }
+
+  private reply(at: Step, { status, headers, body }: Answer): Fact {
+    return { kind: "reply", ...at, status, headers: this.cut(JSON.stringify(headers)), body: this.cut(body) };
+  }
+
+  private broken(at: Step, error: unknown): Fact {
+    if (error instanceof Error && "code" in error && LOCAL_ERRORS.includes(error.code)) this.run.abort(error);
+    return { kind: "broken", ...at, detail: this.cut(messageOf(error)).text };
+  }
+
+  private observe(fact: Fact): void {
+    if (this.over.signal.aborted || this.run.signal.aborted) return;
+    this.bytes += this.run.record(fact);
+    const limit = this.run.plan.configuration.limits.scenario;
+    if (this.bytes <= limit) return;
+    this.stop();
+    this.run.record({ kind: "flood", scenario: this.scenario, detail: `more than ${limit} bytes in one scenario` });
+  }
+}

@@ -1,0 +1,62 @@
+/** The one connection that a ticket opens. Actions come in on it, and the record goes out. */
+import type { RawData, WebSocket } from "ws";
+import type { z } from "zod";
+import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
+import { Action, Claim } from "../../evidence-schema/record.ts";
+import type { Run } from "../run.ts";
+
+function parse<T>(schema: z.ZodType<T>, data: RawData): T {
+  return orBlock("verifier-deviated", "The verifier sent a malformed message", () =>
+    schema.parse(JSON.parse(String(data))),
+  );
+}
+
+export class VerifierLink {
+  readonly claim: Promise<Claim>;
+  private perform: (action: Action) => Promise<void> = async () => {
+    throw new Blocked("verifier-deviated", "The verifier acted before any scenario had begun.");
+  };
+  private needed = true;
+
+  constructor(
+    private readonly run: Run,
+    private readonly socket: WebSocket,
+  ) {
+    const lose = (reason: string): void => {
+      if (this.needed) run.abort(new Blocked("verifier-lost", reason));
+    };
+    const take = async (data: RawData): Promise<void> => {
+      if (this.needed && !run.signal.aborted) await this.perform(parse(Action, data));
+    };
+    this.claim = new Promise<RawData>((resolve) => {
+      socket.once("message", (first) => {
+        socket.on("message", (data) => take(data).catch(run.abort));
+        resolve(first);
+      });
+    }).then((data) => parse(Claim, data));
+    this.claim.catch(run.abort);
+    socket.on("close", () => lose("The verifier hung up before the last scenario had ended."));
+
+    // A connection through a proxy can die without a word. Ticks are counted, since the controller itself may stall.
+    const { lag } = run.plan.configuration.deadlines;
+    let unanswered = 0;
+    const heartbeat = setInterval(() => {
+      if (++unanswered > Math.max(lag, 2)) lose(`The verifier has been silent for ${lag} s.`);
+      socket.ping();
+    }, 1000);
+    socket.on("pong", () => {
+      unanswered = 0;
+    });
+    socket.on("close", () => clearInterval(heartbeat));
+  }
+
+  serve(perform: (action: Action) => Promise<void>): void {
+    this.perform = perform;
+    this.run.onEntry = (line) => this.socket.send(line);
+  }
+
+  /** From here on the verifier may do as it likes. */
+  dismiss(): void {
+    this.needed = false;
+  }
+}

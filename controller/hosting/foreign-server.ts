@@ -1,0 +1,22 @@
+import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
+import type { Values } from "../../evidence-schema/content.ts";
+import { statusOf } from "../http.ts";
+import type { Run } from "../run.ts";
+import type { Server } from "./server.ts";
+
+/** A server that someone else started. */
+export function foreignServer(run: Run, url: string, values: Values): Server {
+  const { manifest, configuration } = run.plan;
+  const { readyPath } = manifest.launch;
+  return {
+    values,
+    endpoint: () => ({ url }),
+    isUp: () => true,
+    async start() {
+      const answer = await run.until(statusOf({ url }, readyPath, {}, configuration.deadlines.wait).catch(messageOf));
+      if (answer !== 200) throw new Blocked("candidate-absent", `No server is ready at ${url}${readyPath}: ${answer}`);
+    },
+    restart: async () => ({ outcome: "unavailable", detail: "assay cannot restart a server that it did not start." }),
+    settle: async () => {},
+  };
+}

@@ -1,0 +1,36 @@
+/** Gives a candidate its place, its storage and this run's keys. */
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { newAccessKey } from "../../evidence-schema/keys.ts";
+import type { Artifact } from "../candidate/artifact.ts";
+import type { Endpoint } from "../http.ts";
+import type { Run } from "../run.ts";
+import { bare } from "./bare.ts";
+import { foreignServer } from "./foreign-server.ts";
+import { OwnServer } from "./own-server.ts";
+import type { Server } from "./server.ts";
+
+export interface Hosted {
+  readonly server: Server;
+  readonly providerRoute: Endpoint;
+}
+
+export async function host(run: Run, artifact: Artifact, providerUrl: string, modelKey: string): Promise<Hosted> {
+  const { candidate, id } = run.plan;
+  const keys = { "session-key": newAccessKey(), "storage-key": newAccessKey(), "provider-key": modelKey };
+  if (candidate.kind === "url") {
+    const given = { "session-key": candidate.sessionKey ?? keys["session-key"], storage: `/tmp/assay-${id}` };
+    const server = foreignServer(run, candidate.url, { ...keys, ...given, "provider-url": providerUrl });
+    return { server, providerRoute: { url: providerUrl } };
+  }
+
+  const storage = join(run.folder, "storage");
+  for (const name of ["home", "tmp"]) mkdirSync(join(storage, name), { recursive: true });
+  const enclosure = bare(id, storage, providerUrl);
+  // Scenarios put the path into JSON as it stands. A body broken by that would be held against the candidate.
+  if (JSON.stringify(enclosure.storage) !== `"${enclosure.storage}"`) {
+    throw new Error(`The path ${storage} has a quote, a backslash or a control character. Set ASSAY_HOME to another.`);
+  }
+  const values = { ...keys, storage: enclosure.storage, "provider-url": enclosure.providerUrl };
+  return { server: new OwnServer(run, enclosure, artifact, values), providerRoute: enclosure.providerRoute };
+}

@@ -1,0 +1,137 @@
+/** A server that the controller starts, watches and kills. */
+import { dirname } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { Blocked } from "../../evidence-schema/blocked.ts";
+import { cutter, fill, fillAll, type Values } from "../../evidence-schema/content.ts";
+import { FILES } from "../../evidence-schema/files.ts";
+import { type Endpoint, statusOf } from "../http.ts";
+import type { Run } from "../run.ts";
+import { type Enclosure, KILLED, type Program, type Started } from "./enclosure.ts";
+import type { Outcome, Server } from "./server.ts";
+import { lastWords, Tail } from "./tail.ts";
+
+const POLL_MS = 25;
+const NO_SUCH_PROGRAM = [126, 127];
+
+export class OwnServer implements Server {
+  private readonly log: Tail;
+  private started: Started | undefined;
+  private up = false;
+
+  constructor(
+    private readonly run: Run,
+    private readonly enclosure: Enclosure,
+    private readonly program: Omit<Program, "env">,
+    readonly values: Values,
+  ) {
+    this.log = new Tail(run.plan.configuration.limits.log);
+    run.defer("export", () => run.evidence.append(FILES.log, this.output()));
+    run.defer("export", () => this.kill());
+  }
+
+  endpoint(): Endpoint {
+    return (this.started as Started).endpoint;
+  }
+
+  isUp(): boolean {
+    return this.up;
+  }
+
+  async start(): Promise<void> {
+    const problem = await this.launch();
+    if (problem) throw problem;
+  }
+
+  /** The same files started before, so a server that does not come back is at fault. */
+  async restart(): Promise<Outcome> {
+    this.run.say("Killing the server and starting it again");
+    const problem = await this.launch();
+    return problem ? { outcome: "failed", detail: problem.message } : { outcome: "ok", detail: "" };
+  }
+
+  async settle(): Promise<void> {
+    if (!this.up || (await this.isReady())) return;
+    await Promise.race([this.started?.status, setTimeout(1000, undefined, { ref: false })]);
+  }
+
+  private async kill(): Promise<void> {
+    this.up = false;
+    if (!this.started) return;
+    await this.enclosure.kill();
+    await this.started.status;
+    this.run.record({ kind: "server", event: "killed", detail: "SIGKILL to every process" });
+  }
+
+  /** Gives the reason if the server does not become ready. */
+  private async launch(): Promise<Blocked | undefined> {
+    const { run } = this;
+    await this.kill();
+    run.signal.throwIfAborted();
+    const started = await this.enclosure.start((port) => this.programAt(port), this.log.add);
+    this.started = started;
+    run.record({ kind: "server", event: "started", detail: "" });
+
+    let status: number | undefined;
+    void started.status.then((value) => {
+      status = value;
+      if (this.up) this.died(value);
+    });
+    const { start: seconds } = run.plan.configuration.deadlines;
+    const deadline = performance.now() + seconds * 1000;
+    while (!(await run.until(this.isReady())) || status !== undefined) {
+      await setTimeout(POLL_MS);
+      if (status === KILLED) throw killedFromOutside();
+      const code = NO_SUCH_PROGRAM.includes(status ?? 0) ? "candidate-absent" : "start-failed";
+      if (status !== undefined) return new Blocked(code, this.withLog(`The server exited with status ${status}.`));
+      if (performance.now() > deadline)
+        return new Blocked(code, this.withLog(`The server was not ready in ${seconds} s.`));
+    }
+    this.up = true;
+    run.record({ kind: "server", event: "ready", detail: "" });
+    return undefined;
+  }
+
+  /** A server does not crash by SIGKILL. That comes from the kernel or from a person. */
+  private died(status: number): void {
+    this.up = false;
+    if (status === KILLED) this.run.abort(killedFromOutside());
+    if (!this.run.signal.aborted) this.run.record({ kind: "server", event: "exited", detail: `exit status ${status}` });
+  }
+
+  private isReady(): Promise<boolean> {
+    return statusOf(this.endpoint(), this.run.plan.manifest.launch.readyPath, {}, 5).then(
+      (status) => status === 200,
+      () => false,
+    );
+  }
+
+  /** Nothing here comes from the caller's environment. */
+  private programAt(port: number): Program {
+    const values = { ...this.values, port: String(port) };
+    const { storage } = this.enclosure;
+    const env = {
+      PATH: `/usr/local/bin:/usr/bin:/bin:${dirname(process.execPath)}`,
+      HOME: `${storage}/home`,
+      TMPDIR: `${storage}/tmp`,
+      LANG: "C.UTF-8",
+      PORT: values.port,
+      // Python would otherwise write into the files that were measured.
+      PYTHONDONTWRITEBYTECODE: "1",
+      ...fillAll(this.run.plan.manifest.launch.environment, values),
+    };
+    return { ...this.program, argv: this.program.argv.map((word) => fill(word, values)), env };
+  }
+
+  private output(): string {
+    return cutter(this.values)(this.log.bytes().toString()).text;
+  }
+
+  private withLog(problem: string): string {
+    const words = lastWords(this.output());
+    return words ? `${problem} Its output ends: ${words}` : problem;
+  }
+}
+
+function killedFromOutside(): Blocked {
+  return new Blocked("candidate-killed", "The server was ended by SIGKILL, and not by assay.");
+}

@@ -1,0 +1,31 @@
+import { Blocked } from "../../evidence-schema/blocked.ts";
+import { fillAll, type Values } from "../../evidence-schema/content.ts";
+import type { Fact } from "../../evidence-schema/record.ts";
+import { type Endpoint, statusOf } from "../http.ts";
+import type { Run } from "../run.ts";
+
+export type Outcome = Pick<Extract<Fact, { kind: "done" }>, "outcome" | "detail">;
+
+/** The candidate, as the gateway uses it. */
+export interface Server {
+  /** What the placeholders stand for. */
+  readonly values: Values;
+  endpoint(): Endpoint;
+  isUp(): boolean;
+  /** Blocks the run if the server does not come up. */
+  start(): Promise<void>;
+  restart(): Promise<Outcome>;
+  /** Gives a death at the very end time to be noticed, since its cause decides who is to blame. */
+  settle(): Promise<void>;
+}
+
+/** Only a refusal is the set-up's fault. Whatever else the server does here, the scenarios will meet again. */
+export async function checkKey(run: Run, server: Server): Promise<void> {
+  const { manifest, configuration } = run.plan;
+  const { path, headers } = manifest.launch.keyCheck;
+  const asked = statusOf(server.endpoint(), path, fillAll(headers, server.values), configuration.deadlines.wait);
+  const status = await run.until(asked.catch(() => 0));
+  if (status === 401 || status === 403) {
+    throw new Blocked("key-refused", `The server answered ${status} to GET ${path} with the session key.`);
+  }
+}

@@ -1,0 +1,34 @@
+/** Asks the provider, by the candidate's route, whether it is there. That is what separates `fail` from `blocked`. */
+import { setTimeout } from "node:timers/promises";
+import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
+import { type Endpoint, statusOf } from "./http.ts";
+import type { Run } from "./run.ts";
+
+const INTERVAL_MS = 1000;
+
+/** Probes until the evidence is exported. The function that it gives probes once more. */
+export async function startProbes(run: Run, route: Endpoint, modelKey: string): Promise<() => Promise<unknown>> {
+  // A probe that hangs must give up before its silence looks like a stall of the controller.
+  const seconds = run.plan.configuration.deadlines.lag / 2;
+  let over = false;
+  run.defer("export", () => {
+    over = true;
+  });
+
+  const probe = async (): Promise<string> => {
+    const problem = await statusOf(route, "/v1/models", { authorization: `Bearer ${modelKey}` }, seconds).then(
+      (status) => (status === 200 ? "" : `it answered ${status}`),
+      (error: unknown) => messageOf(error) || "no connection",
+    );
+    if (!over) run.record({ kind: "probe", healthy: !problem, detail: problem });
+    return problem;
+  };
+  const repeat = async (): Promise<void> => {
+    while (await setTimeout(INTERVAL_MS, undefined, { ref: false }).then(() => !over)) await probe();
+  };
+
+  const problem = await run.until(probe());
+  if (problem) throw new Blocked("provider-unreachable", `The provider cannot be reached at ${route.url}: ${problem}`);
+  repeat().catch(run.abort);
+  return probe;
+}

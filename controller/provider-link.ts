@@ -1,0 +1,65 @@
+/** The controller's side of the provider: it passes scripts on, and stores the witness. */
+import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
+import type { WebSocket } from "ws";
+import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
+import type { Values } from "../evidence-schema/content.ts";
+import { FILES } from "../evidence-schema/files.ts";
+import { ModelCall, type ProviderAddress, type ProviderCommand, ProviderNotice } from "../evidence-schema/provider.ts";
+import { knock } from "../evidence-schema/wire.ts";
+import type { Run } from "./run.ts";
+
+export class ProviderLink {
+  private readonly pending: (() => void)[] = [];
+  private readonly gone: Promise<never>;
+  private witnessed = false;
+  private flooded = false;
+
+  private constructor(
+    private readonly run: Run,
+    private readonly socket: WebSocket,
+  ) {
+    this.gone = new Promise((_resolve, reject) => {
+      socket.on("close", () => reject(new Blocked("provider-lost", "The provider's connection ended.")));
+    });
+    this.gone.catch((error: unknown) => this.witnessed || run.abort(error));
+    socket.on("message", (data) => this.hear(String(data)).catch(run.abort));
+  }
+
+  static async open(run: Run, address: ProviderAddress, modelKey: string, values: Values): Promise<ProviderLink> {
+    const socket = knock(address.controlUrl, address.controlKey).on("error", () => socket.terminate());
+    run.defer("clean-up", () => socket.terminate());
+    await once(socket, "open").catch((error: unknown) => {
+      throw new Blocked("provider-lost", `The provider does not answer: ${messageOf(error)}`);
+    });
+    const link = new ProviderLink(run, socket);
+    run.evidence.append(FILES.calls, "");
+    await link.command({ kind: "open", ...run.ref, modelKey, values, limits: run.plan.configuration.limits });
+    run.defer("export", () => link.command({ kind: "close" }));
+    return link;
+  }
+
+  async command(command: ProviderCommand): Promise<void> {
+    const { lag } = this.run.plan.configuration.deadlines;
+    const done = new Promise<void>((resolve) => this.pending.push(resolve));
+    this.socket.send(JSON.stringify(command));
+    const late = await Promise.race([done, this.gone, setTimeout(lag * 1000, true, { ref: false })]);
+    if (late) throw new Blocked("provider-lost", `The provider did not answer in ${lag} s.`);
+  }
+
+  private async hear(text: string): Promise<void> {
+    const notice = ProviderNotice.parse(JSON.parse(text));
+    if (notice.kind === "done") this.pending.shift()?.();
+    else if (notice.kind === "call") {
+      const { scenario, call, cue } = ModelCall.parse(JSON.parse(notice.line));
+      this.run.evidence.append(FILES.calls, notice.line);
+      this.run.record({ kind: "model-call", scenario, call, cue });
+    } else if (notice.kind === "witness") {
+      this.run.evidence.append(FILES.witness, notice.envelope);
+      this.witnessed = true;
+    } else if (!this.flooded) {
+      this.flooded = true;
+      this.run.record({ kind: "flood", scenario: null, detail: notice.detail });
+    }
+  }
+}

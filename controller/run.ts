@@ -1,0 +1,130 @@
+/** What the parts of the controller share during one run: its evidence, its one signal and its clean-up stack. */
+import { setMaxListeners } from "node:events";
+import { join } from "node:path";
+import { Blocked, type BlockedCode, causeOf, messageOf } from "../evidence-schema/blocked.ts";
+import { FILES } from "../evidence-schema/files.ts";
+import type { Receipt, StageName } from "../evidence-schema/receipt.ts";
+import type { Fact } from "../evidence-schema/record.ts";
+import { type RunRef, signStatement } from "../evidence-schema/statements.ts";
+import { EvidenceWriter } from "./evidence-writer.ts";
+import type { Plan } from "./plan.ts";
+
+type Closing = Extract<StageName, "export" | "clean-up">;
+
+export class Run {
+  readonly evidence: EvidenceWriter;
+  readonly ref: RunRef;
+  /** All that the run makes, apart from its evidence, lies in here. */
+  readonly folder: string;
+  readonly signal: AbortSignal;
+  /** Gets each line of the record as it is written. */
+  onEntry: (line: string) => void = () => {};
+
+  private readonly controller = new AbortController();
+  private readonly disposers: { stage: Closing; dispose: () => unknown }[] = [];
+  private readonly epoch = performance.now();
+  private entries = 0;
+  private incarnation = 0;
+  private sealed = false;
+
+  constructor(
+    readonly plan: Plan,
+    readonly say: (text: string) => void,
+  ) {
+    this.evidence = new EvidenceWriter(plan.out);
+    this.ref = { run: plan.id, approval: plan.approval.digest };
+    this.folder = join(plan.home, "runs", plan.id);
+    this.signal = this.controller.signal;
+    setMaxListeners(0, this.signal);
+  }
+
+  /** Ends the run early. The first cause is the one that is sealed. */
+  readonly abort = (cause: unknown): void => this.controller.abort(cause);
+
+  /** Gives the size of the entry. */
+  record(fact: Fact): number {
+    if (this.sealed) return 0;
+    if (fact.kind === "server" && fact.event === "started") this.incarnation += 1;
+    const ms = Math.round((performance.now() - this.epoch) * 10) / 10;
+    const line = JSON.stringify({ seq: this.entries++, ms, incarnation: this.incarnation, ...fact });
+    this.append(FILES.record, `${line}\n`);
+    this.onEntry(line);
+    return Buffer.byteLength(line);
+  }
+
+  /** Settles as `work` does, or rejects as soon as the run is aborted. */
+  until<T>(work: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const stop = (): void => reject(this.signal.reason);
+      if (this.signal.aborted) stop();
+      this.signal.addEventListener("abort", stop);
+      work.then(resolve, reject).finally(() => this.signal.removeEventListener("abort", stop));
+    });
+  }
+
+  /** Aborts the run if `work` takes longer. */
+  async within<T>(seconds: number, code: BlockedCode, what: string, work: () => Promise<T>): Promise<T> {
+    const timer = setTimeout(() => this.abort(new Blocked(code, `${what} took over ${seconds} s.`)), seconds * 1000);
+    try {
+      return await work();
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async stage<T>(stage: StageName, text: string, work: () => Promise<T>, warm = false): Promise<T> {
+    const write = (receipt: Receipt): void => this.append(FILES.receipts, `${JSON.stringify(receipt)}\n`);
+    const began = performance.now();
+    const end = (outcome: "ok" | "failed"): void => {
+      const seconds = Math.round(performance.now() - began) / 1000;
+      write({ stage, event: "ended", at: new Date().toISOString(), outcome, seconds, cache: warm ? "warm" : "cold" });
+    };
+    this.say(text);
+    write({ stage, event: "began", at: new Date().toISOString() });
+    try {
+      const value = await work();
+      end("ok");
+      return value;
+    } catch (error) {
+      end("failed");
+      throw error;
+    }
+  }
+
+  defer(stage: Closing, dispose: () => unknown): void {
+    this.disposers.push({ stage, dispose });
+  }
+
+  /** Runs a stage's disposers, the last first. One that fails does not stop the rest. */
+  async unwind(stage: Closing, text: string): Promise<void> {
+    const work = async (): Promise<void> => {
+      const errors: unknown[] = [];
+      for (const { dispose } of this.disposers.filter((each) => each.stage === stage).reverse()) {
+        await Promise.resolve()
+          .then(dispose)
+          .catch((error: unknown) => errors.push(error));
+      }
+      const [first] = errors;
+      if (first) throw first instanceof Blocked ? first : new Blocked("cleanup-failed", messageOf(first));
+    };
+    await this.stage(stage, text, work).catch(this.abort);
+  }
+
+  async seal(): Promise<void> {
+    this.sealed = true;
+    const files = this.evidence.close();
+    const aborted = this.signal.aborted ? causeOf(this.signal.reason) : null;
+    const seal = { ...this.ref, sealedAt: new Date().toISOString(), entries: this.entries, files, aborted };
+    this.evidence.append(FILES.seal, (await signStatement("seal", seal, files, this.plan.key)).envelope);
+    this.evidence.close();
+  }
+
+  /** Callers are event handlers, so a full disk must end the run and not the process. */
+  private append(name: string, text: string): void {
+    try {
+      this.evidence.append(name, text);
+    } catch (error) {
+      this.abort(error);
+    }
+  }
+}
