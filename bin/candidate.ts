@@ -1,0 +1,64 @@
+/** The flags that name a candidate. */
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import { FAULTS, isFault } from "../contracts/agent-server/reference/faults.ts";
+import type { CandidateSpec } from "../controller/plan.ts";
+import { UsageError } from "../evidence-schema/blocked.ts";
+import type { HostPort } from "../evidence-schema/wire.ts";
+import { built } from "../runner/places.ts";
+import { hostPort, httpUrl, nonEmpty, repeatable } from "./options.ts";
+
+export interface CandidateOptions {
+  readonly fault?: string[];
+  readonly release?: string;
+  readonly venv?: string;
+  readonly command?: string;
+  readonly url?: string;
+  readonly providerUrl?: string;
+  readonly providerListen?: HostPort;
+}
+
+function version(value: string): string {
+  if (!/^(latest|v?\d[\w.]{0,60})$/.test(value))
+    throw new InvalidArgumentError("Give a version such as 1.58.2, or latest.");
+  return value.replace(/^v/, "");
+}
+
+export function candidateOptions(command: Command): Command {
+  return command
+    .optionsGroup("Candidate (without one, the reference server):")
+    .option("--fault <NAME>", "break the reference server in this way (repeatable)", repeatable)
+    .option("--release <VERSION>", "a published release, or latest", version)
+    .option("--venv <DIR>", "an installed Python environment, measured as it is", nonEmpty)
+    .option("--command <COMMAND>", "a shell command that serves on 127.0.0.1 at {port} or $PORT", nonEmpty)
+    .option("--url <URL>", "a running server, with its key in ASSAY_SESSION_KEY; at best blocked", httpUrl)
+    .option("--provider-listen <HOST:PORT>", "where the scripted model listens (default: a free local port)", hostPort)
+    .option("--provider-url <URL>", "where the candidate finds the scripted model, if not there", httpUrl);
+}
+
+function reference(faults: readonly string[]): CandidateSpec {
+  const unknown = faults.find((name) => !isFault(name));
+  if (unknown !== undefined) {
+    const list = Object.entries(FAULTS).map(([name, effect]) => `  ${name.padEnd(28)}${effect}`);
+    throw new UsageError(`--fault ${unknown} is no fault of the reference server. There are:\n${list.join("\n")}`);
+  }
+  return { kind: "reference", folder: built("contracts/agent-server/reference"), faults };
+}
+
+function sessionKey(): string | undefined {
+  const key = process.env.ASSAY_SESSION_KEY?.trim() || undefined;
+  // The key is cut out of all that is recorded. A short one would take ordinary words with it.
+  if (key && !/^[!-~]{8,}$/.test(key))
+    throw new UsageError("ASSAY_SESSION_KEY must be 8 or more visible ASCII characters.");
+  return key;
+}
+
+export function candidateOf(options: CandidateOptions): CandidateSpec {
+  const named = (["fault", "release", "venv", "command", "url"] as const).filter((flag) => options[flag]);
+  if (named.length > 1) throw new UsageError(`Name one candidate, not --${named.join(" and --")}.`);
+  if (options.release) return { kind: "release", version: options.release };
+  if (options.venv) return { kind: "venv", folder: resolve(options.venv) };
+  if (options.command) return { kind: "command", command: options.command, cwd: process.cwd() };
+  if (options.url) return { kind: "url", url: options.url, sessionKey: sessionKey() };
+  return reference(options.fault ?? []);
+}

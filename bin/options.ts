@@ -1,0 +1,44 @@
+/** Flags that several commands share, and parsers for their values. */
+import { type Command, InvalidArgumentError } from "commander";
+import { HostPort } from "../evidence-schema/wire.ts";
+
+export interface VerdictOptions {
+  readonly out?: string;
+  readonly only?: string[];
+  readonly require?: string[];
+  readonly json?: boolean;
+}
+
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** An unset shell variable gives an empty value, which must not be taken for no flag at all. */
+export function nonEmpty(value: string): string {
+  if (value.trim() === "") throw new InvalidArgumentError("It is empty.");
+  return value;
+}
+
+export function httpUrl(value: string): string {
+  const url = URL.canParse(value) ? new URL(value) : undefined;
+  if (!url || !["http:", "https:"].includes(url.protocol) || url.username || url.password || url.search || url.hash) {
+    throw new InvalidArgumentError("Give an http or https URL with no user, query or fragment.");
+  }
+  return `${url.origin}${url.pathname.replace(/\/+$/, "")}`;
+}
+
+export function hostPort(value: string): HostPort {
+  const [, host, port] = /^\[?(.+?)\]?:(\d+)$/.exec(value) ?? [];
+  const parsed = HostPort.safeParse({ host, port: Number(port) });
+  if (!parsed.success) throw new InvalidArgumentError("Give HOST:PORT, such as 127.0.0.1:8900.");
+  return parsed.data;
+}
+
+export function verdictOptions(command: Command, out: string): Command {
+  return command
+    .optionsGroup("Options:")
+    .option("--out <DIR>", out, nonEmpty)
+    .option("--only <PATTERN>", "only scenarios whose id matches, with * for any text (repeatable)", repeatable)
+    .option("--require <RULE_ID>", "make a proposed rule count, in a self-approved run (repeatable)", repeatable)
+    .option("--json", "print the verdict as one JSON object");
+}

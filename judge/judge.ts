@@ -1,0 +1,145 @@
+/** The judge: evidence and the owner's public key go in, a verdict comes out. It uses no network and no clock. */
+import type { KeyObject } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { type Contract, loadBundle } from "../contracts/kit/host.ts";
+import { Blocked, type Cause, causeOf, UsageError } from "../evidence-schema/blocked.ts";
+import { type Evidence, parseLines } from "../evidence-schema/evidence.ts";
+import { FILES } from "../evidence-schema/files.ts";
+import { rulesOf } from "../evidence-schema/manifest.ts";
+import { ModelCall } from "../evidence-schema/provider.ts";
+import { Receipt, stageReports } from "../evidence-schema/receipt.ts";
+import { Entry } from "../evidence-schema/record.ts";
+import { requireRules, selectScenarios } from "../evidence-schema/selection.ts";
+import type { Approval, Binding, Seal, Signed } from "../evidence-schema/statements.ts";
+import type { Verdict } from "../evidence-schema/verdict.ts";
+import { findings } from "./findings.ts";
+import { checkBinding, checkFiles, checkWitness, openApproval, openConfiguration, openProof } from "./proofs.ts";
+import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
+import { replay } from "./replay.ts";
+import { scenarioVerdict, tally } from "./tally.ts";
+
+/** What the caller trusts and asks for. None of it comes from the evidence. */
+export interface Terms {
+  readonly owner: KeyObject;
+  bundle(digest: string): Buffer | undefined;
+  readonly only?: readonly string[] | undefined;
+  readonly require?: readonly string[] | undefined;
+}
+
+interface Proofs {
+  readonly approval: Signed<Approval>;
+  readonly seal: Signed<Seal> | undefined;
+  readonly binding: Signed<Binding> | undefined;
+}
+
+/** Notes each check that fails, and goes on, so that a blocked verdict still shows what was observed. */
+class Doubts {
+  readonly causes: Cause[] = [];
+
+  add(cause: Cause | null | undefined): void {
+    if (cause && !this.causes.some(({ reason }) => reason === cause.reason)) this.causes.push(cause);
+  }
+
+  async check<T>(check: () => T | Promise<T>): Promise<T | undefined> {
+    try {
+      return await check();
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+      this.add(causeOf(error));
+      return undefined;
+    }
+  }
+}
+
+async function checkProofs(evidence: Evidence, approval: Signed<Approval>, doubts: Doubts): Promise<Proofs> {
+  const seal = await doubts.check(() => openProof(evidence, "seal", approval, undefined));
+  const { run, aborted } = seal?.predicate ?? {};
+  // A run that was cut short may never have got this far. It cannot pass, and its seal says why.
+  const due = (name: string): boolean => !aborted || evidence.has(name);
+
+  const binding = due(FILES.binding)
+    ? await doubts.check(() => openProof(evidence, "binding", approval, run))
+    : undefined;
+  const witness = due(FILES.witness)
+    ? await doubts.check(() => openProof(evidence, "witness", approval, run))
+    : undefined;
+  if (seal) await doubts.check(() => checkFiles(evidence, seal.predicate));
+  if (witness) await doubts.check(() => checkWitness(evidence, witness.predicate));
+  doubts.add(aborted);
+  if (binding) await doubts.check(() => checkBinding(binding.predicate, approval.predicate));
+  return { approval, seal, binding };
+}
+
+/** The only place where the judge runs a bundle's code, and only that which the trusted owner approved. */
+function openContract({ bundle, rules }: Approval, { scenarios }: Binding, terms: Terms): Contract {
+  const bytes = terms.bundle(bundle);
+  if (!bytes) throw new Blocked("bundle-unavailable", `The approved bundle ${bundle} is not in the store.`);
+  const contract = loadBundle(bytes, bundle);
+  const { manifest } = contract;
+  const sameRules = isDeepStrictEqual(new Set(Object.keys(rules)), new Set(rulesOf(manifest).map(({ id }) => id)));
+  if (!sameRules || !scenarios.every((bound) => manifest.scenarios.some(({ id }) => id === bound))) {
+    throw new Blocked("not-approved", "The approved roster, the bundle and the run do not name the same rules.");
+  }
+  return contract;
+}
+
+async function checkScenarios(
+  evidence: Evidence,
+  { approval: { predicate: approval }, seal, binding }: Proofs,
+  terms: Terms,
+  doubts: Doubts,
+): Promise<Pick<Verdict, "scenarios" | "omitted"> | undefined> {
+  if (!binding) return undefined;
+  const { manifest, program } = openContract(approval, binding.predicate, terms);
+  const selected = selectScenarios(binding.predicate.scenarios, terms.only ?? []);
+  const roster = requireRules(approval.rules, terms.require ?? [], selected);
+  const configuration = openConfiguration(evidence, approval);
+
+  const entries = parseLines(evidence, FILES.record, Entry);
+  const calls = parseLines(evidence, FILES.calls, ModelCall);
+  checkSequence(entries, seal?.predicate);
+  checkRestarts(entries);
+  checkCalls(entries, calls);
+  checkBeginnings(entries, binding);
+  const played = await replay(program, entries, binding.predicate.seed, configuration);
+  doubts.add(played.cutBy);
+
+  const facts = {
+    program,
+    replay: played,
+    calls,
+    binding: binding.predicate,
+    aborted: seal?.predicate.aborted ?? null,
+  };
+  const scenarios = manifest.scenarios
+    .filter(({ id }) => selected.includes(id))
+    .map((scenario) => scenarioVerdict(scenario, roster, findings(scenario, facts), doubts.causes));
+  return { scenarios, omitted: manifest.scenarios.map(({ id }) => id).filter((id) => !selected.includes(id)) };
+}
+
+/** Throws only `UsageError`. All else that goes wrong is a blocked verdict. */
+export async function judge(evidence: Evidence, terms: Terms): Promise<Verdict> {
+  const doubts = new Doubts();
+  const approval = await doubts.check(() => openApproval(evidence, terms.owner));
+  if (approval && !approval.predicate.selfApproved && terms.require?.length) {
+    throw new UsageError("--require is for self-approved runs. In an approved one, the owner decides what counts.");
+  }
+  const proofs = approval && (await checkProofs(evidence, approval, doubts));
+  const stages = await doubts.check(() => stageReports(parseLines(evidence, FILES.receipts, Receipt)));
+  const judged = proofs && (await doubts.check(() => checkScenarios(evidence, proofs, terms, doubts)));
+  const { scenarios, omitted } = judged ?? { scenarios: [], omitted: [] };
+  return {
+    format: "assay.verdict/1",
+    ...tally(scenarios, doubts.causes),
+    run: (proofs?.seal ?? proofs?.binding)?.predicate.run,
+    selfApproved: approval?.predicate.selfApproved,
+    candidate: proofs?.binding?.predicate.candidate,
+    approval: approval?.digest,
+    bundle: approval?.predicate.bundle,
+    configuration: approval?.predicate.configuration,
+    seal: proofs?.seal?.digest,
+    stages,
+    omitted,
+    scenarios,
+  };
+}

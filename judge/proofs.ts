@@ -1,0 +1,91 @@
+/** The chain from the owner's key to each file. Every function gives what it proved, or throws `Blocked`. */
+import type { KeyObject } from "node:crypto";
+import { Blocked, orBlock } from "../evidence-schema/blocked.ts";
+import { Configuration } from "../evidence-schema/configuration.ts";
+import { sha256 } from "../evidence-schema/digest.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
+import { FILES } from "../evidence-schema/files.ts";
+import { parsePublicKey } from "../evidence-schema/keys.ts";
+import {
+  type Approval,
+  type Binding,
+  openStatement,
+  type Predicate,
+  type Seal,
+  type Signed,
+} from "../evidence-schema/statements.ts";
+
+const SIGNERS = { binding: "controller", seal: "controller", witness: "provider" } as const;
+
+/** What the seal of a run that reached its end must cover. */
+const COMPLETE = [FILES.approval, FILES.configuration, FILES.binding, FILES.record, FILES.calls, FILES.witness];
+
+function file(evidence: Evidence, name: string): Buffer {
+  const bytes = evidence.get(name);
+  if (!bytes) throw new Blocked("proof-missing", `The evidence has no ${name}.`);
+  return bytes;
+}
+
+export function openApproval(evidence: Evidence, owner: KeyObject): Promise<Signed<Approval>> {
+  return openStatement("approval", file(evidence, FILES.approval).toString(), owner);
+}
+
+/** A statement that the approved key of its role signed, under this approval, and for this run if one is known. */
+export async function openProof<Kind extends keyof typeof SIGNERS>(
+  evidence: Evidence,
+  kind: Kind,
+  approval: Signed<Approval>,
+  run: string | undefined,
+): Promise<Signed<Predicate<Kind>>> {
+  const key = parsePublicKey(approval.predicate.keys[SIGNERS[kind]]);
+  const proof = await openStatement(kind, file(evidence, FILES[kind]).toString(), key);
+  if (proof.predicate.approval !== approval.digest) {
+    throw new Blocked("proof-foreign", `The ${kind} was made under another approval.`);
+  }
+  if (run !== undefined && proof.predicate.run !== run) {
+    throw new Blocked("proof-foreign", `The ${kind} is from the run ${proof.predicate.run}, not from ${run}.`);
+  }
+  return proof;
+}
+
+/** Each sealed file is there, unchanged, and no file that the judge reads was added afterwards. */
+export function checkFiles(evidence: Evidence, { files, aborted }: Seal): void {
+  for (const [name, digest] of Object.entries(files)) {
+    if (sha256(file(evidence, name)) !== digest) {
+      throw new Blocked("digest-mismatch", `${name} is not the file that was sealed.`);
+    }
+  }
+  const unsealed = COMPLETE.find((name) => !files[name] && (evidence.has(name) || !aborted));
+  if (unsealed) throw new Blocked("proof-missing", `The seal does not cover ${unsealed}.`);
+}
+
+/** The provider's own word on its calls, so that not even the controller can change them. */
+export function checkWitness(evidence: Evidence, witness: Predicate<"witness">): void {
+  if (sha256(file(evidence, FILES.calls)) !== witness.sha256) {
+    throw new Blocked("digest-mismatch", `${FILES.calls} is not the file that the provider signed.`);
+  }
+}
+
+export function openConfiguration(evidence: Evidence, approval: Approval): Configuration {
+  const bytes = file(evidence, FILES.configuration);
+  if (sha256(bytes) !== approval.configuration) {
+    throw new Blocked("not-approved", "The run's configuration is not the approved one.");
+  }
+  return orBlock("not-approved", "The configuration cannot be read", () => Configuration.parse(JSON.parse(`${bytes}`)));
+}
+
+/** Validity is held against the run's signed time, not today's, so that old evidence can still be judged. */
+export function checkBinding(binding: Binding, approval: Approval): void {
+  for (const part of ["bundle", "configuration"] as const) {
+    if (binding[part] !== approval[part])
+      throw new Blocked("not-approved", `The run's ${part} is not the approved one.`);
+  }
+  const started = Date.parse(binding.startedAt);
+  if (started < Date.parse(approval.notBefore) || started > Date.parse(approval.notAfter)) {
+    const period = `${approval.notBefore} to ${approval.notAfter}`;
+    throw new Blocked("approval-expired", `The run began at ${binding.startedAt}, but the approval is for ${period}.`);
+  }
+  if (binding.candidate.artifact === null) {
+    throw new Blocked("unbound", `assay did not start the server at ${binding.candidate.revision}.`);
+  }
+}

@@ -1,0 +1,56 @@
+/** From findings to results. Only required rules count. */
+import { ADVICE, type BlockedCode, type Cause } from "../evidence-schema/blocked.ts";
+import type { RuleSpec, RuleStatus, ScenarioSpec } from "../evidence-schema/manifest.ts";
+import {
+  type Finding,
+  type Result,
+  type RuleVerdict,
+  type ScenarioVerdict,
+  type Verdict,
+  withAdvice,
+} from "../evidence-schema/verdict.ts";
+
+/** With these the proofs are whole, so a failure counts. Otherwise a verifier could erase one by walking away. */
+const YIELD_TO_FAILURE: readonly BlockedCode[] = ["verifier-lost", "run-timeout", "cleanup-failed"];
+
+function ruleVerdict({ id, promise }: RuleSpec, status: RuleStatus, finding: Finding): RuleVerdict {
+  const rule = { id, status, promise, ...finding };
+  if (finding.result === "fail") return { ...rule, reason: `expected ${finding.expected}, got ${finding.found}` };
+  return finding.result === "blocked" ? { ...rule, advice: ADVICE[finding.code] } : rule;
+}
+
+function resultOf(rules: readonly RuleVerdict[], causes: readonly Cause[]): Result {
+  const results = rules.filter(({ status }) => status === "required").map(({ result }) => result);
+  if (causes.some(({ code }) => !YIELD_TO_FAILURE.includes(code))) return "blocked";
+  if (results.includes("fail")) return "fail";
+  return causes.length > 0 || results.includes("blocked") ? "blocked" : "pass";
+}
+
+export function scenarioVerdict(
+  { id, title, scope, rules: specs }: ScenarioSpec,
+  roster: Readonly<Record<string, RuleStatus>>,
+  findings: ReadonlyMap<string, Finding>,
+  causes: readonly Cause[],
+): ScenarioVerdict {
+  const rules = specs.map((rule) => ruleVerdict(rule, roster[rule.id] as RuleStatus, findings.get(rule.id) as Finding));
+  return { id, title, scope, result: resultOf(rules, causes), rules };
+}
+
+/** Why required rules could not be judged. A missing observation is only named when nothing explains it. */
+function unjudged(required: readonly RuleVerdict[]): Cause[] {
+  if (required.length === 0) return [{ code: "not-observed", reason: "No required rule was judged." }];
+  const causes = required.flatMap(({ id, code, reason }) => (code ? [{ code, reason: `${id}: ${reason}` }] : []));
+  const explained = causes.filter(({ code }) => code !== "not-observed");
+  const named = explained.length > 0 ? explained : causes;
+  return named.filter((cause, index) => named.findIndex(({ code }) => code === cause.code) === index);
+}
+
+export function tally(
+  scenarios: readonly ScenarioVerdict[],
+  causes: readonly Cause[],
+): Pick<Verdict, "result" | "blockers"> {
+  const required = scenarios.flatMap(({ rules }) => rules).filter(({ status }) => status === "required");
+  const result = required.length > 0 ? resultOf(required, causes) : "blocked";
+  const blockers = result !== "blocked" ? [] : causes.length > 0 ? causes : unjudged(required);
+  return { result, blockers: blockers.map(withAdvice) };
+}

@@ -1,0 +1,33 @@
+/** A candidate writes much of what is shown. It must not move the cursor, recolour a line or reorder the text. */
+export function plain(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (character) =>
+    character === "\n" ? "\\n" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** As `plain`, for JSON, where the same escapes mean the same text. */
+export function plainJson(value: unknown): string {
+  return JSON.stringify(value, null, 2).split("\n").map(plain).join("\n");
+}
+
+export function clip(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}
+
+/** One word of a shell command. */
+export function quote(word: string): string {
+  return /^[\w./:@=+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
+export type Style = keyof typeof CODES;
+export type Paint = (style: Style, text: string) => string;
+
+export function painter(stream: { isTTY?: boolean }): Paint {
+  const coloured = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+  return (style, text) => (coloured ? `\u001b[${CODES[style]}m${text}\u001b[0m` : text);
+}

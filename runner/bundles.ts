@@ -1,0 +1,25 @@
+/** Keeps each bundle that ran here under its digest, so that evidence outlives a change of the contract. */
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { sha256 } from "../evidence-schema/digest.ts";
+import { replaceFile } from "../evidence-schema/disk.ts";
+import { BUILT_IN_BUNDLE, home } from "./places.ts";
+
+function stored(digest: string): string {
+  return join(home(), "bundles", `${digest}.json`);
+}
+
+export function findBundle(digest: string): Buffer | undefined {
+  return [stored(digest), BUILT_IN_BUNDLE]
+    .filter((path) => existsSync(path))
+    .map((path) => readFileSync(path))
+    .find((bytes) => sha256(bytes) === digest);
+}
+
+/** Gives the place in the store. */
+export function storeBundle(bundle: Buffer): string {
+  const path = stored(sha256(bundle));
+  mkdirSync(join(home(), "bundles"), { recursive: true, mode: 0o700 });
+  replaceFile(path, bundle);
+  return path;
+}

@@ -1,0 +1,24 @@
+/** Where assay's own files are, and where it keeps things on this machine. */
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/** A file of the compiled package. The path is the same from the source, which tests import, as from `dist`. */
+export function built(path: string): string {
+  const folder = fileURLToPath(new URL("..", import.meta.url));
+  return join(folder, import.meta.url.endsWith(".ts") ? "dist" : "", path);
+}
+
+export const BUILT_IN_BUNDLE = built("agent-server.bundle.json");
+
+/** What must be kept: bundles, the attempt log, and the storage of failed runs. */
+export function home(): string {
+  const { ASSAY_HOME, XDG_STATE_HOME } = process.env;
+  return resolve(ASSAY_HOME || join(XDG_STATE_HOME || join(homedir(), ".local/state"), "assay"));
+}
+
+/** What can be made again: installed candidates. */
+export function cache(): string {
+  const { ASSAY_CACHE, XDG_CACHE_HOME } = process.env;
+  return resolve(ASSAY_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "assay"));
+}
