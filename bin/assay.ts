@@ -12,7 +12,7 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 
 // Commands that start processes end them and seal their evidence first. A repeated signal changes nothing.
 const interrupt = new AbortController();
-if (["run"].includes(process.argv[2] ?? "")) {
+if (["run", "prepare"].includes(process.argv[2] ?? "")) {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort(signal));
 }
 

@@ -1,16 +1,21 @@
 /** The flags that name a candidate. */
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { FAULTS, isFault } from "../contracts/agent-server/reference/faults.ts";
 import type { CandidateSpec } from "../controller/plan.ts";
+import type { HostPort } from "../evidence-schema/address.ts";
 import { UsageError } from "../evidence-schema/blocked.ts";
-import type { HostPort } from "../evidence-schema/wire.ts";
 import { built } from "../runner/places.ts";
 import { hostPort, httpUrl, nonEmpty, repeatable } from "./options.ts";
 
 export interface CandidateOptions {
   readonly fault?: string[];
   readonly release?: string;
+  readonly git?: string;
+  readonly commit?: string;
+  readonly mount?: string[];
+  readonly sandbox: boolean;
   readonly venv?: string;
   readonly command?: string;
   readonly url?: string;
@@ -24,14 +29,25 @@ function version(value: string): string {
   return value.replace(/^v/, "");
 }
 
+/** One name. In a refspec, git would give some of the other characters a meaning. */
+function ref(value: string): string {
+  if (/^[-+]|[\s\p{Cc}~^:?*[\\]|\.\.|@\{|^$/u.test(value))
+    throw new InvalidArgumentError("Give a commit's id, a branch or a tag.");
+  return value;
+}
+
 export function candidateOptions(command: Command): Command {
   return command
     .optionsGroup("Candidate (without one, the reference server):")
     .option("--fault <NAME>", "break the reference server in this way (repeatable)", repeatable)
     .option("--release <VERSION>", "a published release, or latest", version)
+    .option("--git <URL_OR_PATH>", "a repository, of which --commit is built", nonEmpty)
+    .option("--commit <SHA>", "a commit, or a branch or tag that is resolved once", ref)
     .option("--venv <DIR>", "an installed Python environment, measured as it is", nonEmpty)
     .option("--command <COMMAND>", "a shell command that serves on 127.0.0.1 at {port} or $PORT", nonEmpty)
+    .option("--mount <PATH>", "let --command read this too, in the sandbox (repeatable)", repeatable)
     .option("--url <URL>", "a running server, with its key in ASSAY_SESSION_KEY; at best blocked", httpUrl)
+    .option("--no-sandbox", "run the candidate unconfined, with your rights; self-approved runs only")
     .option("--provider-listen <HOST:PORT>", "where the scripted model listens (default: a free local port)", hostPort)
     .option("--provider-url <URL>", "where the candidate finds the scripted model, if not there", httpUrl);
 }
@@ -54,11 +70,25 @@ function sessionKey(): string | undefined {
 }
 
 export function candidateOf(options: CandidateOptions): CandidateSpec {
-  const named = (["fault", "release", "venv", "command", "url"] as const).filter((flag) => options[flag]);
+  const named = (["fault", "release", "git", "venv", "command", "url"] as const).filter((flag) => options[flag]);
   if (named.length > 1) throw new UsageError(`Name one candidate, not --${named.join(" and --")}.`);
+  const { git, commit, mount = [] } = options;
+  if (!git !== !commit)
+    throw new UsageError("--git and --commit go together: assay builds a commit, never a working tree.");
+  if (mount.length > 0 && !options.command) throw new UsageError("--mount is for --command.");
+  const absent = mount.find((path) => !existsSync(path));
+  if (absent) throw new UsageError(`--mount ${absent} does not exist.`);
+  // As git has it, a colon before the first slash makes a URL.
+  if (git && commit) return { kind: "git", location: /^[^/]*:/.test(git) ? git : resolve(git), ref: commit };
   if (options.release) return { kind: "release", version: options.release };
   if (options.venv) return { kind: "venv", folder: resolve(options.venv) };
-  if (options.command) return { kind: "command", command: options.command, cwd: process.cwd() };
+  if (options.command)
+    return {
+      kind: "command",
+      command: options.command,
+      cwd: process.cwd(),
+      mounts: mount.map((path) => resolve(path)),
+    };
   if (options.url) return { kind: "url", url: options.url, sessionKey: sessionKey() };
   return reference(options.fault ?? []);
 }

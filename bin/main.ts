@@ -5,9 +5,23 @@ import { causeOf, UsageError } from "../evidence-schema/blocked.ts";
 import { blockedVerdict } from "../evidence-schema/verdict.ts";
 import { plain } from "../reports/text.ts";
 import { built } from "../runner/places.ts";
-import { judgeCommand } from "./judge.ts";
 import { EXIT, showVerdict } from "./output.ts";
-import { runCommand } from "./run.ts";
+
+type Define = (command: Command, interrupt: AbortSignal) => void;
+
+/** Only the command that is asked for is loaded. So `approve` never has the code that runs a bundle in its process. */
+const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: Define }>]> = {
+  run: ["start a candidate, verify it, judge the evidence and clean up", () => import("./run.ts")],
+  prepare: ["start a candidate, and write a ticket for a verifier elsewhere", () => import("./prepare.ts")],
+  verify: ["play the scenarios with a ticket, and fetch the evidence", () => import("./verify.ts")],
+  judge: ["check a run's proofs and apply the rules, offline", () => import("./judge.ts")],
+  export: ["write evidence as an archive, and its verdict as an attestation", () => import("./export.ts")],
+  runs: ["list this machine's attempts, or release the storage that they keep", () => import("./runs.ts")],
+  doctor: ["check this machine, and say how to mend what it lacks", () => import("./doctor.ts")],
+  keygen: ["make the keys of the owner and the roles", () => import("./keygen.ts")],
+  pack: ["pack a contract into a bundle", () => import("./pack.ts")],
+  approve: ["review what has changed, then sign an approval", () => import("./approve.ts")],
+};
 
 const { version, description } = z
   .object({ version: z.string(), description: z.string() })
@@ -17,9 +31,13 @@ const { version, description } = z
 export async function main(argv: readonly string[], interrupt: AbortSignal): Promise<number> {
   const program = new Command("assay").description(description).version(version).exitOverride();
   program.addHelpText("afterAll", "\nExit status: 0 pass, 1 fail, 2 blocked, 64 wrong usage.");
-  runCommand(program, interrupt);
-  judgeCommand(program);
+  const asked = argv[2] === "help" ? argv[3] : argv[2];
   try {
+    for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
+      const command = program.command(name).description(summary);
+      if (name === asked) (await load()).define(command, interrupt);
+      else command.action(() => program.error(`error: put the command first, as in: assay ${name} …`));
+    }
     await program.parseAsync(argv);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
@@ -27,7 +45,7 @@ export async function main(argv: readonly string[], interrupt: AbortSignal): Pro
       console.error(`error: ${error.message.split("\n").map(plain).join("\n")}`);
       return EXIT.usage;
     }
-    showVerdict(blockedVerdict(causeOf(error)), { json: argv.includes("--json") });
+    showVerdict({ verdict: blockedVerdict(causeOf(error)) }, { json: argv.includes("--json") });
   }
   return Number(process.exitCode ?? 0);
 }

@@ -1,6 +1,6 @@
 /** Flags that several commands share, and parsers for their values. */
 import { type Command, InvalidArgumentError } from "commander";
-import { HostPort } from "../evidence-schema/wire.ts";
+import { HostPort } from "../evidence-schema/address.ts";
 
 export interface VerdictOptions {
   readonly out?: string;
@@ -10,7 +10,7 @@ export interface VerdictOptions {
 }
 
 export function repeatable(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
+  return [...earlier, nonEmpty(value)];
 }
 
 /** An unset shell variable gives an empty value, which must not be taken for no flag at all. */
@@ -41,4 +41,26 @@ export function verdictOptions(command: Command, out: string): Command {
     .option("--only <PATTERN>", "only scenarios whose id matches, with * for any text (repeatable)", repeatable)
     .option("--require <RULE_ID>", "make a proposed rule count, in a self-approved run (repeatable)", repeatable)
     .option("--json", "print the verdict as one JSON object");
+}
+
+export interface ApprovalOptions {
+  readonly approval?: string;
+  readonly trust?: string;
+  readonly keys?: string;
+  readonly bundle?: string;
+  readonly config?: string;
+}
+
+export function approvalOptions(command: Command): Command {
+  return command
+    .optionsGroup("Approval (without one, a run approves itself with throw-away keys):")
+    .option("--approval <FILE>", "from `assay approve`", nonEmpty)
+    .option("--trust <OWNER_KEY>", "the owner's public key", nonEmpty)
+    .option(
+      "--keys <DIR>",
+      "the folder with controller.pem, provider.pem and, to sign the verdict, judge.pem",
+      nonEmpty,
+    )
+    .option("--bundle <FILE>", "from `assay pack` (default: the approved or built-in one)", nonEmpty)
+    .option("--config <FILE>", "the configuration, in YAML (default: the approved one, or the defaults)", nonEmpty);
 }

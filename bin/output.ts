@@ -1,23 +1,35 @@
-import type { Evidence } from "../evidence-schema/evidence.ts";
-import type { Verdict } from "../evidence-schema/verdict.ts";
+import { join } from "node:path";
+import { FILES } from "../evidence-schema/files.ts";
+import { quote } from "../evidence-schema/shell.ts";
 import { renderVerdict } from "../reports/terminal.ts";
-import { painter, plainJson } from "../reports/text.ts";
+import { painter, plain, plainJson } from "../reports/text.ts";
+import type { Judged } from "../runner/run.ts";
 
 export const EXIT = { pass: 0, fail: 1, blocked: 2, usage: 64 } as const;
 
-interface Showing {
-  readonly json?: boolean | undefined;
-  readonly evidence?: Evidence;
-  /** Where the evidence is. */
-  readonly out?: string;
-  readonly rows?: readonly [string, string | undefined][];
+export function print(...lines: string[]): void {
+  process.stdout.write(lines.map((line) => `${plain(line)}\n`).join(""));
+}
+
+export function printJson(value: object): void {
+  process.stdout.write(`${plainJson(value)}\n`);
+}
+
+/** The command that judges this evidence again. */
+export function judgeAgain({ out }: Judged, trust: readonly string[]): string | undefined {
+  const keys = trust.length > 0 ? trust : [join(out ?? "", FILES.ownerKey)];
+  return out && ["assay", "judge", out, ...keys.flatMap((key) => ["--trust", key])].map(quote).join(" ");
 }
 
 /** Prints the verdict, and makes it the exit status. */
-export function showVerdict(verdict: Verdict, { json, evidence = new Map(), out, rows = [] }: Showing): void {
+export function showVerdict(
+  { verdict, evidence = new Map(), out, storage }: Judged,
+  { json, again }: { json?: boolean | undefined; again?: string | undefined },
+): void {
   const { stdout } = process;
   const look = { paint: painter(stdout), width: stdout.columns || 160 };
-  if (json) stdout.write(`${plainJson({ ...verdict, evidence: out })}\n`);
-  else stdout.write(renderVerdict(verdict, evidence, [["Evidence", out], ...rows], look));
+  const rows = { Evidence: out, Storage: storage, "Re-judge": again };
+  if (json) printJson({ ...verdict, evidence: out, storage });
+  else stdout.write(renderVerdict(verdict, evidence, Object.entries(rows), look));
   process.exitCode = EXIT[verdict.result];
 }

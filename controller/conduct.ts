@@ -1,22 +1,23 @@
 /** One run, from the candidate's name to the seal. However it ends, what it started is ended and its evidence is sealed. */
-import { mkdirSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import { FILES } from "../evidence-schema/files.ts";
-import { newAccessKey, publicPem } from "../evidence-schema/keys.ts";
-import { type Binding, type Signed, signStatement } from "../evidence-schema/statements.ts";
-import type { Candidate } from "../evidence-schema/verdict.ts";
-import { type Door, openDoor } from "../evidence-schema/wire.ts";
+import { keyId, newAccessKey } from "../evidence-schema/keys.ts";
+import type { Verdict } from "../evidence-schema/verdict.ts";
+import { bind } from "./bind.ts";
 import type { Artifact } from "./candidate/artifact.ts";
 import { obtain } from "./candidate/obtain.ts";
 import { Gateway } from "./gateway/gateway.ts";
-import { VerifierLink } from "./gateway/verifier-link.ts";
+import { Reception } from "./gateway/reception.ts";
 import { host } from "./hosting/host.ts";
 import { checkKey, type Server } from "./hosting/server.ts";
-import type { Partners, Plan } from "./plan.ts";
+import { describeCandidate, type Partners, type Plan } from "./plan.ts";
 import { startProbes } from "./probes.ts";
 import { ProviderLink } from "./provider-link.ts";
 import { Run } from "./run.ts";
+import { recover, takeLease } from "./state/lease.ts";
+import { removeTree } from "./state/remove.ts";
 
 interface Prepared {
   readonly server: Server;
@@ -24,39 +25,23 @@ interface Prepared {
   probe(): Promise<unknown>;
 }
 
-async function bind(run: Run, candidate: Candidate): Promise<Signed<Binding>> {
-  const { approval, scenarios, key } = run.plan;
-  const { bundle, configuration } = approval.predicate;
-  const binding: Binding = {
-    ...run.ref,
-    startedAt: new Date().toISOString(),
-    candidate,
-    bundle,
-    configuration,
-    scenarios: [...scenarios],
-    seed: newAccessKey(),
-    // A command may put the server into a container, where the same address leads somewhere else.
-    probes: ["command", "url"].includes(candidate.kind) ? "outside" : "inside",
-  };
-  const signed = await signStatement("binding", binding, { candidate: candidate.artifact ?? approval.digest }, key);
-  run.evidence.append(FILES.binding, signed.envelope);
-  return signed;
-}
-
 async function start(run: Run, artifact: Artifact, partners: Partners): Promise<Prepared> {
   const address = await run.until(partners.provider());
   const modelKey = newAccessKey();
-  const { server, providerRoute } = await host(run, artifact, run.plan.providerUrl ?? address.modelUrl, modelKey);
+  const providerUrl = run.plan.providerUrl ?? address.modelUrl;
+  const { server, providerRoute } = await host(run, artifact, providerUrl, modelKey);
   const provider = await ProviderLink.open(run, address, modelKey, server.values);
-  const probe = await startProbes(run, providerRoute, modelKey);
+  const probe = await startProbes(run, providerRoute, modelKey, providerUrl);
   await server.start();
   await checkKey(run, server);
   return { server, provider, probe };
 }
 
-async function verify(run: Run, { server, provider, probe }: Prepared, arrival: Promise<VerifierLink>): Promise<void> {
-  const verifier = await run.until(arrival);
+async function verify(run: Run, { server, provider, probe }: Prepared, reception: Reception): Promise<void> {
+  const verifier = await run.until(reception.verifier);
   run.record(await run.until(verifier.claim));
+  const { length } = run.plan.scenarios;
+  run.say(`Playing ${length} scenario${length === 1 ? "" : "s"}`);
   verifier.serve((action) => gateway.perform(action));
   const gateway: Gateway = new Gateway(run, server, provider);
   await run.until(gateway.finished);
@@ -64,45 +49,67 @@ async function verify(run: Run, { server, provider, probe }: Prepared, arrival: 
   await run.until(Promise.all([server.settle(), probe()]));
 }
 
-async function perform(run: Run, door: Door, partners: Partners): Promise<void> {
-  const { approval, configuration, scenarios, key } = run.plan;
+async function perform(run: Run, reception: Reception, partners: Partners): Promise<void> {
+  const { approval, configuration, gateway } = run.plan;
   const { deadlines } = configuration;
-  mkdirSync(run.folder, { recursive: true, mode: 0o700 });
   run.evidence.append(FILES.approval, approval.envelope);
-  run.evidence.append(FILES.configuration, canonicalJson(configuration));
-  const artifact = await run.within(deadlines.build, "build-failed", "Installing the candidate", () => obtain(run));
-  const binding = await bind(run, artifact.candidate);
-  run.signal.throwIfAborted();
-
-  const arrival = door.guest.then((socket) => new VerifierLink(run, socket));
-  const ticket = { gateway: door.url, key: door.key, binding: binding.envelope, controllerKey: publicPem(key) };
-  partners.issue({ format: "assay.ticket/1", ...ticket, configuration: canonicalJson(configuration) }).catch(run.abort);
+  run.evidence.append(FILES.configuration, canonicalJson(approval.predicate.settings));
+  const door = await reception.open();
+  const artifact = await run.within(deadlines.build, "build-failed", "The build", () => obtain(run));
+  const binding = await bind(run, artifact);
+  const ticket = { format: "assay.ticket/1", ...door, approval: approval.envelope, binding: binding.envelope } as const;
 
   await run.within(deadlines.run, "run-timeout", "The run", async () => {
-    const prepared = await run.stage(
-      "start",
-      "Starting the server",
-      () => start(run, artifact, partners),
-      artifact.warm,
-    );
-    const count = `${scenarios.length} scenario${scenarios.length === 1 ? "" : "s"}`;
-    await run.stage("verify", `Playing ${count}`, () => verify(run, prepared, arrival));
+    const prepared = await run.stage("start", "Starting the server", (warm) => {
+      if (artifact.warm) warm();
+      return start(run, artifact, partners);
+    });
+    await run.stage("verify", gateway && "Waiting for the verifier", () => {
+      partners.issue(ticket).catch(run.abort);
+      return verify(run, prepared, reception);
+    });
   });
 }
 
-export async function conduct(plan: Plan, partners: Partners, interrupt: AbortSignal): Promise<void> {
+async function begin(run: Run): Promise<void> {
+  const { home, key, owner, approval, candidate } = run.plan;
+  const { selfApproved, repository, version } = approval.predicate;
+  await recover(home, key, run.say);
+  takeLease(run.plan);
+  mkdirSync(run.folder.work, { recursive: true, mode: 0o700 });
+  run.defer("clean-up", () => removeTree(run.folder.work));
+  const asked = describeCandidate(candidate);
+  await run.log({ kind: "began", asked, owner: await keyId(owner), selfApproved, repository, version });
+}
+
+/** Only a pass leaves nothing to look into. */
+async function end(run: Run, { seal, result, scenarios, blockers }: Verdict): Promise<void> {
+  const rules = scenarios.flatMap((scenario) => scenario.rules);
+  const failed = rules.filter((rule) => rule.status === "required" && rule.result === "fail").map(({ id }) => id);
+  await run.log({ kind: "ended", seal: seal ?? null, result, failed, blocked: blockers.map(({ code }) => code) });
+  if (result === "pass") await run.folder.release();
+  rmSync(run.folder.lease, { force: true });
+}
+
+export async function conduct(plan: Plan, partners: Partners, interrupt: AbortSignal): Promise<Verdict> {
   const run = new Run(plan, partners.say);
   const interrupted = (): void =>
     run.abort(new Blocked("interrupted", `The run was interrupted by ${interrupt.reason}.`));
   if (interrupt.aborted) interrupted();
   interrupt.addEventListener("abort", interrupted);
-  const door = await openDoor();
+  const reception = new Reception(run);
   try {
-    await perform(run, door, partners).catch(run.abort);
+    await begin(run);
+    await perform(run, reception, partners).catch(run.abort);
     await run.unwind("export", "Collecting the witness and the log");
     await run.unwind("clean-up", "Cleaning up");
     await run.seal();
+    const verdict = await partners.judge();
+    const archive = await run.folder.keepEvidence(plan.out);
+    await end(run, verdict);
+    if (plan.gateway) await reception.handOver(archive);
+    return verdict;
   } finally {
-    door.close();
+    reception.close();
   }
 }

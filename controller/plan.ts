@@ -1,17 +1,38 @@
 import type { KeyObject } from "node:crypto";
+import type { HostPort } from "../evidence-schema/address.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import type { Manifest } from "../evidence-schema/manifest.ts";
 import type { ProviderAddress } from "../evidence-schema/provider.ts";
+import { withoutCredentials } from "../evidence-schema/repository.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
+import type { Verdict } from "../evidence-schema/verdict.ts";
 
 export type CandidateSpec =
   /** `folder` holds the program, and is measured. */
   | { readonly kind: "reference"; readonly folder: string; readonly faults: readonly string[] }
   | { readonly kind: "release"; readonly version: string }
+  | { readonly kind: "git"; readonly location: string; readonly ref: string }
   | { readonly kind: "venv"; readonly folder: string }
-  | { readonly kind: "command"; readonly command: string; readonly cwd: string }
+  | { readonly kind: "command"; readonly command: string; readonly cwd: string; readonly mounts: readonly string[] }
   | { readonly kind: "url"; readonly url: string; readonly sessionKey: string | undefined };
+
+export function describeCandidate(spec: CandidateSpec): string {
+  switch (spec.kind) {
+    case "reference":
+      return ["reference", ...spec.faults].join(" ");
+    case "release":
+      return `release ${spec.version}`;
+    case "git":
+      return `git ${spec.ref} of ${withoutCredentials(spec.location)}`;
+    case "venv":
+      return `venv ${spec.folder}`;
+    case "command":
+      return `command ${spec.command}`;
+    case "url":
+      return `url ${spec.url}`;
+  }
+}
 
 /** All that the controller is told about one run. */
 export interface Plan {
@@ -21,13 +42,20 @@ export interface Plan {
   readonly manifest: Manifest;
   readonly scenarios: readonly string[];
   readonly candidate: CandidateSpec;
+  readonly sandboxed: boolean;
+  /** Paths that no candidate may see, wherever they lie. */
+  readonly secret: readonly string[];
+  /** For a verifier elsewhere: where the gateway listens, and the address in the ticket if that is another. */
+  readonly gateway?: { readonly listen: HostPort; readonly url?: string | undefined } | undefined;
+  /** The public key that signed the approval. */
+  readonly owner: KeyObject;
   /** The controller's signing key. */
   readonly key: KeyObject;
   /** The evidence folder. It exists. */
   readonly out: string;
   /** The controller's own state. */
   readonly home: string;
-  /** Installed releases. */
+  /** Built artifacts. */
   readonly cache: string;
   /** Where the candidate finds the provider, if not at the address on which it listens. */
   readonly providerUrl?: string | undefined;
@@ -38,6 +66,8 @@ export interface Partners {
   provider(): Promise<ProviderAddress>;
   /** Gets the ticket to a verifier. It may reject at any later time, if that verifier is known to be gone. */
   issue(ticket: Ticket): Promise<void>;
+  /** Judges the sealed evidence. The controller logs the result, and keeps the storage of all but a pass. */
+  judge(): Promise<Verdict>;
   /** Tells the user what happens now. */
   say(text: string): void;
 }

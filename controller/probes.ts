@@ -7,7 +7,12 @@ import type { Run } from "./run.ts";
 const INTERVAL_MS = 1000;
 
 /** Probes until the evidence is exported. The function that it gives probes once more. */
-export async function startProbes(run: Run, route: Endpoint, modelKey: string): Promise<() => Promise<unknown>> {
+export async function startProbes(
+  run: Run,
+  route: Endpoint,
+  modelKey: string,
+  url: string,
+): Promise<() => Promise<unknown>> {
   // A probe that hangs must give up before its silence looks like a stall of the controller.
   const seconds = run.plan.configuration.deadlines.lag / 2;
   let over = false;
@@ -28,7 +33,7 @@ export async function startProbes(run: Run, route: Endpoint, modelKey: string): 
   };
 
   const problem = await run.until(probe());
-  if (problem) throw new Blocked("provider-unreachable", `The provider cannot be reached at ${route.url}: ${problem}`);
+  if (problem) throw new Blocked("provider-unreachable", `The provider cannot be reached at ${url}: ${problem}`);
   repeat().catch(run.abort);
   return probe;
 }

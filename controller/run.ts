@@ -1,21 +1,23 @@
 /** What the parts of the controller share during one run: its evidence, its one signal and its clean-up stack. */
 import { setMaxListeners } from "node:events";
-import { join } from "node:path";
+
 import { Blocked, type BlockedCode, causeOf, messageOf } from "../evidence-schema/blocked.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import type { Receipt, StageName } from "../evidence-schema/receipt.ts";
 import type { Fact } from "../evidence-schema/record.ts";
-import { type RunRef, signStatement } from "../evidence-schema/statements.ts";
+import { type AttemptEvent, type RunRef, signStatement } from "../evidence-schema/statements.ts";
 import { EvidenceWriter } from "./evidence-writer.ts";
 import type { Plan } from "./plan.ts";
+import { AttemptLog } from "./state/attempts.ts";
+import { RunFolder } from "./state/run-folder.ts";
 
 type Closing = Extract<StageName, "export" | "clean-up">;
 
 export class Run {
   readonly evidence: EvidenceWriter;
   readonly ref: RunRef;
-  /** All that the run makes, apart from its evidence, lies in here. */
-  readonly folder: string;
+  readonly id: string;
+  readonly folder: RunFolder;
   readonly signal: AbortSignal;
   /** Gets each line of the record as it is written. */
   onEntry: (line: string) => void = () => {};
@@ -33,7 +35,8 @@ export class Run {
   ) {
     this.evidence = new EvidenceWriter(plan.out);
     this.ref = { run: plan.id, approval: plan.approval.digest };
-    this.folder = join(plan.home, "runs", plan.id);
+    this.id = plan.id;
+    this.folder = new RunFolder(plan.home, plan.id);
     this.signal = this.controller.signal;
     setMaxListeners(0, this.signal);
   }
@@ -50,6 +53,10 @@ export class Run {
     this.append(FILES.record, `${line}\n`);
     this.onEntry(line);
     return Buffer.byteLength(line);
+  }
+
+  log(event: AttemptEvent): Promise<void> {
+    return new AttemptLog(this.plan.home).append(this.ref, event, this.plan.key);
   }
 
   /** Settles as `work` does, or rejects as soon as the run is aborted. */
@@ -72,22 +79,23 @@ export class Run {
     }
   }
 
-  async stage<T>(stage: StageName, text: string, work: () => Promise<T>, warm = false): Promise<T> {
+  /** `work` calls `warm` if it uses what an earlier run left. */
+  async stage<T>(stage: StageName, text: string | undefined, work: (warm: () => void) => Promise<T>): Promise<T> {
     const write = (receipt: Receipt): void => this.append(FILES.receipts, `${JSON.stringify(receipt)}\n`);
     const began = performance.now();
-    const end = (outcome: "ok" | "failed"): void => {
-      const seconds = Math.round(performance.now() - began) / 1000;
-      write({ stage, event: "ended", at: new Date().toISOString(), outcome, seconds, cache: warm ? "warm" : "cold" });
-    };
-    this.say(text);
+    let cache: "cold" | "warm" = "cold";
+    let outcome: "ok" | "failed" = "failed";
+    if (text) this.say(text);
     write({ stage, event: "began", at: new Date().toISOString() });
     try {
-      const value = await work();
-      end("ok");
+      const value = await work(() => {
+        cache = "warm";
+      });
+      outcome = "ok";
       return value;
-    } catch (error) {
-      end("failed");
-      throw error;
+    } finally {
+      const seconds = Math.round(performance.now() - began) / 1000;
+      write({ stage, event: "ended", at: new Date().toISOString(), outcome, seconds, cache });
     }
   }
 

@@ -7,14 +7,23 @@ const USE_THE_ORIGINAL = "Judge the evidence as the controller sealed it, or run
 export const ADVICE = {
   // The candidate could not be had.
   "uv-missing": "Install uv (`pipx install uv`, or `brew install uv`) and put it on PATH.",
+  "git-missing": "Install git and put it on PATH.",
+  "commit-unknown": "Name a commit, branch or tag that the repository has.",
   "python-missing": "Run `uv python install 3.12`, or name an interpreter in UV_PYTHON.",
   "release-unknown": "Name a published version, or use `--release latest`.",
   "fetch-failed": "Check that this machine reaches the source. Behind a private CA, set UV_SYSTEM_CERTS=1.",
-  "build-failed": "Mend what the installer reports, then run again.",
-  "candidate-absent": "Check the path, command or URL. A command does not get your PATH: name its program in full.",
+  "build-failed": "Read build.log in the evidence. A build can reach the package index, and nothing else.",
+  "candidate-absent":
+    "Check the path, command or URL. A command gets neither your PATH nor all your files: see --mount.",
   "start-failed": "Read server.log in the evidence. The server must listen on 127.0.0.1, at {port} or $PORT.",
   "key-refused": "The server must accept the session key in its environment. With --url, set ASSAY_SESSION_KEY.",
   // The set-up broke.
+  "sandbox-unavailable":
+    "Run `assay doctor` for the fix. A self-approved run can go on without a sandbox: add --no-sandbox.",
+  "disk-low": "Free some space. `assay runs release --all` removes the storage that failed runs keep.",
+  "memory-cap": "Raise limits.memory in the configuration, or find out why the candidate needs so much.",
+  "out-of-memory": "Give the machine more memory, or run less on it, then run again.",
+  "ticket-refused": "A ticket opens its run once, while `assay prepare` waits. Prepare again for a new one.",
   "provider-unreachable":
     "Give the candidate a route to the provider. From another host or a container, set --provider-listen and --provider-url.",
   "provider-lost": "Check that the provider's address is free and that nothing kills its process, then run again.",
@@ -25,11 +34,14 @@ export const ADVICE = {
   "controller-stalled": "Run again on a machine that is less busy and does not go to sleep.",
   "control-unavailable": "Let assay start the server: use --release, --venv or --command.",
   "cleanup-failed": "Remove what is left by hand, then run again.",
-  "run-timeout": "Run fewer scenarios at once, or on a faster machine.",
+  "run-timeout": "Check that a verifier took the ticket in time, or raise deadlines.run in the configuration.",
   interrupted: RUN_AGAIN,
   "internal-error": "If the cause is not on this machine (a full disk, say), report it as a bug in assay.",
   // A proof does not hold.
   "evidence-unreadable": "Name the evidence of one run, as the controller sealed it.",
+  "archive-invalid": "Use the archive that `assay export` wrote, or the evidence folder itself.",
+  "log-invalid": "Restore the attempt log from a backup. Until then, do not take it for complete.",
+  "key-unusable": "Name the Ed25519 keys, in PEM, that `assay keygen` wrote and the approval pins.",
   "trust-unusable": "Give --trust the owner's Ed25519 public key, in PEM.",
   "proof-missing": USE_THE_ORIGINAL,
   "proof-invalid": `Check that --trust names the owner of this run. ${USE_THE_ORIGINAL}`,
@@ -37,7 +49,10 @@ export const ADVICE = {
   "digest-mismatch": USE_THE_ORIGINAL,
   "record-invalid": USE_THE_ORIGINAL,
   "approval-expired": "Have the owner approve again, then run again.",
-  "not-approved": "Run with the bundle and configuration that the owner approved, or have these approved.",
+  "approval-superseded": "Run again with the current approval.",
+  unsandboxed: "Run again on a machine where `assay doctor` finds a sandbox and a memory cap.",
+  "not-approved":
+    "Run with the repository, bundle, configuration and keys that the owner approved, or have these approved.",
   "bundle-unavailable": "Give --bundle the file with the approved digest.",
   unbound:
     "Nothing proves what a URL serves. For a verdict, let assay start the server: --release, --venv or --command.",

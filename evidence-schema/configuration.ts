@@ -1,34 +1,81 @@
-/** All that shapes a run and is not per-run. Its digest is over RFC 8785 JSON, with the defaults filled in. */
+/**
+ * All that shapes a run and is not per-run. Its digest is over RFC 8785 JSON, with the defaults filled in
+ * and each amount as a plain number, so `2m` and `120` are the same.
+ */
 import { z } from "zod";
 
-const MiB = 2 ** 20;
+type Amount = z.ZodPrefault<z.ZodType<number, number | string>>;
 
-function seconds(fallback: number, description: string): z.ZodDefault<z.ZodNumber> {
-  return z.number().positive().max(86_400).default(fallback).describe(description);
+function amount(
+  units: Readonly<Record<string, number>>,
+  kind: string,
+): (max: string) => z.ZodType<number, number | string> {
+  const pattern = new RegExp(`^(\\d+(?:\\.\\d+)?) ?(${Object.keys(units).join("|")})$`);
+  const toNumber = (value: number | string): number => {
+    const [, digits, unit = ""] = pattern.exec(String(value)) ?? [];
+    return typeof value === "number" ? value : Math.round(Number(digits) * (units[unit] as number) * 1000) / 1000;
+  };
+  const error = `must be ${kind}`;
+  return (max) =>
+    z
+      .union([z.number({ error }).positive(error), z.string().regex(pattern, error)], { error })
+      .transform(toNumber)
+      .pipe(z.number().positive(error).max(toNumber(max), `must be at most ${max}`));
 }
 
-function bytes(fallback: number, max: number, description: string): z.ZodDefault<z.ZodInt> {
-  return z.int().positive().max(max).default(fallback).describe(description);
+const BYTES = Object.fromEntries(
+  ["K", "M", "G", "T"].flatMap((unit, index) => ["", "B", "iB"].map((end) => [unit + end, 1024 ** (index + 1)])),
+);
+const sizeUpTo = amount({ ...BYTES, B: 1, "": 1 }, "a size above zero, such as 512M or 2G");
+export const timeUpTo = amount(
+  { ms: 0.001, s: 1, m: 60, h: 3600, d: 86_400, "": 1 },
+  "a time above zero, such as 30s or 5m",
+);
+
+function time(fallback: string, description: string): Amount {
+  return timeUpTo("1d").prefault(fallback).describe(description);
+}
+
+function size(fallback: string, max: string, description: string): Amount {
+  return sizeUpTo(max).transform(Math.ceil).prefault(fallback).describe(description);
 }
 
 export const Configuration = z.strictObject({
   format: z.literal("assay.configuration/1").default("assay.configuration/1"),
   deadlines: z
     .strictObject({
-      build: seconds(900, "To fetch and install the candidate."),
-      start: seconds(120, "For the server to become ready, at the first start and at each restart."),
-      wait: seconds(30, "For one reply, frame or state."),
-      lag: seconds(10, "How far the verifier or the controller may fall behind before the run is blocked."),
-      run: seconds(1800, "From the first start to the end of the last scenario."),
+      build: time("15m", "To fetch and build the candidate."),
+      start: time("2m", "For the server to become ready, at the first start and at each restart."),
+      wait: time("30s", "For one reply, frame or state."),
+      lag: time("10s", "How far the verifier or the controller may fall behind before the run is blocked.").refine(
+        (seconds) => seconds >= 3,
+        "must be at least 3s, since the controller writes a probe only once a second",
+      ),
+      run: time("30m", "The candidate's time to live: from its first start to the end of the last scenario."),
     })
     .prefault({}),
   limits: z
     .strictObject({
-      message: bytes(16 * MiB, 64 * MiB, "One body or frame."),
-      scenario: bytes(128 * MiB, 512 * MiB, "All that one scenario records."),
-      witness: bytes(128 * MiB, 512 * MiB, "All model calls of a run."),
-      log: bytes(MiB, 64 * MiB, "The end of the server's output that is kept."),
+      memory: size("4G", "1T", "All processes of the candidate, or of its build, together."),
+      message: size("16M", "64M", "One body or frame."),
+      scenario: size("128M", "512M", "All that one scenario records."),
+      witness: size("128M", "512M", "All model calls of a run."),
+      log: size("1M", "64M", "The end of the server's output that is kept."),
     })
     .prefault({}),
+  disk: z
+    .strictObject({
+      run: size("256M", "1024T", "Free space needed for the evidence and the storage."),
+      build: size("3G", "1024T", "Free space needed to build a release or a commit."),
+    })
+    .prefault({}),
+  environment: z
+    .record(
+      z.string().regex(/^[A-Za-z_]\w*$/),
+      z.string({ error: "must be text: put it in quotes" }).regex(/^[^\0]*$/, "must not hold a NUL"),
+      { error: ({ code }) => (code === "invalid_key" ? "is not a variable's name" : undefined) },
+    )
+    .default({})
+    .describe("Variables for the server, on top of the contract's own. They are stored in the evidence."),
 });
 export type Configuration = z.infer<typeof Configuration>;

@@ -11,7 +11,7 @@ export type Evidence = ReadonlyMap<string, Buffer>;
 export const MAX_EVIDENCE_BYTES = 2 ** 30;
 
 /** A link could name a private file, and a pipe would never end. */
-function readPlainFile(path: string, limit: number): Buffer {
+export function readPlainFile(path: string, limit: number): Buffer {
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
     const stats = fstatSync(descriptor);

@@ -2,11 +2,13 @@
 export const FILES = {
   approval: "approval.dsse.json",
   configuration: "configuration.json",
+  provenance: "provenance.dsse.json",
   binding: "binding.dsse.json",
   record: "record.jsonl",
   calls: "witness.jsonl",
   witness: "witness.dsse.json",
   log: "server.log",
+  buildLog: "build.log",
   receipts: "receipts.jsonl",
   seal: "seal.dsse.json",
   // These two lie beside the proofs. The judge takes neither from the evidence.

@@ -1,5 +1,6 @@
 /** The part of a bundle that is data. The owner and the controller read it, and run none of the bundle's code. */
 import { z } from "zod";
+import { orBlock } from "./blocked.ts";
 
 export const ScenarioId = z.string().regex(/^[A-Z][A-Z0-9]*(-[A-Z0-9]+)+$/, "not a scenario id such as WS-REPLAY-001");
 export const RuleId = z.string().regex(/^[A-Z0-9-]+\/[a-z0-9-]+$/, "not a rule id such as WS-REPLAY-001/live-order");
@@ -59,6 +60,10 @@ export const Bundle = z.object({
   code: z.string(),
 });
 export type Bundle = z.infer<typeof Bundle>;
+
+export function parseBundle(bytes: Buffer): Bundle {
+  return orBlock("contract-error", "The bundle is malformed", () => Bundle.parse(JSON.parse(bytes.toString())));
+}
 
 export function rulesOf(manifest: Manifest): RuleSpec[] {
   return manifest.scenarios.flatMap((scenario) => scenario.rules);

@@ -1,32 +1,51 @@
 /** What each role signs: in-toto Statements with assay's own predicates. */
 import type { KeyObject } from "node:crypto";
 import { z } from "zod";
-import { Blocked, Cause, messageOf } from "./blocked.ts";
-import { Digest, sha256 } from "./digest.ts";
+import { Blocked, BlockedCode, Cause, messageOf } from "./blocked.ts";
+import { canonicalJson, Digest, sha256 } from "./digest.ts";
 import { openEnvelope, signEnvelope } from "./envelope.ts";
 import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
-import { Candidate, Verdict } from "./verdict.ts";
+import { Candidate, Result, Source, Verdict } from "./verdict.ts";
 
 const Time = z.iso.datetime();
 const PublicKeyPem = z.string().startsWith("-----BEGIN PUBLIC KEY-----");
 
-export const Approval = z.object({
-  version: z.int().positive(),
-  /** Made with throw-away keys by the run itself, so it proves nothing to anyone else. */
-  selfApproved: z.boolean(),
-  notBefore: Time,
-  notAfter: Time,
-  bundle: Digest,
-  configuration: Digest,
-  /** The roster: every rule of the bundle, and whether it counts. */
-  rules: z.record(RuleId, RuleStatus),
-  keys: z.object({ controller: PublicKeyPem, provider: PublicKeyPem, judge: PublicKeyPem }),
-});
+export const Approval = z
+  .object({
+    version: z.int().positive(),
+    /** The digest of the approval that this one replaces. */
+    previous: Digest.nullable(),
+    /** Made with throw-away keys by the run itself, so it proves nothing to anyone else. It has no repository. */
+    selfApproved: z.boolean(),
+    repository: z.string().min(1).nullable(),
+    notBefore: Time,
+    notAfter: Time,
+    bundle: Digest,
+    configuration: Digest,
+    /** The effective configuration itself. It is not parsed here, so that a later default cannot change its digest. */
+    settings: z.record(z.string(), z.json()),
+    /** The roster: every rule of the bundle, and whether it counts. */
+    rules: z.record(RuleId, RuleStatus),
+    keys: z.object({ controller: PublicKeyPem, provider: PublicKeyPem, judge: PublicKeyPem }),
+  })
+  .refine(({ settings, configuration }) => sha256(canonicalJson(settings)) === configuration, {
+    error: "its settings are not the configuration that it names",
+  });
 export type Approval = z.infer<typeof Approval>;
 
 /** `approval` is the digest of the approval's payload. */
 export const RunRef = z.object({ run: z.string().regex(/^[\w-]{1,64}$/), approval: Digest });
 export type RunRef = z.infer<typeof RunRef>;
+
+export const Provenance = RunRef.extend({
+  source: Source,
+  artifact: Digest,
+  /** An artifact may come from the cache. These three tell of the build that made it. */
+  builtAt: Time,
+  python: z.string(),
+  sandboxed: z.boolean(),
+});
+export type Provenance = z.infer<typeof Provenance>;
 
 export const Binding = RunRef.extend({
   startedAt: Time,
@@ -35,6 +54,8 @@ export const Binding = RunRef.extend({
   configuration: Digest,
   scenarios: z.array(ScenarioId).min(1),
   seed: z.string(),
+  /** Whether the candidate runs in the sandbox, under the memory cap. */
+  sandboxed: z.boolean(),
   /** Whether the controller's probes of the provider take the same route as the candidate's calls. */
   probes: z.enum(["inside", "outside"]),
 });
@@ -51,7 +72,51 @@ export const Seal = RunRef.extend({
 });
 export type Seal = z.infer<typeof Seal>;
 
-export const PREDICATES = { approval: Approval, binding: Binding, witness: Witness, seal: Seal, verdict: Verdict };
+export const AttemptEvent = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("began"),
+    /** What was asked for, such as `release latest`. */
+    asked: z.string(),
+    /** The id of the owner's key, and the approval's own fields. */
+    owner: z.string(),
+    selfApproved: z.boolean(),
+    repository: z.string().nullable(),
+    version: z.int(),
+  }),
+  /** Logged before the ticket is issued. */
+  z.object({ kind: z.literal("bound"), candidate: Candidate, source: Source.nullable(), binding: Digest }),
+  z.object({
+    kind: z.literal("ended"),
+    seal: Digest.nullable(),
+    result: Result,
+    /** The required rules that failed, whatever the result. */
+    failed: z.array(RuleId),
+    blocked: z.array(BlockedCode),
+  }),
+  /** Its controller died, and a later one cleaned up. */
+  z.object({ kind: z.literal("abandoned") }),
+]);
+export type AttemptEvent = z.infer<typeof AttemptEvent>;
+
+/** One link of the attempt log. `previous` is the digest of the file before it, and `key` the one that signs it. */
+export const Attempt = RunRef.extend({
+  index: z.int().nonnegative(),
+  previous: Digest.nullable(),
+  at: Time,
+  key: PublicKeyPem,
+  event: AttemptEvent,
+});
+export type Attempt = z.infer<typeof Attempt>;
+
+export const PREDICATES = {
+  approval: Approval,
+  provenance: Provenance,
+  binding: Binding,
+  witness: Witness,
+  seal: Seal,
+  verdict: Verdict,
+  attempt: Attempt,
+};
 export type StatementKind = keyof typeof PREDICATES;
 export type Predicate<Kind extends StatementKind> = z.infer<(typeof PREDICATES)[Kind]>;
 
@@ -97,5 +162,18 @@ export async function openStatement<Kind extends StatementKind>(
     return { predicate: predicate as Predicate<Kind>, envelope, digest: sha256(payload) };
   } catch (error) {
     throw new Blocked("proof-invalid", `The ${kind} does not verify: ${messageOf(error)}`);
+  }
+}
+
+/** An approval by any of the trusted keys. There are several after the owner has rotated theirs. */
+export async function openApproval(envelope: string, owners: readonly KeyObject[]): Promise<Signed<Approval>> {
+  return Promise.any(owners.map((owner) => openStatement("approval", envelope, owner))).catch((error: unknown) => {
+    throw new Blocked("proof-invalid", messageOf(error));
+  });
+}
+
+export function checkValidity({ notBefore, notAfter }: Approval, time: string): void {
+  if (Date.parse(time) < Date.parse(notBefore) || Date.parse(time) > Date.parse(notAfter)) {
+    throw new Blocked("approval-expired", `The approval holds from ${notBefore} to ${notAfter}, not at ${time}.`);
   }
 }

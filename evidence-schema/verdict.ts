@@ -16,13 +16,24 @@ export const Finding = z.discriminatedUnion("result", [
 export type Finding = z.infer<typeof Finding>;
 
 export const Candidate = z.object({
-  kind: z.enum(["reference", "release", "venv", "command", "url"]),
-  /** The controller's word, never the candidate's: a version, a folder or a command. */
+  kind: z.enum(["reference", "release", "git", "venv", "command", "url"]),
+  /** The controller's word, never the candidate's: a version, a commit, a folder or a command. */
   revision: z.string(),
   /** The digest of the files that were started. Null when the controller did not start them. */
   artifact: Digest.nullable(),
 });
 export type Candidate = z.infer<typeof Candidate>;
+
+const GitId = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
+
+/** What the controller built an artifact from. */
+export const Source = z.discriminatedUnion("kind", [
+  /** Dependencies uploaded after `cutOff` were left out. */
+  z.object({ kind: z.literal("release"), version: z.string(), cutOff: z.iso.datetime() }),
+  /** `ref` is what was asked for, and `commit` what it was resolved to. */
+  z.object({ kind: z.literal("git"), location: z.string(), ref: z.string(), commit: GitId, tree: GitId }),
+]);
+export type Source = z.infer<typeof Source>;
 
 export const Blocker = Cause.extend({ advice: z.string() });
 export type Blocker = z.infer<typeof Blocker>;
@@ -64,7 +75,11 @@ export const Verdict = z.object({
   blockers: z.array(Blocker),
   run: z.string().optional(),
   selfApproved: z.boolean().optional(),
+  repository: z.string().optional(),
+  /** Whether the candidate ran in the sandbox, under the memory cap. */
+  sandboxed: z.boolean().optional(),
   candidate: Candidate.optional(),
+  source: Source.optional(),
   approval: Digest.optional(),
   bundle: Digest.optional(),
   configuration: Digest.optional(),
@@ -77,6 +92,6 @@ export const Verdict = z.object({
 export type Verdict = z.infer<typeof Verdict>;
 
 /** The verdict when nothing could be judged. */
-export function blockedVerdict(cause: Cause): Verdict {
-  return { format: "assay.verdict/1", result: "blocked", blockers: [withAdvice(cause)], omitted: [], scenarios: [] };
+export function blockedVerdict(...causes: Cause[]): Verdict {
+  return { format: "assay.verdict/1", result: "blocked", blockers: causes.map(withAdvice), omitted: [], scenarios: [] };
 }

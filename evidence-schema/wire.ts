@@ -1,27 +1,17 @@
 /** How the roles reach each other. */
 import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo, Server } from "node:net";
+
 import { createInterface } from "node:readline";
 import { WebSocket, WebSocketServer } from "ws";
-import { z } from "zod";
+import type { z } from "zod";
+import { type HostPort, LOOPBACK, listen } from "./address.ts";
 import { messageOf } from "./blocked.ts";
 import { bears } from "./digest.ts";
 import { newAccessKey } from "./keys.ts";
 
-export const HostPort = z.object({ host: z.string().min(1), port: z.int().min(0).max(65_535) });
-export type HostPort = z.infer<typeof HostPort>;
-
-export const LOOPBACK: HostPort = { host: "127.0.0.1", port: 0 };
-
 /** The largest message between roles: the largest body or frame, with every byte escaped twice. */
 const MAX_MESSAGE_BYTES = 500 * 2 ** 20;
-
-/** Gives `host:port`, as it is written in a URL. */
-export async function listen(server: Server, { host, port }: HostPort): Promise<string> {
-  await once(server.listen(port, host), "listening");
-  return `${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
-}
 
 export interface Door {
   readonly url: string;
@@ -35,7 +25,7 @@ export async function openDoor(address: HostPort = LOOPBACK): Promise<Door> {
   const key = newAccessKey();
   let used = false;
   const server = createServer((_request, response) => response.writeHead(401).end());
-  const url = `ws://${await listen(server, address)}`;
+  const url = `http://${await listen(server, address)}`;
   const sockets = new WebSocketServer({
     server,
     maxPayload: MAX_MESSAGE_BYTES,

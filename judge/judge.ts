@@ -10,17 +10,36 @@ import { ModelCall } from "../evidence-schema/provider.ts";
 import { Receipt, stageReports } from "../evidence-schema/receipt.ts";
 import { Entry } from "../evidence-schema/record.ts";
 import { requireRules, selectScenarios } from "../evidence-schema/selection.ts";
-import type { Approval, Binding, Seal, Signed } from "../evidence-schema/statements.ts";
+import {
+  type Approval,
+  type Binding,
+  openApproval,
+  type Predicate,
+  type Provenance,
+  type Seal,
+  type Signed,
+} from "../evidence-schema/statements.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import { findings } from "./findings.ts";
-import { checkBinding, checkFiles, checkWitness, openApproval, openConfiguration, openProof } from "./proofs.ts";
+import {
+  checkBinding,
+  checkCurrent,
+  checkFiles,
+  checkProvenance,
+  checkWitness,
+  file,
+  openConfiguration,
+  openProof,
+} from "./proofs.ts";
 import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
 import { replay } from "./replay.ts";
-import { scenarioVerdict, tally } from "./tally.ts";
+import { scenarioVerdict, tally, YIELD_TO_FAILURE } from "./tally.ts";
 
 /** What the caller trusts and asks for. None of it comes from the evidence. */
 export interface Terms {
-  readonly owner: KeyObject;
+  readonly owners: readonly KeyObject[];
+  /** If given, evidence under any other approval is blocked. */
+  readonly current?: Signed<Approval> | undefined;
   bundle(digest: string): Buffer | undefined;
   readonly only?: readonly string[] | undefined;
   readonly require?: readonly string[] | undefined;
@@ -30,6 +49,7 @@ interface Proofs {
   readonly approval: Signed<Approval>;
   readonly seal: Signed<Seal> | undefined;
   readonly binding: Signed<Binding> | undefined;
+  readonly provenance: Signed<Provenance> | undefined;
 }
 
 /** Notes each check that fails, and goes on, so that a blocked verdict still shows what was observed. */
@@ -55,19 +75,36 @@ async function checkProofs(evidence: Evidence, approval: Signed<Approval>, doubt
   const seal = await doubts.check(() => openProof(evidence, "seal", approval, undefined));
   const { run, aborted } = seal?.predicate ?? {};
   // A run that was cut short may never have got this far. It cannot pass, and its seal says why.
-  const due = (name: string): boolean => !aborted || evidence.has(name);
+  const open = <Kind extends "provenance" | "binding" | "witness">(
+    kind: Kind,
+    due: boolean,
+  ): Promise<Signed<Predicate<Kind>> | undefined> | undefined =>
+    due || evidence.has(FILES[kind]) ? doubts.check(() => openProof(evidence, kind, approval, run)) : undefined;
+  const binding = await open("binding", !aborted);
+  const witness = await open("witness", !aborted);
+  const provenance = await open("provenance", ["git", "release"].includes(binding?.predicate.candidate.kind ?? ""));
 
-  const binding = due(FILES.binding)
-    ? await doubts.check(() => openProof(evidence, "binding", approval, run))
-    : undefined;
-  const witness = due(FILES.witness)
-    ? await doubts.check(() => openProof(evidence, "witness", approval, run))
-    : undefined;
   if (seal) await doubts.check(() => checkFiles(evidence, seal.predicate));
   if (witness) await doubts.check(() => checkWitness(evidence, witness.predicate));
   doubts.add(aborted);
   if (binding) await doubts.check(() => checkBinding(binding.predicate, approval.predicate));
-  return { approval, seal, binding };
+  if (binding && provenance) await doubts.check(() => checkProvenance(provenance.predicate, binding.predicate));
+  // A failure outlasts a lost verifier, but only with the provider's word beside it.
+  if (!witness && aborted && YIELD_TO_FAILURE.includes(aborted.code)) await open("witness", true);
+  return { approval, seal, binding, provenance };
+}
+
+/** The scenarios and the roster that the caller asks for. Throws `UsageError` if they cannot be had. */
+export function checkRequest(
+  approval: Approval,
+  binding: Binding,
+  { only = [], require = [] }: Pick<Terms, "only" | "require">,
+): { selected: string[]; roster: Approval["rules"] } {
+  if (!approval.selfApproved && require.length > 0) {
+    throw new UsageError("--require is for self-approved runs. In an approved one, the owner decides what counts.");
+  }
+  const selected = selectScenarios(binding.scenarios, only);
+  return { selected, roster: requireRules(approval.rules, require, selected) };
 }
 
 /** The only place where the judge runs a bundle's code, and only that which the trusted owner approved. */
@@ -91,8 +128,7 @@ async function checkScenarios(
 ): Promise<Pick<Verdict, "scenarios" | "omitted"> | undefined> {
   if (!binding) return undefined;
   const { manifest, program } = openContract(approval, binding.predicate, terms);
-  const selected = selectScenarios(binding.predicate.scenarios, terms.only ?? []);
-  const roster = requireRules(approval.rules, terms.require ?? [], selected);
+  const { selected, roster } = checkRequest(approval, binding.predicate, terms);
   const configuration = openConfiguration(evidence, approval);
 
   const entries = parseLines(evidence, FILES.record, Entry);
@@ -120,10 +156,8 @@ async function checkScenarios(
 /** Throws only `UsageError`. All else that goes wrong is a blocked verdict. */
 export async function judge(evidence: Evidence, terms: Terms): Promise<Verdict> {
   const doubts = new Doubts();
-  const approval = await doubts.check(() => openApproval(evidence, terms.owner));
-  if (approval && !approval.predicate.selfApproved && terms.require?.length) {
-    throw new UsageError("--require is for self-approved runs. In an approved one, the owner decides what counts.");
-  }
+  const approval = await doubts.check(() => openApproval(String(file(evidence, FILES.approval)), terms.owners));
+  if (approval) await doubts.check(() => checkCurrent(approval, terms.current));
   const proofs = approval && (await checkProofs(evidence, approval, doubts));
   const stages = await doubts.check(() => stageReports(parseLines(evidence, FILES.receipts, Receipt)));
   const judged = proofs && (await doubts.check(() => checkScenarios(evidence, proofs, terms, doubts)));
@@ -133,7 +167,10 @@ export async function judge(evidence: Evidence, terms: Terms): Promise<Verdict> 
     ...tally(scenarios, doubts.causes),
     run: (proofs?.seal ?? proofs?.binding)?.predicate.run,
     selfApproved: approval?.predicate.selfApproved,
+    repository: approval?.predicate.repository ?? undefined,
+    sandboxed: proofs?.binding?.predicate.sandboxed,
     candidate: proofs?.binding?.predicate.candidate,
+    source: proofs?.provenance?.predicate.source,
     approval: approval?.digest,
     bundle: approval?.predicate.bundle,
     configuration: approval?.predicate.configuration,

@@ -1,5 +1,5 @@
 /** The chain from the owner's key to each file. Every function gives what it proved, or throws `Blocked`. */
-import type { KeyObject } from "node:crypto";
+
 import { Blocked, orBlock } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
@@ -9,25 +9,34 @@ import { parsePublicKey } from "../evidence-schema/keys.ts";
 import {
   type Approval,
   type Binding,
+  checkValidity,
   openStatement,
   type Predicate,
+  type Provenance,
   type Seal,
   type Signed,
 } from "../evidence-schema/statements.ts";
 
-const SIGNERS = { binding: "controller", seal: "controller", witness: "provider" } as const;
+const SIGNERS = { provenance: "controller", binding: "controller", seal: "controller", witness: "provider" } as const;
 
 /** What the seal of a run that reached its end must cover. */
 const COMPLETE = [FILES.approval, FILES.configuration, FILES.binding, FILES.record, FILES.calls, FILES.witness];
 
-function file(evidence: Evidence, name: string): Buffer {
+const BESIDE_THE_SEAL: readonly string[] = [FILES.seal, FILES.verdict, FILES.ownerKey];
+
+export function file(evidence: Evidence, name: string): Buffer {
   const bytes = evidence.get(name);
   if (!bytes) throw new Blocked("proof-missing", `The evidence has no ${name}.`);
   return bytes;
 }
 
-export function openApproval(evidence: Evidence, owner: KeyObject): Promise<Signed<Approval>> {
-  return openStatement("approval", file(evidence, FILES.approval).toString(), owner);
+export function checkCurrent(approval: Signed<Approval>, current: Signed<Approval> | undefined): void {
+  if (current && current.digest !== approval.digest) {
+    const [had, wanted] = [approval, current].map(
+      ({ predicate, digest }) => `${predicate.version} (${digest.slice(0, 12)})`,
+    );
+    throw new Blocked("approval-superseded", `The run had approval ${had}, but the current one is ${wanted}.`);
+  }
 }
 
 /** A statement that the approved key of its role signed, under this approval, and for this run if one is known. */
@@ -55,7 +64,8 @@ export function checkFiles(evidence: Evidence, { files, aborted }: Seal): void {
       throw new Blocked("digest-mismatch", `${name} is not the file that was sealed.`);
     }
   }
-  const unsealed = COMPLETE.find((name) => !files[name] && (evidence.has(name) || !aborted));
+  const needed = [...(aborted ? [] : COMPLETE), ...evidence.keys()].filter((name) => !BESIDE_THE_SEAL.includes(name));
+  const unsealed = needed.find((name) => !files[name]);
   if (unsealed) throw new Blocked("proof-missing", `The seal does not cover ${unsealed}.`);
 }
 
@@ -80,12 +90,24 @@ export function checkBinding(binding: Binding, approval: Approval): void {
     if (binding[part] !== approval[part])
       throw new Blocked("not-approved", `The run's ${part} is not the approved one.`);
   }
-  const started = Date.parse(binding.startedAt);
-  if (started < Date.parse(approval.notBefore) || started > Date.parse(approval.notAfter)) {
-    const period = `${approval.notBefore} to ${approval.notAfter}`;
-    throw new Blocked("approval-expired", `The run began at ${binding.startedAt}, but the approval is for ${period}.`);
-  }
+  checkValidity(approval, binding.startedAt);
   if (binding.candidate.artifact === null) {
     throw new Blocked("unbound", `assay did not start the server at ${binding.candidate.revision}.`);
   }
+  if (!binding.sandboxed && !approval.selfApproved) {
+    throw new Blocked("unsandboxed", "An approved run needs the sandbox and the memory cap, and this one had none.");
+  }
+}
+
+/** What was built is what was started, and it was built from the revision that the binding names. */
+export function checkProvenance({ source, artifact, sandboxed }: Provenance, binding: Binding): void {
+  const { candidate } = binding;
+  const revision = source.kind === "git" ? source.commit : source.version;
+  if (artifact !== candidate.artifact || source.kind !== candidate.kind || revision !== candidate.revision) {
+    throw new Blocked(
+      "digest-mismatch",
+      `The provenance is of ${revision} (${artifact}), which is not what was bound.`,
+    );
+  }
+  if (binding.sandboxed && !sandboxed) throw new Blocked("unsandboxed", "The candidate was built with no sandbox.");
 }

@@ -1,7 +1,8 @@
 /** The provider's process. It reads its settings as one line of JSON, and prints its addresses as another. */
 import { z } from "zod";
+import { HostPort } from "../evidence-schema/address.ts";
 import { parsePrivateKey } from "../evidence-schema/keys.ts";
-import { HostPort, serveParent } from "../evidence-schema/wire.ts";
+import { serveParent } from "../evidence-schema/wire.ts";
 import { startProvider } from "./provider.ts";
 
 await serveParent(z.object({ signingKey: z.string(), listen: HostPort }), async ({ signingKey, listen }) => {

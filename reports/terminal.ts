@@ -55,12 +55,27 @@ function summary({ result, scenarios, blockers }: Verdict): string {
   return `Neither pass nor fail, for ${blockers.length === 1 ? "this reason" : "these reasons"}:`;
 }
 
-function facts({ candidate, selfApproved, approval, omitted }: Verdict): [string, string | undefined][] {
+function facts(verdict: Verdict): [string, string | undefined][] {
+  const { candidate, source, sandboxed, selfApproved, approval, repository, stages = [], omitted } = verdict;
   const artifact = candidate?.artifact ? `, sha256 ${candidate.artifact.slice(0, 12)}` : "";
+  const timings = stages.map((each) =>
+    each.outcome === "unknown"
+      ? `${each.stage} unknown`
+      : `${each.stage} ${each.seconds.toFixed(1)} s${each.cache === "warm" ? " (warm)" : ""}`,
+  );
   return [
     ["Candidate", candidate && `${candidate.kind} ${clip(candidate.revision, 200)}${artifact}`],
-    ["Approval", selfApproved ? "self-approved, with throw-away keys" : approval?.slice(0, 12)],
+    [
+      "Source",
+      source?.kind === "git" ? `${source.ref} of ${source.location}, tree ${source.tree.slice(0, 12)}` : undefined,
+    ],
+    ["Sandbox", sandboxed === false && candidate?.kind !== "reference" ? "none, and no memory cap" : undefined],
+    [
+      "Approval",
+      selfApproved ? "self-approved, with throw-away keys" : approval && `${approval.slice(0, 12)}, for ${repository}`,
+    ],
     ["Left out", omitted.join(", ")],
+    ["Stages", timings.join(", ")],
   ];
 }
 

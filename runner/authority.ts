@@ -1,12 +1,25 @@
 /** What a run is approved to do, and the keys with which its roles sign. */
 import { createPublicKey, type KeyObject } from "node:crypto";
-import type { Configuration } from "../evidence-schema/configuration.ts";
-import { canonicalJson, sha256 } from "../evidence-schema/digest.ts";
-import { newSigningKey, publicPem } from "../evidence-schema/keys.ts";
-import { Bundle, type Manifest, rulesOf } from "../evidence-schema/manifest.ts";
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { AttemptLog } from "../controller/state/attempts.ts";
+import { Blocked, orBlock } from "../evidence-schema/blocked.ts";
+import { Configuration } from "../evidence-schema/configuration.ts";
+import { keyId, newSigningKey, publicPem } from "../evidence-schema/keys.ts";
+import { type Manifest, parseBundle } from "../evidence-schema/manifest.ts";
 import { requireRules, selectScenarios } from "../evidence-schema/selection.ts";
-import type { Approval, Signed } from "../evidence-schema/statements.ts";
-import { signApproval } from "../owner/approval.ts";
+import { type Approval, checkValidity, type Signed } from "../evidence-schema/statements.ts";
+import { pin, signApproval, suggestedRoster } from "../owner/approval.ts";
+import { approvedBundle } from "./bundles.ts";
+import { keyFiles, readPrivateKey } from "./inputs.ts";
+import { home } from "./places.ts";
+
+/** Without the judge's key, the verdict is not signed. */
+export interface RoleKeys {
+  readonly controller: KeyObject;
+  readonly provider: KeyObject;
+  readonly judge?: KeyObject | undefined;
+}
 
 export interface Authority {
   /** Public. */
@@ -16,7 +29,7 @@ export interface Authority {
   readonly manifest: Manifest;
   readonly configuration: Configuration;
   readonly scenarios: readonly string[];
-  readonly keys: Readonly<Record<keyof Approval["keys"], KeyObject>>;
+  readonly keys: RoleKeys;
 }
 
 export interface Selection {
@@ -26,28 +39,102 @@ export interface Selection {
 
 const DAY_MS = 86_400_000;
 
+function select(bundle: Buffer, { only = [] }: Selection): Pick<Authority, "manifest" | "scenarios"> {
+  const { manifest } = parseBundle(bundle);
+  return {
+    manifest,
+    scenarios: selectScenarios(
+      manifest.scenarios.map(({ id }) => id),
+      only,
+    ),
+  };
+}
+
 /** The private keys live only in memory, so once the run is over nobody can sign for it. */
 export async function selfApprove(
   bundle: Buffer,
   configuration: Configuration,
   selection: Selection,
 ): Promise<Authority> {
-  const { manifest } = Bundle.parse(JSON.parse(bundle.toString()));
-  const ids = manifest.scenarios.map(({ id }) => id);
-  const scenarios = selectScenarios(ids, selection.only ?? []);
-  const suggested = Object.fromEntries(rulesOf(manifest).map(({ id, status }) => [id, status]));
+  const { manifest, scenarios } = select(bundle, selection);
   const owner = newSigningKey();
   const keys = { controller: newSigningKey(), provider: newSigningKey(), judge: newSigningKey() };
   const approval: Approval = {
     version: 1,
+    previous: null,
     selfApproved: true,
+    repository: null,
     notBefore: new Date(Date.now() - DAY_MS).toISOString(),
     notAfter: new Date(Date.now() + 2 * DAY_MS).toISOString(),
-    bundle: sha256(bundle),
-    configuration: sha256(canonicalJson(configuration)),
-    rules: requireRules(suggested, selection.require ?? [], scenarios),
+    ...pin(bundle, configuration),
+    rules: requireRules(suggestedRoster(manifest), selection.require ?? [], scenarios),
     keys: { controller: publicPem(keys.controller), provider: publicPem(keys.provider), judge: publicPem(keys.judge) },
   };
   const signed = await signApproval(approval, owner);
   return { owner: createPublicKey(owner), approval: signed, bundle, manifest, configuration, scenarios, keys };
+}
+
+export function checkKey(key: KeyObject, role: keyof Approval["keys"], approval: Approval | undefined): KeyObject {
+  if (approval && publicPem(key) !== approval.keys[role]) {
+    throw new Blocked("not-approved", `The ${role}'s key is not the one that approval ${approval.version} pins.`);
+  }
+  return key;
+}
+
+export async function readRoleKeys(folder: string, approval: Approval | undefined): Promise<RoleKeys> {
+  const read = async (role: keyof RoleKeys): Promise<KeyObject> =>
+    checkKey(await readPrivateKey(keyFiles(folder, role).secret), role, approval);
+  const signs = existsSync(keyFiles(folder, "judge").secret);
+  return {
+    controller: await read("controller"),
+    provider: await read("provider"),
+    judge: signs ? await read("judge") : undefined,
+  };
+}
+
+/** An approval is in force while it is valid and this controller has run under no later one of the same owner. */
+export async function checkInForce({ predicate: approval }: Signed<Approval>, owner: KeyObject): Promise<void> {
+  checkValidity(approval, new Date().toISOString());
+  const id = await keyId(owner);
+  for (const { event } of (await new AttemptLog(home()).read()).attempts) {
+    const same = event.kind === "began" && event.owner === id && event.repository === approval.repository;
+    if (same && event.version > approval.version) {
+      throw new Blocked(
+        "approval-superseded",
+        `This is approval ${approval.version}, but ${event.version} has run here.`,
+      );
+    }
+  }
+}
+
+/** The approval carries the configuration. One that the caller brings as well must say the same. */
+export function approvedConfiguration(
+  { settings, version }: Approval,
+  given: Configuration | undefined,
+): Configuration {
+  const approved = orBlock("not-approved", "The approved configuration cannot be read", () =>
+    Configuration.parse(settings),
+  );
+  if (given && !isDeepStrictEqual(given, approved)) {
+    throw new Blocked("not-approved", `The configuration is not the one that approval ${version} pins.`);
+  }
+  return approved;
+}
+
+export interface Approved extends Selection {
+  readonly approval: Signed<Approval>;
+  readonly owner: KeyObject;
+  /** The folder of the roles' keys. */
+  readonly keys: string;
+  readonly bundle: Buffer | undefined;
+  readonly configuration: Configuration | undefined;
+}
+
+export async function underApproval(given: Approved): Promise<Authority> {
+  const { approval, owner } = given;
+  await checkInForce(approval, owner);
+  const bundle = approvedBundle(approval.predicate.bundle, given.bundle);
+  const configuration = approvedConfiguration(approval.predicate, given.configuration);
+  const keys = await readRoleKeys(given.keys, approval.predicate);
+  return { owner, approval, bundle, ...select(bundle, given), configuration, keys };
 }

@@ -12,7 +12,7 @@ import { Ticket } from "../evidence-schema/ticket.ts";
 import { pack } from "../owner/pack.ts";
 import { BUILT_IN_BUNDLE, built } from "./places.ts";
 
-replaceFile(BUILT_IN_BUNDLE, await pack(built("../contracts/agent-server/index.ts")));
+replaceFile(BUILT_IN_BUNDLE, await pack(built("../contracts/agent-server")));
 
 const formats = {
   ...PREDICATES,

@@ -11,6 +11,8 @@ export function built(path: string): string {
 
 export const BUILT_IN_BUNDLE = built("agent-server.bundle.json");
 
+export const EVIDENCE_ROOT = "evidence";
+
 /** What must be kept: bundles, the attempt log, and the storage of failed runs. */
 export function home(): string {
   const { ASSAY_HOME, XDG_STATE_HOME } = process.env;

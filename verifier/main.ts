@@ -1,10 +1,13 @@
-/** The verifier's process. It gets a ticket and the place of its bundle, as one line of JSON. */
+/** The verifier's process. It gets a ticket, the owner's public key and the place of its bundle, as one line of JSON. */
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
+import { parsePublicKey } from "../evidence-schema/keys.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
 import { serveParent } from "../evidence-schema/wire.ts";
-import { verify } from "./verify.ts";
+import { openTicket, verify } from "./verify.ts";
 
-await serveParent(z.object({ ticket: Ticket, bundle: z.string() }), async ({ ticket, bundle }) => {
-  await verify(ticket, await readFile(bundle));
+const Settings = z.object({ ticket: Ticket, owner: z.string(), bundle: z.string() });
+
+await serveParent(Settings, async ({ ticket, owner, bundle }) => {
+  await verify(await openTicket(ticket, [parsePublicKey(owner)]), await readFile(bundle));
 });

@@ -5,13 +5,10 @@ import { Ajv } from "ajv";
 import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
-import { Bundle, type Manifest } from "../../evidence-schema/manifest.ts";
+import { type Manifest, parseBundle } from "../../evidence-schema/manifest.ts";
 import { type Entry, scenarioOf } from "../../evidence-schema/record.ts";
-import type { Ending, Host, Performance, Program } from "./program.ts";
+import { type Ending, EXPORTS, type Host, type Performance, type Program } from "./program.ts";
 import type { Validate } from "./schema.ts";
-
-/** The name under which a bundle's script leaves its exports. */
-export const EXPORTS = "bundled";
 
 const ajv = new Ajv({ allowUnionTypes: true });
 
@@ -23,7 +20,7 @@ export const validate: Validate = (definition, value) => {
 };
 
 /** Runs a bundle's script with all the rights of this process. */
-export function evaluate(code: string): Program {
+function evaluate(code: string): Program {
   return compileFunction(`${code}\nreturn ${EXPORTS}.default;`, [], { filename: "bundle.js" })() as Program;
 }
 
@@ -37,10 +34,8 @@ export function loadBundle(bytes: Buffer, approvedDigest: string): Contract {
   if (sha256(bytes) !== approvedDigest) {
     throw new Blocked("bundle-unavailable", `The bundle is ${sha256(bytes)}, but ${approvedDigest} is approved.`);
   }
-  return orBlock("contract-error", "The bundle does not load", () => {
-    const { manifest, code } = Bundle.parse(JSON.parse(bytes.toString()));
-    return { manifest, program: evaluate(code) };
-  });
+  const { manifest, code } = parseBundle(bytes);
+  return { manifest, program: orBlock("contract-error", "The bundle does not load", () => evaluate(code)) };
 }
 
 /** Feeds a record to the scenarios, one entry at a time, and hands on the actions that they take. */

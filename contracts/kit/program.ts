@@ -8,6 +8,9 @@ import type { Action, Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import type { Validate } from "./schema.ts";
 
+/** The name under which a bundle's script leaves its exports. The default one is its `Program`. */
+export const EXPORTS = "bundled";
+
 export interface Host {
   readonly waitMs: number;
   readonly validate: Validate;

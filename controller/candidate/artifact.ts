@@ -1,11 +1,17 @@
 import type { Candidate } from "../../evidence-schema/verdict.ts";
+import type { Mount } from "../sandbox/policy.ts";
+import type { Build } from "./builds.ts";
 
 /** A candidate that has been measured and can be started. */
 export interface Artifact {
   readonly candidate: Candidate;
+  /** If the controller built it. */
+  readonly build?: Build;
   /** May hold `{{port}}`. */
   readonly argv: readonly string[];
-  readonly cwd?: string;
-  /** Whether an earlier run left it. */
+  readonly cwd?: string | undefined;
+  /** What it needs to see in the sandbox, read-only. */
+  readonly mounts: readonly Mount[];
+  /** Whether it was there before this run. */
   readonly warm?: boolean;
 }

@@ -1,31 +1,48 @@
-/** What the controller asks of uv. None of it runs a package's code. */
+/** What the controller asks of uv outside the sandbox. None of it runs a package's code. */
+import { z } from "zod";
 import { Blocked } from "../../evidence-schema/blocked.ts";
+import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import { lastWords } from "../hosting/tail.ts";
-import type { Run } from "../run.ts";
-import { tool } from "./tool.ts";
+import { type Finished, type Scope, tool } from "./tool.ts";
 
-export async function requireUv(run: Run): Promise<void> {
-  const { status, stderr } = await tool(run, ["uv", "--version"]);
+export async function requireUv(scope: Scope): Promise<string> {
+  const { status, stdout, stderr } = await tool(scope, ["uv", "--version"]);
   if (status !== 0) throw new Blocked("uv-missing", `uv does not run: ${lastWords(stderr, 1)}`);
+  return stdout;
 }
 
-/** The path of an interpreter. uv stumbles over the shims of pyenv, so that is asked directly. */
-export async function findPython(run: Run): Promise<string> {
-  const { version } = run.plan.manifest.launch.python;
-  const pyenv = await tool(run, ["pyenv", "prefix", version]);
-  const wanted = process.env.UV_PYTHON || (pyenv.status === 0 ? `${pyenv.stdout.trim()}/bin/python` : version);
-  const find = ["uv", "python", "find", "--system", "--no-project", wanted];
-  let found = await tool(run, find);
-  if (found.status !== 0 && (await tool(run, ["uv", "python", "install", "--no-bin", wanted])).status === 0) {
-    found = await tool(run, find);
-  }
-  if (found.status !== 0) throw new Blocked("python-missing", `No Python ${wanted}: ${lastWords(found.stderr)}`);
-  return found.stdout.trim();
+/** Real files, not the shims on PATH, so that they can be mounted. */
+const Toolchain = z.object({ uv: z.string(), python: z.string(), prefix: z.string(), version: z.string() });
+export type Toolchain = z.infer<typeof Toolchain>;
+
+const DESCRIBE = `import json, os, platform, sys
+paths = dict(uv=os.environ["UV"], python=sys.executable, prefix=sys.base_prefix)
+print(json.dumps(dict({k: os.path.realpath(v) for k, v in paths.items()}, version=platform.python_version())))`;
+
+/** uv fetches an interpreter if there is none and it may. It stumbles over the shims of pyenv, so that is asked first. */
+export async function findToolchain(scope: Scope, version: string, mayFetch: boolean): Promise<Toolchain> {
+  const pyenv = await tool(scope, ["pyenv", "prefix", version]);
+  const wanted = process.env.UV_PYTHON || (pyenv.status === 0 ? `${pyenv.stdout}/bin/python` : version);
+  const flags = ["--no-project", "--python", wanted, ...(mayFetch ? [] : ["--no-python-downloads"])];
+  const { status, stdout, stderr } = await tool(scope, ["uv", "run", ...flags, "python", "-I", "-c", DESCRIBE]);
+  if (status !== 0) throw new Blocked("python-missing", `There is no Python ${wanted}: ${lastWords(stderr)}`);
+  return Toolchain.parse(JSON.parse(stdout));
+}
+
+async function resolve(scope: Scope, { python }: Toolchain, input: string, flags: string[]): Promise<Finished> {
+  const argv = ["uv", "pip", "compile", "--quiet", "--python", python, "--no-deps", "--no-build", "--no-header"];
+  return tool(scope, [...argv, "--refresh", ...flags, "-"], { input });
+}
+
+function unreachable(what: string, { stderr }: Finished): Blocked {
+  return new Blocked(
+    "fetch-failed",
+    `The package index does not give ${what}. ${withoutCredentials(lastWords(stderr))}`.trim(),
+  );
 }
 
 export interface Published {
   readonly version: string;
-  /** Later uploads are no part of the release. */
   readonly cutOff: string;
 }
 
@@ -33,21 +50,27 @@ export interface Published {
  * Asks the package index for a version, or for "latest". The cut-off is the end of the day after the upload:
  * a release is several packages, whose uploads can fall on both sides of midnight.
  */
-export async function lookUp(run: Run, python: string, wanted: string): Promise<Published> {
-  const [name] = run.plan.manifest.launch.python.packages;
-  const input = wanted === "latest" ? name : `${name}==${wanted}`;
-  const flags = ["--quiet", "--python", python, "--no-deps", "--no-build", "--refresh", "--format", "pylock.toml"];
-  const { status, stdout, stderr } = await tool(run, ["uv", "pip", "compile", ...flags, "-"], { input });
-  if (status !== 0 && /no\s+version\s+of/.test(stderr)) {
+export async function lookUp(scope: Scope, toolchain: Toolchain, name: string, wanted: string): Promise<Published> {
+  const lock = await resolve(scope, toolchain, wanted === "latest" ? name : `${name}==${wanted}`, [
+    "--format",
+    "pylock.toml",
+  ]);
+  if (/no\s+version\s+of/.test(lock.stderr))
     throw new Blocked("release-unknown", `The package index has no ${name} ${wanted}.`);
-  }
-  const version = /^version = "([\w.!+-]+)"/m.exec(stdout)?.[1];
-  const day = /upload-time = (\d{4}-\d\d-\d\d)/.exec(stdout)?.[1];
-  if (!version || !day) {
-    throw new Blocked(
-      "fetch-failed",
-      `${input} cannot be looked up: ${lastWords(stderr) || "the index gives no date"}`,
-    );
-  }
+  const version = /^version = "([\w.!+-]+)"/m.exec(lock.stdout)?.[1];
+  const day = /upload-time = (\d{4}-\d\d-\d\d)/.exec(lock.stdout)?.[1];
+  if (!version || !day) throw unreachable(`${name} ${wanted} and its date`, lock);
   return { version, cutOff: new Date(Date.parse(day) + 2 * 86_400_000).toISOString() };
+}
+
+/** The index that uv is set to use on this machine, then the place of its files. A build gets no credentials for them. */
+export async function findIndex(scope: Scope, toolchain: Toolchain, name: string): Promise<[URL, URL]> {
+  const [list, lock] = await Promise.all([
+    resolve(scope, toolchain, name, ["--emit-index-url"]),
+    resolve(scope, toolchain, name, ["--format", "pylock.toml"]),
+  ]);
+  const index = /^--index-url (\S+)/m.exec(list.stdout)?.[1];
+  const file = /url = "([^"]+)"/.exec(lock.stdout)?.[1];
+  if (!index || !file) throw unreachable(name, lock);
+  return [new URL(withoutCredentials(index)), new URL(withoutCredentials(file))];
 }

@@ -1,5 +1,6 @@
 /** The one connection that a ticket opens. Actions come in on it, and the record goes out. */
-import type { RawData, WebSocket } from "ws";
+import { once } from "node:events";
+import { type RawData, WebSocket } from "ws";
 import type { z } from "zod";
 import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
 import { Action, Claim } from "../../evidence-schema/record.ts";
@@ -41,8 +42,9 @@ export class VerifierLink {
     const { lag } = run.plan.configuration.deadlines;
     let unanswered = 0;
     const heartbeat = setInterval(() => {
-      if (++unanswered > Math.max(lag, 2)) lose(`The verifier has been silent for ${lag} s.`);
-      socket.ping();
+      if (++unanswered <= lag || !this.needed) return socket.ping();
+      lose(`The verifier has been silent for ${lag} s.`);
+      socket.terminate();
     }, 1000);
     socket.on("pong", () => {
       unanswered = 0;
@@ -58,5 +60,13 @@ export class VerifierLink {
   /** From here on the verifier may do as it likes. */
   dismiss(): void {
     this.needed = false;
+  }
+
+  /** The verifier hangs up once it has all of it. If it does not, the controller still has its own copy. */
+  async handOver(archive: Buffer): Promise<void> {
+    if (this.socket.readyState !== WebSocket.OPEN) return;
+    this.socket.send(archive);
+    const signal = AbortSignal.timeout(Math.ceil(this.run.plan.configuration.deadlines.wait * 1000));
+    await once(this.socket, "close", { signal }).catch(() => {});
   }
 }

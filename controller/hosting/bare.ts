@@ -4,7 +4,7 @@ import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { constants } from "node:os";
-import { listen } from "../../evidence-schema/wire.ts";
+import { listen } from "../../evidence-schema/address.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { killTree, MARKER } from "./processes.ts";
 

@@ -26,3 +26,5 @@ export interface Enclosure {
 }
 
 export const KILLED = 137;
+
+export const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";

@@ -6,6 +6,7 @@ import type { Artifact } from "../candidate/artifact.ts";
 import type { Endpoint } from "../http.ts";
 import type { Run } from "../run.ts";
 import { bare } from "./bare.ts";
+import { confined } from "./confined.ts";
 import { foreignServer } from "./foreign-server.ts";
 import { OwnServer } from "./own-server.ts";
 import type { Server } from "./server.ts";
@@ -16,7 +17,7 @@ export interface Hosted {
 }
 
 export async function host(run: Run, artifact: Artifact, providerUrl: string, modelKey: string): Promise<Hosted> {
-  const { candidate, id } = run.plan;
+  const { candidate, id, sandboxed } = run.plan;
   const keys = { "session-key": newAccessKey(), "storage-key": newAccessKey(), "provider-key": modelKey };
   if (candidate.kind === "url") {
     const given = { "session-key": candidate.sessionKey ?? keys["session-key"], storage: `/tmp/assay-${id}` };
@@ -24,9 +25,11 @@ export async function host(run: Run, artifact: Artifact, providerUrl: string, mo
     return { server, providerRoute: { url: providerUrl } };
   }
 
-  const storage = join(run.folder, "storage");
+  const { storage } = run.folder;
   for (const name of ["home", "tmp"]) mkdirSync(join(storage, name), { recursive: true });
-  const enclosure = bare(id, storage, providerUrl);
+  const enclosure = sandboxed
+    ? await confined(run, storage, new URL(providerUrl), artifact.mounts)
+    : bare(id, storage, providerUrl);
   // Scenarios put the path into JSON as it stands. A body broken by that would be held against the candidate.
   if (JSON.stringify(enclosure.storage) !== `"${enclosure.storage}"`) {
     throw new Error(`The path ${storage} has a quote, a backslash or a control character. Set ASSAY_HOME to another.`);

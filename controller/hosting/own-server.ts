@@ -6,7 +6,7 @@ import { cutter, fill, fillAll, type Values } from "../../evidence-schema/conten
 import { FILES } from "../../evidence-schema/files.ts";
 import { type Endpoint, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
-import { type Enclosure, KILLED, type Program, type Started } from "./enclosure.ts";
+import { type Enclosure, KILLED, type Program, type Started, SYSTEM_PATH } from "./enclosure.ts";
 import type { Outcome, Server } from "./server.ts";
 import { lastWords, Tail } from "./tail.ts";
 
@@ -58,7 +58,7 @@ export class OwnServer implements Server {
     this.up = false;
     if (!this.started) return;
     await this.enclosure.kill();
-    await this.started.status;
+
     this.run.record({ kind: "server", event: "killed", detail: "SIGKILL to every process" });
   }
 
@@ -74,7 +74,7 @@ export class OwnServer implements Server {
     let status: number | undefined;
     void started.status.then((value) => {
       status = value;
-      if (this.up) this.died(value);
+      if (this.up && this.started === started) this.died(value);
     });
     const { start: seconds } = run.plan.configuration.deadlines;
     const deadline = performance.now() + seconds * 1000;
@@ -109,17 +109,18 @@ export class OwnServer implements Server {
   private programAt(port: number): Program {
     const values = { ...this.values, port: String(port) };
     const { storage } = this.enclosure;
+    const { manifest, configuration } = this.run.plan;
     const env = {
-      PATH: `/usr/local/bin:/usr/bin:/bin:${dirname(process.execPath)}`,
+      PATH: `${SYSTEM_PATH}:${dirname(process.execPath)}`,
       HOME: `${storage}/home`,
       TMPDIR: `${storage}/tmp`,
       LANG: "C.UTF-8",
       PORT: values.port,
       // Python would otherwise write into the files that were measured.
       PYTHONDONTWRITEBYTECODE: "1",
-      ...fillAll(this.run.plan.manifest.launch.environment, values),
+      ...fillAll({ ...manifest.launch.environment, ...configuration.environment }, values),
     };
-    return { ...this.program, argv: this.program.argv.map((word) => fill(word, values)), env };
+    return { cwd: this.program.cwd, argv: this.program.argv.map((word) => fill(word, values)), env };
   }
 
   private output(): string {

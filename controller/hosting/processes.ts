@@ -1,12 +1,14 @@
 /** Finds and ends whole process trees. Without /proc, as on macOS, only a process group can be found. */
+import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 
-/** Set in all that a run starts outside a sandbox, so that a daemon is found after it has left its parent. */
+/** Set in all that a run starts, so that a daemon is found after it has left its parent. */
 export const MARKER = "ASSAY_RUN";
 
 const KILL_DEADLINE_MS = 10_000;
+const HAS_PROC = existsSync("/proc/self");
 
 /** Empty when the process has ended, or is another user's. */
 export function procFile(pid: number | "self", name: string): string {
@@ -17,7 +19,7 @@ export function procFile(pid: number | "self", name: string): string {
   }
 }
 
-export function signal(pid: number, name: NodeJS.Signals): void {
+function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);
   } catch {
@@ -31,16 +33,26 @@ export interface Process {
   readonly group: number;
 }
 
-export function processes(): Process[] {
-  const pids = existsSync("/proc/self") ? readdirSync("/proc").map(Number).filter(Boolean) : [];
-  return pids.flatMap((pid) => {
-    // The command's name comes before these fields, and may hold anything.
-    const fields = procFile(pid, "stat").split(") ").at(-1)?.split(" ") ?? [];
-    const [state, parent, group] = fields;
-    // A process whose first thread has ended is shown as a zombie while its other threads run on.
-    const over = !state || (state === "Z" && fields[17] === "1");
-    return over ? [] : [{ pid, parent: Number(parent), group: Number(group) }];
+/** The fields of `stat` after the command's name, which may hold anything. Empty for a process that has ended. */
+function statOf(pid: number): string[] {
+  const fields = procFile(pid, "stat").split(") ").at(-1)?.split(" ") ?? [];
+  // A process whose first thread has ended is shown as a zombie while its other threads run on.
+  return !fields[0] || (fields[0] === "Z" && fields[17] === "1") ? [] : fields;
+}
+
+function processes(): Process[] {
+  return (HAS_PROC ? readdirSync("/proc").map(Number).filter(Boolean) : []).flatMap((pid) => {
+    const [state, parent, group] = statOf(pid);
+    return state ? [{ pid, parent: Number(parent), group: Number(group) }] : [];
   });
+}
+
+/** Tells a process from a later one with the same id. Undefined if there is none. */
+export function startOf(pid: number): string | undefined {
+  if (HAS_PROC) return statOf(pid)[19];
+  return (
+    spawnSync("ps", ["-o", "lstart=", "-p", String(pid)], { encoding: "utf8", env: {} }).stdout.trim() || undefined
+  );
 }
 
 /** The processes that `isRoot` picks, and all their descendants. */

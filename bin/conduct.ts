@@ -1,0 +1,59 @@
+/** What `run` and `prepare` share: their flags, and the way from those to a verdict. */
+import type { Command } from "commander";
+import type { CandidateSpec } from "../controller/plan.ts";
+import { UsageError } from "../evidence-schema/blocked.ts";
+import { Configuration } from "../evidence-schema/configuration.ts";
+import { Progress } from "../reports/progress.ts";
+import { type Authority, selfApprove, underApproval } from "../runner/authority.ts";
+import { builtInBundle } from "../runner/bundles.ts";
+import { readApproval, readBundle, readPublicKey } from "../runner/inputs.ts";
+import { type RunRequest, run } from "../runner/run.ts";
+import { type CandidateOptions, candidateOf, candidateOptions } from "./candidate.ts";
+import { type ApprovalOptions, approvalOptions, type VerdictOptions, verdictOptions } from "./options.ts";
+import { judgeAgain, showVerdict } from "./output.ts";
+
+export type ConductOptions = CandidateOptions & ApprovalOptions & VerdictOptions;
+
+export function conductOptions(command: Command): Command {
+  approvalOptions(candidateOptions(command));
+  return verdictOptions(command, "the evidence folder, new or empty (default: evidence/RUN_ID)");
+}
+
+async function authorityOf(options: ConductOptions): Promise<Authority> {
+  const { approval, trust, keys, config, only } = options;
+  const missing = (["approval", "trust", "keys"] as const).filter((flag) => !options[flag]);
+  if (missing.length % 3 !== 0) throw new UsageError(`An approved run also needs --${missing.join(" and --")}.`);
+  if (approval && options.require)
+    throw new UsageError("--require is for self-approved runs. Use `assay approve --require`.");
+  if (approval && !options.sandbox) throw new UsageError("--no-sandbox is for self-approved runs.");
+
+  const configuration = config
+    ? await (await import("../runner/configuration-file.ts")).readConfiguration(config)
+    : undefined;
+  const bundle = options.bundle ? await readBundle(options.bundle) : undefined;
+  if (!approval || !trust || !keys)
+    return selfApprove(bundle ?? builtInBundle(), configuration ?? Configuration.parse({}), options);
+  const owner = await readPublicKey(trust);
+  return underApproval({ approval: await readApproval(approval, [owner]), owner, keys, bundle, configuration, only });
+}
+
+/** The reference server is assay's own code, so a self-approved run of it needs no sandbox and no flag. */
+function isSandboxed({ kind }: CandidateSpec, { sandbox, approval }: ConductOptions): boolean {
+  return sandbox && kind !== "url" && (kind !== "reference" || approval !== undefined);
+}
+
+export async function conductRun(
+  options: ConductOptions,
+  interrupt: AbortSignal,
+  remote?: (say: RunRequest["say"]) => RunRequest["remote"],
+): Promise<void> {
+  const { out, providerListen, providerUrl, keys, trust, json } = options;
+  const candidate = candidateOf(options);
+  const authority = await authorityOf(options);
+  const progress = new Progress(process.stderr);
+  const { say } = progress;
+  const places = { out, providerListen, providerUrl, secret: keys ? [keys] : [] };
+  const request = { authority, candidate, sandboxed: isSandboxed(candidate, options), ...places, say, interrupt };
+  const judged = await run({ ...request, remote: remote?.(say) }).finally(() => progress.stop());
+  showVerdict(judged, { json, again: judgeAgain(judged, trust ? [trust] : []) });
+}

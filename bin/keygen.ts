@@ -1,0 +1,30 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { Argument, type Command } from "commander";
+import { UsageError } from "../evidence-schema/blocked.ts";
+import { keyId, newSigningKey, privatePem, publicPem } from "../evidence-schema/keys.ts";
+import { keyFiles } from "../runner/inputs.ts";
+import { nonEmpty } from "./options.ts";
+import { print } from "./output.ts";
+
+const ROLES = ["owner", "controller", "provider", "judge"];
+
+export function define(command: Command): void {
+  command
+    .addArgument(new Argument("[ROLE...]", "whose keys to make (default: all)").choices(ROLES))
+    .option("--out <DIR>", "where ROLE.pem and ROLE.pub.pem go", nonEmpty, "keys")
+    .action(async (named: string[], { out }: { out: string }) => {
+      const roles = ROLES.filter((role) => named.length === 0 || named.includes(role));
+      const taken = roles.flatMap((role) => Object.values(keyFiles(out, role))).find((path) => existsSync(path));
+      if (taken)
+        throw new UsageError(`${taken} exists, and a key is never written over. Move it, or give another --out.`);
+      mkdirSync(out, { recursive: true, mode: 0o700 });
+      for (const role of roles) {
+        const [key, files] = [newSigningKey(), keyFiles(out, role)];
+        writeFileSync(files.secret, privatePem(key), { flag: "wx", mode: 0o600 });
+        writeFileSync(files.public, publicPem(key), { flag: "wx" });
+        print(`${role.padEnd(10)}  ${await keyId(key)}  ${files.secret}, ${files.public}`);
+      }
+      if (roles.includes("owner"))
+        print("Keep owner.pem away from the machine that runs candidates. It needs only owner.pub.pem.");
+    });
+}

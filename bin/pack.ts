@@ -1,0 +1,30 @@
+import type { Command } from "commander";
+import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
+import { sha256 } from "../evidence-schema/digest.ts";
+import { replaceFile } from "../evidence-schema/disk.ts";
+import { parseBundle, rulesOf } from "../evidence-schema/manifest.ts";
+import { pack } from "../owner/pack.ts";
+import { count } from "../reports/text.ts";
+import { builtInBundle } from "../runner/bundles.ts";
+import { nonEmpty } from "./options.ts";
+import { print } from "./output.ts";
+
+export function define(command: Command): void {
+  command
+    .argument(
+      "[CONTRACT]",
+      "a contract's folder, such as contracts/agent-server (default: the built-in contract)",
+      nonEmpty,
+    )
+    .option("--out <FILE>", "where the bundle goes", nonEmpty, "bundle.json")
+    .action(async (folder: string | undefined, { out }: { out: string }) => {
+      const refuse = (error: unknown): never => {
+        throw new UsageError(`${folder} cannot be packed: ${messageOf(error)}`);
+      };
+      const bundle = folder ? await pack(folder).catch(refuse) : builtInBundle();
+      replaceFile(out, bundle);
+      const { manifest } = parseBundle(bundle);
+      const size = `${count(manifest.scenarios.length, "scenario")}, ${count(rulesOf(manifest).length, "rule")}`;
+      print(`${sha256(bundle)}  ${out}  (${manifest.name} ${manifest.version}: ${size})`);
+    });
+}

@@ -1,0 +1,29 @@
+import { FILES } from "../evidence-schema/files.ts";
+import { newAccessKey } from "../evidence-schema/keys.ts";
+import { type Binding, type Signed, signStatement } from "../evidence-schema/statements.ts";
+import type { Artifact } from "./candidate/artifact.ts";
+import type { Run } from "./run.ts";
+
+/** Signs which source became this artifact and that this run serves it, and logs the attempt. */
+export async function bind(run: Run, { candidate, build }: Artifact): Promise<Signed<Binding>> {
+  const { approval, scenarios, sandboxed, key } = run.plan;
+  const subjects = { candidate: candidate.artifact ?? approval.digest };
+  if (build) {
+    const provenance = await signStatement("provenance", { ...run.ref, ...build }, subjects, key);
+    run.evidence.append(FILES.provenance, provenance.envelope);
+  }
+  const { bundle, configuration } = approval.predicate;
+  // With no sandbox, a command may put the server into a container, where the provider's address leads somewhere else.
+  const probes = !sandboxed && ["command", "url"].includes(candidate.kind) ? "outside" : "inside";
+  const terms = { bundle, configuration, seed: newAccessKey(), sandboxed, probes } as const;
+  const binding = await signStatement(
+    "binding",
+    { ...run.ref, startedAt: new Date().toISOString(), candidate, ...terms, scenarios: [...scenarios] },
+    subjects,
+    key,
+  );
+  run.evidence.append(FILES.binding, binding.envelope);
+  await run.log({ kind: "bound", candidate, source: build?.source ?? null, binding: binding.digest });
+  run.signal.throwIfAborted();
+  return binding;
+}

@@ -1,0 +1,38 @@
+/** Whether this machine can confine a candidate, and what to do if it cannot. */
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { Blocked } from "../../evidence-schema/blocked.ts";
+import { lastWords } from "../hosting/tail.ts";
+import { bind, CONFINEMENT, OUTER, systemMounts } from "./policy.ts";
+import { killCounter } from "./watchdog.ts";
+
+export const SANDBOX_FIX =
+  "On Linux, install bubblewrap 0.8 or newer (`apt install bubblewrap`). Ubuntu 24.04 restricts user namespaces: " +
+  "give bwrap an AppArmor profile with `userns,` or set `sysctl kernel.apparmor_restrict_unprivileged_userns=0`. " +
+  "In a container, allow user namespaces in its seccomp profile.";
+
+export function findBubblewrap(): string {
+  const places = (process.env.PATH ?? "")
+    .split(":")
+    .filter(Boolean)
+    .map((folder) => resolve(folder, "bwrap"));
+  const found = places.find((path) => existsSync(path));
+  if (!found) throw new Blocked("sandbox-unavailable", "There is no sandbox: bwrap (bubblewrap) is not on PATH.");
+  return found;
+}
+
+/** Makes a real one, since a version number says nothing of what the kernel allows. */
+export function checkSandbox(): string {
+  const bwrap = findBubblewrap();
+  const args = [...OUTER, bwrap, ...CONFINEMENT, ...systemMounts().flatMap(bind), "/bin/sh", "-c", ":"];
+  const { status, stderr } = spawnSync(bwrap, args, { env: {}, encoding: "utf8", timeout: 10_000 });
+  if (status !== 0) throw new Blocked("sandbox-unavailable", `The sandbox does not start: ${lastWords(stderr ?? "")}`);
+  return bwrap;
+}
+
+export function checkMemoryCap(): string {
+  const counter = killCounter();
+  if (!counter) throw new Blocked("sandbox-unavailable", "There is no memory cap: it needs the /proc of Linux.");
+  return `the kernel's kills are counted in ${counter}`;
+}

@@ -1,0 +1,74 @@
+/** What a sandbox is made of, as bubblewrap's arguments. Whatever is not named here does not exist in it. */
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { join, relative } from "node:path";
+
+/** Fixed, so that an artifact does not depend on the machine that built it. */
+export const INSIDE = {
+  artifact: "/opt/candidate",
+  python: "/opt/python",
+  storage: "/assay/storage",
+  serverPort: 8000,
+  /** The only way out: to the provider in a run, to the package index in a build. */
+  outPort: 8001,
+} as const;
+
+export interface Mount {
+  readonly from: string;
+  /** The same as `from`, if not given. */
+  readonly to?: string;
+  readonly writable?: boolean;
+}
+
+export interface Policy {
+  /** The writable folder. It has a `tmp`. */
+  readonly storage: string;
+  readonly mounts: readonly Mount[];
+  /** Hidden wherever a mount would show them: keys, evidence and the controller's state. */
+  readonly secret: readonly string[];
+}
+
+const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
+
+export function isWithin(folder: string, path: string): boolean {
+  return relative(folder, path).split("/")[0] !== "..";
+}
+
+export function isSystem(path: string): boolean {
+  return [...SYSTEM, "/etc", "/dev", "/proc", "/sys", "/run"].some((folder) => isWithin(folder, path));
+}
+
+export function systemMounts(): Mount[] {
+  return SYSTEM.filter((from) => existsSync(from)).map((from) => ({ from }));
+}
+
+/** Only an empty network. Our own relay runs in here, and sees the machine's files. */
+export const OUTER = ["--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"];
+
+/** Root's capabilities would let a candidate remount its files, and a user namespace of its own would give it some. */
+export const CONFINEMENT = [
+  ["--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"],
+  ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-cgroup-try", "--unshare-uts", "--hostname", "assay"],
+  ["--new-session", "--die-with-parent", "--clearenv", "--chdir", "/", "--proc", "/proc", "--dev", "/dev"],
+].flat();
+
+export function bind({ from, to = from, writable }: Mount): string[] {
+  return [writable ? "--bind" : "--ro-bind", from, to];
+}
+
+function hide({ from, to = from }: Mount, secret: string): string[] {
+  if (!existsSync(secret) || !isWithin(realpathSync(from), realpathSync(secret))) return [];
+  const place = join(to, relative(realpathSync(from), realpathSync(secret)));
+  return statSync(secret).isDirectory() ? ["--tmpfs", place, "--remount-ro", place] : ["--ro-bind", "/dev/null", place];
+}
+
+export function innerArguments({ storage, mounts, secret }: Policy): string[] {
+  const scratch = ["/tmp", "/dev/shm"].map((to) => ({ from: join(storage, "tmp"), to, writable: true }));
+  const shown = [...systemMounts(), ...mounts];
+  const outermost = secret.filter((path) => !secret.some((other) => other !== path && isWithin(other, path)));
+  return [
+    ...CONFINEMENT,
+    ...[...scratch, ...shown, { from: storage, to: INSIDE.storage, writable: true }].flatMap(bind),
+    ...shown.flatMap((mount) => outermost.flatMap((path) => hide(mount, path))),
+    ...["--remount-ro", "/dev", "--remount-ro", "/"],
+  ];
+}

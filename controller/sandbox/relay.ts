@@ -1,0 +1,17 @@
+/**
+ * The one process of ours that shares the sandbox's network. It joins ports there to Unix sockets outside, then starts
+ * the sandbox proper, which can see neither this process nor those sockets. When it ends, the sandbox does.
+ */
+import { spawn } from "node:child_process";
+import { z } from "zod";
+import { Address, forward } from "./forward.ts";
+
+const Settings = z.object({ forwards: z.array(z.tuple([Address, Address])), seconds: z.number() });
+const [settings = "", program = "", ...args] = process.argv.slice(2);
+const { forwards, seconds } = Settings.parse(JSON.parse(settings));
+
+// The controller enforces the time to live. This holds even if the controller is frozen.
+setTimeout(() => process.exit(1), seconds * 1000);
+for (const [from, to] of forwards) await forward(from, to);
+// The sandbox's output is 4 and not our own, which Node makes non-blocking. Most programs cannot write to that.
+spawn(program, args, { env: {}, stdio: [0, 4, 4, 3] }).on("exit", () => process.exit(1));

@@ -1,0 +1,58 @@
+/** The memory cap, from outside. An rlimit would make the candidate fail a request, which a rule would hold against it. */
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { Blocked } from "../../evidence-schema/blocked.ts";
+import { procFile } from "../hosting/processes.ts";
+
+export const WATCH_INTERVAL_MS = 200;
+
+function field(text: string, name: string): number {
+  return Number(new RegExp(`^${name}:?\\s+(\\d+)`, "m").exec(text)?.[1]);
+}
+
+/** Where the kernel counts its kills for want of memory: in our cgroup, which the sandbox shares, or for the machine. */
+export function killCounter(): string | undefined {
+  const groups = procFile("self", "cgroup");
+  return [
+    `/sys/fs/cgroup/memory${/:memory:(.*)/.exec(groups)?.[1]}/memory.oom_control`,
+    `/sys/fs/cgroup${/^0::(.*)/m.exec(groups)?.[1]}/memory.events`,
+    "/proc/vmstat",
+  ].find((path) => existsSync(path) && field(readFileSync(path, "latin1"), "oom_kill") >= 0);
+}
+
+/** In KiB. Quick to read, but it counts a page once for each process that shares it. */
+function resident(pid: number): number {
+  const status = procFile(pid, "status");
+  return field(status, "RssAnon") + field(status, "RssShmem") + field(status, "VmSwap") || 0;
+}
+
+/** In KiB, with shared pages split. A process can hide this figure, and then the other one stands. */
+function proportional(pid: number): number {
+  const rollup = procFile(pid, "smaps_rollup");
+  return field(rollup, "Pss_Anon") + field(rollup, "Pss_Shmem") + field(rollup, "SwapPss") || resident(pid);
+}
+
+function makeFirstVictim(pid: number): void {
+  try {
+    writeFileSync(`/proc/${pid}/oom_score_adj`, "1000");
+  } catch {
+    // It has ended. While it lived it had the value that it inherited.
+  }
+}
+
+/** Gives a check that throws once the processes are over the cap, or the kernel has killed any process. */
+export function watchdog(members: () => number[], cap: number, counter: string): () => void {
+  const kills = (): number => field(readFileSync(counter, "latin1"), "oom_kill");
+  const before = kills();
+  return () => {
+    if (kills() !== before) throw new Blocked("out-of-memory", "The kernel killed a process for want of memory.");
+    const pids = members();
+    // Again and again, since a process may lower its own score.
+    for (const pid of pids) makeFirstVictim(pid);
+    const total = (measure: (pid: number) => number): number => pids.reduce((sum, pid) => sum + measure(pid) * 1024, 0);
+    const used = total(resident) > cap ? total(proportional) : 0;
+    if (used > cap) {
+      const [found, allowed] = [used, cap].map((bytes) => Math.ceil(bytes / 2 ** 20));
+      throw new Blocked("memory-cap", `The candidate's processes used ${found} MiB, and the cap is ${allowed} MiB.`);
+    }
+  };
+}

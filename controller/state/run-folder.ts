@@ -1,0 +1,35 @@
+/** What the controller keeps of one run, under its home. */
+import { join } from "node:path";
+import { packArchive } from "../../evidence-schema/archive.ts";
+import { replaceFile } from "../../evidence-schema/disk.ts";
+import { readFolder } from "../../evidence-schema/evidence.ts";
+import { removeTree } from "./remove.ts";
+
+export class RunFolder {
+  readonly path: string;
+  /** There while the run is under way: who runs it, and its scratch files. */
+  readonly lease: string;
+  readonly work: string;
+  /** The candidate's. It stays after a run that did not pass, until it is released. */
+  readonly storage: string;
+  /** The controller's own copy of the evidence. It stays. */
+  readonly archive: string;
+
+  constructor(home: string, run: string) {
+    this.path = join(home, "runs", run);
+    this.lease = join(home, "leases", run);
+    this.work = join(this.path, "work");
+    this.storage = join(this.path, "storage");
+    this.archive = join(this.path, "evidence.tar.gz");
+  }
+
+  async keepEvidence(out: string): Promise<Buffer> {
+    const archive = await packArchive(readFolder(out));
+    replaceFile(this.archive, archive);
+    return archive;
+  }
+
+  release(): Promise<void> {
+    return removeTree(this.storage);
+  }
+}

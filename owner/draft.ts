@@ -1,0 +1,53 @@
+/** The next approval, before it is signed. Only the bundle's manifest is read: none of its code runs. */
+import { UsageError } from "../evidence-schema/blocked.ts";
+import { Configuration } from "../evidence-schema/configuration.ts";
+import { parseBundle, type RuleStatus } from "../evidence-schema/manifest.ts";
+import type { Approval, Signed } from "../evidence-schema/statements.ts";
+import { pin, suggestedRoster } from "./approval.ts";
+
+/** What is left out carries over from the previous approval. */
+export interface Wishes {
+  readonly bundle: Buffer;
+  readonly previous: Signed<Approval> | undefined;
+  readonly configuration: Configuration | undefined;
+  readonly repository: string | undefined;
+  readonly keys: Approval["keys"] | undefined;
+  readonly require: readonly string[];
+  readonly propose: readonly string[];
+  readonly seconds: number;
+}
+
+/** Clocks differ a little, and an approval should work at once on another machine. */
+const SKEW_MS = 300_000;
+
+/** The contract suggests a status only for a new rule. It cannot change one that the owner has decided. */
+function roster({ bundle, previous, require, propose }: Wishes): Record<string, RuleStatus> {
+  const suggested = suggestedRoster(parseBundle(bundle).manifest);
+  const unknown = [...require, ...propose].find((id) => !Object.hasOwn(suggested, id));
+  if (unknown !== undefined) throw new UsageError(`The bundle has no rule ${unknown}.`);
+  const both = require.find((id) => propose.includes(id));
+  if (both) throw new UsageError(`${both} cannot be both required and proposed.`);
+  const decide = (id: string, status: RuleStatus): RuleStatus =>
+    require.includes(id) ? "required" : propose.includes(id) ? "proposed" : (previous?.predicate.rules[id] ?? status);
+  return Object.fromEntries(Object.entries(suggested).map(([id, status]) => [id, decide(id, status)]));
+}
+
+export function draft(wishes: Wishes): Approval {
+  const before = wishes.previous?.predicate;
+  const repository = wishes.repository ?? before?.repository;
+  const keys = wishes.keys ?? before?.keys;
+  if (!repository || !keys) throw new UsageError("A first approval needs --repository and --keys.");
+  if (new Set(Object.values(keys)).size < Object.keys(keys).length)
+    throw new UsageError("Each role needs a key of its own.");
+  return {
+    version: (before?.version ?? 0) + 1,
+    previous: wishes.previous?.digest ?? null,
+    selfApproved: false,
+    repository,
+    notBefore: new Date(Date.now() - SKEW_MS).toISOString(),
+    notAfter: new Date(Date.now() + wishes.seconds * 1000).toISOString(),
+    ...pin(wishes.bundle, wishes.configuration ?? Configuration.parse(before?.settings ?? {})),
+    rules: roster(wishes),
+    keys,
+  };
+}

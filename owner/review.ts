@@ -1,0 +1,76 @@
+/** What an approval changes against the one before it. The longest part comes first, so the decisions stay on screen. */
+import { structuredPatch } from "diff";
+import { keyId, parsePublicKey } from "../evidence-schema/keys.ts";
+import { type Bundle, rulesOf } from "../evidence-schema/manifest.ts";
+import type { Approval } from "../evidence-schema/statements.ts";
+
+export interface Version {
+  readonly approval: Approval;
+  readonly bundle: Bundle;
+}
+
+export interface Section {
+  readonly title: string;
+  /** Each begins with `+`, `-`, `!` (a loss of protection), `@` (a place) or a space. */
+  readonly lines: readonly string[];
+}
+
+/** A bundle has no other source than the code that runs. The bundler's comments name the files, as a guide only. */
+function diff(before: string, after: string): string[] {
+  const lines = after.split("\n");
+  return structuredPatch("", "", before, after).hunks.flatMap(({ newStart, lines: changed }) => {
+    const first = newStart + changed.findIndex((line) => !line.startsWith(" "));
+    const file = lines.slice(0, first).findLast((line) => /^ {2}\/\/ \S+\.ts$/.test(line));
+    return [
+      `@ line ${newStart}${file ? `, in ${file.slice(5)}` : ""}`,
+      ...changed.filter((line) => !line.startsWith("\\")),
+    ];
+  });
+}
+
+function flatten(value: unknown, path: string): [string, string][] {
+  if (typeof value !== "object" || value === null) return [[path, JSON.stringify(value)]];
+  return Object.entries(value).flatMap(([key, inner]) => flatten(inner, path ? `${path}.${key}` : key));
+}
+
+function changes(before: object, after: object): string[] {
+  const [old, next] = [new Map(flatten(before, "")), new Map(flatten(after, ""))];
+  return [...new Set([...old.keys(), ...next.keys()])].flatMap((path) => {
+    if (old.get(path) === next.get(path)) return [];
+    return [
+      ...(old.has(path) ? [`- ${path}: ${old.get(path)}`] : []),
+      ...(next.has(path) ? [`+ ${path}: ${next.get(path)}`] : []),
+    ];
+  });
+}
+
+function ruleChanges(before: Approval["rules"], after: Approval["rules"]): string[] {
+  return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((id) => {
+    const [old, next] = [before[id], after[id]];
+    if (old === next) return [];
+    if (!old) return [`+ added     ${id} (${next})`];
+    if (!next) return [`! removed   ${id} (was ${old})`];
+    return [next === "required" ? `+ promoted  ${id} to required` : `! demoted   ${id} to proposed`];
+  });
+}
+
+async function terms({ repository, version, notAfter, bundle, keys }: Approval): Promise<object> {
+  const ids = Object.entries(keys).map(async ([role, pem]) => [role, await keyId(parsePublicKey(pem))]);
+  return { version, repository, "valid until": notAfter, bundle, keys: Object.fromEntries(await Promise.all(ids)) };
+}
+
+export async function review(before: Version | undefined, { approval, bundle }: Version): Promise<Section[]> {
+  const manifestOf = (each: Bundle | undefined): string => (each ? `${JSON.stringify(each.manifest, null, 2)}\n` : "");
+  const proposed = rulesOf(bundle.manifest).filter(({ id }) => approval.rules[id] === "proposed");
+  return [
+    { title: "The bundle's source, with its helpers and the kit", lines: diff(before?.bundle.code ?? "", bundle.code) },
+    { title: "The bundle's manifest", lines: diff(manifestOf(before?.bundle), manifestOf(bundle)) },
+    { title: "Configuration", lines: changes(before?.approval.settings ?? {}, approval.settings) },
+    { title: "Rules", lines: ruleChanges(before?.approval.rules ?? {}, approval.rules) },
+    { title: "Terms", lines: changes(before ? await terms(before.approval) : {}, await terms(approval)) },
+    {
+      title: "Decisions to make: these rules are proposed, and do not count until you add --require RULE_ID",
+      lines: proposed.map(({ id, promise }) => `  ${id}: ${promise}`),
+    },
+  ];
+}

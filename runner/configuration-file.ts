@@ -1,0 +1,61 @@
+/** Reads the YAML configuration. Each mistake is reported with its line. */
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import { z } from "zod";
+import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
+import { Configuration } from "../evidence-schema/configuration.ts";
+import { readText } from "./inputs.ts";
+
+type Problem = { readonly offset: number; readonly text: string };
+
+/** Where the key at this path stands, or the nearest one above it. */
+function offsetOf(document: Document, path: readonly PropertyKey[]): number {
+  if (path.length === 0) return document.contents?.range?.[0] ?? 0;
+  const parent = document.getIn(path.slice(0, -1), true);
+  const pairs = isMap(parent) ? parent.items : [];
+  const key = pairs.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key;
+  return (isNode(key) ? key.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
+}
+
+function problemsOf(document: Document, issue: z.core.$ZodIssue): Problem[] {
+  const at = (path: PropertyKey[], text: string): Problem => ({
+    offset: offsetOf(document, path),
+    text: `${path.join(".") || "the file"} ${text}`,
+  });
+  if (issue.code === "unrecognized_keys") {
+    const defaults: Record<string, unknown> = Configuration.parse({});
+    const known = Object.keys(Object(issue.path[0] ? defaults[String(issue.path[0])] : defaults)).join(", ");
+    return issue.keys.map((key) => at([...issue.path, key], `is no setting. There are: ${known}`));
+  }
+  const node = document.getIn(issue.path, true);
+  const found = isScalar(node) ? `, but it is ${node.source || "empty"}` : "";
+  const message = issue.message.replace(/^Invalid input: expected (object|record).*/, "must be a map of settings");
+  return [at(issue.path, message.replace("Invalid input: expected", "must be") + found)];
+}
+
+/** A section whose lines are all commented out is one that sets nothing. So is an empty file. */
+function withoutEmptySections(settings: unknown): unknown {
+  const sections = z.record(z.string(), z.unknown()).safeParse(settings ?? {}).data;
+  const empty = ([name, value]: [string, unknown]): boolean => value === null && name in Configuration.shape;
+  return sections ? Object.fromEntries(Object.entries(sections).filter((section) => !empty(section))) : settings;
+}
+
+export async function readConfiguration(path: string): Promise<Configuration> {
+  const lineCounter = new LineCounter();
+  let problems: Problem[];
+  try {
+    const document = parseDocument(await readText(path), { lineCounter, prettyErrors: false, logLevel: "error" });
+    problems = [...document.errors, ...document.warnings].map(({ pos, message }) => ({
+      offset: pos[0],
+      text: message,
+    }));
+    const parsed = problems.length === 0 ? Configuration.safeParse(withoutEmptySections(document.toJS())) : undefined;
+    if (parsed?.success) return parsed.data;
+    problems.push(...(parsed?.error.issues.flatMap((issue) => problemsOf(document, issue)) ?? []));
+  } catch (error) {
+    throw new UsageError(`${path} cannot be read: ${messageOf(error)}`);
+  }
+  const first = problems.sort((a, b) => a.offset - b.offset).slice(0, 20);
+  throw new UsageError(
+    first.map(({ offset, text }) => `${path}:${lineCounter.linePos(offset).line}: ${text}`).join("\n"),
+  );
+}
