@@ -6,7 +6,7 @@ import { FAULTS, isFault } from "../contracts/agent-server/reference/faults.ts";
 import type { CandidateSpec } from "../controller/plan.ts";
 import type { HostPort } from "../evidence-schema/address.ts";
 import { UsageError } from "../evidence-schema/blocked.ts";
-import { built } from "../runner/places.ts";
+import { REFERENCE } from "../runner/places.ts";
 import { hostPort, httpUrl, nonEmpty, repeatable } from "./options.ts";
 
 export interface CandidateOptions {
@@ -58,7 +58,7 @@ function reference(faults: readonly string[]): CandidateSpec {
     const list = Object.entries(FAULTS).map(([name, effect]) => `  ${name.padEnd(28)}${effect}`);
     throw new UsageError(`--fault ${unknown} is no fault of the reference server. There are:\n${list.join("\n")}`);
   }
-  return { kind: "reference", folder: built("contracts/agent-server/reference"), faults };
+  return { kind: "reference", folder: REFERENCE, faults };
 }
 
 function sessionKey(): string | undefined {

@@ -102,5 +102,5 @@ export function renderVerdict(
       `    What to do: ${advice}`,
     ]),
   ];
-  return `${lines.join("\n").replace(/\n{3,}/g, "\n\n")}\n`;
+  return `${lines.join("\n").replace(/^\n+/, "\n")}\n`;
 }

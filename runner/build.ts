@@ -1,5 +1,6 @@
-/** The build's last step, after `tsc`: the built-in bundle, the JSON Schemas of the formats, and the launcher's mode. */
+/** The build's last step, after `tsc`: the built-in bundle, the programs that a run starts, and the JSON Schemas. */
 import { chmodSync, mkdirSync } from "node:fs";
+import { build } from "esbuild";
 import { z } from "zod";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
@@ -13,6 +14,22 @@ import { pack } from "../owner/pack.ts";
 import { BUILT_IN_BUNDLE, built } from "./places.ts";
 
 replaceFile(BUILT_IN_BUNDLE, await pack(built("../contracts/agent-server")));
+
+// As one file each, they start in two thirds of the time, and the reference server's digest covers all that it loads.
+await build({
+  absWorkingDir: built(".."),
+  entryPoints: {
+    provider: "provider-stub/main.ts",
+    verifier: "verifier/main.ts",
+    "reference/main": "contracts/agent-server/reference/main.ts",
+  },
+  outdir: built("programs"),
+  outExtension: { ".js": ".mjs" },
+  bundle: true,
+  platform: "node",
+  format: "esm",
+  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+});
 
 const formats = {
   ...PREDICATES,

@@ -1,6 +1,6 @@
 /** Reads the YAML configuration. Each mistake is reported with its line. */
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
-import { z } from "zod";
+import type { z } from "zod";
 import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { readText } from "./inputs.ts";
@@ -34,9 +34,10 @@ function problemsOf(document: Document, issue: z.core.$ZodIssue): Problem[] {
 
 /** A section whose lines are all commented out is one that sets nothing. So is an empty file. */
 function withoutEmptySections(settings: unknown): unknown {
-  const sections = z.record(z.string(), z.unknown()).safeParse(settings ?? {}).data;
-  const empty = ([name, value]: [string, unknown]): boolean => value === null && name in Configuration.shape;
-  return sections ? Object.fromEntries(Object.entries(sections).filter((section) => !empty(section))) : settings;
+  if (settings === null) return {};
+  if (typeof settings !== "object" || Array.isArray(settings)) return settings;
+  const isEmpty = (name: string, value: unknown): boolean => value === null && Object.hasOwn(Configuration.shape, name);
+  return Object.fromEntries(Object.entries(settings).filter(([name, value]) => !isEmpty(name, value)));
 }
 
 export async function readConfiguration(path: string): Promise<Configuration> {

@@ -3,13 +3,14 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
-/** A file of the compiled package. The path is the same from the source, which tests import, as from `dist`. */
+/** A file of the compiled package. */
 export function built(path: string): string {
-  const folder = fileURLToPath(new URL("..", import.meta.url));
-  return join(folder, import.meta.url.endsWith(".ts") ? "dist" : "", path);
+  return fileURLToPath(new URL(`../${path}`, import.meta.url));
 }
 
 export const BUILT_IN_BUNDLE = built("agent-server.bundle.json");
+
+export const REFERENCE = built("programs/reference");
 
 export const EVIDENCE_ROOT = "evidence";
 

@@ -4,11 +4,6 @@ import { createInterface } from "node:readline";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { built } from "./places.ts";
 
-const ROLES = {
-  provider: { main: "provider-stub/main.js", code: "provider-lost" },
-  verifier: { main: "verifier/main.js", code: "verifier-lost" },
-} as const;
-
 export interface RoleProcess {
   /** Hands over its settings. It can be started before they are known, which hides the time that Node takes to load. */
   tell(settings: object): void;
@@ -19,9 +14,8 @@ export interface RoleProcess {
 }
 
 /** A role in a process of its own, with an empty environment and out of reach of the terminal's Ctrl-C. */
-export function startRole(role: keyof typeof ROLES): RoleProcess {
-  const { main, code } = ROLES[role];
-  const child = spawn(process.execPath, [built(main)], { env: {}, detached: true });
+export function startRole(role: "provider" | "verifier"): RoleProcess {
+  const child = spawn(process.execPath, [built(`programs/${role}.mjs`)], { env: {}, detached: true });
   let complaint = "";
   child.stderr.on("data", (chunk: Buffer) => {
     complaint = `${complaint}${chunk}`.slice(-500);
@@ -29,7 +23,7 @@ export function startRole(role: keyof typeof ROLES): RoleProcess {
   // A write to a process that has ended fails, and `ended` says why.
   child.stdin.on("error", () => {});
   const ended = once(child, "close").then(([status, signal]) => {
-    if (status !== 0) throw new Blocked(code, `The ${role} ended (${signal ?? status}). ${complaint}`.trim());
+    if (status !== 0) throw new Blocked(`${role}-lost`, `The ${role} ended (${signal ?? status}). ${complaint}`.trim());
   });
   const over = ended.catch(() => {});
   const line = once(createInterface({ input: child.stdout }), "line");

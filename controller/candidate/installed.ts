@@ -1,6 +1,5 @@
 /** Candidates that are on this machine already. */
 import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { Blocked } from "../../evidence-schema/blocked.ts";
@@ -34,13 +33,12 @@ function mountsOf(paths: readonly string[]): Mount[] {
 }
 
 export async function reference(run: Run, { folder, faults }: Spec<"reference">): Promise<Artifact> {
-  const main = join(folder, "main.js");
+  const main = join(folder, "main.mjs");
   const revision = faults.length > 0 ? `with ${faults.join(", ")}` : "server";
-  const libraries = ["zod", "ws"].map((name) => dirname(createRequire(main).resolve(`${name}/package.json`)));
   return {
     candidate: { kind: "reference", revision, artifact: await measure(folder, run.signal) },
     argv: [process.execPath, main, ...faults],
-    mounts: mountsOf([process.execPath, folder, ...libraries]),
+    mounts: mountsOf([process.execPath, folder]),
   };
 }
 

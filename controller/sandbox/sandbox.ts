@@ -21,9 +21,7 @@ import { findBubblewrap } from "./availability.ts";
 import { INSIDE, innerArguments, type Mount, OUTER } from "./policy.ts";
 import { killCounter, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
 
-const RELAY = fileURLToPath(
-  new URL("relay.js", import.meta.url.replace(/(controller\/sandbox\/sandbox)\.ts$/, "dist/$1.js")),
-);
+const RELAY = fileURLToPath(new URL("relay.js", import.meta.url));
 
 /** Enough of /etc for a program to know who and where it is. */
 const ETC = {

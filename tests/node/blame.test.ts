@@ -1,0 +1,188 @@
+/** The set-up's faults are blocked, and the candidate's fail. */
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import {
+  assay,
+  codes,
+  expectBlocked,
+  failed,
+  folder,
+  freePort,
+  launch,
+  QUICK,
+  REFERENCE,
+  rules,
+  SERVE,
+  write,
+} from "../support/cli.ts";
+import { runHere } from "../support/runs.ts";
+
+const only = ["LEGACY-EVENTS-001"];
+
+/** A folder with the reference server, and this script run first. `serve(handler)` takes over every POST. */
+function patch(script) {
+  const root = folder();
+  write(
+    join(root, "main.mjs"),
+    `import http from "node:http";
+    import { syncBuiltinESMExports } from "node:module";
+    const { emit } = http.Server.prototype;
+    const serve = (handler) => {
+      http.Server.prototype.emit = function (name, ...args) {
+        return name === "request" && args[0].method === "POST" ? handler(...args) : emit.call(this, name, ...args);
+      };
+    };
+    ${script};
+    syncBuiltinESMExports();
+    await import(${JSON.stringify(REFERENCE)});`,
+  );
+  return root;
+}
+const patched = (script) => `exec '${process.execPath}' '${patch(script)}/main.mjs'`;
+
+const rerouted = (host) =>
+  patched(`const { request } = http;
+    http.request = (url, options) => request(url.replace(/127.0.0.1:\\d+/, "${host}"), options)`);
+
+// A label of more than 63 characters fails to resolve without any query being sent.
+const UNRESOLVABLE = `${"x".repeat(70)}.invalid`;
+
+test.for([
+  ["there is no such program", async () => ({ command: "no-such-server" }), "candidate-absent", /not found/],
+  [
+    "there is no such environment",
+    async () => ({ candidate: { kind: "venv", folder: folder() } }),
+    "candidate-absent",
+    /bin\/python/,
+  ],
+  [
+    "nothing listens at the URL",
+    async () => ({ candidate: { kind: "url", url: `http://127.0.0.1:${await freePort()}` } }),
+    "candidate-absent",
+    /ECONNREFUSED/,
+  ],
+  [
+    "the server exits at once",
+    async () => ({ command: "echo no licence; exit 3" }),
+    "start-failed",
+    /status 3.*no licence/,
+  ],
+  [
+    "the server is never ready",
+    async () => ({ command: "sleep 60", settings: { deadlines: { start: 0.2 } } }),
+    "start-failed",
+    /not ready/,
+  ],
+  ["the key is refused", async () => ({ command: `OH_SESSION_API_KEYS_0=other ${SERVE}` }), "key-refused", /401/],
+  [
+    "the provider's address is closed",
+    async () => ({ providerUrl: `http://127.0.0.1:${await freePort()}` }),
+    "provider-unreachable",
+    /ECONNREFUSED/,
+  ],
+  [
+    "the provider's name does not resolve",
+    async () => ({ providerUrl: `http://${UNRESOLVABLE}` }),
+    "provider-unreachable",
+    /getaddrinfo/,
+  ],
+  [
+    "only the candidate cannot reach the provider",
+    async () => ({ command: rerouted(`127.0.0.1:${await freePort()}`) }),
+    "provider-unreachable",
+    /No model call/,
+  ],
+  [
+    "only the candidate cannot resolve the provider",
+    async () => ({ command: rerouted(UNRESOLVABLE) }),
+    "provider-unreachable",
+    /No model call/,
+  ],
+  [
+    "something kills the server",
+    async () => ({ command: patched('serve(() => process.kill(process.pid, "SIGKILL"))') }),
+    "candidate-killed",
+    /SIGKILL/,
+  ],
+  [
+    "no verifier comes in the time to live",
+    async () => ({ verifier: async () => {}, settings: { deadlines: { run: 1 } } }),
+    "run-timeout",
+    /1 s/,
+  ],
+])("blocked when %s", async ([, setUp, code, reason]) => {
+  const { verdict } = await runHere({ only, ...(await setUp()) });
+  expect([verdict.result, verdict.blockers[0]]).toMatchObject([
+    "blocked",
+    { code, reason: expect.stringMatching(reason) },
+  ]);
+  expect(failed(verdict)).toEqual([]);
+});
+
+test.for([
+  ["stays silent", "serve(() => true)", "none in 1 s"],
+  ["hangs up", "serve((request) => request.socket.destroy())", "other side closed"],
+  [
+    "sends an endless body",
+    'serve((_, response) => setInterval(() => response.write("x".repeat(9999)), 1))',
+    "a body over 65536 bytes",
+  ],
+  [
+    "answers with no JSON",
+    'serve((_, response) => response.writeHead(201).end("<html>"))',
+    "text that is not JSON: <html>",
+  ],
+  ["redirects", 'serve((_, response) => response.writeHead(307, { location: "/ready" }).end())', "307"],
+])("fail when the server %s", async ([, script, found]) => {
+  const settings = { deadlines: { wait: 1 }, limits: { message: "64K" } };
+  // As the reference server, whose route to the provider is known to be the controller's.
+  const { verdict } = await runHere({
+    only,
+    settings,
+    candidate: { kind: "reference", folder: patch(script), faults: [] },
+  });
+  expect([verdict.result, rules(verdict)[0].found]).toEqual(["fail", found]);
+});
+
+test("fail when a scenario is flooded", async () => {
+  const { verdict } = await runHere({ only, settings: { limits: { scenario: "5K" } } });
+  expect([verdict.result, rules(verdict)[0].found]).toEqual(["fail", "more than 5120 bytes in one scenario"]);
+});
+
+test("a URL is at best blocked, and its observations are shown", async () => {
+  const [PORT, key] = [String(await freePort()), "a-key-of-my-own"];
+  const server = launch([process.execPath, REFERENCE], {
+    env: { PORT, OH_SESSION_API_KEYS_0: key, OH_CONVERSATIONS_PATH: folder() },
+  });
+  onTestFinished(() => server.child.kill());
+  await expect.poll(() => fetch(`http://127.0.0.1:${PORT}/ready`).then(({ ok }) => ok), { timeout: 20_000 }).toBe(true);
+  const run = await assay(["run", "--url", `http://127.0.0.1:${PORT}/`, "--json"], { env: { ASSAY_SESSION_KEY: key } });
+  expectBlocked(run, "unbound");
+  const completes = rules(run.json).filter(({ id }) => id.endsWith("/completes"));
+  expect(completes.map(({ result, code }) => code ?? result)).toEqual(["pass", "control-unavailable", "pass"]);
+});
+
+test("preflight names all that a machine lacks, and creates nothing", async () => {
+  const cwd = folder();
+  const config = write(join(folder(), "assay.yaml"), "disk: { build: 900T }");
+  const env = { PATH: folder(), ASSAY_HOME: join(cwd, "home"), ASSAY_CACHE: join(cwd, "cache") };
+  const run = await assay(["run", "--git", ".", "--commit", "main", "--config", config, "--json", ...QUICK], {
+    cwd,
+    env,
+  });
+  expect([run.status, codes(run.json)]).toEqual([2, ["uv-missing", "sandbox-unavailable", "disk-low", "git-missing"]]);
+  expect(run.json.blockers[1].advice).toContain("--no-sandbox");
+  expect(readdirSync(cwd)).toEqual([]);
+});
+
+test("the doctor gives a fix for each thing that is missing", async () => {
+  const { status, json } = await assay(["doctor", "--json"], { env: { PATH: folder() } });
+  const fixes = Object.fromEntries(json.checks.map(({ name, fix }) => [name, fix]));
+  expect(status).toBe(2);
+  expect(fixes).toMatchObject({
+    uv: expect.stringContaining("Install uv"),
+    git: expect.stringContaining("Install git"),
+    sandbox: expect.stringContaining("Ubuntu 24.04"),
+  });
+});

@@ -1,0 +1,47 @@
+/** Runs in the test's own process, which saves the start of a command. The other roles are real processes. */
+import { on, once } from "node:events";
+import { join } from "node:path";
+import { loadBundle, Player } from "../../dist/contracts/kit/host.js";
+import { Configuration } from "../../dist/evidence-schema/configuration.js";
+import { parsePublicKey } from "../../dist/evidence-schema/keys.js";
+import { knock } from "../../dist/evidence-schema/wire.js";
+import { selfApprove } from "../../dist/runner/authority.js";
+import { builtInBundle } from "../../dist/runner/bundles.js";
+import { REFERENCE } from "../../dist/runner/places.js";
+import { run } from "../../dist/runner/run.js";
+import { openTicket } from "../../dist/verifier/verify.js";
+import { folder } from "./cli.ts";
+
+export async function runHere({ faults = [], only = [], settings = {}, command, verifier, ...more } = {}) {
+  const authority = await selfApprove(builtInBundle(), Configuration.parse(settings), { only });
+  const cwd = folder();
+  return run({
+    authority,
+    candidate: command
+      ? { kind: "command", command, cwd, mounts: [] }
+      : { kind: "reference", folder: REFERENCE, faults },
+    sandboxed: false,
+    out: join(cwd, "evidence"),
+    remote: verifier && { gateway: { listen: { host: "127.0.0.1", port: 0 } }, issue: verifier },
+    say: () => {},
+    interrupt: new AbortController().signal,
+    ...more,
+  });
+}
+
+/** A rewritten verifier: `meddle` gets each action that the scenario takes, and sends what it likes. */
+export const rogue = (meddle) => async (ticket) => {
+  const { approval, binding } = await openTicket(ticket, [parsePublicKey(ticket.owner)]);
+  const { bundle, configuration, settings } = approval.predicate;
+  const socket = knock(ticket.gateway, ticket.key);
+  const messages = on(socket, "message", { close: ["close"] });
+  await once(socket, "open");
+  const send = (message) => socket.send(JSON.stringify(message));
+  send({ kind: "claim", binding: binding.digest, bundle, configuration });
+  const { program } = loadBundle(builtInBundle(), bundle);
+  const player = new Player(program, binding.predicate.seed, settings, (action) => meddle(action, send, socket));
+  for await (const [data, binary] of messages) {
+    if (binary) socket.close();
+    else await player.feed(JSON.parse(data));
+  }
+};
