@@ -30,6 +30,9 @@ const ETC = {
   hosts: "127.0.0.1 localhost assay\n",
 };
 
+/** The kernel is to kill in here first when memory runs out, and the shell's own remarks are no part of the log. */
+const FIRST_COMMAND = "echo 1000 >/proc/self/oom_score_adj && exec 2>/dev/null";
+
 export interface SandboxSpec {
   readonly name: string;
   readonly storage: string;
@@ -98,7 +101,7 @@ export class Sandbox {
     run.defer("clean-up", () => sandbox.close());
     const complaint = new Tail(4096);
     sandbox.output = complaint.add;
-    if ((await run.until(sandbox.command("echo 1000 >/proc/self/oom_score_adj"))) !== 0) {
+    if ((await run.until(sandbox.command(FIRST_COMMAND))) !== 0) {
       throw new Blocked("sandbox-unavailable", `The sandbox did not start: ${lastWords(String(complaint.bytes()))}`);
     }
     sandbox.watch(run);
@@ -107,8 +110,9 @@ export class Sandbox {
 
   /** Gives the program's status when it has ended. */
   run({ argv, env, cwd = INSIDE.storage }: Program): Promise<number> {
-    const exports = Object.entries(env).map(([name, value]) => `export ${quote(`${name}=${value}`)} &&`);
-    return this.command(`(cd ${quote(cwd)} && ${exports.join(" ")} exec ${argv.map(quote).join(" ")}) </dev/null 3>&-`);
+    const exports = Object.entries(env).map(([name, value]) => `export ${quote(`${name}=${value}`)}`);
+    const steps = [`cd ${quote(cwd)}`, ...exports, `exec ${argv.map(quote).join(" ")}`].join(" && ");
+    return this.command(`(exec </dev/null 2>&1 3>&- && ${steps})`);
   }
 
   /** The controller looks for itself that they are gone. It takes no word from inside. */

@@ -1,0 +1,76 @@
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import {
+  assay,
+  descendants,
+  expectBlocked,
+  expectPass,
+  failed,
+  folder,
+  judged,
+  living,
+  QUICK,
+  start,
+} from "../support/cli.ts";
+
+const release = (version, ...more) => assay(["run", "--release", version, "--out", "out", "--json", ...more]);
+const caches = ({ json }) => Object.fromEntries(json.stages.map(({ stage, cache }) => [stage, cache]));
+const artifactOf = ({ json }) => join(process.env.ASSAY_CACHE, "artifacts", json.candidate.artifact);
+
+test("1.58.2 passes, cold and then warm, and a cache that was changed is not used", async () => {
+  const cold = await release("1.58.2");
+  expectPass(cold);
+  expect(failed(cold.json)).toEqual([]);
+  expect(cold.json).toMatchObject({
+    sandboxed: true,
+    source: { version: "1.58.2", cutOff: "2026-10-27T00:00:00.000Z" },
+  });
+  expectPass(await judged(join(cold.cwd, "out")));
+
+  const warm = await release("1.58.2", ...QUICK);
+  expectPass(warm);
+  expect(warm.json.candidate).toEqual(cold.json.candidate);
+  expect([caches(cold).build, caches(warm).build]).toEqual(["cold", "warm"]);
+
+  appendFileSync(join(artifactOf(cold), "pyvenv.cfg"), "# changed\n");
+  const rebuilding = start(["run", "--release", "1.58.2", "--out", "out", "--json"]);
+  await rebuilding.says("Building 1.58.2");
+  await expect.poll(() => descendants(rebuilding.child.pid).length, { timeout: 60_000 }).toBeGreaterThan(6);
+  const started = descendants(rebuilding.child.pid);
+  process.kill(-rebuilding.child.pid, "SIGINT");
+  expectBlocked(await rebuilding.done, "interrupted");
+  expectBlocked(await judged(join(rebuilding.cwd, "out")), "interrupted");
+  expect([living(started), readdirSync(join(process.env.ASSAY_CACHE, "drafts"))]).toEqual([[], []]);
+});
+
+test("1.57.0 passes with live-order failing, which counts when it is required", async () => {
+  const shown = await release("1.57.0");
+  expectPass(shown);
+  expect(failed(shown.json)).toContain("WS-REPLAY-001/live-order");
+  const required = await release("1.57.0", "--only", "WS-REPLAY-001", "--require", "WS-REPLAY-001/live-order");
+  expect([required.status, failed(required.json)]).toEqual([1, ["WS-REPLAY-001/live-order"]]);
+});
+
+test("with no sandbox a release passes and says so, and its environment passes as --venv in the sandbox", async () => {
+  const bare = await release("1.58.2", "--no-sandbox", ...QUICK);
+  expectPass(bare);
+  expect(bare.json.sandboxed).toBe(false);
+  const venv = await assay(["run", "--venv", artifactOf(bare), "--json", ...QUICK]);
+  expectPass(venv);
+  expect(venv.json).toMatchObject({ sandboxed: true, candidate: { artifact: bare.json.candidate.artifact } });
+});
+
+test("an unknown release, and an index that does not answer, are blocked", async () => {
+  const unknown = await release("0.0.999");
+  expectBlocked(unknown, "release-unknown");
+  expect(readFileSync(join(unknown.cwd, "out/receipts.jsonl"), "utf8")).toContain('"outcome":"failed"');
+  const env = { UV_OFFLINE: "1", UV_CACHE_DIR: folder() };
+  expectBlocked(await assay(["run", "--release", "latest", "--json"], { env }), "fetch-failed");
+});
+
+test("the doctor finds this machine fit", async () => {
+  const { status, json } = await assay(["doctor", "--json"]);
+  expect(json.checks.filter(({ result }) => result !== "ok").map(({ name }) => name)).toEqual(["keys", "approval"]);
+  expect(status).toBe(0);
+});

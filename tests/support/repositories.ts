@@ -1,0 +1,75 @@
+/** Git repositories laid out as the Agent Server's: a uv workspace with a lock file. */
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { findToolchain } from "../../dist/controller/candidate/uv.js";
+import { quickScope } from "../../dist/runner/preflight.js";
+import { CHECKOUT, folder, write } from "./cli.ts";
+
+const MEMBERS = ["openhands-agent-server", "openhands-sdk", "openhands-tools"];
+
+export function git(cwd, ...args) {
+  const settings = ["user.name=test", "user.email=test@example.invalid", "commit.gpgsign=false", "tag.gpgsign=false"];
+  return execFileSync("git", [...settings.flatMap((each) => ["-c", each]), ...args], {
+    cwd,
+    encoding: "utf8",
+    stdio: "pipe",
+  }).trim();
+}
+
+export function commit(root, files = {}) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    write(join(root, name), content);
+  }
+  git(root, "init", "--initial-branch=main");
+  git(root, "add", "--all");
+  git(root, "commit", "--message", "A change");
+  return git(root, "rev-parse", "HEAD");
+}
+
+export async function uv(cwd, args, input) {
+  const { uv: program, python } = await findToolchain(quickScope(), "3.12", true);
+  return execFileSync(program, ["--quiet", ...args], {
+    cwd,
+    input,
+    encoding: "utf8",
+    env: { ...process.env, UV_PYTHON: python },
+  });
+}
+
+async function workspace(root, files, ...lockFlags) {
+  commit(root, {
+    ...files,
+    ".python-version": "3.13\n",
+    "pyproject.toml": `[tool.uv.workspace]\nmembers = ${JSON.stringify(MEMBERS)}\n[tool.uv.sources]\n${MEMBERS.map((name) => `${name} = { workspace = true }\n`).join("")}`,
+  });
+  await uv(root, ["lock", ...lockFlags]);
+  return { root, commit: commit(root) };
+}
+
+/** The real server's source, from the source archives of a release. */
+export async function realRepository(version, cutOff) {
+  const root = folder();
+  const pins = MEMBERS.map((name) => `${name}==${version}`).join("\n");
+  const lock = await uv(root, ["pip", "compile", "--no-deps", "--format", "pylock.toml", "-"], pins);
+  for (const [, name, url] of lock.matchAll(/name = "(.+)"\n.*\nsdist = \{ url = "([^"]+)"/g)) {
+    mkdirSync(join(root, name));
+    const input = Buffer.from(await (await fetch(url)).arrayBuffer());
+    execFileSync("tar", ["-xz", "--no-same-owner", "--strip-components=1", "-C", join(root, name)], { input });
+  }
+  return workspace(root, {}, "--exclude-newer", cutOff);
+}
+
+/** Packages with no dependencies, whose build and whose server run `script` and print what it says. */
+export function tinyRepository(script, files = {}) {
+  const backend = readFileSync(join(CHECKOUT, "tests/support/backend.py"));
+  const members = MEMBERS.flatMap((name) => [
+    [`${name}/backend.py`, backend],
+    [
+      `${name}/pyproject.toml`,
+      `[project]\nname = "${name}"\nversion = "1"\nrequires-python = ">=3.12"\n[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n`,
+    ],
+  ]);
+  return workspace(folder(), { ...Object.fromEntries(members), [`${MEMBERS[0]}/script.py`]: script, ...files });
+}
