@@ -2,14 +2,17 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
+import { readFolder } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
-import { keyId, newAccessKey } from "../evidence-schema/keys.ts";
+import { keyId, newAccessKey, publicPem } from "../evidence-schema/keys.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import { bind } from "./bind.ts";
 import type { Artifact } from "./candidate/artifact.ts";
 import { obtain } from "./candidate/obtain.ts";
+import { type Clients, installClients } from "./clients/install.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import { Reception } from "./gateway/reception.ts";
+import { inOrder } from "./gateway/schedule.ts";
 import { host } from "./hosting/host.ts";
 import { checkKey, type Server } from "./hosting/server.ts";
 import { describeCandidate, type Partners, type Plan } from "./plan.ts";
@@ -32,18 +35,23 @@ async function start(run: Run, artifact: Artifact, partners: Partners): Promise<
   const { server, providerRoute } = await host(run, artifact, providerUrl, modelKey);
   const provider = await ProviderLink.open(run, address, modelKey, server.values);
   const probe = await startProbes(run, providerRoute, modelKey, providerUrl);
-  await server.start();
+  await server.start(inOrder(run.plan)[0]?.profile);
   await checkKey(run, server);
   return { server, provider, probe };
 }
 
-async function verify(run: Run, { server, provider, probe }: Prepared, reception: Reception): Promise<void> {
+async function verify(
+  run: Run,
+  { server, provider, probe }: Prepared,
+  clients: Clients,
+  reception: Reception,
+): Promise<void> {
   const verifier = await run.until(reception.verifier);
   run.record(await run.until(verifier.claim));
   const { length } = run.plan.scenarios;
   run.say(`Playing ${length} scenario${length === 1 ? "" : "s"}`);
   verifier.serve((action) => gateway.perform(action));
-  const gateway: Gateway = new Gateway(run, server, provider);
+  const gateway: Gateway = new Gateway(run, server, provider, clients);
   await run.until(gateway.finished);
   verifier.dismiss();
   await run.until(Promise.all([server.settle(), probe()]));
@@ -56,6 +64,10 @@ async function perform(run: Run, reception: Reception, partners: Partners): Prom
   run.evidence.append(FILES.configuration, canonicalJson(approval.predicate.settings));
   const door = await reception.open();
   const artifact = await run.within(deadlines.build, "build-failed", "The build", () => obtain(run));
+  const clients = await run.within(deadlines.build, "build-failed", "Installing the clients", () =>
+    installClients(run),
+  );
+  if (artifact.checkUnchanged) run.defer("export", artifact.checkUnchanged);
   const binding = await bind(run, artifact);
   const ticket = { format: "assay.ticket/1", ...door, approval: approval.envelope, binding: binding.envelope } as const;
 
@@ -66,7 +78,7 @@ async function perform(run: Run, reception: Reception, partners: Partners): Prom
     });
     await run.stage("verify", gateway && "Waiting for the verifier", () => {
       partners.issue(ticket).catch(run.abort);
-      return verify(run, prepared, reception);
+      return verify(run, prepared, clients, reception);
     });
   });
 }
@@ -78,6 +90,10 @@ async function begin(run: Run): Promise<void> {
   takeLease(run.plan);
   mkdirSync(run.folder.work, { recursive: true, mode: 0o700 });
   run.defer("clean-up", () => removeTree(run.folder.work));
+  mkdirSync(run.folder.evidence);
+  // Closed at once, since it lies beside the proofs and is not sealed.
+  if (selfApproved) run.evidence.append(FILES.ownerKey, publicPem(owner));
+  run.evidence.close();
   const asked = describeCandidate(candidate);
   await run.log({ kind: "began", asked, owner: await keyId(owner), selfApproved, repository, version });
 }
@@ -94,7 +110,11 @@ async function end(run: Run, { seal, result, scenarios, blockers }: Verdict): Pr
 export async function conduct(plan: Plan, partners: Partners, interrupt: AbortSignal): Promise<Verdict> {
   const run = new Run(plan, partners.say);
   const interrupted = (): void =>
-    run.abort(new Blocked("interrupted", `The run was interrupted by ${interrupt.reason}.`));
+    run.abort(
+      interrupt.reason instanceof Error
+        ? interrupt.reason
+        : new Blocked("interrupted", `The run was interrupted by ${interrupt.reason}.`),
+    );
   if (interrupt.aborted) interrupted();
   interrupt.addEventListener("abort", interrupted);
   const reception = new Reception(run);
@@ -104,12 +124,15 @@ export async function conduct(plan: Plan, partners: Partners, interrupt: AbortSi
     await run.unwind("export", "Collecting the witness and the log");
     await run.unwind("clean-up", "Cleaning up");
     await run.seal();
-    const verdict = await partners.judge();
-    const archive = await run.folder.keepEvidence(plan.out);
+    const { verdict, envelope } = await partners.judge(readFolder(run.folder.evidence));
+    if (envelope) run.evidence.append(FILES.verdict, envelope);
+    run.evidence.close();
+    const archive = await run.folder.keepEvidence();
     await end(run, verdict);
     if (plan.gateway) await reception.handOver(archive);
     return verdict;
   } finally {
     reception.close();
+    interrupt.removeEventListener("abort", interrupted);
   }
 }

@@ -1,6 +1,7 @@
 import type { KeyObject } from "node:crypto";
 import type { HostPort } from "../evidence-schema/address.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { Manifest } from "../evidence-schema/manifest.ts";
 import type { ProviderAddress } from "../evidence-schema/provider.ts";
 import { withoutCredentials } from "../evidence-schema/repository.ts";
@@ -11,7 +12,7 @@ import type { Verdict } from "../evidence-schema/verdict.ts";
 export type CandidateSpec =
   /** `folder` holds the program, and is measured. */
   | { readonly kind: "reference"; readonly folder: string; readonly faults: readonly string[] }
-  | { readonly kind: "release"; readonly version: string }
+  | { readonly kind: "release"; readonly version: string; readonly today?: boolean | undefined }
   | { readonly kind: "git"; readonly location: string; readonly ref: string }
   | { readonly kind: "venv"; readonly folder: string }
   | { readonly kind: "command"; readonly command: string; readonly cwd: string; readonly mounts: readonly string[] }
@@ -22,7 +23,7 @@ export function describeCandidate(spec: CandidateSpec): string {
     case "reference":
       return ["reference", ...spec.faults].join(" ");
     case "release":
-      return `release ${spec.version}`;
+      return `release ${spec.version}${spec.today ? " with today's dependencies" : ""}`;
     case "git":
       return `git ${spec.ref} of ${withoutCredentials(spec.location)}`;
     case "venv":
@@ -51,7 +52,7 @@ export interface Plan {
   readonly owner: KeyObject;
   /** The controller's signing key. */
   readonly key: KeyObject;
-  /** The evidence folder. It exists. */
+  /** Where the caller's copy of the evidence goes. It exists. */
   readonly out: string;
   /** The controller's own state. */
   readonly home: string;
@@ -67,7 +68,7 @@ export interface Partners {
   /** Gets the ticket to a verifier. It may reject at any later time, if that verifier is known to be gone. */
   issue(ticket: Ticket): Promise<void>;
   /** Judges the sealed evidence. The controller logs the result, and keeps the storage of all but a pass. */
-  judge(): Promise<Verdict>;
+  judge(evidence: Evidence): Promise<{ verdict: Verdict; envelope: string | undefined }>;
   /** Tells the user what happens now. */
   say(text: string): void;
 }

@@ -5,7 +5,13 @@ import type { WebSocket } from "ws";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
 import type { Values } from "../evidence-schema/content.ts";
 import { FILES } from "../evidence-schema/files.ts";
-import { ModelCall, type ProviderAddress, type ProviderCommand, ProviderNotice } from "../evidence-schema/provider.ts";
+import {
+  ModelCall,
+  type ProviderAddress,
+  type ProviderCommand,
+  ProviderNotice,
+  Visit,
+} from "../evidence-schema/provider.ts";
 import { knock } from "../evidence-schema/wire.ts";
 import type { Run } from "./run.ts";
 
@@ -18,6 +24,8 @@ export class ProviderLink {
   private constructor(
     private readonly run: Run,
     private readonly socket: WebSocket,
+    /** Where the controller itself reaches the sites. */
+    readonly url: string,
   ) {
     this.gone = new Promise((_resolve, reject) => {
       socket.on("close", () => reject(new Blocked("provider-lost", "The provider's connection ended.")));
@@ -32,7 +40,7 @@ export class ProviderLink {
     await once(socket, "open").catch((error: unknown) => {
       throw new Blocked("provider-lost", `The provider does not answer: ${messageOf(error)}`);
     });
-    const link = new ProviderLink(run, socket);
+    const link = new ProviderLink(run, socket, address.modelUrl);
     run.evidence.append(FILES.calls, "");
     await link.command({ kind: "open", ...run.ref, modelKey, values, limits: run.plan.configuration.limits });
     run.defer("export", () => link.command({ kind: "close" }));
@@ -54,8 +62,16 @@ export class ProviderLink {
       const { scenario, call, cue } = ModelCall.parse(JSON.parse(notice.line));
       this.run.evidence.append(FILES.calls, notice.line);
       this.run.record({ kind: "model-call", scenario, call, cue });
+    } else if (notice.kind === "visit") {
+      const { scenario, visit } = Visit.parse(JSON.parse(notice.line));
+      this.run.evidence.append(FILES.visits, notice.line);
+      this.run.record({ kind: "visit", scenario, visit });
+    } else if (notice.kind === "left") {
+      this.run.record({ kind: "model-left", scenario: notice.scenario, cue: notice.cue });
     } else if (notice.kind === "witness") {
       this.run.evidence.append(FILES.witness, notice.envelope);
+      if (notice.sites) this.run.evidence.append(FILES.visits, "");
+      if (notice.sites) this.run.evidence.append(FILES.sites, notice.sites);
       this.witnessed = true;
     } else if (!this.flooded) {
       this.flooded = true;

@@ -28,27 +28,33 @@ export class Run {
   private entries = 0;
   private incarnation = 0;
   private sealed = false;
+  private abortedMs: number | undefined;
 
   constructor(
     readonly plan: Plan,
     readonly say: (text: string) => void,
   ) {
-    this.evidence = new EvidenceWriter(plan.out);
     this.ref = { run: plan.id, approval: plan.approval.digest };
     this.id = plan.id;
     this.folder = new RunFolder(plan.home, plan.id);
+    this.evidence = new EvidenceWriter(this.folder.evidence, plan.out, (error) =>
+      this.abort(new Blocked("evidence-lost", `The evidence cannot be written: ${messageOf(error)}`)),
+    );
     this.signal = this.controller.signal;
     setMaxListeners(0, this.signal);
   }
 
   /** Ends the run early. The first cause is the one that is sealed. */
-  readonly abort = (cause: unknown): void => this.controller.abort(cause);
+  readonly abort = (cause: unknown): void => {
+    this.abortedMs ??= this.now();
+    this.controller.abort(cause);
+  };
 
   /** Gives the size of the entry. */
   record(fact: Fact): number {
     if (this.sealed) return 0;
     if (fact.kind === "server" && fact.event === "started") this.incarnation += 1;
-    const ms = Math.round((performance.now() - this.epoch) * 10) / 10;
+    const ms = this.now();
     const line = JSON.stringify({ seq: this.entries++, ms, incarnation: this.incarnation, ...fact });
     this.append(FILES.record, `${line}\n`);
     this.onEntry(line);
@@ -122,9 +128,20 @@ export class Run {
     this.sealed = true;
     const files = this.evidence.close();
     const aborted = this.signal.aborted ? causeOf(this.signal.reason) : null;
-    const seal = { ...this.ref, sealedAt: new Date().toISOString(), entries: this.entries, files, aborted };
+    const seal = {
+      ...this.ref,
+      sealedAt: new Date().toISOString(),
+      entries: this.entries,
+      files,
+      aborted,
+      abortedMs: this.abortedMs,
+    };
     this.evidence.append(FILES.seal, (await signStatement("seal", seal, files, this.plan.key)).envelope);
     this.evidence.close();
+  }
+
+  private now(): number {
+    return Math.round((performance.now() - this.epoch) * 10) / 10;
   }
 
   /** Callers are event handlers, so a full disk must end the run and not the process. */

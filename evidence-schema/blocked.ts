@@ -11,7 +11,8 @@ export const ADVICE = {
   "commit-unknown": "Name a commit, branch or tag that the repository has.",
   "python-missing": "Run `uv python install 3.12`, or name an interpreter in UV_PYTHON.",
   "release-unknown": "Name a published version, or use `--release latest`.",
-  "fetch-failed": "Check that this machine reaches the source. Behind a private CA, set UV_SYSTEM_CERTS=1.",
+  "fetch-failed":
+    "Check the source's name, and that this machine reaches it. For an index behind a private CA, set UV_SYSTEM_CERTS=1.",
   "build-failed": "Read build.log in the evidence. A build can reach the package index, and nothing else.",
   "candidate-absent":
     "Check the path, command or URL. A command gets neither your PATH nor all your files: see --mount.",
@@ -21,6 +22,9 @@ export const ADVICE = {
   "sandbox-unavailable":
     "Run `assay doctor` for the fix. A self-approved run can go on without a sandbox: add --no-sandbox.",
   "disk-low": "Free some space. `assay runs release --all` removes the storage that failed runs keep.",
+  "artifact-changed": "Leave the candidate's files alone while it runs, then run again.",
+  "evidence-lost":
+    "Leave the evidence folder in place, with room, and run again. `assay runs` has the controller's own copy.",
   "memory-cap": "Raise limits.memory in the configuration, or find out why the candidate needs so much.",
   "out-of-memory": "Give the machine more memory, or run less on it, then run again.",
   "ticket-refused": "A ticket opens its run once, while `assay prepare` waits. Prepare again for a new one.",
@@ -32,7 +36,8 @@ export const ADVICE = {
   "verifier-deviated": "Do not trust this verifier. Install it afresh, then run again.",
   "candidate-killed": "Find what killed the server; most often the machine ran out of memory. Then run again.",
   "controller-stalled": "Run again on a machine that is less busy and does not go to sleep.",
-  "control-unavailable": "Let assay start the server: use --release, --venv or --command.",
+  "control-unavailable":
+    "Let assay start the server, in the sandbox. If the server's files have moved, the contract must follow.",
   "cleanup-failed": "Remove what is left by hand, then run again.",
   "run-timeout": "Check that a verifier took the ticket in time, or raise deadlines.run in the configuration.",
   interrupted: RUN_AGAIN,
@@ -53,7 +58,8 @@ export const ADVICE = {
   unsandboxed: "Run again on a machine where `assay doctor` finds a sandbox and a memory cap.",
   "not-approved":
     "Run with the repository, bundle, configuration and keys that the owner approved, or have these approved.",
-  "bundle-unavailable": "Give --bundle the file with the approved digest.",
+  unqualified: "Run `assay qualify` for this bundle, away from the owner's key, and give its file as --qualification.",
+  "bundle-unavailable": "Give --bundle a file from `assay pack`; under an approval, the one with the approved digest.",
   unbound:
     "Nothing proves what a URL serves. For a verdict, let assay start the server: --release, --venv or --command.",
   // A rule could not be judged.

@@ -71,9 +71,10 @@ export const Configuration = z.strictObject({
     .prefault({}),
   environment: z
     .record(
-      z.string().regex(/^[A-Za-z_]\w*$/),
+      // The probes would not go through a proxy, and the server would be blamed for it.
+      z.string().regex(/^(?!\w*_(proxy|PROXY)$)[A-Za-z_]\w*$/),
       z.string({ error: "must be text: put it in quotes" }).regex(/^[^\0]*$/, "must not hold a NUL"),
-      { error: ({ code }) => (code === "invalid_key" ? "is not a variable's name" : undefined) },
+      { error: ({ code }) => (code === "invalid_key" ? "is not a variable's name, or names a proxy" : undefined) },
     )
     .default({})
     .describe("Variables for the server, on top of the contract's own. They are stored in the evidence."),

@@ -33,6 +33,8 @@ export function readFolder(folder: string): Evidence {
       evidence.set(name, bytes);
       room -= bytes.length;
     }
+    if (!evidence.has(FILES.approval) && present.includes("evidence.tar.gz"))
+      throw new Error("its evidence is in evidence.tar.gz, so name that");
     if (evidence.size === 0) throw new Error("it holds no evidence");
     return evidence;
   });

@@ -7,6 +7,8 @@ export const FILES = {
   record: "record.jsonl",
   calls: "witness.jsonl",
   witness: "witness.dsse.json",
+  visits: "sites.jsonl",
+  sites: "sites.dsse.json",
   log: "server.log",
   buildLog: "build.log",
   receipts: "receipts.jsonl",

@@ -12,6 +12,20 @@ export const Launch = z.object({
   /** A release is these packages at one version. The first gives the release its date. */
   python: z.object({ version: z.string(), packages: z.tuple([z.string()], z.string()), args: z.array(z.string()) }),
   environment: z.record(z.string(), z.string()),
+  /** Kinds of server that scenarios can ask for. Each is started afresh, with these variables set, or unset by null. */
+  profiles: z.record(z.string(), z.record(z.string(), z.string().nullable())).optional(),
+  /** Released clients that scenarios can run. Each is one pinned package, with the dependencies that there were at `cutOff`. */
+  clients: z
+    .record(
+      z.string().regex(/^[\w.-]+$/),
+      z.object({
+        registry: z.enum(["python", "npm"]),
+        name: z.string().regex(/^[@\w][\w./-]*$/),
+        version: z.string().regex(/^\d[\w.]*$/),
+        cutOff: z.iso.datetime(),
+      }),
+    )
+    .optional(),
   /** Answers 200 once the server is up. */
   readyPath: z.string(),
   /** A request that needs the session key. A 401 or 403 to it is the set-up's fault. */
@@ -25,6 +39,8 @@ export const RuleSpec = z.object({
   id: RuleId,
   promise: z.string(),
   status: RuleStatus,
+  /** Why the server owes this: its documentation, its protocol notes, or plain safety. */
+  basis: z.enum(["docs", "protocol", "safety"]).optional(),
   /** Negative controls: faults of the reference server, each of which must fail this rule. */
   wrongCases: z.array(z.string()),
 });
@@ -39,13 +55,23 @@ export const ScenarioSpec = z.object({
   runs: z.int().nonnegative(),
   /** Whether it needs the server to itself. */
   alone: z.boolean(),
+  profile: z.string().optional(),
+  /** The one of those clients that it runs. */
+  client: z.string().optional(),
+  /** Whether it can be played only in the sandbox. */
+  sandbox: z.boolean().optional(),
   rules: z.array(RuleSpec).min(1),
 });
 export type ScenarioSpec = z.infer<typeof ScenarioSpec>;
 
 export const Manifest = z
   .object({ name: z.string(), version: z.string(), launch: Launch, scenarios: z.array(ScenarioSpec).min(1) })
-  .superRefine(({ scenarios }, context) => {
+  .superRefine(({ scenarios, launch }, context) => {
+    for (const { id, profile, client, sandbox } of scenarios) {
+      if (client && !(launch.clients?.[client] && sandbox))
+        context.addIssue(`${id} needs a known client, and the sandbox`);
+      if (profile && !launch.profiles?.[profile]) context.addIssue(`${id} asks for the unknown profile ${profile}`);
+    }
     const ids = scenarios.flatMap((scenario) => [scenario.id, ...scenario.rules.map((rule) => rule.id)]);
     for (const id of ids.filter((id, index) => ids.indexOf(id) !== index)) context.addIssue(`${id} is defined twice`);
   });
@@ -62,7 +88,7 @@ export const Bundle = z.object({
 export type Bundle = z.infer<typeof Bundle>;
 
 export function parseBundle(bytes: Buffer): Bundle {
-  return orBlock("contract-error", "The bundle is malformed", () => Bundle.parse(JSON.parse(bytes.toString())));
+  return orBlock("bundle-unavailable", "This is no bundle", () => Bundle.parse(JSON.parse(bytes.toString())));
 }
 
 export function rulesOf(manifest: Manifest): RuleSpec[] {

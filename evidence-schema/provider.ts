@@ -4,14 +4,26 @@ import { Content } from "./content.ts";
 import { Digest } from "./digest.ts";
 import { ScenarioId } from "./manifest.ts";
 
-/** A held reply is sent only when the scenario releases it. */
+/** A held reply is sent, or a held stream is ended, only when the scenario releases it. */
 const held = { held: z.boolean().optional() };
+
+/** `arguments` is sent as it stands, so that a script can send text that is not JSON. */
+const toolCall = { name: z.string(), arguments: z.string() };
 
 export const ModelReply = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("text"), text: z.string(), ...held }),
-  /** `arguments` is sent as it stands, so that a script can send text that is not JSON. */
-  z.strictObject({ kind: z.literal("tool"), name: z.string(), arguments: z.string(), ...held }),
+  /** `more` are further calls in the same answer. */
+  z.strictObject({ kind: z.literal("tool"), ...toolCall, more: z.array(z.strictObject(toolCall)).optional(), ...held }),
   z.strictObject({ kind: z.literal("error"), status: z.int().min(400).max(599), message: z.string(), ...held }),
+  /** Text in these pieces, and then a proper end, an error event, or a dropped connection. */
+  z.strictObject({
+    kind: z.literal("stream"),
+    pieces: z.array(z.string()),
+    end: z.enum(["stop", "error", "drop"]),
+    ...held,
+  }),
+  /** A 200 with this body, whatever it is. With null, the connection is dropped instead. */
+  z.strictObject({ kind: z.literal("raw"), body: z.string().nullable(), ...held }),
 ]);
 export type ModelReply = z.infer<typeof ModelReply>;
 
@@ -32,6 +44,26 @@ export const ModelCall = z.object({
 });
 export type ModelCall = z.infer<typeof ModelCall>;
 
+/** Pages that the provider's process serves at `/sites/CUE/PATH`: a git origin, say, or a store of secrets. */
+export const Site = z.strictObject({
+  /** If given, a request needs it as its bearer token, or gets 401. */
+  token: z.string().optional(),
+  pages: z.record(z.string(), z.base64()),
+});
+export type Site = z.infer<typeof Site>;
+
+/** One line of the sites' witness. */
+export const Visit = z.object({
+  visit: z.int().nonnegative(),
+  scenario: ScenarioId,
+  cue: Cue,
+  path: z.string(),
+  /** Whether the site's token stood anywhere in the request. */
+  token: z.boolean(),
+  status: z.int(),
+});
+export type Visit = z.infer<typeof Visit>;
+
 export const ProviderCommand = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("open"),
@@ -44,6 +76,9 @@ export const ProviderCommand = z.discriminatedUnion("kind", [
   }),
   z.object({ kind: z.literal("script"), scenario: ScenarioId, cue: Cue, replies: z.array(ModelReply) }),
   z.object({ kind: z.literal("release"), cue: Cue }),
+  z.object({ kind: z.literal("site"), scenario: ScenarioId, cue: Cue, site: Site }),
+  /** The scenario is over. Its held calls get an error, so that its runs take no room from others. */
+  z.object({ kind: z.literal("end"), scenario: ScenarioId }),
   z.object({ kind: z.literal("close") }),
 ]);
 export type ProviderCommand = z.infer<typeof ProviderCommand>;
@@ -53,7 +88,11 @@ export const ProviderNotice = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("done") }),
   z.object({ kind: z.literal("call"), line: z.string() }),
   z.object({ kind: z.literal("flood"), detail: z.string() }),
-  z.object({ kind: z.literal("witness"), envelope: z.string() }),
+  z.object({ kind: z.literal("visit"), line: z.string() }),
+  /** The caller hung up on a held call. */
+  z.object({ kind: z.literal("left"), scenario: ScenarioId, cue: Cue }),
+  /** `sites` is absent if no scenario had one. */
+  z.object({ kind: z.literal("witness"), envelope: z.string(), sites: z.string().optional() }),
 ]);
 export type ProviderNotice = z.infer<typeof ProviderNotice>;
 

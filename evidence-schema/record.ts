@@ -3,16 +3,42 @@ import { z } from "zod";
 import { Content } from "./content.ts";
 import { Digest } from "./digest.ts";
 import { ScenarioId } from "./manifest.ts";
-import { Cue, ModelReply } from "./provider.ts";
+import { Cue, ModelReply, Site } from "./provider.ts";
 
 /** `label` names the connection or the purpose. `step` counts the scenario's actions, and an answer repeats it. */
 const step = { scenario: ScenarioId, label: z.string().min(1).max(200), step: z.int().nonnegative() };
 
-/** A path can name no other host, and a header can start no other line. */
+/** A path can name no other host, and a header can start no other line. The connection's own headers are the gateway's. */
 const target = {
   path: z.string().regex(/^\/[!"$-~]*$/),
-  headers: z.record(z.string().regex(/^[A-Za-z0-9-]+$/), z.string().regex(/^[ -~]*$/)),
+  headers: z.record(
+    z
+      .string()
+      .regex(
+        /^(?!(connection|content-length|expect|host|keep-alive|sec-websocket-.*|te|trailer|transfer-encoding|upgrade)$)[a-z0-9-]+$/i,
+      ),
+    z.string().regex(/^[ -~]*$/),
+  ),
 };
+
+/** A file in the candidate's storage. Its path begins with `{{storage}}` or `{{data}}`. */
+const StoragePath = z.string().regex(/^\{\{(storage|data)\}\}(\/[\w*-][\w*.-]*)+$/);
+
+export const FileEdit = z.discriminatedUnion("kind", [
+  /** Writes over a file that is there. Its name may have a `*`, and must match exactly one. */
+  z.strictObject({ kind: z.literal("damage"), path: StoragePath, text: z.string() }),
+  /** Makes new files: `count` of them, with `{{n}}` in the path and the text counting up from `from`, in five digits. */
+  z
+    .strictObject({
+      kind: z.literal("plant"),
+      path: z.string(),
+      text: z.string(),
+      from: z.int().nonnegative().optional(),
+      count: z.int().max(90_000).optional(),
+    })
+    .refine(({ path }) => StoragePath.safeParse(path.replaceAll("{{n}}", "0")).success, "not a path in the storage"),
+]);
+export type FileEdit = z.infer<typeof FileEdit>;
 
 /** What the verifier asks of the gateway. */
 const ACTIONS = [
@@ -28,7 +54,23 @@ const ACTIONS = [
   z.strictObject({ kind: z.literal("close"), ...step }),
   z.strictObject({ kind: z.literal("script"), ...step, cue: Cue, replies: z.array(ModelReply) }),
   z.strictObject({ kind: z.literal("release"), ...step, cue: Cue }),
-  z.strictObject({ kind: z.literal("restart"), ...step }),
+  /** Stops reading a socket, as a client that hangs does. */
+  z.strictObject({ kind: z.literal("stall"), ...step }),
+  z.strictObject({ kind: z.literal("site"), ...step, cue: Cue, site: Site }),
+  /** The controller's own request to a site, with this token. */
+  z.strictObject({
+    kind: z.literal("knock"),
+    ...step,
+    cue: Cue,
+    path: target.path,
+    token: z.string().regex(/^[\w-]+$/),
+  }),
+  z.strictObject({ kind: z.literal("read"), ...step, path: StoragePath }),
+  /** Runs this program with the scenario's released client. */
+  z.strictObject({ kind: z.literal("client"), ...step, program: z.string() }),
+  z.strictObject({ kind: z.literal("disk"), ...step, full: z.boolean() }),
+  z.strictObject({ kind: z.literal("restart"), ...step, whileDown: z.array(FileEdit).optional() }),
+  /** The label `disturbed` says that a neighbour may be the cause, and asks for a second take alone. */
   z.strictObject({ kind: z.literal("end"), ...step }),
 ] as const;
 
@@ -46,7 +88,7 @@ export type Claim = z.infer<typeof Claim>;
 
 /** What the gateway saw for itself. */
 const OBSERVATIONS = [
-  z.object({ kind: z.literal("begin"), scenario: ScenarioId }),
+  z.object({ kind: z.literal("begin"), scenario: ScenarioId, retake: z.literal(true).optional() }),
   /** The answer to a request, or to an `open` that the server turned down. */
   z.object({ kind: z.literal("reply"), ...step, status: z.int(), headers: Content, body: Content }),
   z.object({ kind: z.literal("opened"), ...step }),
@@ -55,7 +97,18 @@ const OBSERVATIONS = [
   /** The connection failed, or the server broke the protocol or a limit. */
   z.object({ kind: z.literal("broken"), ...step, detail: z.string() }),
   /** The outcome of a control. */
-  z.object({ kind: z.literal("done"), ...step, outcome: z.enum(["ok", "failed", "unavailable"]), detail: z.string() }),
+  z.object({
+    kind: z.literal("done"),
+    ...step,
+    outcome: z.enum(["ok", "failed", "unavailable"]),
+    detail: z.string(),
+    /** What `read` or `knock` found, or a client printed. Absent if there is no such file. */
+    found: Content.optional(),
+  }),
+  /** What passed between a released client and the server. `what` is such as `→ GET /path`, `← 200` or `← frame`. */
+  z.object({ kind: z.literal("tapped"), scenario: ScenarioId, what: z.string(), data: Content }),
+  z.object({ kind: z.literal("model-left"), scenario: ScenarioId, cue: Cue }),
+  z.object({ kind: z.literal("visit"), scenario: ScenarioId, visit: z.int() }),
   z.object({ kind: z.literal("model-call"), scenario: ScenarioId.nullable(), call: z.int(), cue: Cue.nullable() }),
   /** The candidate sent more than the limits allow, to this scenario or (null) to the provider. */
   z.object({ kind: z.literal("flood"), scenario: ScenarioId.nullable(), detail: z.string() }),

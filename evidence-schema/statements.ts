@@ -69,6 +69,8 @@ export const Seal = RunRef.extend({
   files: z.record(z.string(), Digest),
   /** Why the run ended early, if it did. */
   aborted: Cause.nullable(),
+  /** When, by the record's clock. */
+  abortedMs: z.number().optional(),
 });
 export type Seal = z.infer<typeof Seal>;
 
@@ -113,6 +115,7 @@ export const PREDICATES = {
   provenance: Provenance,
   binding: Binding,
   witness: Witness,
+  sites: Witness,
   seal: Seal,
   verdict: Verdict,
   attempt: Attempt,

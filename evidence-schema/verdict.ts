@@ -75,6 +75,7 @@ export const Verdict = z.object({
   blockers: z.array(Blocker),
   run: z.string().optional(),
   selfApproved: z.boolean().optional(),
+  /** The approved repository, if the candidate is a commit of it. */
   repository: z.string().optional(),
   /** Whether the candidate ran in the sandbox, under the memory cap. */
   sandboxed: z.boolean().optional(),

@@ -1,11 +1,12 @@
 /** Applies one scenario's rules, and keeps the set-up's faults from counting against the candidate. */
-import { validate } from "../contracts/kit/host.ts";
+import { inflate, validate } from "../contracts/kit/host.ts";
 import type { Ending, Program } from "../contracts/kit/program.ts";
 import { type BlockedCode, type Cause, messageOf } from "../evidence-schema/blocked.ts";
+import type { Configuration } from "../evidence-schema/configuration.ts";
 import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
-import type { ModelCall } from "../evidence-schema/provider.ts";
+import type { ModelCall, Visit } from "../evidence-schema/provider.ts";
 import { type Entry, scenarioOf } from "../evidence-schema/record.ts";
-import type { Binding } from "../evidence-schema/statements.ts";
+import type { Binding, Seal } from "../evidence-schema/statements.ts";
 import { Finding } from "../evidence-schema/verdict.ts";
 import type { Replay } from "./replay.ts";
 
@@ -13,37 +14,64 @@ export interface Case {
   readonly program: Program;
   readonly replay: Replay;
   readonly calls: readonly ModelCall[];
+  readonly visits: readonly Visit[];
   readonly binding: Binding;
-  readonly aborted: Cause | null;
+  readonly seal: Seal | undefined;
+  readonly configuration: Configuration;
 }
 
 /** These end a run without touching the candidate. After any other, a failure may be the effect of that cause. */
 const HARMLESS: readonly BlockedCode[] = [
   "verifier-lost",
   "verifier-deviated",
+  "evidence-lost",
   "run-timeout",
   "interrupted",
   "cleanup-failed",
 ];
 
-/** The scenario's own entries, and those that concern all, up to the first probe after its end. */
-function share(entries: readonly Entry[], id: string): Entry[] {
-  const begin = entries.find((entry) => entry.kind === "begin" && entry.scenario === id)?.seq ?? Infinity;
-  const end = entries.find((entry) => entry.kind === "end" && entry.scenario === id)?.seq ?? Infinity;
-  const last = entries.find((entry) => entry.kind === "probe" && entry.seq > end);
-  return entries.filter((entry) => {
+/** The controller notices a fault of the set-up within this time, since it probes every second. */
+const NOTICE_MS = 2500;
+
+/**
+ * Where the take that counts began. A second take replaces the first only if some scenario was stopped even when alone,
+ * and so accounts for the trouble. Otherwise nobody is excused: a second try never erases a failure.
+ */
+function takeOf({ entries, player }: Replay, id: string): number {
+  const begins = entries.filter((entry) => entry.kind === "begin");
+  const explained = begins.some(({ seq, retake }) => retake && player.ending(seq)?.finding.result === "fail");
+  const own = begins.filter(({ scenario }) => scenario === id);
+  return (explained ? own.at(-1) : own[0])?.seq ?? Infinity;
+}
+
+/** One take's own entries, and those that concern all scenarios, up to the first probe after its end. */
+function share(entries: readonly Entry[], id: string, begin: number): Entry[] {
+  const later = entries.slice(begin + 1);
+  const [end = Infinity, next = Infinity] = ["end", "begin"].map(
+    (kind) => later.find((entry) => entry.kind === kind && scenarioOf(entry) === id)?.seq,
+  );
+  const last = later.find((entry) => entry.kind === "probe" && entry.seq > end);
+  return later.filter((entry) => {
     const scenario = scenarioOf(entry);
-    return scenario === null ? (entry.seq > begin && entry.seq < end) || entry === last : scenario === id;
+    return scenario === null ? entry.seq < end || entry === last : scenario === id && entry.seq < next;
   });
 }
 
 function excuse(
   entries: readonly Entry[],
   ending: Ending | undefined,
-  { calls, binding, aborted }: Case,
+  { calls, binding, seal, configuration }: Case,
 ): Cause | undefined {
-  if (aborted && !HARMLESS.includes(aborted.code)) return aborted;
-  for (const entry of entries) {
+  const { aborted, abortedMs = 0 } = seal ?? {};
+  const endedMs = entries.find(({ kind }) => kind === "end")?.ms ?? Infinity;
+  const overBefore = endedMs + NOTICE_MS < abortedMs && aborted?.code !== "artifact-changed";
+  if (aborted && !HARMLESS.includes(aborted.code) && !overBefore) return aborted;
+  // A stall that is too short to block the run can still use up a short deadline.
+  const longestGap = Math.max((configuration.deadlines.wait * 1000) / 3, NOTICE_MS);
+  for (const [index, entry] of entries.entries()) {
+    if (entry.ms <= endedMs && entry.ms - (entries[index - 1] ?? entry).ms > longestGap) {
+      return { code: "controller-stalled", reason: `No probe was recorded for a while before entry ${entry.seq}.` };
+    }
     if (entry.kind === "probe" && !entry.healthy) {
       return {
         code: "provider-unreachable",
@@ -74,16 +102,17 @@ function completes(entries: readonly Entry[], ending: Ending | undefined): Findi
 }
 
 export function findings({ id, rules }: ScenarioSpec, facts: Case): Map<string, Finding> {
-  const { program, replay, calls } = facts;
-  const entries = share(replay.entries, id);
-  const ending = replay.player.ending(id);
+  const { program, replay, calls, visits } = facts;
+  const begin = takeOf(replay, id);
+  const entries = share(replay.entries, id, begin);
+  const ending = replay.player.ending(begin);
   const cause = excuse(entries, ending, facts);
   return new Map(
     rules.map((rule) => {
       const finding = guarded(() =>
         rule.id === `${id}/completes`
           ? completes(entries, ending)
-          : program.check(rule.id, { entries, calls, validate }),
+          : program.check(rule.id, { entries, calls, visits, validate, inflate }),
       );
       return [rule.id, finding.result === "fail" && cause ? { result: "blocked", ...cause } : finding];
     }),

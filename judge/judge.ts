@@ -6,7 +6,7 @@ import { Blocked, type Cause, causeOf, UsageError } from "../evidence-schema/blo
 import { type Evidence, parseLines } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { rulesOf } from "../evidence-schema/manifest.ts";
-import { ModelCall } from "../evidence-schema/provider.ts";
+import { ModelCall, Visit } from "../evidence-schema/provider.ts";
 import { Receipt, stageReports } from "../evidence-schema/receipt.ts";
 import { Entry } from "../evidence-schema/record.ts";
 import { requireRules, selectScenarios } from "../evidence-schema/selection.ts";
@@ -75,17 +75,19 @@ async function checkProofs(evidence: Evidence, approval: Signed<Approval>, doubt
   const seal = await doubts.check(() => openProof(evidence, "seal", approval, undefined));
   const { run, aborted } = seal?.predicate ?? {};
   // A run that was cut short may never have got this far. It cannot pass, and its seal says why.
-  const open = <Kind extends "provenance" | "binding" | "witness">(
+  const open = <Kind extends "provenance" | "binding" | "witness" | "sites">(
     kind: Kind,
     due: boolean,
   ): Promise<Signed<Predicate<Kind>> | undefined> | undefined =>
     due || evidence.has(FILES[kind]) ? doubts.check(() => openProof(evidence, kind, approval, run)) : undefined;
   const binding = await open("binding", !aborted);
   const witness = await open("witness", !aborted);
+  const sites = await open("sites", evidence.has(FILES.visits) && !aborted);
   const provenance = await open("provenance", ["git", "release"].includes(binding?.predicate.candidate.kind ?? ""));
 
   if (seal) await doubts.check(() => checkFiles(evidence, seal.predicate));
-  if (witness) await doubts.check(() => checkWitness(evidence, witness.predicate));
+  if (witness) await doubts.check(() => checkWitness(evidence, FILES.calls, witness.predicate));
+  if (sites) await doubts.check(() => checkWitness(evidence, FILES.visits, sites.predicate));
   doubts.add(aborted);
   if (binding) await doubts.check(() => checkBinding(binding.predicate, approval.predicate));
   if (binding && provenance) await doubts.check(() => checkProvenance(provenance.predicate, binding.predicate));
@@ -133,6 +135,7 @@ async function checkScenarios(
 
   const entries = parseLines(evidence, FILES.record, Entry);
   const calls = parseLines(evidence, FILES.calls, ModelCall);
+  const visits = parseLines(evidence, FILES.visits, Visit);
   checkSequence(entries, seal?.predicate);
   checkRestarts(entries);
   checkCalls(entries, calls);
@@ -144,8 +147,10 @@ async function checkScenarios(
     program,
     replay: played,
     calls,
+    visits,
     binding: binding.predicate,
-    aborted: seal?.predicate.aborted ?? null,
+    seal: seal?.predicate,
+    configuration,
   };
   const scenarios = manifest.scenarios
     .filter(({ id }) => selected.includes(id))
@@ -167,7 +172,7 @@ export async function judge(evidence: Evidence, terms: Terms): Promise<Verdict> 
     ...tally(scenarios, doubts.causes),
     run: (proofs?.seal ?? proofs?.binding)?.predicate.run,
     selfApproved: approval?.predicate.selfApproved,
-    repository: approval?.predicate.repository ?? undefined,
+    repository: (proofs?.provenance?.predicate.source.kind === "git" && approval?.predicate.repository) || undefined,
     sandboxed: proofs?.binding?.predicate.sandboxed,
     candidate: proofs?.binding?.predicate.candidate,
     source: proofs?.provenance?.predicate.source,

@@ -17,7 +17,13 @@ import {
   type Signed,
 } from "../evidence-schema/statements.ts";
 
-const SIGNERS = { provenance: "controller", binding: "controller", seal: "controller", witness: "provider" } as const;
+const SIGNERS = {
+  provenance: "controller",
+  binding: "controller",
+  seal: "controller",
+  witness: "provider",
+  sites: "provider",
+} as const;
 
 /** What the seal of a run that reached its end must cover. */
 const COMPLETE = [FILES.approval, FILES.configuration, FILES.binding, FILES.record, FILES.calls, FILES.witness];
@@ -70,9 +76,9 @@ export function checkFiles(evidence: Evidence, { files, aborted }: Seal): void {
 }
 
 /** The provider's own word on its calls, so that not even the controller can change them. */
-export function checkWitness(evidence: Evidence, witness: Predicate<"witness">): void {
-  if (sha256(file(evidence, FILES.calls)) !== witness.sha256) {
-    throw new Blocked("digest-mismatch", `${FILES.calls} is not the file that the provider signed.`);
+export function checkWitness(evidence: Evidence, name: string, witness: Predicate<"witness">): void {
+  if (sha256(file(evidence, name)) !== witness.sha256) {
+    throw new Blocked("digest-mismatch", `${name} is not the file that the provider signed.`);
   }
 }
 

@@ -29,9 +29,12 @@ export function checkRestarts(entries: readonly Entry[]): void {
   const asked = new Map<string, string[]>();
   for (const entry of entries) {
     if (entry.kind === "restart") asked.set(`${entry.scenario} ${entry.step}`, []);
+    if (entry.kind === "end")
+      for (const key of asked.keys()) if (key.startsWith(`${entry.scenario} `)) asked.delete(key);
     if (entry.kind === "server") for (const events of asked.values()) events.push(entry.event);
     if (entry.kind !== "done" || entry.outcome !== "ok") continue;
     const events = asked.get(`${entry.scenario} ${entry.step}`);
+    asked.delete(`${entry.scenario} ${entry.step}`);
     if (events && !events.join().endsWith("killed,started,ready")) {
       throw invalid(entry, "reports a restart that did not happen");
     }
@@ -52,12 +55,14 @@ export function checkCalls(entries: readonly Entry[], calls: readonly ModelCall[
   }
 }
 
-/** Only bound scenarios begin, each once, and only for a verifier that says it loaded what was bound. */
+/** Only bound scenarios begin, each once unless it was disturbed, and only for a verifier that says it loaded what was bound. */
 export function checkBeginnings(entries: readonly Entry[], { digest, predicate: bound }: Signed<Binding>): void {
   const waiting = new Set(bound.scenarios);
+  const disturbed = new Set<string>();
   let claimed = false;
   for (const entry of entries) {
-    if (entry.kind === "begin" && !(claimed && waiting.delete(entry.scenario))) {
+    if (entry.kind === "end" && entry.label === "disturbed") disturbed.add(entry.scenario);
+    if (entry.kind === "begin" && !(claimed && (entry.retake ? disturbed : waiting).delete(entry.scenario))) {
       throw invalid(entry, `begins ${entry.scenario} out of turn`);
     }
     if (entry.kind !== "claim") continue;

@@ -11,7 +11,12 @@ import {
 } from "../evidence-schema/verdict.ts";
 
 /** With these the proofs are whole, so a failure counts. Otherwise a verifier could erase one by walking away. */
-export const YIELD_TO_FAILURE: readonly BlockedCode[] = ["verifier-lost", "run-timeout", "cleanup-failed"];
+export const YIELD_TO_FAILURE: readonly BlockedCode[] = [
+  "verifier-lost",
+  "verifier-slow",
+  "run-timeout",
+  "cleanup-failed",
+];
 
 function ruleVerdict({ id, promise }: RuleSpec, status: RuleStatus, finding: Finding): RuleVerdict {
   const rule = { id, status, promise, ...finding };

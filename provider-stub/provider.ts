@@ -29,7 +29,9 @@ export async function startProvider(signingKey: KeyObject, modelAddress: HostPor
       if (command.kind === "open") session ??= new Session(command, notify);
       else if (!session) throw new Error("No run is open.");
       else if (command.kind === "release") session.scripts.get(command.cue)?.release();
-      else if (command.kind === "close") notify({ kind: "witness", envelope: await session.close(signingKey) });
+      else if (command.kind === "close") notify({ kind: "witness", ...(await session.close(signingKey)) });
+      else if (command.kind === "site") session.sites.set(command);
+      else if (command.kind === "end") session.end(command.scenario);
       else session.scripts.set(command.cue, new Script(command.scenario, command.cue, command.replies));
       notify({ kind: "done" });
     }

@@ -5,7 +5,7 @@ export class Script {
   private given = 0;
   /** A release that comes before its call is kept for it, so the two may come in either order. */
   private releases = 0;
-  private readonly held: (() => void)[] = [];
+  private readonly held: ((released: boolean) => void)[] = [];
 
   constructor(
     readonly scenario: string,
@@ -18,15 +18,24 @@ export class Script {
     return reply && { index: this.given++, reply };
   }
 
-  async hold(): Promise<void> {
-    if (this.releases > 0) this.releases -= 1;
-    else await new Promise<void>((resolve) => this.held.push(resolve));
+  /** False if the call is given up instead: by `signal`, or at the scenario's end. */
+  async hold(signal: AbortSignal): Promise<boolean> {
+    if (this.releases > 0) return this.releases-- > 0;
+    return new Promise((resolve) => {
+      this.held.push(resolve);
+      signal.addEventListener("abort", () => resolve(false));
+    });
   }
 
   release(): void {
     const waiting = this.held.shift();
-    if (waiting) waiting();
+    if (waiting) waiting(true);
     else this.releases += 1;
+  }
+
+  end(): void {
+    this.given = this.replies.length;
+    for (const waiting of this.held.splice(0)) waiting(false);
   }
 }
 

@@ -72,7 +72,7 @@ export async function verify({ ticket, approval, binding }: Assignment, bundle: 
   try {
     for await (const [data, binary] of messages) {
       if (binary) return Buffer.from(data);
-      await player.feed(Entry.parse(JSON.parse(String(data))));
+      for (const line of String(data).split("\n")) await player.feed(Entry.parse(JSON.parse(line)));
     }
     return undefined;
   } finally {

@@ -13,17 +13,18 @@ export interface Contract {
   readonly scenarios: readonly Scenario[];
 }
 
-function specOf({ id, title, scope, runs, alone, stoppedBy, rules }: Scenario): ScenarioSpec {
+function specOf({ id, title, scope, runs, alone, profile, client, sandbox, stoppedBy, rules }: Scenario): ScenarioSpec {
   const completes: RuleSpec = {
     id: `${id}/completes`,
     promise: "Every step gets a well-formed answer in time",
     status: "required",
+    basis: "docs",
     wrongCases: [...stoppedBy],
   };
-  const own = rules.map(({ name, promise, status, wrongCases }): RuleSpec => {
-    return { id: `${id}/${name}`, promise, status, wrongCases: [...wrongCases] };
+  const own = rules.map(({ name, promise, status, basis, wrongCases }): RuleSpec => {
+    return { id: `${id}/${name}`, promise, status, basis, wrongCases: [...wrongCases] };
   });
-  return { id, title, scope, runs, alone, rules: [completes, ...own] };
+  return { id, title, scope, runs, alone, profile, client, sandbox, rules: [completes, ...own] };
 }
 
 function named<T>(items: ReadonlyMap<string, T>, id: string): T {

@@ -15,6 +15,27 @@ export function all(first: Finding, ...rest: Finding[]): Finding {
   return [first, ...rest].find((finding) => finding.result !== "pass") ?? HOLDS;
 }
 
+/** Holds when `check` does for each item. With no items there is nothing to go on, so the rule is blocked. */
+export function each<T>(items: readonly T[], check: (item: T, index: number) => Finding): Finding {
+  if (items.length === 0) unobserved("anything for this rule to check");
+  for (const [index, item] of items.entries()) {
+    const finding = check(item, index);
+    if (finding.result !== "pass") return finding;
+  }
+  return HOLDS;
+}
+
+/** Holds when the value is one of those allowed. It reads as "expected WHAT ALLOWED, got VALUE". */
+export function equal(
+  what: string,
+  seen: { readonly value: unknown; readonly at: number },
+  ...allowed: unknown[]
+): Finding {
+  const show = (value: unknown): string => clip(JSON.stringify(value) ?? "none");
+  if (allowed.some((value) => JSON.stringify(value) === JSON.stringify(seen.value))) return HOLDS;
+  return broken(`${what} ${allowed.map(show).join(" or ")}`, show(seen.value), seen.at);
+}
+
 /** Thrown by a helper that knows the finding already, so that rules need not pass it up by hand. */
 export class Settled extends Error {
   constructor(readonly finding: Finding) {

@@ -1,6 +1,7 @@
 /** The host's side of a bundle. The verifier and the judge both play scenarios through this file. It is in no bundle. */
 import { setImmediate } from "node:timers/promises";
 import { compileFunction } from "node:vm";
+import { inflateRawSync } from "node:zlib";
 import { Ajv } from "ajv";
 import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
@@ -19,6 +20,10 @@ export const validate: Validate = (definition, value) => {
   return `${problem?.instancePath || "it"} ${problem?.message}`;
 };
 
+export function inflate(bytes: string): string {
+  return inflateRawSync(Buffer.from(bytes, "latin1"), { maxOutputLength: 2 ** 26 }).toString("latin1");
+}
+
 /** Runs a bundle's script with all the rights of this process. */
 function evaluate(code: string): Program {
   return compileFunction(`${code}\nreturn ${EXPORTS}.default;`, [], { filename: "bundle.js" })() as Program;
@@ -29,32 +34,44 @@ export interface Contract {
   readonly program: Program;
 }
 
+/** By digest. Each load would compile its schemas again. */
+const loaded = new Map<string, Contract>();
+
 /** The digest comes first: bytes that nobody approved are not even parsed. */
 export function loadBundle(bytes: Buffer, approvedDigest: string): Contract {
   if (sha256(bytes) !== approvedDigest) {
     throw new Blocked("bundle-unavailable", `The bundle is ${sha256(bytes)}, but ${approvedDigest} is approved.`);
   }
+  const known = loaded.get(approvedDigest);
+  if (known) return known;
   const { manifest, code } = parseBundle(bytes);
-  return { manifest, program: orBlock("contract-error", "The bundle does not load", () => evaluate(code)) };
+  const contract = { manifest, program: orBlock("contract-error", "The bundle does not load", () => evaluate(code)) };
+  loaded.set(approvedDigest, contract);
+  return contract;
 }
 
 /** Feeds a record to the scenarios, one entry at a time, and hands on the actions that they take. */
 export class Player {
   private readonly performances = new Map<string, Performance>();
-  private readonly host: Host;
+  private readonly takes = new Map<number, Performance>();
+  private readonly host: Omit<Host, "nonce">;
 
   constructor(
     private readonly program: Program,
-    seed: string,
+    private readonly seed: string,
     { deadlines }: Configuration,
     submit: Host["submit"],
   ) {
-    const nonce = (text: string): string => sha256(`${seed}/${text}`).slice(0, 16);
-    this.host = { waitMs: deadlines.wait * 1000, validate, nonce, submit };
+    this.host = { waitMs: deadlines.wait * 1000, validate, submit };
   }
 
   async feed(entry: Entry): Promise<void> {
-    if (entry.kind === "begin") this.performances.set(entry.scenario, this.program.play(entry.scenario, this.host));
+    if (entry.kind === "begin") {
+      const nonce = (text: string): string => sha256(`${this.seed}${entry.retake ? "+" : ""}/${text}`).slice(0, 16);
+      const performance = this.program.play(entry.scenario, { ...this.host, nonce });
+      this.performances.set(entry.scenario, performance);
+      this.takes.set(entry.seq, performance);
+    }
     const scenario = scenarioOf(entry);
     const audience = scenario === null ? [...this.performances.values()] : [this.performances.get(scenario)];
     const moved = audience.filter((performance) => performance?.deliver(entry));
@@ -62,7 +79,8 @@ export class Player {
     if (moved.length > 0) await setImmediate();
   }
 
-  ending(scenario: string): Ending | undefined {
-    return this.performances.get(scenario)?.ending;
+  /** Of the take that began at this entry. */
+  ending(begin: number): Ending | undefined {
+    return this.takes.get(begin)?.ending;
   }
 }

@@ -1,6 +1,6 @@
-import type { ModelCall } from "../../evidence-schema/provider.ts";
+import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Entry } from "../../evidence-schema/record.ts";
-import { broken, Settled, unobserved } from "./finding.ts";
+import { broken, clip, Settled, unobserved } from "./finding.ts";
 import type { Observations } from "./program.ts";
 import { parse, type Schema, type Validate } from "./schema.ts";
 
@@ -39,6 +39,50 @@ export class Observed {
     const replies = this.labelled("reply", label);
     if (replies.length === 0 || replies.some(({ status }) => status >= 300)) unobserved(`an answer to "${label}"`);
     return replies.map(({ body, seq }) => ({ value: parse(this.observations.validate, schema, body, seq), at: seq }));
+  }
+
+  /** The last reply under this label, whatever its status. */
+  reply(label: string): Extract<Entry, { kind: "reply" }> {
+    return this.labelled("reply", label).at(-1) ?? unobserved(`an answer to "${label}"`);
+  }
+
+  /** Its status. Null if the scenario went on to its end without getting one. */
+  status(label: string): Seen<number | null> {
+    const asked = this.labelled("request", label).at(-1);
+    if (asked && this.labelled("reply", label).length === 0 && this.labelled("end", "end").length > 0)
+      return { value: null, at: asked.seq };
+    return { value: this.reply(label).status, at: this.reply(label).seq };
+  }
+
+  /** Its body, which fails the rule unless the status is one of success. */
+  body<T>(label: string, schema: Schema<T>): Seen<T> {
+    const { status, body, seq } = this.reply(label);
+    if (status >= 300) throw new Settled(broken(`an answer to "${label}"`, `${status} ${clip(body.text)}`, seq));
+    return { value: parse(this.observations.validate, schema, body, seq), at: seq };
+  }
+
+  /** What the last `read` or `knock` under this label found. Null is no such file. */
+  found(label: string): Seen<string | null> {
+    const done = this.labelled("done", label).at(-1) ?? unobserved(`the reading "${label}"`);
+    return { value: done.found?.text ?? null, at: done.seq };
+  }
+
+  /** A model call's request. One that breaks the schema fails the rule. */
+  request<T>({ value, at }: Seen<ModelCall>, schema: Schema<T>): Seen<T> {
+    return { value: parse(this.observations.validate, schema, value.request, at), at };
+  }
+
+  /** From the sites' witness. */
+  visits(): Seen<Visit>[] {
+    return this.entries.flatMap((entry) =>
+      entry.kind === "visit"
+        ? [{ value: this.observations.visits[entry.visit] ?? unobserved("the sites' witness"), at: entry.seq }]
+        : [],
+    );
+  }
+
+  inflate(bytes: string): string {
+    return this.observations.inflate(bytes);
   }
 
   /** The frames of a socket that the scenario watched to its end. */

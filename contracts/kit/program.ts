@@ -3,7 +3,7 @@
  * Old bundles speak it for as long as their evidence is kept, so it can only grow.
  */
 import type { Manifest } from "../../evidence-schema/manifest.ts";
-import type { ModelCall } from "../../evidence-schema/provider.ts";
+import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Action, Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import type { Validate } from "./schema.ts";
@@ -37,6 +37,9 @@ export interface Performance {
 export interface Observations {
   readonly entries: readonly Entry[];
   readonly calls: readonly ModelCall[];
+  readonly visits: readonly Visit[];
+  /** Undoes raw deflate. Both sides have a character for each byte. */
+  inflate(bytes: string): string;
   readonly validate: Validate;
 }
 

@@ -1,4 +1,4 @@
-import type { RuleStatus } from "../../evidence-schema/manifest.ts";
+import type { RuleSpec, RuleStatus } from "../../evidence-schema/manifest.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import type { Observed } from "./observed.ts";
 import type { Stage } from "./stage.ts";
@@ -9,14 +9,15 @@ export interface Rule {
   readonly promise: string;
   /** What the contract suggests. The owner's approval decides. */
   readonly status: RuleStatus;
+  readonly basis: NonNullable<RuleSpec["basis"]>;
   /** Faults of the reference server, each of which must fail this rule. */
   readonly wrongCases: readonly string[];
   /** A pure function of what the scenario recorded. */
   check(record: Observed): Finding;
 }
 
-export function rule(definition: Omit<Rule, "status"> & Partial<Rule>): Rule {
-  return { status: "required", ...definition };
+export function rule(definition: Omit<Rule, "status" | "basis"> & Partial<Rule>): Rule {
+  return { status: "required", basis: "safety", ...definition };
 }
 
 export interface Scenario {
@@ -28,6 +29,12 @@ export interface Scenario {
   readonly runs: number;
   /** Whether it needs the server to itself. */
   readonly alone: boolean;
+  /** One of the launch recipe's. Scenarios with the same profile share a server. */
+  readonly profile?: string;
+  /** One of the launch recipe's released clients. It needs the sandbox. */
+  readonly client?: string;
+  /** Whether it can be played only in the sandbox. */
+  readonly sandbox?: boolean;
   /** Faults of the reference server that stop the scenario: the wrong cases of its rule `completes`. */
   readonly stoppedBy: readonly string[];
   /** Acts and labels, and never asserts. The same answers must lead to the same actions: the judge replays it. */

@@ -30,12 +30,20 @@ export class Socket<T> {
     const outcome = await this.timeline.expect(expected, this.from, this.upTo(matches));
     if (Array.isArray(outcome)) return outcome;
     const found = outcome.kind === "broken" ? outcome.detail : `close ${outcome.code} ${outcome.reason.text}`.trim();
-    return this.timeline.end(broken(expected, found, outcome.seq));
+    return this.timeline.end(broken(expected, found, outcome.seq), {
+      disturbed: outcome.kind === "broken" || outcome.code === 1006,
+    });
   }
 
   /** Gives a frame time to arrive, and goes on either way. It is for a rule to judge. */
-  async allow(matches: (frame: T) => boolean, ms = this.timeline.host.waitMs): Promise<void> {
-    await this.timeline.within(ms, this.from, this.upTo(matches));
+  async allow(matches: (frame: T) => boolean, ms = this.timeline.host.waitMs): Promise<T[] | undefined> {
+    const outcome = await this.timeline.within(ms, this.from, this.upTo(matches));
+    return Array.isArray(outcome) ? outcome : undefined;
+  }
+
+  /** From here on, the gateway reads nothing from it. */
+  async stall(): Promise<void> {
+    await this.timeline.act({ kind: "stall", label: this.label });
   }
 
   private upTo(matches: (frame: T) => boolean): Picker<T[] | Over> {

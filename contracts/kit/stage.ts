@@ -1,26 +1,46 @@
-import type { ModelReply } from "../../evidence-schema/provider.ts";
-import type { Entry } from "../../evidence-schema/record.ts";
+import type { ModelReply, Site } from "../../evidence-schema/provider.ts";
+import type { Entry, FileEdit } from "../../evidence-schema/record.ts";
 import { broken, clip, type Failure } from "./finding.ts";
 import type { Seen } from "./observed.ts";
 import { parse, type Schema } from "./schema.ts";
 import { Socket } from "./socket.ts";
-import type { Intent, Timeline } from "./timeline.ts";
+import { type Doubts, type Intent, SILENCE, type Timeline } from "./timeline.ts";
 
 /** Paths, headers and bodies may hold placeholders: `{{session-key}}`, `{{provider-url}}`, `{{provider-key}}`, `{{storage}}`. */
 export type HttpRequest = Omit<Extract<Intent, { kind: "request" }>, "kind" | "label">;
 export type Reply = Extract<Entry, { kind: "reply" }>;
+type Answer = Extract<Entry, { kind: "reply" | "broken" }>;
+type Target = Pick<HttpRequest, "path" | "headers">;
 
-const POLL_PAUSE_MS = 50;
+/** Short at first, for a quick server, and then long enough not to burden a slow one. */
+function pauseBefore(attempt: number): number {
+  return attempt === 0 ? 0 : Math.min(5 * 2 ** attempt, 200);
+}
 
 function refusal({ status, body }: Reply): string {
   return `${status} ${clip(body.text)}`.trim();
+}
+
+function answerTo(asked: { readonly step: number }): (entry: Entry) => Answer | undefined {
+  return (entry) =>
+    (entry.kind === "reply" || entry.kind === "broken") && entry.step === asked.step ? entry : undefined;
+}
+
+function nth(kind: "model-call" | "model-left", cue: string, count: number): (entry: Entry) => Entry | undefined {
+  let seen = 0;
+  return (entry) => (entry.kind === kind && entry.cue === cue && ++seen === count ? entry : undefined);
 }
 
 /** What a scenario acts with. Every step has a label, by which rules find it in the record. */
 export class Stage {
   private readonly socketLabels = new Set<string>();
 
-  constructor(private readonly timeline: Timeline) {}
+  /** How long a scenario waits for what it can do without: half the deadline for one reply. */
+  readonly patienceMs: number;
+
+  constructor(private readonly timeline: Timeline) {
+    this.patienceMs = timeline.host.waitMs / 2;
+  }
 
   /** Text that no candidate can guess, and that is the same in the replay. */
   nonce(name: string): string {
@@ -28,8 +48,8 @@ export class Stage {
   }
 
   /** Ends the scenario because the candidate left it no way on. The rule `completes` fails with this. */
-  stop(failure: Failure, { needsProvider = false } = {}): Promise<never> {
-    return this.timeline.end(failure, needsProvider);
+  stop(failure: Failure, doubts: Doubts = {}): Promise<never> {
+    return this.timeline.end(failure, doubts);
   }
 
   /** The reply, whatever its status. */
@@ -42,48 +62,112 @@ export class Stage {
     return this.read(request, await this.request(label, request), status, schema);
   }
 
-  /** Repeats a read until `done`. Only a request that was sent after the deadline can time the wait out. */
+  /** The reply, if one comes in time. The scenario goes on either way, and it is for a rule to judge. */
+  async attempt(label: string, request: HttpRequest, ms = this.patienceMs): Promise<Reply | undefined> {
+    const { entry: asked, next } = await this.timeline.act({ kind: "request", label, ...request });
+    const answer = await this.timeline.within(ms, next, answerTo(asked));
+    return answer?.kind === "reply" ? answer : undefined;
+  }
+
+  /**
+   * Repeats a read until `done`. Only a request that was sent after the deadline can time the wait out.
+   * With no goal to name, it waits with patience and then gives the last body, for a rule to judge.
+   */
   async poll<T>(
     label: string,
     request: HttpRequest,
     schema: Schema<T>,
-    goal: string,
+    goal: string | undefined,
     done: (body: T, askedAt: number) => boolean,
   ): Promise<Seen<T>> {
-    const { waitMs } = this.timeline.host;
-    for (let first: Entry | undefined; ; ) {
-      const { asked, reply } = await this.exchange(label, request, first ? POLL_PAUSE_MS : 0);
+    const ms = goal ? this.timeline.host.waitMs : this.patienceMs;
+    for (let [first, attempt]: [Entry | undefined, number] = [undefined, 0]; ; attempt += 1) {
+      const { asked, reply } = await this.exchange(label, request, pauseBefore(attempt));
       const body = await this.read(request, reply, 200, schema);
-      if (done(body.value, asked.seq)) return body;
       first ??= asked;
-      if (asked.ms - first.ms > waitMs) {
-        return this.stop(broken(goal, `none in ${waitMs / 1000} s`, first.seq, reply.seq), { needsProvider: true });
-      }
+      const late = asked.ms - first.ms > ms;
+      if (done(body.value, asked.seq) || (late && !goal)) return body;
+      if (late && goal) return this.stop(broken(goal, `none in ${ms / 1000} s`, first.seq, reply.seq), SILENCE);
+    }
+  }
+
+  /** Sends a request again, with patience, for as long as it gets this status, which must mean that nothing was done. */
+  async insist(label: string, request: HttpRequest, busy: number): Promise<Reply> {
+    for (let [first, attempt]: [Entry | undefined, number] = [undefined, 0]; ; attempt += 1) {
+      const { asked, reply } = await this.exchange(label, request, pauseBefore(attempt));
+      first ??= asked;
+      if (reply.status !== busy || asked.ms - first.ms > this.patienceMs) return reply;
     }
   }
 
   /** Opens a WebSocket whose frames must all match the schema. A refusal stops the scenario. */
-  async socket<T>(label: string, target: Pick<HttpRequest, "path" | "headers">, schema: Schema<T>): Promise<Socket<T>> {
+  async socket<T>(label: string, target: Target, schema: Schema<T>): Promise<Socket<T>> {
+    const opened = await this.trySocket(label, target, schema);
+    if (opened instanceof Socket) return opened;
+    const found = opened.kind === "reply" ? refusal(opened) : opened.detail;
+    return this.stop(broken(`the socket ${target.path} to open`, found, opened.seq), {
+      disturbed: opened.kind === "broken",
+    });
+  }
+
+  /** The socket, or the entry that says why there is none. */
+  async trySocket<T>(label: string, target: Target, schema: Schema<T>): Promise<Socket<T> | Answer> {
     if (this.socketLabels.has(label)) throw new Error(`two sockets are labelled "${label}"`);
     this.socketLabels.add(label);
     const { entry: open, next } = await this.timeline.act({ kind: "open", label, ...target });
-    const expected = `the socket ${target.path} to open`;
-    const answer = await this.timeline.expect(expected, next, (entry) =>
+    const answer = await this.timeline.expect(`the socket ${target.path} to open`, next, (entry) =>
       "step" in entry && entry.step === open.step ? entry : undefined,
     );
-    if (answer.kind === "reply") return this.stop(broken(expected, refusal(answer), open.seq, answer.seq));
-    if (answer.kind === "broken") return this.stop(broken(expected, answer.detail, open.seq, answer.seq));
-    return new Socket(this.timeline, label, next, schema);
+    return answer.kind === "reply" || answer.kind === "broken"
+      ? answer
+      : new Socket(this.timeline, label, next, schema);
   }
 
   /** Tells the provider what to answer, in turn, to calls in which this cue stands last. */
-  script(label: string, cue: string, replies: ModelReply[]): Promise<void> {
-    return this.control({ kind: "script", label, cue, replies });
+  async script(label: string, cue: string, replies: ModelReply[]): Promise<void> {
+    await this.control({ kind: "script", label, cue, replies });
   }
 
   /** Lets the script's next held reply go. */
-  release(cue: string): Promise<void> {
-    return this.control({ kind: "release", label: "provider", cue });
+  async release(cue: string): Promise<void> {
+    await this.control({ kind: "release", label: "provider", cue });
+  }
+
+  /** Serves these pages, in place of any earlier ones with this cue. Gives their address. */
+  async site(label: string, cue: string, site: Site): Promise<string> {
+    await this.control({ kind: "site", label, cue, site });
+    return `{{provider-url}}/sites/${cue}`;
+  }
+
+  /** Has the controller ask a site for a page. A rule reads the status with `found`. */
+  async knock(label: string, cue: string, path: string, token: string): Promise<void> {
+    await this.control({ kind: "knock", label, cue, path, token });
+  }
+
+  /** A file of the candidate's, as the controller finds it. */
+  async file(label: string, path: string): Promise<string | undefined> {
+    return (await this.control({ kind: "read", label, path })).found?.text;
+  }
+
+  async untilFile(label: string, path: string): Promise<void> {
+    const { waitMs } = this.timeline.host;
+    for (let [first, attempt]: [Entry | undefined, number] = [undefined, 0]; ; attempt += 1) {
+      const done = await this.control({ kind: "read", label, path }, pauseBefore(attempt));
+      first ??= done;
+      if (done.found?.text) return;
+      if (done.ms - first.ms > waitMs)
+        await this.stop(broken(`the file ${path}`, `none in ${waitMs / 1000} s`, done.seq), SILENCE);
+    }
+  }
+
+  /** Runs a program with the scenario's released client, and gives what it printed. It finds the server at `$SERVER_URL`. */
+  async client(label: string, program: string): Promise<string> {
+    return (await this.control({ kind: "client", label, program })).found?.text ?? "";
+  }
+
+  /** Fills or frees `{{storage}}/small-disk`. */
+  async disk(state: "full" | "free"): Promise<void> {
+    await this.control({ kind: "disk", label: state, full: state === "full" });
   }
 
   /** Where in the record the calls with this cue have arrived so far. */
@@ -94,15 +178,17 @@ export class Stage {
   }
 
   async untilModelCalls(cue: string, count: number): Promise<void> {
-    let seen = 0;
-    await this.timeline.expect(`model call ${count} for ${cue}`, 0, (entry) =>
-      entry.kind === "model-call" && entry.cue === cue && ++seen === count ? entry : undefined,
-    );
+    await this.timeline.expect(`model call ${count} for ${cue}`, 0, nth("model-call", cue, count));
+  }
+
+  /** Waits with patience for a call to arrive, or for the server to hang up on a held one. Goes on either way. */
+  async allowModel(kind: "model-call" | "model-left", cue: string, count = 1): Promise<boolean> {
+    return (await this.timeline.within(this.patienceMs, 0, nth(kind, cue, count))) !== null;
   }
 
   /** Kills the server's whole process tree and starts it on the same storage, once no other scenario is under way. */
-  restart(): Promise<void> {
-    return this.control({ kind: "restart", label: "controller" });
+  async restart(...whileDown: FileEdit[]): Promise<void> {
+    await this.control({ kind: "restart", label: "controller", ...(whileDown.length > 0 && { whileDown }) });
   }
 
   private async exchange(
@@ -112,28 +198,32 @@ export class Stage {
   ): Promise<{ asked: Entry; reply: Reply }> {
     const { entry: asked, next } = await this.timeline.act({ kind: "request", label, ...request }, pauseMs);
     const expected = `a reply to ${request.method} ${request.path}`;
-    const answer = await this.timeline.expect(expected, next, (entry) =>
-      (entry.kind === "reply" || entry.kind === "broken") && entry.step === asked.step ? entry : undefined,
-    );
-    if (answer.kind === "broken") return this.stop(broken(expected, answer.detail, asked.seq, answer.seq));
+    const answer = await this.timeline.expect(expected, next, answerTo(asked));
+    if (answer.kind === "broken")
+      return this.stop(broken(expected, answer.detail, asked.seq, answer.seq), { disturbed: true });
     return { asked, reply: answer };
   }
 
   private read<T>({ method, path }: HttpRequest, reply: Reply, status: number, schema: Schema<T>): Promise<Seen<T>> {
-    if (reply.status !== status) return this.stop(broken(`${status} to ${method} ${path}`, refusal(reply), reply.seq));
+    if (reply.status !== status)
+      return this.stop(broken(`${status} to ${method} ${path}`, refusal(reply), reply.seq), {
+        disturbed: reply.status === 429,
+      });
     const { validate } = this.timeline.host;
     return this.timeline.guard(() => ({ value: parse(validate, schema, reply.body, reply.seq), at: reply.seq }));
   }
 
   /** A control is the set-up's work, so the controller bounds it and the candidate's deadline does not. */
-  private async control(intent: Intent): Promise<void> {
-    const { entry: asked, next } = await this.timeline.act(intent);
+  private async control(intent: Intent, pauseMs = 0): Promise<Extract<Entry, { kind: "done" }>> {
+    const { entry: asked, next } = await this.timeline.act(intent, pauseMs);
     const done = await this.timeline.first(next, (entry) =>
       entry.kind === "done" && entry.step === asked.step ? entry : undefined,
     );
-    if (done.outcome === "failed") await this.stop(broken(`the ${intent.kind} to succeed`, done.detail, done.seq));
+    if (done.outcome === "failed")
+      await this.stop(broken(`the ${intent.kind} to succeed`, done.detail, done.seq), { disturbed: true });
     if (done.outcome === "unavailable") {
       await this.timeline.end({ result: "blocked", code: "control-unavailable", reason: done.detail });
     }
+    return done;
   }
 }

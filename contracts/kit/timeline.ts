@@ -17,6 +17,15 @@ export interface Taken {
   readonly next: number;
 }
 
+/** What else than the scenario's own steps could explain a failure. */
+export interface Doubts {
+  readonly needsProvider?: boolean;
+  /** Another scenario may have killed, wedged or filled the server. */
+  readonly disturbed?: boolean;
+}
+
+export const SILENCE: Doubts = { needsProvider: true, disturbed: true };
+
 export class Timeline implements Performance {
   ending: Ending | undefined;
   readonly entries: Entry[] = [];
@@ -33,7 +42,7 @@ export class Timeline implements Performance {
     if (this.ending) return false;
     this.entries.push(entry);
     if (entry.kind === "server" && entry.event === "exited") {
-      this.end(broken("the server to stay up", entry.detail, entry.seq));
+      this.end(broken("the server to stay up", entry.detail, entry.seq), { disturbed: true });
     } else if (entry.kind === "flood") {
       this.end(broken("traffic within the limits", entry.detail, entry.seq));
     }
@@ -43,9 +52,9 @@ export class Timeline implements Performance {
   }
 
   /** Ends the scenario. The promise never settles, so no `drive` can catch a failure and carry on. */
-  end(finding: Finding, needsProvider = false): Promise<never> {
+  end(finding: Finding, { needsProvider = false, disturbed = false }: Doubts = {}): Promise<never> {
     if (!this.ending) {
-      this.submit({ kind: "end", label: "end" }, 0);
+      this.submit({ kind: "end", label: disturbed ? "disturbed" : "end" }, 0);
       this.ending = { finding, needsProvider };
       this.waiters.clear();
     }
@@ -99,7 +108,7 @@ export class Timeline implements Performance {
     const since = this.entries.findLast((entry) => entry.kind !== "probe")?.seq;
     const value = await this.within(this.host.waitMs, from, pick);
     const silence = `none in ${this.host.waitMs / 1000} s`;
-    return value ?? this.end(broken(what, silence, since, this.entries.at(-1)?.seq), true);
+    return value ?? this.end(broken(what, silence, since, this.entries.at(-1)?.seq), SILENCE);
   }
 
   private submit(intent: Intent, pauseMs: number): number {

@@ -12,6 +12,8 @@ export interface Artifact {
   readonly cwd?: string | undefined;
   /** What it needs to see in the sandbox, read-only. */
   readonly mounts: readonly Mount[];
+  /** Throws if what was measured has been touched since. */
+  readonly checkUnchanged?: () => void;
   /** Whether it was there before this run. */
   readonly warm?: boolean;
 }

@@ -31,11 +31,12 @@ export class Builds {
     return undefined;
   }
 
-  keep(inputs: object, build: Build, made: string): void {
+  keep(inputs: object, build: Build, made: string): Build {
     for (const name of ["artifacts", "builds"]) mkdirSync(join(this.cache, name), { recursive: true });
     // Another run may have made the very same files, and be using them.
     if (!existsSync(this.folder(build))) renameSync(made, this.folder(build));
     replaceFile(this.entry(inputs), JSON.stringify(build));
+    return build;
   }
 
   private entry(inputs: object): string {

@@ -31,10 +31,15 @@ export class Repository {
     // The commit's own .gitattributes must not change its bytes on their way out.
     writeFileSync(join(this.folder, "info/attributes"), "* -text -ident -filter -working-tree-encoding\n");
 
-    // A server gives a commit only by its full id, so a short one is looked for among all that it has.
+    // A server gives a commit only by its full id, so a short one is looked for in every branch and tag. It may be the name of one.
     const short = /^[0-9a-f]{4,39}$/i.test(ref);
-    const what = short ? ["--", location, "+refs/*:refs/fetched/*"] : ["--depth=1", "--", location, ref];
-    const fetched = await this.git(["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--no-tags", ...what], true);
+    const what = short
+      ? ["--", location, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+      : ["--depth=1", "--", location, ref];
+    const fetched = await this.git(
+      ["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--no-tags", "--update-head-ok", ...what],
+      true,
+    );
     const place = withoutCredentials(location);
     if (fetched.status !== 0 && !/couldn't find remote ref|not our ref|unadvertised object/.test(fetched.stderr)) {
       throw new Blocked(

@@ -8,7 +8,7 @@ import type { CandidateSpec } from "../plan.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, isSystem, isWithin, type Mount } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
-import { measure } from "./measure.ts";
+import { measure, watch } from "./measure.ts";
 
 type Spec<Kind> = Extract<CandidateSpec, { kind: Kind }>;
 
@@ -36,7 +36,7 @@ export async function reference(run: Run, { folder, faults }: Spec<"reference">)
   const main = join(folder, "main.mjs");
   const revision = faults.length > 0 ? `with ${faults.join(", ")}` : "server";
   return {
-    candidate: { kind: "reference", revision, artifact: await measure(folder, run.signal) },
+    candidate: { kind: "reference", revision, artifact: sha256([await measure(folder, run.signal), ...faults].join()) },
     argv: [process.execPath, main, ...faults],
     mounts: mountsOf([process.execPath, folder]),
   };
@@ -47,6 +47,7 @@ export async function venv(run: Run, { folder }: Spec<"venv">): Promise<Artifact
   if (!existsSync(python) || !existsSync(join(folder, "pyvenv.cfg"))) {
     throw new Blocked("candidate-absent", `${folder} is no Python environment: it needs bin/python and pyvenv.cfg.`);
   }
+  const checkUnchanged = watch([folder]);
   const artifact = await run.stage("fetch", `Measuring ${folder}`, (warm) => {
     warm();
     return measure(realpathSync(folder), run.signal);
@@ -59,17 +60,19 @@ export async function venv(run: Run, { folder }: Spec<"venv">): Promise<Artifact
     candidate: { kind: "venv", revision: folder, artifact },
     argv: [join(run.plan.sandboxed ? INSIDE.artifact : folder, "bin/python"), ...run.plan.manifest.launch.python.args],
     mounts: [...mountsOf(outside), { from: folder, to: INSIDE.artifact }],
+    checkUnchanged,
     warm: true,
   };
 }
 
-/** Nobody can say all that a command will load. Its digest covers its text and the files that it names. */
+/** Nobody can say all that a command will load. Its digest covers its text and the files that it names, but for its output. */
 export function command(run: Run, { command: text, cwd, mounts }: Spec<"command">): Artifact {
-  const words = [...text.matchAll(/"([^"]+)"|'([^']+)'|[^\s"'=;&|<>()]+/g)].map(
+  const words = [...text.replace(/>+\s*\S+/g, "").matchAll(/"([^"]+)"|'([^']+)'|[^\s"'=;&|<>()]+/g)].map(
     (word) => word[1] ?? word[2] ?? word[0],
   );
   const named = words.map((word) => resolve(cwd, word)).filter((path) => existsSync(path) && !isSystem(path));
   const files = named.filter((path) => statSync(path).isFile());
+  const checkUnchanged = watch(files);
   const artifact = sha256(JSON.stringify([text, ...files.map((path) => sha256(readFileSync(path)))]));
   const folders = [cwd, ...named].filter((path) => statSync(path).isDirectory() && !isTooWide(path));
   const shown = mountsOf([process.execPath, ...folders, ...files.flatMap(surroundings), ...mounts]);
@@ -79,5 +82,6 @@ export function command(run: Run, { command: text, cwd, mounts }: Spec<"command"
     argv: ["/bin/sh", "-c", text.replace(/\{\{port\}\}|\{port\}/g, "{{port}}")],
     cwd: visible ? cwd : undefined,
     mounts: shown,
+    checkUnchanged,
   };
 }

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { Blocked } from "../../evidence-schema/blocked.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 
 /**
@@ -26,4 +27,24 @@ export async function measure(root: string, signal: AbortSignal): Promise<string
   }
   await visit(".");
   return hash.digest("hex");
+}
+
+function stamps(path: string): string {
+  const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
+  const inner = stats?.isDirectory() ? readdirSync(path).map((name) => stamps(join(path, name))) : [];
+  return `${stats?.ino} ${stats?.ctimeNs} ${inner.length > 0 ? sha256(inner.join()) : ""}`;
+}
+
+/**
+ * The sandbox keeps the candidate from changing its files, but not the rest of the machine. The kernel's change times
+ * cannot be set back, so this also shows a file that was swapped and put back.
+ */
+export function watch(paths: readonly string[]): () => void {
+  const watched = [...new Set(paths.flatMap((path) => [path, realpathSync(path)]))];
+  const before = watched.map(stamps);
+  return () => {
+    const changed = watched.find((path, index) => stamps(path) !== before[index]);
+    if (changed)
+      throw new Blocked("artifact-changed", `${changed} was changed during the run, so its digest is not of what ran.`);
+  };
 }

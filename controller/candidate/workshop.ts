@@ -1,6 +1,6 @@
 /** Where uv builds a candidate. A build runs the candidate's code, so it is confined like the candidate itself. */
 import { existsSync, mkdirSync } from "node:fs";
-import { join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { SYSTEM_PATH } from "../hosting/enclosure.ts";
 import type { Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
@@ -65,7 +65,7 @@ export async function confinedWorkshop(run: Run, toolchain: Toolchain, { venv, w
   const trust = certificates();
   const uv = { from: toolchain.uv, to: "/opt/uv" };
   const sandbox = await Sandbox.open(run, {
-    name: "build",
+    name: `build-${basename(dirname(work))}`,
     storage: work,
     mounts: [...pythonMounts(toolchain), ...trust.mounts, uv, { from: venv, to: INSIDE.artifact, writable: true }],
     seconds: configuration.deadlines.build,

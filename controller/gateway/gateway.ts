@@ -1,10 +1,16 @@
 /** Records each of the verifier's actions, and carries it out. Whether it was the right one is for the judge. */
-import { Blocked } from "../../evidence-schema/blocked.ts";
+import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
+import { fill } from "../../evidence-schema/content.ts";
+import { ProviderCommand } from "../../evidence-schema/provider.ts";
 import type { Action } from "../../evidence-schema/record.ts";
-import type { Outcome, Server } from "../hosting/server.ts";
+import type { Clients } from "../clients/install.ts";
+import { runClient } from "../clients/run-client.ts";
+import { OK, type Outcome, type Server } from "../hosting/server.ts";
+import type { Storage } from "../hosting/storage.ts";
+import { statusOf } from "../http.ts";
 import type { ProviderLink } from "../provider-link.ts";
 import type { Run } from "../run.ts";
-import { Schedule } from "./schedule.ts";
+import { inOrder, Schedule } from "./schedule.ts";
 import { Traffic } from "./traffic.ts";
 
 export class Gateway {
@@ -12,31 +18,30 @@ export class Gateway {
   readonly finished: Promise<void>;
   private readonly schedule: Schedule;
   private readonly scenarios = new Map<string, { traffic: Traffic; asked: number }>();
-  private restarts: Action[] = [];
+  private readonly restarts = new Map<string, Extract<Action, { kind: "restart" }>>();
 
   constructor(
     private readonly run: Run,
     private readonly server: Server,
     private readonly provider: ProviderLink,
+    private readonly clients: Clients,
   ) {
-    const { manifest, scenarios } = run.plan;
     let finish = (): void => {};
     this.finished = new Promise((resolve) => {
       finish = resolve;
     });
-    const queue = manifest.scenarios.filter(({ id }) => scenarios.includes(id));
-    this.schedule = new Schedule(queue, manifest.launch.maxRuns, {
+    this.schedule = new Schedule(inOrder(run.plan), run.plan.manifest.launch.maxRuns, {
       serverIsUp: () => server.isUp(),
-      revive: () => server.start(),
-      begin: (scenario) => {
+      renew: (profile) => {
+        run.say(profile ? `Starting a server for the "${profile}" scenarios` : "Starting a fresh server");
+        return server.start(profile);
+      },
+      begin: ({ id: scenario, retake }) => {
         this.scenarios.set(scenario, { traffic: new Traffic(run, scenario, server.values), asked: 0 });
-        run.record({ kind: "begin", scenario });
+        if (retake) run.say(`Playing ${scenario} again, alone`);
+        run.record({ kind: "begin", scenario, retake });
       },
-      restart: async () => {
-        const waiting = this.restarts.splice(0);
-        const outcome = await server.restart();
-        for (const action of waiting) this.answer(action, outcome);
-      },
+      restart: () => this.restart(),
       finish,
     });
     run.defer("export", () => {
@@ -62,17 +67,77 @@ export class Gateway {
         return traffic.send(action);
       case "close":
         return traffic.close(action.label);
+      case "stall":
+        return traffic.stall(action.label);
       case "script":
       case "release":
-        await this.provider.command(action);
-        return this.answer(action, { outcome: "ok", detail: "" });
+      case "site":
+        await this.provider.command(
+          ProviderCommand.parse(JSON.parse(fill(JSON.stringify(action), this.server.values))),
+        );
+        return this.answer(action, OK);
+      case "knock": {
+        const headers = { authorization: `Bearer ${action.token}` };
+        const status = await statusOf(
+          this.provider,
+          `/sites/${encodeURIComponent(action.cue)}${action.path}`,
+          headers,
+          5,
+        );
+        return this.answer(action, { ...OK, found: { text: String(status) } });
+      }
+      case "read":
+        return this.answer(
+          action,
+          this.onStorage((storage) => storage.read(action.path)),
+        );
+      case "client": {
+        const client = this.clients.get(action.scenario);
+        if (!client) throw new Blocked("verifier-deviated", `${action.scenario} has no client to run.`);
+        return this.answer(action, await runClient(this.run, client, this.server, traffic, action.program));
+      }
+      case "disk":
+        return this.answer(
+          action,
+          this.onStorage((storage) => storage.setFull(action.full)),
+        );
       case "restart":
-        this.restarts.push(action);
+        this.restarts.set(action.scenario, action);
         return this.schedule.arrive(action.scenario);
       case "end":
         traffic.stop();
         this.scenarios.delete(action.scenario);
-        return this.schedule.end(action.scenario);
+        this.restarts.delete(action.scenario);
+        await Promise.all([
+          this.provider.command(action),
+          this.schedule.end(action.scenario, action.label === "disturbed"),
+        ]);
+    }
+  }
+
+  private async restart(): Promise<void> {
+    const waiting = [...this.restarts.values()];
+    this.restarts.clear();
+    const refused = new Map<Action, Outcome>();
+    const outcome = await this.server.restart(() => {
+      for (const action of waiting) {
+        const edited = this.onStorage((storage) => {
+          for (const edit of action.whileDown ?? []) storage.edit(edit);
+          return OK;
+        });
+        if (edited !== OK) refused.set(action, edited);
+      }
+    });
+    for (const action of waiting) this.answer(action, refused.get(action) ?? outcome);
+  }
+
+  /** How a server lays out its files is its own affair. A control that does not fit them blocks, and does not fail. */
+  private onStorage(work: (storage: Storage) => Outcome): Outcome {
+    try {
+      if (!this.server.storage) throw new Error("assay did not start the server");
+      return work(this.server.storage);
+    } catch (error) {
+      return { outcome: "unavailable", detail: `The storage cannot be used: ${messageOf(error)}` };
     }
   }
 

@@ -1,33 +1,54 @@
 /** Decides which scenarios are under way on the server, and holds a restart until each has ended or waits for it. */
 import type { ScenarioSpec } from "../../evidence-schema/manifest.ts";
+import type { Plan } from "../plan.ts";
+
+export type Take = Pick<ScenarioSpec, "id" | "runs" | "alone" | "profile"> & { readonly retake?: true };
 
 export interface Conductor {
   /** False after the server has died. */
   serverIsUp(): boolean;
-  /** Starts a dead server again, for scenarios that have not begun. */
-  revive(): Promise<void>;
-  begin(scenario: string): void;
+  /** Starts a fresh server, for scenarios that have not begun. */
+  renew(profile: string | undefined): Promise<void>;
+  begin(take: Take): void;
   restart(): Promise<void>;
   finish(): void;
 }
 
+/** The manifest's order, but with the scenarios of each profile together. */
+export function inOrder({ manifest, scenarios }: Pick<Plan, "manifest" | "scenarios">): Take[] {
+  const chosen = manifest.scenarios.filter(({ id }) => scenarios.includes(id));
+  const profiles = new Set(chosen.map(({ profile }) => profile));
+  return [...profiles].flatMap((wanted) => chosen.filter(({ profile }) => profile === wanted));
+}
+
 export class Schedule {
-  private readonly running = new Map<string, ScenarioSpec>();
+  private readonly running = new Map<string, Take>();
   private readonly atBarrier = new Set<string>();
+  /** Those that have had another beside them. */
+  private readonly inCompany = new Set<string>();
+  private profile: string | undefined;
+  /** After a disturbance the server may be wedged, so no scenario begins on it. */
+  private suspect = false;
   private busy = false;
 
   constructor(
-    private readonly queue: ScenarioSpec[],
+    private readonly queue: Take[],
     private readonly maxRuns: number,
     private readonly conductor: Conductor,
-  ) {}
+  ) {
+    this.profile = queue[0]?.profile;
+  }
 
   arrive(scenario: string): Promise<void> {
     this.atBarrier.add(scenario);
     return this.advance();
   }
 
-  end(scenario: string): Promise<void> {
+  /** One that was disturbed in company is played again alone, so that it is not failed for another's doing. */
+  end(scenario: string, disturbed = false): Promise<void> {
+    const take = this.running.get(scenario);
+    if (take && disturbed && this.inCompany.delete(scenario)) this.queue.push({ ...take, alone: true, retake: true });
+    this.suspect ||= disturbed;
     this.running.delete(scenario);
     this.atBarrier.delete(scenario);
     return this.advance();
@@ -36,21 +57,27 @@ export class Schedule {
   async advance(): Promise<void> {
     if (this.busy) return;
     const { conductor, queue, running, atBarrier } = this;
-    while (queue[0] && conductor.serverIsUp() && this.fits(queue[0])) {
-      const next = queue.shift() as ScenarioSpec;
+    while (queue[0] && this.fits(queue[0])) {
+      const next = queue.shift() as Take;
       running.set(next.id, next);
-      conductor.begin(next.id);
+      if (running.size > 1) for (const id of running.keys()) this.inCompany.add(id);
+      conductor.begin(next);
     }
     if (atBarrier.size < running.size) return;
     if (running.size === 0 && queue.length === 0) return conductor.finish();
     this.busy = true;
     atBarrier.clear();
-    await (running.size > 0 ? conductor.restart() : conductor.revive());
+    if (running.size > 0) await conductor.restart();
+    else {
+      [this.profile, this.suspect] = [queue[0]?.profile, false];
+      await conductor.renew(this.profile);
+    }
     this.busy = false;
     await this.advance();
   }
 
-  private fits(next: ScenarioSpec): boolean {
+  private fits(next: Take): boolean {
+    if (next.profile !== this.profile || this.suspect || !this.conductor.serverIsUp()) return false;
     const together = [...this.running.values(), next];
     const runs = together.reduce((sum, { runs }) => sum + runs, 0);
     return together.length === 1 || (runs <= this.maxRuns && !together.some(({ alone }) => alone));

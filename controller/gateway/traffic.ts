@@ -85,6 +85,14 @@ export class Traffic {
     if (socket?.readyState === WebSocket.OPEN) socket.send(fill(text, this.values));
   }
 
+  /** Records what passes between a released client and the server, within the scenario's limit. */
+  readonly tap = (what: string, data: Buffer): void =>
+    this.observe({ kind: "tapped", scenario: this.scenario, what: this.cut(what).text, data: this.cut(data) });
+
+  stall(label: string): void {
+    this.sockets.get(label)?.pause();
+  }
+
   /** Nothing that the socket does from here on is recorded, so it is not left to linger. */
   close(label: string): void {
     const socket = this.sockets.get(label);

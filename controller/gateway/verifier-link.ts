@@ -54,7 +54,11 @@ export class VerifierLink {
 
   serve(perform: (action: Action) => Promise<void>): void {
     this.perform = perform;
-    this.run.onEntry = (line) => this.socket.send(line);
+    // A message for each entry would cost a system call for each.
+    const batch: string[] = [];
+    this.run.onEntry = (line) => {
+      if (batch.push(line) === 1) setImmediate(() => this.socket.send(batch.splice(0).join("\n")));
+    };
   }
 
   /** From here on the verifier may do as it likes. */

@@ -13,6 +13,7 @@ export async function confined(run: Run, storage: string, provider: URL, mounts:
   const providerUrl = `http://127.0.0.1:${INSIDE.outPort}${provider.pathname.replace(/\/$/, "")}`;
   return {
     storage: INSIDE.storage,
+    smallDisk: sandbox.pathTo(INSIDE.smallDisk),
     providerUrl,
     providerRoute: { url: providerUrl, socketPath: sandbox.probePath },
     async start(program, output) {

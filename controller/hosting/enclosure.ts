@@ -21,6 +21,8 @@ export interface Enclosure {
   /** How the controller reaches the provider by the candidate's route. */
   readonly providerRoute: Endpoint;
   start(program: (port: number) => Program, output: (chunk: Buffer) => void): Promise<Started>;
+  /** Where the controller finds the storage's small disk. Only a sandbox has one. */
+  readonly smallDisk?: string;
   /** Resolves when every process of the candidate is gone. */
   kill(): Promise<void>;
 }

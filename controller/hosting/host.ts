@@ -26,7 +26,7 @@ export async function host(run: Run, artifact: Artifact, providerUrl: string, mo
   }
 
   const { storage } = run.folder;
-  for (const name of ["home", "tmp"]) mkdirSync(join(storage, name), { recursive: true });
+  mkdirSync(join(storage, "tmp"), { recursive: true });
   const enclosure = sandboxed
     ? await confined(run, storage, new URL(providerUrl), artifact.mounts)
     : bare(id, storage, providerUrl);

@@ -2,21 +2,26 @@
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
-import { cutter, fill, fillAll, type Values } from "../../evidence-schema/content.ts";
+import { cutter, fill, type Values } from "../../evidence-schema/content.ts";
 import { FILES } from "../../evidence-schema/files.ts";
 import { type Endpoint, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
-import { type Enclosure, KILLED, type Program, type Started, SYSTEM_PATH } from "./enclosure.ts";
-import type { Outcome, Server } from "./server.ts";
+import { type Enclosure, type Program, type Started, SYSTEM_PATH } from "./enclosure.ts";
+import { OK, type Outcome, type Server } from "./server.ts";
+import { Storage } from "./storage.ts";
 import { lastWords, Tail } from "./tail.ts";
 
 const POLL_MS = 25;
+/** SIGHUP, SIGINT, SIGKILL and SIGTERM. A server does not crash by these: they come from the kernel or from a person. */
+const KILLS = [129, 130, 137, 143];
 const NO_SUCH_PROGRAM = [126, 127];
 
 export class OwnServer implements Server {
   private readonly log: Tail;
   private started: Started | undefined;
   private up = false;
+  private profile: string | undefined;
+  readonly storage: Storage;
 
   constructor(
     private readonly run: Run,
@@ -24,6 +29,7 @@ export class OwnServer implements Server {
     private readonly program: Omit<Program, "env">,
     readonly values: Values,
   ) {
+    this.storage = new Storage(run.folder.storage, values, enclosure.smallDisk);
     this.log = new Tail(run.plan.configuration.limits.log);
     run.defer("export", () => run.evidence.append(FILES.log, this.output()));
     run.defer("export", () => this.kill());
@@ -37,16 +43,22 @@ export class OwnServer implements Server {
     return this.up;
   }
 
-  async start(): Promise<void> {
+  async start(profile: string | undefined): Promise<void> {
+    await this.kill();
+    this.profile = profile;
+    this.storage.renew();
     const problem = await this.launch();
     if (problem) throw problem;
   }
 
   /** The same files started before, so a server that does not come back is at fault. */
-  async restart(): Promise<Outcome> {
+  async restart(whileDown: () => void): Promise<Outcome> {
     this.run.say("Killing the server and starting it again");
+    await this.kill();
+    whileDown();
     const problem = await this.launch();
-    return problem ? { outcome: "failed", detail: problem.message } : { outcome: "ok", detail: "" };
+
+    return problem ? { outcome: "failed", detail: problem.message } : OK;
   }
 
   async settle(): Promise<void> {
@@ -65,11 +77,10 @@ export class OwnServer implements Server {
   /** Gives the reason if the server does not become ready. */
   private async launch(): Promise<Blocked | undefined> {
     const { run } = this;
-    await this.kill();
     run.signal.throwIfAborted();
     const started = await this.enclosure.start((port) => this.programAt(port), this.log.add);
     this.started = started;
-    run.record({ kind: "server", event: "started", detail: "" });
+    run.record({ kind: "server", event: "started", detail: this.profile ?? "" });
 
     let status: number | undefined;
     void started.status.then((value) => {
@@ -80,7 +91,7 @@ export class OwnServer implements Server {
     const deadline = performance.now() + seconds * 1000;
     while (!(await run.until(this.isReady())) || status !== undefined) {
       await setTimeout(POLL_MS);
-      if (status === KILLED) throw killedFromOutside();
+      if (KILLS.includes(status ?? 0)) throw killedFromOutside(status);
       const code = NO_SUCH_PROGRAM.includes(status ?? 0) ? "candidate-absent" : "start-failed";
       if (status !== undefined) return new Blocked(code, this.withLog(`The server exited with status ${status}.`));
       if (performance.now() > deadline)
@@ -91,10 +102,9 @@ export class OwnServer implements Server {
     return undefined;
   }
 
-  /** A server does not crash by SIGKILL. That comes from the kernel or from a person. */
   private died(status: number): void {
     this.up = false;
-    if (status === KILLED) this.run.abort(killedFromOutside());
+    if (KILLS.includes(status)) this.run.abort(killedFromOutside(status));
     if (!this.run.signal.aborted) this.run.record({ kind: "server", event: "exited", detail: `exit status ${status}` });
   }
 
@@ -107,18 +117,26 @@ export class OwnServer implements Server {
 
   /** Nothing here comes from the caller's environment. */
   private programAt(port: number): Program {
-    const values = { ...this.values, port: String(port) };
+    const values = { ...this.values, data: this.storage.data(), port: String(port) };
     const { storage } = this.enclosure;
     const { manifest, configuration } = this.run.plan;
+    const variables = {
+      ...manifest.launch.environment,
+      ...manifest.launch.profiles?.[this.profile ?? ""],
+      ...configuration.environment,
+    };
+    const set = Object.entries(variables).flatMap(([name, text]) =>
+      text === null ? [] : [[name, fill(text, values)]],
+    );
     const env = {
       PATH: `${SYSTEM_PATH}:${dirname(process.execPath)}`,
-      HOME: `${storage}/home`,
+      HOME: values.data,
       TMPDIR: `${storage}/tmp`,
       LANG: "C.UTF-8",
       PORT: values.port,
       // Python would otherwise write into the files that were measured.
       PYTHONDONTWRITEBYTECODE: "1",
-      ...fillAll({ ...manifest.launch.environment, ...configuration.environment }, values),
+      ...Object.fromEntries(set),
     };
     return { cwd: this.program.cwd, argv: this.program.argv.map((word) => fill(word, values)), env };
   }
@@ -128,11 +146,16 @@ export class OwnServer implements Server {
   }
 
   private withLog(problem: string): string {
-    const words = lastWords(this.output());
-    return words ? `${problem} Its output ends: ${words}` : problem;
+    const output = this.output();
+    const words =
+      output
+        .match(/^[\w.]*Error\b.*/gm)
+        ?.at(-1)
+        ?.slice(0, 500) ?? lastWords(output);
+    return words ? `${problem} It said: ${words}` : problem;
   }
 }
 
-function killedFromOutside(): Blocked {
-  return new Blocked("candidate-killed", "The server was ended by SIGKILL, and not by assay.");
+function killedFromOutside(status: number | undefined): Blocked {
+  return new Blocked("candidate-killed", `The server was ended by signal ${Number(status) - 128}, and not by assay.`);
 }

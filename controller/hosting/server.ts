@@ -3,8 +3,11 @@ import { fillAll, type Values } from "../../evidence-schema/content.ts";
 import type { Fact } from "../../evidence-schema/record.ts";
 import { type Endpoint, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
+import type { Storage } from "./storage.ts";
 
-export type Outcome = Pick<Extract<Fact, { kind: "done" }>, "outcome" | "detail">;
+export type Outcome = Pick<Extract<Fact, { kind: "done" }>, "outcome" | "detail" | "found">;
+
+export const OK: Outcome = { outcome: "ok", detail: "" };
 
 /** The candidate, as the gateway uses it. */
 export interface Server {
@@ -12,9 +15,12 @@ export interface Server {
   readonly values: Values;
   endpoint(): Endpoint;
   isUp(): boolean;
-  /** Blocks the run if the server does not come up. */
-  start(): Promise<void>;
-  restart(): Promise<Outcome>;
+  /** A fresh server of this profile, with no conversations. Blocks the run if it does not come up. */
+  start(profile: string | undefined): Promise<void>;
+  /** `whileDown` runs between the kill and the start. */
+  restart(whileDown: () => void): Promise<Outcome>;
+  /** Absent if the controller did not start the server. */
+  readonly storage?: Storage;
   /** Gives a death at the very end time to be noticed, since its cause decides who is to blame. */
   settle(): Promise<void>;
 }

@@ -7,6 +7,8 @@ export const INSIDE = {
   artifact: "/opt/candidate",
   python: "/opt/python",
   storage: "/assay/storage",
+  /** A file system of its own, small enough for a scenario to fill. */
+  smallDisk: "/assay/storage/small-disk",
   serverPort: 8000,
   /** The only way out: to the provider in a run, to the package index in a build. */
   outPort: 8001,
@@ -69,6 +71,7 @@ export function innerArguments({ storage, mounts, secret }: Policy): string[] {
     ...CONFINEMENT,
     ...[...scratch, ...shown, { from: storage, to: INSIDE.storage, writable: true }].flatMap(bind),
     ...shown.flatMap((mount) => outermost.flatMap((path) => hide(mount, path))),
+    ...["--size", String(2 ** 23), "--tmpfs", INSIDE.smallDisk],
     ...["--remount-ro", "/dev", "--remount-ro", "/"],
   ];
 }

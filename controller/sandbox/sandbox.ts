@@ -123,6 +123,11 @@ export class Sandbox {
     }
   }
 
+  /** How the controller reaches a mount point in it. The last of the staff is the shell. */
+  pathTo(mountPoint: string): string {
+    return `/proc/${this.staff.at(-1)}/root${mountPoint}`;
+  }
+
   /** Throws if memory has run out since the last look. */
   inspect(): void {
     this.check();

@@ -2,7 +2,7 @@
 import type { KeyObject } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../evidence-schema/blocked.ts";
 import { replaceFile } from "../../evidence-schema/disk.ts";
@@ -21,7 +21,7 @@ const Lease = RunRef.extend({
   start: z.string(),
   /** When the run is surely over. It decides for a controller in another place, whose process cannot be seen. */
   expires: z.number(),
-  out: z.string(),
+
   cache: z.string(),
 });
 type Lease = z.infer<typeof Lease>;
@@ -32,11 +32,11 @@ function here(): string {
   return `${hostname()} ${existsSync("/proc/self/ns/pid") ? readlinkSync("/proc/self/ns/pid") : ""}`;
 }
 
-export function takeLease({ id, approval, configuration, home, cache, out }: Plan): void {
+export function takeLease({ id, approval, configuration, home, cache }: Plan): void {
   const { build, run } = configuration.deadlines;
   const expires = Date.now() + (build + run + GRACE_SECONDS) * 1000;
   const holder = { place: here(), pid: process.pid, start: startOf(process.pid) ?? "" };
-  const lease: Lease = { run: id, approval: approval.digest, ...holder, expires, out: resolve(out), cache };
+  const lease: Lease = { run: id, approval: approval.digest, ...holder, expires, cache };
   const { lease: path } = new RunFolder(home, id);
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   replaceFile(path, JSON.stringify(lease));
@@ -46,12 +46,12 @@ function isAbandoned({ place, pid, start, expires }: Lease): boolean {
   return place === here() ? startOf(pid) !== start : Date.now() > expires;
 }
 
-async function clear(home: string, { run, approval, out, cache }: Lease, key: KeyObject): Promise<void> {
+async function clear(home: string, { run, approval, cache }: Lease, key: KeyObject): Promise<void> {
   const folder = new RunFolder(home, run);
   await killAll(() => trees(({ pid }) => isMarked(pid, run)));
   for (const path of [folder.work, folder.storage, draftOf(cache, run)]) await removeTree(path);
-  // Its evidence has no seal, but it shows how far the run got. The user may have removed it since.
-  if (!existsSync(folder.archive)) await folder.keepEvidence(out).catch(() => {});
+  // Its evidence has no seal, but it shows how far the run got, if it got anywhere.
+  if (!existsSync(folder.archive)) await folder.keepEvidence().catch(() => {});
   // Of two controllers that get here together, only one can remove the lease.
   rmSync(folder.lease);
   await new AttemptLog(home).append({ run, approval }, { kind: "abandoned" }, key);

@@ -1,4 +1,5 @@
 /** What the controller keeps of one run, under its home. */
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { packArchive } from "../../evidence-schema/archive.ts";
 import { replaceFile } from "../../evidence-schema/disk.ts";
@@ -10,6 +11,8 @@ export class RunFolder {
   /** There while the run is under way: who runs it, and its scratch files. */
   readonly lease: string;
   readonly work: string;
+  /** The evidence as it is written. It becomes the archive. */
+  readonly evidence: string;
   /** The candidate's. It stays after a run that did not pass, until it is released. */
   readonly storage: string;
   /** The controller's own copy of the evidence. It stays. */
@@ -19,13 +22,15 @@ export class RunFolder {
     this.path = join(home, "runs", run);
     this.lease = join(home, "leases", run);
     this.work = join(this.path, "work");
+    this.evidence = join(this.path, "evidence");
     this.storage = join(this.path, "storage");
     this.archive = join(this.path, "evidence.tar.gz");
   }
 
-  async keepEvidence(out: string): Promise<Buffer> {
-    const archive = await packArchive(readFolder(out));
+  async keepEvidence(): Promise<Buffer> {
+    const archive = await packArchive(readFolder(this.evidence));
     replaceFile(this.archive, archive);
+    rmSync(this.evidence, { recursive: true });
     return archive;
   }
 

@@ -1,0 +1,55 @@
+import { randomUUID } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { cutter, fill } from "../../evidence-schema/content.ts";
+import type { Traffic } from "../gateway/traffic.ts";
+import { SYSTEM_PATH } from "../hosting/enclosure.ts";
+import type { Outcome, Server } from "../hosting/server.ts";
+import { Tail } from "../hosting/tail.ts";
+import type { Run } from "../run.ts";
+import { INSIDE } from "../sandbox/policy.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import type { Client } from "./install.ts";
+import { serveTap } from "./tap.ts";
+
+/** A client is as little trusted as the candidate, and has a sandbox of its own. It has as long as a server has to start. */
+export async function runClient(
+  run: Run,
+  client: Client,
+  server: Server,
+  traffic: Traffic,
+  program: string,
+): Promise<Outcome> {
+  const { deadlines, limits } = run.plan.configuration;
+  const name = randomUUID().slice(0, 8);
+  const storage = join(run.folder.work, `client-${name}`);
+  mkdirSync(join(storage, "tmp"), { recursive: true });
+  const tap = { to: server.endpoint(), limit: limits.message, signal: run.signal, see: traffic.tap };
+  const sandbox = await Sandbox.open(run, {
+    name,
+    storage,
+    mounts: client.mounts,
+    seconds: deadlines.start,
+    serve: (path) => serveTap(path, tap),
+  });
+  const output = new Tail(2 ** 16);
+  sandbox.output = output.add;
+  const env = {
+    PATH: SYSTEM_PATH,
+    HOME: INSIDE.storage,
+    LANG: "C.UTF-8",
+    SERVER_URL: `http://127.0.0.1:${INSIDE.outPort}`,
+  };
+  const ended = sandbox.run({ argv: [...client.argv, fill(program, server.values)], env, cwd: INSIDE.artifact });
+  const status = await run.until(
+    Promise.race([ended, setTimeout(deadlines.start * 1000, "none in time", { ref: false })]),
+  );
+  await sandbox.close();
+  sandbox.inspect();
+  return {
+    outcome: "ok",
+    detail: `exit status ${status} of ${client.artifact}`,
+    found: cutter(server.values)(output.bytes()),
+  };
+}

@@ -1,0 +1,69 @@
+/** A released client's only way out. It leads to the candidate, and each request, reply and frame on it is recorded. */
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { connect } from "node:net";
+import { WebSocket, WebSocketServer } from "ws";
+import { readUpTo } from "../../evidence-schema/wire.ts";
+import { type Endpoint, exchange } from "../http.ts";
+
+export interface Tap {
+  readonly to: Endpoint;
+  readonly limit: number;
+  readonly signal: AbortSignal;
+  see(what: string, data: Buffer): void;
+}
+
+/** Without those of the connection itself, which the next one makes anew. */
+function passed(headers: object): Record<string, string> {
+  const own =
+    /^(host|connection|keep-alive|upgrade|content-length|transfer-encoding|accept-encoding|sec-websocket-.*)$/;
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !own.test(name)));
+}
+
+async function passRequest(
+  { to, limit, signal, see }: Tap,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const { method = "GET", url: path = "/" } = request;
+  const body = await readUpTo(request, limit);
+  see(`→ ${method} ${path}`, body ?? Buffer.alloc(0));
+  const answer = await exchange(to, { method, path, headers: passed(request.headers), body }, limit, signal);
+  see(`← ${answer.status}`, answer.body);
+  response.writeHead(answer.status, passed(answer.headers)).end(answer.body);
+}
+
+function passFrames(from: WebSocket, to: WebSocket, see: (data: Buffer) => void): void {
+  from.on("error", () => to.terminate()).on("close", () => to.close());
+  from.on("message", (data: Buffer, binary) => {
+    see(data);
+    to.send(data, { binary });
+  });
+}
+
+export async function serveTap(path: string, tap: Tap): Promise<Server> {
+  const { to, limit, see } = tap;
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: limit });
+  const server = createServer((request, response) =>
+    passRequest(tap, request, response).catch(() => response.destroy()),
+  );
+  server.on("upgrade", (request, stream, head) => {
+    see(`→ open ${request.url}`, Buffer.alloc(0));
+    const options = { headers: passed(request.headers), maxPayload: limit, perMessageDeflate: false };
+    const far = new WebSocket(to.url + request.url, {
+      ...options,
+      createConnection: () => connect(to.socketPath ?? ""),
+    });
+    stream.on("error", () => far.terminate());
+    far
+      .on("error", () => stream.destroy())
+      .on("open", () =>
+        sockets.handleUpgrade(request, stream, head, (near) => {
+          passFrames(near, far, (data) => see("→ frame", data));
+          passFrames(far, near, (data) => see("← frame", data));
+        }),
+      );
+  });
+  await once(server.listen(path), "listening");
+  return server;
+}
