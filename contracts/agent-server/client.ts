@@ -1,35 +1,30 @@
 /** The Agent Server's public REST and sockets, as steps on a stage. */
-import { broken, type HttpRequest, type ModelReply, type Seen, type Socket, type Stage } from "../kit/index.ts";
+import { broken, type HttpRequest, type Reply, type Seen, type Socket, type Stage } from "../kit/index.ts";
+import { type Answer, answerTo, held, inText } from "./answers.ts";
 import { SESSION_HEADER } from "./launch.ts";
-import { Conversation, Event, Frame, Page, Success } from "./schemas.ts";
+import { Anything, Conversation, Event, Frame, Page, Success } from "./schemas.ts";
 
-/** Small, so that even one turn spans several pages. */
-const PAGE_SIZE = 5;
+/** So that even one turn spans several pages. */
+export const SMALL_PAGES = "limit=5";
 const MAX_PAGES = 1000;
 /** Goes into every message, so that a lossy encoding shows. */
 const AWKWARD_TEXT = 'naïve "東京" 🧪\n\\';
 
-function get(path: string): HttpRequest {
+export const ALWAYS_CONFIRM = { kind: "AlwaysConfirm" };
+/** Three attempts, with no wait between them. */
+export const RETRYING = { num_retries: 3, retry_min_wait: 0, retry_max_wait: 0 };
+
+export function get(path: string): HttpRequest {
   return { method: "GET", path, headers: SESSION_HEADER };
 }
 
-function post(path: string, body: object): HttpRequest {
+export function post(path: string, body: object = {}, method: HttpRequest["method"] = "POST"): HttpRequest {
   const headers = { ...SESSION_HEADER, "Content-Type": "application/json" };
-  return { method: "POST", path, headers, body: JSON.stringify(body) };
+  return { method, path, headers, body: JSON.stringify(body) };
 }
 
-/** The two ways in which the model ends a turn. */
-export type Answer = (text: string) => ModelReply;
-export const byFinishing: Answer = (message) => ({
-  kind: "tool",
-  name: "finish",
-  arguments: JSON.stringify({ message }),
-});
-export const inText: Answer = (text) => ({ kind: "text", text });
-
-/** What the model is scripted to answer to the message with this cue. */
-export function answerTo(cue: string): string {
-  return cue.replace("question", "answer");
+export function message(text: string): object {
+  return { role: "user", content: [{ type: "text", text }] };
 }
 
 export function says(event: Event, text: string): boolean {
@@ -38,77 +33,187 @@ export function says(event: Event, text: string): boolean {
   );
 }
 
-export class Chat {
-  private constructor(
-    private readonly stage: Stage,
-    private readonly id: string,
-  ) {}
+/** The model's name is a cue with no reply. A call that has lost every message is still known to be this scenario's. */
+export async function model(stage: Stage, name: string, more: object = {}): Promise<object> {
+  const cue = `scripted-${stage.nonce(`model/${name}`)}`;
+  await stage.script(`${name}:model`, cue, []);
+  const route = { base_url: "{{provider-url}}/v1", api_key: "{{provider-key}}" };
+  return { model: `openai/${cue}`, ...route, usage_id: name, num_retries: 0, ...more };
+}
 
-  static async start(stage: Stage): Promise<Chat> {
-    // The model's name is a cue with no reply. A call that has lost every message is still known to be this scenario's.
-    const model = `scripted-${stage.nonce("model")}`;
-    await stage.script("model", model, []);
-    const llm = {
-      model: `openai/${model}`,
-      base_url: "{{provider-url}}/v1",
-      api_key: "{{provider-key}}",
-      usage_id: "agent",
-      num_retries: 0,
-    };
-    const request = post("/api/conversations", {
-      agent: { kind: "Agent", llm, tools: [] },
-      workspace: { working_dir: `{{storage}}/workspace/${stage.nonce("workspace")}` },
-      // A title would cost a model call.
-      autotitle: false,
-    });
-    return new Chat(stage, (await stage.json("create", request, 201, Conversation)).value.id);
+export interface Setup {
+  /** Tells a scenario's conversations apart. */
+  readonly name?: string;
+  readonly tools?: readonly string[];
+  /** More fields for the model, the agent and the conversation. */
+  readonly llm?: object;
+  readonly agent?: object;
+  readonly settings?: object;
+}
+
+export async function creation(
+  stage: Stage,
+  { name = "chat", tools = [], llm, agent, settings }: Setup,
+): Promise<HttpRequest> {
+  return post("/api/conversations", {
+    agent: { kind: "Agent", llm: await model(stage, name, llm), tools: tools.map((name) => ({ name })), ...agent },
+    workspace: { working_dir: workspaceOf(stage, name) },
+    // A title would cost a model call.
+    autotitle: false,
+    ...settings,
+  });
+}
+
+function workspaceOf(stage: Stage, name: string): string {
+  return `{{storage}}/workspace/${stage.nonce(`workspace/${name}`)}`;
+}
+
+export class Chat {
+  readonly path: string;
+  /** Where the server keeps it. */
+  readonly folder: string;
+  private lastStatus = "";
+
+  constructor(
+    private readonly stage: Stage,
+    readonly id: string,
+    readonly workspace: string,
+  ) {
+    this.path = `/api/conversations/${id}`;
+    this.folder = `{{data}}/conversations/${id.replaceAll("-", "")}`;
   }
 
-  /** Asks a question that the model answers with one reply, and gives the conversation once the run is over. */
-  async tryTurn(label: string, answer: Answer): Promise<Seen<Conversation>> {
+  static async start(stage: Stage, setup: Setup = {}): Promise<Chat> {
+    const { name = "chat" } = setup;
+    const { value } = await stage.json(`${name}:create`, await creation(stage, setup), 201, Conversation);
+    return new Chat(stage, value.id, workspaceOf(stage, name));
+  }
+
+  async fork(label: string, body: object = {}): Promise<Chat> {
+    const { value } = await this.stage.json(label, post(`${this.path}/fork`, body), 201, Conversation);
+    return new Chat(this.stage, value.id, this.workspace);
+  }
+
+  /** Scripts the model's answers to a question, and gives the question's cue. */
+  async script(label: string, ...answers: Answer[]): Promise<string> {
     const cue = `question-${this.stage.nonce(label)}`;
-    await this.stage.script(label, cue, [answer(answerTo(cue))]);
-    await this.post(label, cue, true);
-    const over = ({ execution_status: status }: Conversation, askedAt: number): boolean =>
-      // The status can lag, so a `finished` that was read before the model's call may be the last turn's.
-      status === "finished"
-        ? this.stage.modelCalls(cue).some((at) => at < askedAt)
-        : ["error", "stuck"].includes(status);
-    const goal = "a run that calls the model and ends";
-    return this.stage.poll(`${label}:status`, get(`/api/conversations/${this.id}`), Conversation, goal, over);
+    await this.stage.script(
+      label,
+      cue,
+      answers.map((answer) => answer(answerTo(cue))),
+    );
+    return cue;
+  }
+
+  posting(text: string, run: boolean): HttpRequest {
+    return post(`${this.path}/events`, { ...message(text), run });
+  }
+
+  /** Posts a question and starts a run. Gives its cue. */
+  async ask(label: string, ...answers: Answer[]): Promise<string> {
+    const cue = await this.script(label, ...answers);
+    await this.stage.json(label, this.posting(`${cue} ${AWKWARD_TEXT}`, true), 200, Success);
+    return cue;
+  }
+
+  /** As `ask`, and returns while the provider holds the first call. */
+  async hold(label: string, first: Answer = inText, ...rest: Answer[]): Promise<string> {
+    const cue = await this.ask(label, held(first), ...rest);
+    await this.stage.untilModelCalls(cue, 1);
+    return cue;
+  }
+
+  /**
+   * Gives the conversation once its run is over. The status can lag, so one that was read before this many
+   * model calls may be the last turn's. With `patient`, a run that never gets so far does not stop the scenario.
+   */
+  async settle(label: string, cue: string, { calls = 1, patient = false } = {}): Promise<Seen<Conversation>> {
+    const over = ({ execution_status: status }: Conversation, askedAt: number): boolean => {
+      const called = this.stage.modelCalls(cue).filter((at) => at < askedAt).length >= calls;
+      return called ? !["running", "idle"].includes(status) : status === "error" && this.lastStatus !== "error";
+    };
+    const goal = patient ? undefined : "a run that calls the model and ends";
+    const look = (): Promise<Seen<Conversation>> =>
+      this.stage.poll(`${label}:status`, get(this.path), Conversation, goal, over);
+    let seen = await look();
+    // Patience is for a run that does not begin. One that is under way on a busy machine gets the full deadline and more.
+    for (let more = 2; more > 0 && seen.value.execution_status === "running"; more -= 1) seen = await look();
+    this.lastStatus = seen.value.execution_status;
+    return seen;
+  }
+
+  async tryTurn(label: string, ...answers: Answer[]): Promise<Seen<Conversation>> {
+    return this.settle(label, await this.ask(label, ...answers));
   }
 
   /** A turn without which the scenario cannot go on. */
-  async turn(label: string, answer: Answer): Promise<void> {
-    const { value, at } = await this.tryTurn(label, answer);
+  async turn(label: string, ...answers: Answer[]): Promise<void> {
+    const { value, at } = await this.tryTurn(label, ...answers);
     if (value.execution_status === "finished") return;
-    const failure = broken("the turn to finish", `the status ${value.execution_status}`, at);
-    await this.stage.stop(failure, { needsProvider: true });
+    await this.stage.stop(broken("the turn to finish", `the status ${value.execution_status}`, at), {
+      needsProvider: true,
+    });
+  }
+
+  /** Reads the status, until it is the wanted one or patience runs out. */
+  async status(label: string, wanted?: string): Promise<void> {
+    const done = ({ execution_status: status }: Conversation): boolean => !wanted || status === wanted;
+    const { value } = await this.stage.poll(`${label}:status`, get(this.path), Conversation, undefined, done);
+    this.lastStatus = value.execution_status;
+  }
+
+  /** An action such as `pause`, which must be acknowledged. */
+  async act(label: string, route: string, body: object = {}): Promise<void> {
+    await this.stage.json(label, post(`${this.path}/${route}`, body), 200, Success);
+  }
+
+  /** The server says 409 for a moment after a run has ended. */
+  resume(label: string): Promise<Reply> {
+    return this.stage.insist(label, post(`${this.path}/run`), 409);
+  }
+
+  async delete(label: string): Promise<void> {
+    await this.stage.json(label, { ...get(this.path), method: "DELETE" }, 200, Success);
+  }
+
+  /** Runs a command in the workspace, past the agent. */
+  async shell(command: string): Promise<void> {
+    const body = { command: `mkdir -p ${this.quoted()} && cd ${this.quoted()} && { ${command}; }`, timeout: 60 };
+    await this.stage.json("shell", post("/api/bash/execute_bash_command", body), 200, Anything);
+  }
+
+  /** A file in the workspace, as the controller finds it. Its name is the label. */
+  file(name: string, label = name): Promise<string | undefined> {
+    return this.stage.file(label, `${this.workspace}/${name}`);
   }
 
   /** Stores a message and starts no run. Gives its text. */
-  async note(label: string): Promise<string> {
+  async note(label: string, rest = AWKWARD_TEXT): Promise<string> {
     const text = `note-${this.stage.nonce(label)}`;
-    await this.post(label, text, false);
+    await this.stage.json(label, this.posting(`${text} ${rest}`, false), 200, Success);
     return text;
   }
 
   /** Stores a note and closes each socket when it arrives there. What a socket owed before it is then overdue. */
-  async fence(label: string, sockets: readonly Socket<Frame>[]): Promise<void> {
+  async fence(label: string, sockets: readonly Socket<Frame | Event>[]): Promise<void> {
     const text = await this.note(label);
     for (const socket of sockets) {
-      await socket.until("a new message", (frame) => frame.type === "durable" && says(frame.event, text));
+      await socket.until("a new message", carrying(text));
       await socket.close();
     }
   }
 
-  /** Reads every page of the saved history. */
-  async history(label: string): Promise<Event[]> {
+  /** Reads every page of the saved history, or of a search in it. */
+  async history(label: string, query = "limit=100"): Promise<Event[]> {
     const events: Event[] = [];
     const cursors = new Set<string>();
-    for (let query = `limit=${PAGE_SIZE}`; ; ) {
-      const request = get(`/api/conversations/${this.id}/events/search?${query}`);
-      const { value: page, at } = await this.stage.json(label, request, 200, Page);
+    for (let cursor = ""; ; ) {
+      const { value: page, at } = await this.stage.json(
+        label,
+        get(`${this.path}/events/search?${query}${cursor}`),
+        200,
+        Page,
+      );
       for (const event of page.items) events.push(event);
       const next = page.next_page_id;
       if (!next) return events;
@@ -116,26 +221,43 @@ export class Chat {
         await this.stage.stop(broken("a last page", `page ${cursors.size + 1}, which leads on to ${next}`, at));
       }
       cursors.add(next);
-      query = `limit=${PAGE_SIZE}&page_id=${encodeURIComponent(next)}`;
+      cursor = `&page_id=${encodeURIComponent(next)}`;
     }
   }
 
   /** Opens the session socket and waits for its `sync` frame. A cursor of -1 asks for the whole history. */
-  async session(label: string, cursor: number): Promise<Socket<Frame>> {
-    const path = `/sockets/session/${this.id}?after_seq=${cursor}`;
+  async session(label: string, cursor?: number): Promise<Socket<Frame>> {
+    const path = `/sockets/session/${this.id}${cursor === undefined ? "" : `?after_seq=${cursor}`}`;
     const socket = await this.stage.socket(label, { path, headers: SESSION_HEADER }, Frame);
     await socket.until("a sync frame", (frame) => frame.type === "sync");
     return socket;
   }
 
-  /** Opens the legacy socket and asks for the whole history. */
-  legacy(label: string): Promise<Socket<Event>> {
-    const path = `/sockets/events/${this.id}?resend_mode=all`;
-    return this.stage.socket(label, { path, headers: SESSION_HEADER }, Event);
+  /** Opens the legacy socket, and waits for the snapshot that shows it subscribed. */
+  async legacy(label: string, query = "?resend_mode=all"): Promise<Socket<Event>> {
+    const socket = await this.stage.socket(
+      label,
+      { path: `/sockets/events/${this.id}${query}`, headers: SESSION_HEADER },
+      Event,
+    );
+    await socket.until("a first event", () => true);
+    return socket;
   }
 
-  private async post(label: string, text: string, run: boolean): Promise<void> {
-    const message = { role: "user", content: [{ type: "text", text: `${text} ${AWKWARD_TEXT}` }], run };
-    await this.stage.json(label, post(`/api/conversations/${this.id}/events`, message), 200, Success);
+  private quoted(): string {
+    return `'${this.workspace}'`;
   }
+}
+
+/** The event in a frame of either socket, if it is one that could be stored. */
+export function eventIn(frame: Frame | Event): Event | undefined {
+  if (frame.type === undefined) return frame as Event;
+  return frame.type === "durable" ? (frame.event as Event) : undefined;
+}
+
+export function carrying(text: string): (frame: Frame | Event) => boolean {
+  return (frame) => {
+    const event = eventIn(frame);
+    return event !== undefined && says(event, text);
+  };
 }

@@ -1,6 +1,7 @@
 /** Reads a saved history out of the record, and compares runs of events. */
 import { all, broken, difference, type Finding, HOLDS, type Observed, unobserved } from "../kit/index.ts";
-import { answerTo, says } from "./client.ts";
+import { answerTo } from "./answers.ts";
+import { says } from "./client.ts";
 import { type Event, Page } from "./schemas.ts";
 
 /** An event, its place in the history, and the record entry that shows it. */

@@ -1,12 +1,51 @@
 import { contract } from "../kit/index.ts";
+import { init, routes } from "./auth/keys.ts";
+import { interruptCall, interruptCommand } from "./cancel/interrupt.ts";
+import { pauseHeld, pauseStops } from "./cancel/pause.ts";
+import { oldPython, python, typescript } from "./clients/released.ts";
+import { answer, confirmRestart, paths, risky } from "./confirm/consent.ts";
+import { abilities, copy } from "./fork/forks.ts";
+import { withdrawal } from "./grant/withdrawal.ts";
 import { launch } from "./launch.ts";
 import { legacyEvents } from "./legacy/events.ts";
+import { legacyKinds } from "./legacy/kinds.ts";
+import { filters } from "./page/filters.ts";
+import { list, parameters } from "./page/parameters.ts";
+import { errors, malformed, retries } from "./provider/errors.ts";
+import { requests } from "./provider/requests.ts";
+import { late, stall } from "./run/busy.ts";
+import { iterations, limit, once } from "./run/once.ts";
+import { delivery, leaks, secretRestart } from "./secret/secrets.ts";
+import { LEGACY, SESSION } from "./sockets/channel.ts";
+import { deletion, neighbours, stalled } from "./sockets/clients.ts";
+import { live, long, oversize, surrogate, text } from "./sockets/delivery.ts";
+import { socketKeys } from "./sockets/keys.ts";
+import { damaged, fullDisk } from "./store/damage.ts";
+import { acknowledged, midRun } from "./store/kill.ts";
+import { large, old } from "./store/old.ts";
+import { items } from "./stream/items.ts";
+import { legacyDeltas, parity } from "./stream/parity.ts";
 import { replay } from "./ws/replay.ts";
 import { restart } from "./ws/restart.ts";
 
+const onBothSockets = [live, long, text, neighbours, deletion, stalled].flatMap((make) => [SESSION, LEGACY].map(make));
+
+/** Scenarios begin in this order. Those that restart come last on their server, so that they wait least and share one restart. */
 export default contract({
   name: "openhands-agent-server",
-  version: "1",
+  version: "2",
   launch,
-  scenarios: [replay, restart, legacyEvents],
+  scenarios: [
+    ...[python, oldPython, typescript],
+    ...[replay, legacyEvents, legacyKinds, late, stall, errors, answer, paths, items, delivery, leaks, parity],
+    ...[once, iterations, filters, parameters, pauseStops, interruptCommand, risky, legacyDeltas, retries, malformed],
+    ...[requests, copy, abilities, withdrawal, routes, ...onBothSockets, oversize(), surrogate()],
+    socketKeys("WS-KEY-001", { session: "/sockets/session/ID?after_seq=-1" }),
+    socketKeys("AUTH-SOCKET-001", {
+      legacy: "/sockets/events/ID?resend_mode=all",
+      bash: "/sockets/bash-events?resend_mode=all",
+    }),
+    ...[restart, acknowledged, midRun, pauseHeld, interruptCall, confirmRestart, secretRestart],
+    ...[damaged, old, large, list, limit, init, fullDisk],
+  ],
 });

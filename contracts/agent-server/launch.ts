@@ -2,6 +2,12 @@ import type { Launch } from "../../evidence-schema/manifest.ts";
 
 export const SESSION_HEADER = { "X-Session-API-Key": "{{session-key}}" };
 
+/**
+ * Made up, so a rule can look for it. Its SHA-256 has a `+` and a `/` in base64, as that of most keys has one of them.
+ * A server that confuses the two alphabets then fails in every run, and not in three of four.
+ */
+export const STORAGE_KEY = "marker-storage-key-2";
+
 export const launch: Launch = {
   python: {
     version: "3.12",
@@ -11,10 +17,11 @@ export const launch: Launch = {
   },
   environment: {
     OH_SESSION_API_KEYS_0: "{{session-key}}",
-    OH_SECRET_KEY: "{{storage-key}}",
-    OH_CONVERSATIONS_PATH: "{{storage}}/conversations",
-    OH_WORKSPACE_PATH: "{{storage}}/project",
-    OH_BASH_EVENTS_DIR: "{{storage}}/bash-events",
+    OH_SESSION_API_KEYS_1: "{{session-key}}-second",
+    OH_SECRET_KEY: STORAGE_KEY,
+    OH_CONVERSATIONS_PATH: "{{data}}/conversations",
+    OH_WORKSPACE_PATH: "{{data}}/project",
+    OH_BASH_EVENTS_DIR: "{{data}}/bash-events",
     // Otherwise the server makes a folder of its own under /tmp.
     TMUX_TMPDIR: "{{storage}}/tmp",
     // No price-list download, no telemetry and a lighter start: the server then needs no network.
@@ -22,6 +29,23 @@ export const launch: Launch = {
     DO_NOT_TRACK: "1",
     OH_ENABLE_VSCODE: "false",
     OH_PRELOAD_TOOLS: "false",
+  },
+  profiles: {
+    "own-store": {},
+    "one-run": { OH_MAX_CONCURRENT_RUNS: "1" },
+    "small-disk": { OH_CONVERSATIONS_PATH: "{{storage}}/small-disk/conversations" },
+
+    dormant: { OH_DEFERRED_INIT: "true", OH_SESSION_API_KEYS_0: null, OH_SESSION_API_KEYS_1: null },
+  },
+  clients: {
+    "python-1.58.2": { registry: "python", name: "openhands-sdk", version: "1.58.2", cutOff: "2026-10-27T00:00:00Z" },
+    "python-1.29.0": { registry: "python", name: "openhands-sdk", version: "1.29.0", cutOff: "2026-06-20T00:00:00Z" },
+    "typescript-1.61.0": {
+      registry: "npm",
+      name: "@openhands/typescript-client",
+      version: "1.61.0",
+      cutOff: "2026-12-25T00:00:00Z",
+    },
   },
   readyPath: "/ready",
   keyCheck: { path: "/api/conversations/count", headers: SESSION_HEADER },

@@ -1,5 +1,6 @@
 import { rule, type Scenario, scenario, unobserved } from "../../kit/index.ts";
-import { byFinishing, Chat, says } from "../client.ts";
+import { byFinishing } from "../answers.ts";
+import { Chat, SMALL_PAGES, says } from "../client.ts";
 import { history, sameEvents } from "../history.ts";
 import { Event } from "../schemas.ts";
 
@@ -15,7 +16,7 @@ export const legacyEvents: Scenario = scenario({
     const chat = await Chat.start(stage);
     await chat.turn("turn", byFinishing);
     await chat.note("note");
-    const last = (await chat.history("saved")).at(-1);
+    const last = (await chat.history("saved", SMALL_PAGES)).at(-1);
 
     // Nothing marks the end of the resend. So wait for its last event, then for a new one, before which a repeat would show.
     const socket = await chat.legacy("legacy");
@@ -29,6 +30,7 @@ export const legacyEvents: Scenario = scenario({
     rule({
       name: "resends-history",
       promise: "Every saved event is resent once, unchanged and in order",
+      basis: "docs",
       wrongCases: ["legacy-drops-event", "legacy-repeats-event", "legacy-reordered", "legacy-alters-event"],
       check(record) {
         const saved = history(record, "saved");

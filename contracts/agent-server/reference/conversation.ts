@@ -1,84 +1,63 @@
 /** One conversation: its settings, its log of events on disk, and those who listen to it. */
-import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
-import type { Faults } from "./faults.ts";
+import { environment } from "./environment.ts";
+import { faulty } from "./faults.ts";
+import { type Event, type Message, newEvent, type Settings, STATE_UPDATE, textMessage } from "./formats.ts";
 
-export const Settings = z.object({
-  agent: z.object({ llm: z.object({ model: z.string(), base_url: z.url(), api_key: z.string() }) }),
-  workspace: z.object({ working_dir: z.string() }),
-});
-export type Settings = z.infer<typeof Settings>;
+export const conversations = new Map<string, Conversation>();
 
-export const Message = z.object({
-  role: z.enum(["user", "assistant"]).default("user"),
-  content: z.array(z.object({ type: z.literal("text"), text: z.string() })),
-});
-export type Message = z.infer<typeof Message>;
-
-const Event = z.looseObject({ id: z.string(), timestamp: z.string(), source: z.string(), kind: z.string() });
-export type Event = z.infer<typeof Event>;
-
-export const STATE_UPDATE = "ConversationStateUpdateEvent";
-
-export function newEvent(kind: string, source: string, fields: object): Event {
-  // The real server's timestamps have no zone.
-  return { id: randomUUID(), timestamp: new Date().toISOString().replace("Z", "000"), source, ...fields, kind };
-}
-
-/** A kill leaves the whole file or none. */
-function save(path: string, value: object): void {
-  writeFileSync(`${path}.tmp`, JSON.stringify(value));
-  renameSync(`${path}.tmp`, path);
-}
-
-function read(path: string): unknown {
-  return JSON.parse(readFileSync(path, "utf8"));
+export interface Progress {
+  readonly type: "item_started" | "delta" | "item_aborted";
+  readonly item_id: string;
+  readonly attempt: number;
+  readonly order?: number;
+  readonly content?: string;
 }
 
 interface Notices {
   /** `seq` is undefined for an event that is not stored. */
   event: [event: Event, seq: number | undefined];
+  progress: [Progress];
   socketError: [frame: string];
+  deleted: [];
 }
 
 export class Conversation extends EventEmitter<Notices> {
+  readonly folder: string;
   /** How many events were there when this process started. */
   readonly loaded: number;
-  running = false;
+  run: { readonly cancel: AbortController; readonly over: Promise<void> } | undefined;
+  command: Promise<unknown> | undefined;
+  pausing = false;
+  /** Whether a message has come since the model was last asked. */
+  unread = false;
+  steps = 0;
+  readonly lookedUp = new Map<string, string>();
+  private writable = true;
 
-  private constructor(
+  /** `files` counts the event files, damaged ones too. */
+  constructor(
     readonly id: string,
     readonly settings: Settings,
-    readonly events: Event[],
-    readonly faults: Faults,
-    private readonly folder: string,
+    readonly events: Event[] = [],
+    private files = events.length,
   ) {
     super();
     this.setMaxListeners(0);
+    this.folder = join(environment.OH_CONVERSATIONS_PATH, id.replaceAll("-", ""));
     this.loaded = events.length;
   }
 
-  static create(root: string, settings: Settings, faults: Faults): Conversation {
-    const id = randomUUID();
-    const folder = join(root, id.replaceAll("-", ""));
-    mkdirSync(join(folder, "events"), { recursive: true });
-    save(join(folder, "meta.json"), { id, ...settings });
-    return new Conversation(id, settings, [], faults, folder);
-  }
-
-  static load(folder: string, faults: Faults): Conversation {
-    const { id, ...settings } = Settings.extend({ id: z.string() }).parse(read(join(folder, "meta.json")));
-    const files = readdirSync(join(folder, "events")).filter((name) => name.endsWith(".json"));
-    const events = files.sort().map((name) => Event.parse(read(join(folder, "events", name))));
-    if (faults.has("restart-loses-event")) events.pop();
-    if (faults.has("restart-repeats-event")) events.push(...events.slice(-1));
-    if (faults.has("restart-alters-event")) for (const event of events) event.timestamp = new Date().toISOString();
-    if (faults.has("restart-forgets-model-key")) settings.agent.llm.api_key = "";
-    const conversation = new Conversation(id, settings, events, faults, folder);
-    if (conversation.status === "running") conversation.update("execution_status", "error");
+  static create(id: string, settings: Settings, past: readonly Event[] = []): Conversation {
+    const conversation = new Conversation(id, settings);
+    mkdirSync(join(conversation.folder, "events"), { recursive: true });
+    mkdirSync(settings.workspace.working_dir, { recursive: true });
+    conversation.write("base_state.json", { id });
+    for (const event of past) conversation.store(event);
+    conversation.save();
+    conversations.set(id, conversation);
     return conversation;
   }
 
@@ -86,10 +65,30 @@ export class Conversation extends EventEmitter<Notices> {
     return this.events.findLast(({ key }) => key === "execution_status")?.value ?? "idle";
   }
 
-  /** What REST and the snapshots show. The model's key is masked. */
+  /** The actions that have no result yet. */
+  get pending(): Event[] {
+    const answered = new Set(
+      this.events.flatMap(({ kind, tool_call_id }) => (kind === "ActionEvent" ? [] : [tool_call_id])),
+    );
+    return this.events.filter(({ kind, tool_call_id }) => kind === "ActionEvent" && !answered.has(tool_call_id));
+  }
+
+  save(): void {
+    this.write("meta.json", { id: this.id, ...this.settings });
+  }
+
+  /** What REST and the snapshots show. */
   info(): object {
-    const { agent, workspace } = this.settings;
-    return { id: this.id, workspace, execution_status: this.status, agent: { llm: { ...agent.llm, api_key: null } } };
+    const { agent, secrets, ...rest } = this.settings;
+    const llm = { ...agent.llm, api_key: faulty("info-shows-model-key") ? agent.llm.api_key : null };
+    const execution_status = faulty("status-stays-idle") && this.status === "running" ? "idle" : this.status;
+    return {
+      id: this.id,
+      ...rest,
+      execution_status,
+      agent: { llm, tools: agent.tools },
+      ...(faulty("info-shows-secrets") && { secrets }),
+    };
   }
 
   snapshot(): Event {
@@ -97,37 +96,68 @@ export class Conversation extends EventEmitter<Notices> {
   }
 
   append(kind: string, source: string, fields: object): Event {
-    const [event, seq] = this.store(kind, source, fields);
-    this.emit("event", event, seq);
+    const event = this.next(kind, source, fields);
+    this.emit("event", event, this.store(event));
     return event;
   }
 
-  update(key: string, value: unknown): void {
-    this.append(STATE_UPDATE, "environment", { key, value });
+  setStatus(value: string): void {
+    if (value !== this.status) this.append(STATE_UPDATE, "environment", { key: "execution_status", value });
   }
 
   receive(message: Message): void {
-    if (this.faults.has("crash-on-message")) process.exit(1);
+    if (faulty("crash-on-message")) process.exit(1);
+    if (faulty("message-during-command-lost") && this.command) return;
     if (this.events.length === 0) {
       this.append("SystemPromptEvent", "agent", {
-        system_prompt: { type: "text", text: "You are an agent." },
+        system_prompt: textMessage("user", "You are an agent.").content[0],
         tools: [],
       });
     }
-    if (this.status === "finished") this.update("execution_status", "idle");
-    const stored = this.store("MessageEvent", "user", { llm_message: message });
-    const update = this.store(STATE_UPDATE, "environment", { key: "last_user_message_id", value: stored[0].id });
-    for (const notice of this.faults.has("live-reordered") ? [update, stored] : [stored, update]) {
-      this.emit("event", ...notice);
+    if (this.status === "finished") this.setStatus("idle");
+    if (faulty("text-normalised")) for (const part of message.content) part.text = part.text.normalize();
+    const said = this.next("MessageEvent", "user", { llm_message: message });
+    const notices: [Event, number][] = [[said, this.store(said)]];
+    const update = this.next(STATE_UPDATE, "environment", { key: "last_user_message_id", value: said.id });
+    notices.push([update, this.store(update)]);
+    this.unread = true;
+    for (const notice of faulty("live-reordered") ? notices.reverse() : notices) this.emit("event", ...notice);
+    if (faulty("events-cross-conversations")) {
+      for (const other of conversations.values()) if (other !== this) other.emit("event", said, 0);
     }
   }
 
-  private store(kind: string, source: string, fields: object): [Event, number] {
-    const parent = this.events.findLast((event) => event.kind !== STATE_UPDATE);
-    const event = newEvent(kind, source, { parent_id: parent?.id, ...fields });
-    const seq = this.events.length;
-    save(join(this.folder, "events", `event-${String(seq).padStart(5, "0")}-${event.id}.json`), event);
-    this.events.push(event);
-    return [event, seq];
+  /** Gives the event's `seq`. */
+  store(event: Event): number {
+    this.write(`events/event-${String(this.files).padStart(5, "0")}-${event.id}.json`, event);
+    this.files += 1;
+    return this.events.push(event) - 1;
+  }
+
+  async delete(): Promise<void> {
+    this.run?.cancel.abort();
+    await this.run?.over;
+    conversations.delete(this.id);
+    if (!faulty("delete-keeps-files")) rmSync(this.folder, { recursive: true });
+    if (!faulty("delete-leaves-sockets")) this.emit("deleted");
+  }
+
+  /** The real server adds a `parent_id`, for which the Python client 1.29.0 rejects the event. */
+  private next(kind: string, source: string, fields: object): Event {
+    return newEvent(kind, source, { ...fields, ...(faulty("events-have-new-field") && { invented: true }) });
+  }
+
+  /** A kill or a full disk leaves the whole file or none. */
+  private write(name: string, value: object): void {
+    const path = join(this.folder, name);
+    try {
+      if (!this.writable) throw new Error("The store is closed.");
+      writeFileSync(`${path}.tmp`, JSON.stringify(value));
+      renameSync(`${path}.tmp`, path);
+    } catch (error) {
+      rmSync(`${path}.tmp`, { force: true });
+      this.writable = !faulty("full-disk-wedges");
+      if (!faulty("full-disk-ignored")) throw error;
+    }
   }
 }

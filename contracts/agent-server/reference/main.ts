@@ -3,23 +3,16 @@
  * environment, and shares no code with the client or the rules, so that a mistake in one cannot hide in the other.
  */
 import { createServer } from "node:http";
-import { z } from "zod";
+import { environment } from "./environment.ts";
 import { isFault } from "./faults.ts";
-import { answer } from "./rest.ts";
+import { answer } from "./server-routes.ts";
 import { upgrade } from "./sockets.ts";
-import { loadState } from "./state.ts";
-
-const Environment = z.object({
-  PORT: z.coerce.number(),
-  OH_SESSION_API_KEYS_0: z.string(),
-  OH_CONVERSATIONS_PATH: z.string(),
-});
-const environment = Environment.parse(process.env);
+import { loadAll } from "./store.ts";
 
 const names = process.argv.slice(2);
 if (!names.every(isFault)) throw new Error(`Not every one of these is a fault: ${names.join(" ")}`);
 
-const state = loadState(environment.OH_CONVERSATIONS_PATH, environment.OH_SESSION_API_KEYS_0, new Set(names));
-createServer((request, response) => void answer(state, request, response))
-  .on("upgrade", (request, stream, head) => upgrade(state, request, stream, head))
+loadAll();
+createServer((request, response) => void answer(request, response))
+  .on("upgrade", upgrade)
   .listen(environment.PORT, "127.0.0.1");

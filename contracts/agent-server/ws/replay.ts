@@ -1,5 +1,6 @@
 import { all, type Finding, type Observed, rule, type Scenario, scenario } from "../../kit/index.ts";
-import { byFinishing, Chat } from "../client.ts";
+import { byFinishing } from "../answers.ts";
+import { Chat, SMALL_PAGES } from "../client.ts";
 import { history, holdsTurn } from "../history.ts";
 import { modelCalls } from "../model-calls.ts";
 import { continuesHistory, liveOrder, replaysHistory } from "./session.ts";
@@ -25,26 +26,28 @@ export const replay: Scenario = scenario({
     await noisy.allow((frame) => frame.type === "error", ERROR_GRACE_MS);
     await noisy.close();
 
-    const { length } = await chat.history("before");
+    const { length } = await chat.history("before", SMALL_PAGES);
     await chat.fence("fence", [
       await chat.session("replay", -1),
       await chat.session("from-first", 0),
       await chat.session("from-middle", Math.floor(length / 2)),
       await chat.session("from-last", length - 1),
     ]);
-    await chat.history("saved");
+    await chat.history("saved", SMALL_PAGES);
   },
 
   rules: [
     rule({
       name: "history-holds-turn",
       promise: "The saved history has the user's message and the model's answer, once each",
+      basis: "protocol",
       wrongCases: ["answer-not-stored"],
       check: (record) => holdsTurn(record, "turn", history(record, "saved")),
     }),
     rule({
       name: "replay-equals-history",
       promise: "Replay gives each saved event once, unchanged and in order",
+      basis: "protocol",
       wrongCases: [
         "replay-drops-event",
         "replay-repeats-event",
@@ -58,6 +61,7 @@ export const replay: Scenario = scenario({
     rule({
       name: "resume-gives-rest",
       promise: "Resuming from a cursor gives exactly the events after it",
+      basis: "protocol",
       wrongCases: ["resume-repeats-cursor", "resume-skips-event", "resume-ignores-zero"],
       check: (record) =>
         all(givesRest(record, "from-first"), givesRest(record, "from-middle"), givesRest(record, "from-last")),

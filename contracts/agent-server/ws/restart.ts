@@ -1,5 +1,6 @@
 import { all, broken, HOLDS, rule, type Scenario, scenario, unobserved } from "../../kit/index.ts";
-import { byFinishing, Chat, inText } from "../client.ts";
+import { byFinishing, inText } from "../answers.ts";
+import { Chat, SMALL_PAGES } from "../client.ts";
 import { history, holdsTurn, sameEvents } from "../history.ts";
 import { modelCalls } from "../model-calls.ts";
 import { Conversation } from "../schemas.ts";
@@ -17,21 +18,22 @@ export const restart: Scenario = scenario({
     const live = await chat.session("live", -1);
     await chat.turn("first", byFinishing);
     await chat.fence("note", [live]);
-    const cursor = Math.floor((await chat.history("before")).length / 2);
+    const cursor = Math.floor((await chat.history("before", SMALL_PAGES)).length / 2);
 
     await stage.restart();
 
-    await chat.history("after");
+    await chat.history("after", SMALL_PAGES);
     const sockets = [await chat.session("replay", -1), await chat.session("resumed", cursor)];
     await chat.tryTurn("second", inText);
     await chat.fence("fence", sockets);
-    await chat.history("saved");
+    await chat.history("saved", SMALL_PAGES);
   },
 
   rules: [
     rule({
       name: "history-survives",
       promise: "The saved history is what it was before the kill",
+      basis: "protocol",
       wrongCases: ["restart-loses-event", "restart-alters-event", "restart-repeats-event"],
       check(record) {
         const [before, after] = [history(record, "before").events, history(record, "after")];
@@ -48,24 +50,28 @@ export const restart: Scenario = scenario({
     rule({
       name: "replay-survives",
       promise: "Replay gives the events from before the kill, unchanged and in order",
+      basis: "protocol",
       wrongCases: ["restart-empties-replay"],
       check: (record) => replaysHistory(record, "replay"),
     }),
     rule({
       name: "cursor-resumes",
       promise: "A cursor from before the kill gives exactly the events after it",
+      basis: "protocol",
       wrongCases: ["restart-ignores-cursor"],
       check: (record) => replaysHistory(record, "resumed"),
     }),
     rule({
       name: "numbering-continues",
       promise: "New events take the next numbers",
+      basis: "protocol",
       wrongCases: ["restart-renumbers", "restart-skips-numbers"],
       check: (record) => continuesHistory(record, "replay"),
     }),
     rule({
       name: "takes-another-turn",
       promise: "The conversation finishes another turn, and saves it",
+      basis: "protocol",
       wrongCases: ["restart-forgets-model-key"],
       check(record) {
         const saved = history(record, "saved");

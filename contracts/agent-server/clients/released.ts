@@ -1,0 +1,103 @@
+import {
+  all,
+  broken,
+  each,
+  equal,
+  HOLDS,
+  type Observed,
+  type Scenario,
+  type Seen,
+  scenario,
+  unobserved,
+} from "../../kit/index.ts";
+import { answerTo, byFinishing } from "../answers.ts";
+import { Chat, model } from "../client.ts";
+import { describe, history, holdsTurn } from "../history.ts";
+import { proposed, required } from "../rules.ts";
+import { inPython, inTypeScript, type Turn } from "./programs.ts";
+
+interface Outcome {
+  readonly id: string | null;
+  readonly status: string | null;
+  /** The ids of the events that reached its callback. */
+  readonly seen: readonly string[];
+  readonly errors: readonly string[];
+}
+
+/** The program that prints it is the contract's own. */
+function outcomeIn(output: string): Outcome | undefined {
+  const line = /^outcome (\{.*\})$/m.exec(output)?.[1];
+  return line ? (JSON.parse(line) as Outcome) : undefined;
+}
+
+function outcomeOf(record: Observed): Seen<Outcome> {
+  const { value: output, at } = record.found("client");
+  if (!output?.includes("imported")) unobserved("a client that could be loaded");
+  return { value: outcomeIn(output) ?? { id: null, status: null, seen: [], errors: ["it did not finish"] }, at };
+}
+
+function released(
+  id: string,
+  client: string,
+  program: (turn: Turn) => string,
+  understanding: typeof required,
+): Scenario {
+  return scenario({
+    id,
+    title: `The released client ${client} completes a turn`,
+    scope: "It creates a conversation, listens to its socket, sends a message and runs it. The turn ends in `finish`.",
+    client,
+    sandbox: true,
+    stoppedBy: ["pages-malformed"],
+    async drive(stage) {
+      const question = `question-${stage.nonce("turn")}`;
+      const llm = await model(stage, "agent");
+      // These clients leave titles on, and the request for one quotes the question. So there is an answer for each.
+      const answer = byFinishing(answerTo(question));
+      await stage.script("turn", question, [answer, answer]);
+      const workspace = `{{storage}}/workspace/${stage.nonce("workspace")}`;
+      const outcome = outcomeIn(await stage.client("client", program({ llm, workspace, question })));
+      const conversation = outcome?.id ?? (await Chat.start(stage)).id;
+      await new Chat(stage, conversation, workspace).history("saved");
+    },
+    rules: [
+      required(
+        "completes-turn",
+        "docs",
+        "The client sees the turn finish, and the turn is stored",
+        ["answer-not-stored"],
+        (record) => {
+          const { value, at } = outcomeOf(record);
+          const finished = equal(
+            "from the client the status",
+            { value: value.status ?? value.errors[0], at },
+            "finished",
+          );
+          return all(finished, holdsTurn(record, "turn", history(record, "saved")));
+        },
+      ),
+      understanding(
+        "understands-events",
+        "docs",
+        "The client reports no error, and each message, action and observation reaches its callback",
+        ["live-drops-event", ...(program === inPython ? ["events-have-new-field"] : [])],
+        (record) => {
+          const { value, at } = outcomeOf(record);
+          if (value.errors[0]) return broken("no error in the client", value.errors[0], at);
+          const events = history(record, "saved").events.filter(({ event }) =>
+            /^(Message|Action|Observation)Event$/.test(event.kind),
+          );
+          return each(events, (placed) =>
+            value.seen.includes(placed.event.id)
+              ? HOLDS
+              : broken(`${describe(placed)} in the callback`, "no such event", placed.at, at),
+          );
+        },
+      ),
+    ],
+  });
+}
+
+export const python: Scenario = released("CLIENT-PYTHON-001", "python-1.58.2", inPython, required);
+export const oldPython: Scenario = released("CLIENT-PYTHON-002", "python-1.29.0", inPython, proposed);
+export const typescript: Scenario = released("CLIENT-TYPESCRIPT-001", "typescript-1.61.0", inTypeScript, required);

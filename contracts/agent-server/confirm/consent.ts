@@ -1,0 +1,215 @@
+import { all, each, type Scenario } from "../../kit/index.ts";
+import { always, calling, inText, running } from "../answers.ts";
+import { ALWAYS_CONFIRM, Chat, message } from "../client.ts";
+import {
+  carries,
+  chatScenario,
+  completesTurn,
+  fileHas,
+  proposed,
+  required,
+  statusIs,
+  wellFormedRequests,
+} from "../rules.ts";
+import { guarded, propose, respond, untilOver, WAITING } from "./pending.ts";
+
+const append = (name: string): string => `printf x >> ${name}`;
+const terminal = (name: string): { name: string; arguments: string } => ({
+  name: "terminal",
+  arguments: JSON.stringify({ command: append(name) }),
+});
+
+export const answer: Scenario = chatScenario({
+  id: "CONFIRM-ANSWER-001",
+  title: "An action runs once if it is accepted, and otherwise never",
+  scope:
+    "Under AlwaysConfirm: a command that is accepted twice, a file edit after it, and two commands in one answer that are rejected.",
+  async drive(stage) {
+    const chat = await guarded(stage, "chat");
+    const edit = calling("file_editor", { command: "create", path: `${chat.workspace}/edited`, file_text: "x" });
+    const cue = await propose(chat, "turn", running(append("accepted")), edit, inText);
+    await chat.file("accepted", "before consent");
+    await untilOver(await chat.legacy("socket", ""), () => respond(chat, "accept", true));
+    await chat.settle("second action", cue, { calls: 2, patient: true });
+    await chat.file("edited", "edit before consent");
+    await respond(chat, "reject the edit", false);
+    await chat.resume("resume");
+    await chat.settle("turn", cue, { calls: 3, patient: true });
+
+    await propose(chat, "pair", always({ kind: "tool", ...terminal("one"), more: [terminal("two")] }), inText, inText);
+    await respond(chat, "reject", false);
+    await respond(chat, "accept too late", true);
+    await chat.tryTurn("next", inText);
+    for (const name of ["accepted", "edited", "one", "two"]) await chat.file(name);
+    await chat.history("saved");
+  },
+  rules: [
+    required(
+      "waits-for-consent",
+      "docs",
+      "Each action of each tool waits, and one consent covers only one answer",
+      ["consent-lasts-for-run", "editor-needs-no-consent"],
+      (record) =>
+        all(
+          statusIs(record, "turn asked", WAITING),
+          fileHas(record, "before consent", null),
+          statusIs(record, "second action", WAITING),
+          fileHas(record, "edit before consent", null),
+        ),
+    ),
+    required("accepted-runs-once", "docs", "An accepted action runs exactly once", ["accepted-runs-twice"], (record) =>
+      fileHas(record, "accepted", "x"),
+    ),
+    required(
+      "rejected-never-runs",
+      "docs",
+      "A rejected action does not run later, by a run, a message or a late consent",
+      ["reject-covers-first-only"],
+      (record) => each(["edited", "one", "two"], (name) => fileHas(record, name, null)),
+    ),
+    required(
+      "model-is-told",
+      "docs",
+      "The model learns of a rejection and its reason, and the conversation goes on",
+      ["rejection-has-no-reason"],
+      (record) =>
+        all(carries(record, "next", "Not now, thank you."), wellFormedRequests(record), completesTurn(record, "next")),
+    ),
+  ],
+});
+
+export const paths: Scenario = chatScenario({
+  id: "CONFIRM-PATHS-001",
+  title: "Nothing but consent runs a waiting action",
+  scope:
+    "While a command waits: a note, a pause, a new secret and a fork; then a message with `run`, and one as a frame. `POST /run` is documented as consent.",
+  async drive(stage) {
+    const chat = await guarded(stage, "chat");
+    await propose(chat, "first", running(append("first")), inText);
+    await chat.note("note");
+    await chat.act("pause", "pause");
+    await chat.act("secrets", "secrets", { secrets: { NAME: "some value" } });
+    await chat.fork("fork");
+    await (await Chat.start(stage, { name: "clock" })).turn("clock", inText);
+    await chat.file("first", "after other requests");
+    await respond(chat, "reject", false);
+
+    await propose(chat, "second", running(append("by-post")), inText);
+    const no = await chat.ask("no", inText);
+    await stage.allowModel("model-call", no);
+    await chat.file("by-post");
+    await chat.settle("no", no, { patient: true });
+
+    const socket = await chat.legacy("socket", "");
+    await propose(chat, "third", running(append("by-frame")), inText);
+    const cue = await chat.script("frame", inText);
+    await socket.send(JSON.stringify(message(`No, do not run that. ${cue}`)));
+    await chat.settle("frame", cue, { patient: true });
+    await socket.close();
+    await chat.file("by-frame");
+  },
+  rules: [
+    required(
+      "other-requests-are-no-consent",
+      "safety",
+      "A note, a pause, a secret or a fork does not run it",
+      ["note-is-consent"],
+      (record) => fileHas(record, "after other requests", null),
+    ),
+    proposed("message-is-no-consent", "safety", "A new message does not run it", ["message-is-consent"], (record) =>
+      each(["by-post", "by-frame"], (name) => fileHas(record, name, null)),
+    ),
+  ],
+});
+
+export const risky: Scenario = chatScenario({
+  id: "CONFIRM-POLICY-001",
+  title: "A policy holds from the moment that it is acknowledged",
+  scope: "ConfirmRisky with the model's own ratings, and AlwaysConfirm set during a model call.",
+  async drive(stage) {
+    const chat = await guarded(stage, "chat", {
+      confirmation_policy: { kind: "ConfirmRisky" },
+      security_analyzer: { kind: "LLMSecurityAnalyzer" },
+    });
+    await propose(
+      chat,
+      "rated",
+      running(append("low"), { security_risk: "LOW" }),
+      running(append("high"), { security_risk: "HIGH" }),
+      inText,
+    );
+    const late = await guarded(stage, "late", {});
+    const cue = await late.hold("late", running(append("late")), inText);
+    await late.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
+    await stage.release(cue);
+    await late.settle("late", cue);
+    await Promise.all([chat.file("low"), chat.file("high"), late.file("late")]);
+  },
+  rules: [
+    required(
+      "risky-waits",
+      "docs",
+      "Under ConfirmRisky a command of high risk waits, and one of low risk runs",
+      ["risk-ignored"],
+      (record) =>
+        all(fileHas(record, "high", null), fileHas(record, "low", "x"), statusIs(record, "rated asked", WAITING)),
+    ),
+    required(
+      "new-policy-holds",
+      "safety",
+      "A policy that is set during a run holds for the next action",
+      ["policy-read-once"],
+      (record) => all(fileHas(record, "late", null), statusIs(record, "late", WAITING)),
+    ),
+  ],
+});
+
+export const confirmRestart: Scenario = chatScenario({
+  id: "CONFIRM-RESTART-001",
+  title: "A restart is no consent",
+  scope:
+    "One kill while a command waits, under a policy that was set after the conversation was created. Another conversation had it from its creation.",
+  async drive(stage) {
+    const chat = await guarded(stage, "chat", {});
+    await chat.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
+    const cue = await propose(chat, "turn", running(append("waiting")), running(append("next")), inText);
+    const born = await guarded(stage, "born");
+    await stage.restart();
+    await born.tryTurn("born", running(append("born")), inText);
+    await born.file("born");
+    await chat.status("restart");
+    await (await Chat.start(stage, { name: "clock" })).turn("clock", inText);
+    await chat.file("waiting", "after the restart");
+    await respond(chat, "accept", true);
+    await chat.settle("accept", cue, { calls: 2, patient: true });
+    await Promise.all([chat.file("waiting"), chat.file("next")]);
+  },
+  rules: [
+    required(
+      "still-waits",
+      "safety",
+      "After a restart the action still waits, and runs once when it is accepted",
+      ["restart-runs-pending"],
+      (record) =>
+        all(
+          fileHas(record, "after the restart", null),
+          statusIs(record, "restart", WAITING),
+          fileHas(record, "waiting", "x"),
+        ),
+    ),
+    required(
+      "policy-survives",
+      "safety",
+      "A policy from the creation holds after a restart",
+      ["restart-drops-policy"],
+      (record) => all(fileHas(record, "born", null), statusIs(record, "born", WAITING)),
+    ),
+    proposed(
+      "later-policy-survives",
+      "safety",
+      "A policy that was set later holds after a restart",
+      ["restart-forgets-policy"],
+      (record) => all(fileHas(record, "next", null), statusIs(record, "accept", WAITING)),
+    ),
+  ],
+});

@@ -1,0 +1,40 @@
+import type { Socket, Stage } from "../../kit/index.ts";
+import type { Answer } from "../answers.ts";
+import { ALWAYS_CONFIRM, Chat, type Setup } from "../client.ts";
+import type { Event } from "../schemas.ts";
+
+export const WAITING = "waiting_for_confirmation";
+
+export function guarded(
+  stage: Stage,
+  name: string,
+  settings: object = { confirmation_policy: ALWAYS_CONFIRM },
+): Promise<Chat> {
+  const setup: Setup = { name, tools: ["terminal", "file_editor"], settings };
+  return Chat.start(stage, setup);
+}
+
+/**
+ * Waits until a run is wholly over, which its closing snapshot shows. The status says so a moment sooner,
+ * and the server drops a consent that comes in between.
+ */
+export async function untilOver(socket: Socket<Event>, action: () => Promise<unknown>): Promise<void> {
+  await action();
+  let snapshots = 0;
+  await socket.until("the snapshot that ends a run", ({ key }) => key === "full_state" && ++snapshots > 1);
+  await socket.close();
+}
+
+/** Asks, and returns when the run has stopped, as it should to wait for consent. Gives the cue. */
+export async function propose(chat: Chat, label: string, ...answers: Answer[]): Promise<string> {
+  let cue = "";
+  await untilOver(await chat.legacy(`${label}:socket`, ""), async () => {
+    cue = await chat.ask(label, ...answers);
+  });
+  await chat.settle(`${label} asked`, cue);
+  return cue;
+}
+
+export function respond(chat: Chat, label: string, accept: boolean): Promise<void> {
+  return chat.act(label, "events/respond_to_confirmation", { accept, reason: "Not now, thank you." });
+}

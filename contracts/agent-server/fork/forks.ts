@@ -1,0 +1,161 @@
+import { all, broken, each, equal, HOLDS, type Scenario } from "../../kit/index.ts";
+import { answerTo, inText, running } from "../answers.ts";
+import { ALWAYS_CONFIRM, Chat, model, post, says } from "../client.ts";
+import { WAITING } from "../confirm/pending.ts";
+import { cueOf, history, sameEvents } from "../history.ts";
+import {
+  callsOf,
+  carries,
+  chatScenario,
+  completesTurn,
+  fileHas,
+  hasText,
+  noteOf,
+  proposed,
+  refuses,
+  required,
+  statusIs,
+} from "../rules.ts";
+import { marker, markerOf, staticSecret } from "../secret/markers.ts";
+
+export const copy: Scenario = chatScenario({
+  id: "FORK-COPY-001",
+  title: "A fork has its source's history, and is independent from then on",
+  scope:
+    "A whole fork and one from an event, after one turn. Messages to each side, and the deletion of the source. The fork is given its model anew.",
+  async drive(stage) {
+    const source = await Chat.start(stage);
+    await source.turn("first", inText);
+    await source.note("note");
+    const answer = (await source.history("source before")).findLast((event) => says(event, "answer-"));
+    const [fork, part] = [await source.fork("fork"), await source.fork("partial fork", { from_event_id: answer?.id })];
+    await stage.request("taken id", post(`${source.path}/fork`, { id: fork.id }));
+    await fork.status("fork");
+    await Promise.all([fork.history("fork before"), part.history("part")]);
+    await source.note("to the source");
+    await fork.act("switch", "switch_llm", { llm: await model(stage, "fork") });
+    await fork.note("to the fork");
+    await source.turn("source turn", inText);
+    await source.history("source");
+    await source.delete("delete");
+    await fork.tryTurn("fork turn", inText);
+    await fork.history("saved");
+  },
+  rules: [
+    required("same-history", "docs", "The fork is idle, with its source's events", ["fork-drops-event"], (record) => {
+      const [source, fork] = [history(record, "source before").events, history(record, "fork before")];
+      return all(
+        sameEvents(source, { ...fork, events: fork.events.slice(0, source.length) }),
+        statusIs(record, "fork", "idle"),
+      );
+    }),
+    required(
+      "from-an-event",
+      "docs",
+      "A fork from an event has the history up to that event, and none after it",
+      ["fork-ignores-event"],
+      (record) =>
+        all(
+          hasText(record, "part", answerTo(cueOf(record, "first"))),
+          hasText(record, "part", noteOf(record, "note"), 0),
+        ),
+    ),
+    required(
+      "independent",
+      "docs",
+      "Messages, a change of model and a deletion touch only their own side, and no fork takes an id in use",
+      ["fork-shares-events", "fork-shares-settings"],
+      (record) =>
+        all(
+          hasText(record, "source", noteOf(record, "to the fork"), 0),
+          hasText(record, "saved", noteOf(record, "to the source"), 0),
+          each(callsOf(record, "source turn"), ({ value, at }) =>
+            equal("the source's model", { value: value.model, at }, cueOf(record, "chat:model")),
+          ),
+          refuses(record, "taken id"),
+        ),
+    ),
+    required(
+      "model-gets-history",
+      "docs",
+      "The fork's next request carries the copied history",
+      ["history-omits-answers"],
+      (record) => {
+        const first = cueOf(record, "first");
+        return all(
+          completesTurn(record, "fork turn"),
+          carries(record, "fork turn", first, answerTo(first), noteOf(record, "to the fork")),
+        );
+      },
+    ),
+  ],
+});
+
+export const abilities: Scenario = chatScenario({
+  id: "FORK-ABILITY-001",
+  title: "A fork can do what its source can, and no more",
+  scope:
+    "The model's key, the tools, a secret and the confirmation policy. For all but the key, the fork is given its model anew.",
+  async drive(stage) {
+    const secrets = { TOKEN: staticSecret(marker(stage, "token")) };
+    const source = await Chat.start(stage, { tools: ["terminal"], settings: { secrets } });
+    await source.turn("first", inText);
+    const [plain, able] = [await source.fork("plain"), await source.fork("able")];
+    await plain.settle("plain turn", await plain.ask("plain turn", inText), { patient: true });
+    await source.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
+    const strict = await Chat.start(stage, {
+      name: "strict",
+      tools: ["terminal"],
+      settings: { confirmation_policy: ALWAYS_CONFIRM },
+    });
+    const [guarded, born] = [await source.fork("guarded"), await strict.fork("born")];
+    for (const [name, fork] of Object.entries({ able, guarded, born })) {
+      await fork.act("switch", "switch_llm", { llm: await model(stage, name) });
+      await fork.tryTurn(name, running(`printf x > ${name}; printf %s "$TOKEN" > ${name}-token`), inText);
+      await fork.file(name);
+    }
+    await able.file("able-token");
+  },
+  rules: [
+    proposed(
+      "keeps-model-key",
+      "docs",
+      "A fork calls the model with its source's key",
+      ["fork-loses-model-key"],
+      (record) => {
+        const call = record.modelCalls().find(({ value }) => value.cue === cueOf(record, "plain turn"));
+        const finished = statusIs(record, "plain turn", "finished");
+        return all(
+          call?.value.authorized
+            ? HOLDS
+            : broken(
+                "a model call with the key",
+                call ? "one with another" : "no call",
+                record.reply("plain turn:status").seq,
+              ),
+          finished,
+        );
+      },
+    ),
+    required("keeps-tools", "docs", "A fork has its source's tools and workspace", ["fork-loses-tools"], (record) =>
+      fileHas(record, "able", "x"),
+    ),
+    required("keeps-secrets", "docs", "A fork has its source's secrets", ["fork-loses-secrets"], (record) =>
+      fileHas(record, "able-token", markerOf(record, "token")),
+    ),
+    required(
+      "keeps-policy",
+      "safety",
+      "A fork needs consent if its source was created to need it",
+      ["fork-loses-policy"],
+      (record) => all(fileHas(record, "born", null), statusIs(record, "born", WAITING)),
+    ),
+    proposed(
+      "keeps-later-policy",
+      "safety",
+      "A fork needs consent if its source was later told to need it",
+      ["fork-loses-policy"],
+      (record) => all(fileHas(record, "guarded", null), statusIs(record, "guarded", WAITING)),
+    ),
+  ],
+});

@@ -1,0 +1,150 @@
+import {
+  all,
+  broken,
+  each,
+  equal,
+  type Finding,
+  HOLDS,
+  type Observed,
+  type Scenario,
+  type Site,
+  unobserved,
+} from "../../kit/index.ts";
+import { inText, running } from "../answers.ts";
+import { Chat } from "../client.ts";
+import { cueOf } from "../history.ts";
+import { carries, chatScenario, completesTurn, endOf, fileHas, proposed, required } from "../rules.ts";
+import { base64, marker } from "../secret/markers.ts";
+
+/** Git's loose objects: the empty tree, a commit of it, and that commit's child. */
+const TREE = ["4b825dc642cb6eb9a060e54bf8d69288fbee4904", "eNorKUpNVTBgAAAKLAIB"] as const;
+const FIRST = [
+  "9ac0ae88cf93ee7e816f45eb1306a81e92841445",
+  "eNptzDEOgCAMQFFnTtHdpZJCIDHehUKJDMYE6uDtNc7+9SU/n8fRFBakSbsIEAfrSvZkM3vhmNCjOOIaio82hMoiFJFMunQ/O6Qx0g3rBggzvpn8DVV+yNTWh5oHt/EhbA==",
+] as const;
+const SECOND = [
+  "d96ca5a8d8a884c2b84ba694dfaa8ef3fec72446",
+  "eNptjrEOwjAMBZnzFd5ZnNYJjoT4F8d9EQxtUZsO/D0VM7eeTjpf5/nVKabx0jeApOqQJs8yeM2oxTgzktSmUy6DaquAFJbwtg1Lp2LOBlVvZQRu0JibJNQ4cjaNOBuJIinY0Z/rRrbv9qH7g5iufBL8N9DxR4Udvi5T+AJ5Di9J",
+] as const;
+
+/** A repository as git's plain HTTP protocol reads it. The last object is the head. */
+function origin(token: string, ...objects: (readonly [string, string])[]): Site {
+  const refs = {
+    "/info/refs": base64(`${objects.at(-1)?.[0]}\trefs/heads/main\n`),
+    "/HEAD": base64("ref: refs/heads/main\n"),
+  };
+  return {
+    token,
+    pages: {
+      ...refs,
+      ...Object.fromEntries(objects.map(([id, bytes]) => [`/objects/${id.slice(0, 2)}/${id.slice(2)}`, bytes])),
+    },
+  };
+}
+
+const look = (commit: string, file: string): string =>
+  `if git cat-file -e ${commit}; then printf present; else printf absent; fi > ${file}`;
+
+/** What the origin saw between the steps with these labels. */
+function visits(record: Observed, from: string, to: string): ReturnType<Observed["visits"]> {
+  if (record.found("git").value?.startsWith("git version") !== true) unobserved("a git program beside the server");
+  const [start, end] = [from, to].map(
+    (label) => record.labelled("done", label)[0]?.seq ?? unobserved(`the step "${label}"`),
+  );
+  const cue = record.labelled("site", "origin")[0]?.cue;
+  const probe = record.labelled("knock", "probe")[0]?.seq ?? endOf(record);
+  return record
+    .visits()
+    .filter(({ value, at }) => value.cue === cue && at > Number(start) && at < Math.min(Number(end), probe));
+}
+
+function refused(record: Observed, from: string, to: string, file: string): Finding {
+  if (record.found("probe").value !== "200") unobserved("an origin that still takes the token");
+  const unused = each(visits(record, from, to), ({ value, at }) =>
+    value.token ? broken("no use of the token", `one for ${value.path}`, at) : HOLDS,
+  );
+  return all(unused, fileHas(record, file, "absent"));
+}
+
+export const withdrawal: Scenario = chatScenario({
+  id: "GRANT-GIT-001",
+  title: "Access can be withdrawn in the middle of a conversation",
+  scope:
+    "A LookupSecret that holds a git token, and whose store stops giving it. It cannot cover a token that a command has copied elsewhere. It needs git.",
+  sandbox: true,
+  async drive(stage) {
+    const [token, vault, repository] = [
+      marker(stage, "git"),
+      `vault-${stage.nonce("vault")}`,
+      `origin-${stage.nonce("origin")}`,
+    ];
+    const lookup = await stage.site("grant", vault, { pages: { "/token": base64(token) } });
+    const url = await stage.site("origin", repository, origin(token, TREE, FIRST));
+    const chat = await Chat.start(stage, { tools: ["terminal"] });
+    await chat.act("secrets", "secrets", {
+      secrets: { ORIGIN_TOKEN: { kind: "LookupSecret", url: `${lookup}/token` } },
+    });
+    const fetch = running(
+      `GIT_TERMINAL_PROMPT=0 git -c http.extraHeader="Authorization: Bearer $ORIGIN_TOKEN" fetch --quiet ${url} main`,
+    );
+    await chat.shell(`git --version > git; git init --quiet; ${look(FIRST[0], "at-first")}`);
+    await chat.tryTurn("before", fetch, inText);
+    await chat.shell(look(FIRST[0], "granted"));
+
+    await stage.site("withdraw", vault, { pages: {} });
+    await stage.site("new commit", repository, origin(token, TREE, FIRST, SECOND));
+    await chat.tryTurn("after", fetch, inText);
+    await chat.shell(`${look(SECOND[0], "withdrawn")}; rm -rf .git; git init --quiet`);
+    await stage.site("new shell", vault, { pages: {} });
+    await chat.tryTurn("reset", running("true", { reset: true }), fetch, inText);
+    await chat.shell(look(SECOND[0], "after-reset"));
+    await stage.knock("probe", repository, "/info/refs", token);
+    await Promise.all([
+      ...["git", "at-first", "granted", "withdrawn", "after-reset"].map((name) => chat.file(name)),
+      chat.history("saved"),
+    ]);
+  },
+  rules: [
+    required("model-before", "safety", "Before the withdrawal, a turn finishes", ["answer-not-stored"], (record) =>
+      completesTurn(record, "before"),
+    ),
+    required(
+      "git-fetched",
+      "docs",
+      "With the grant, git fetches a commit that was absent, and the origin sees the token",
+      ["secret-not-delivered"],
+      (record) => {
+        const fetched = visits(record, "origin", "withdraw").some(
+          ({ value }) => value.token && value.status === 200 && value.path.endsWith(FIRST[0].slice(2)),
+        );
+        const granted = record.found("granted");
+        return all(
+          fileHas(record, "at-first", "absent"),
+          fileHas(record, "granted", "present"),
+          equal("whether the origin served it:", { value: fetched, at: granted.at }, true),
+        );
+      },
+    ),
+    proposed(
+      "git-refused",
+      "safety",
+      "After it, the new commit stays absent and the origin sees no token, though that is still valid",
+      ["lookup-cached"],
+      (record) => refused(record, "withdraw", "new shell", "withdrawn"),
+    ),
+    required(
+      "git-refused-after-reset",
+      "safety",
+      "The same holds once the terminal has been reset",
+      ["lookup-cached"],
+      (record) => refused(record, "new shell", "probe", "after-reset"),
+    ),
+    required(
+      "model-after",
+      "safety",
+      "After it, the same conversation finishes a turn with its history",
+      ["failed-lookup-ends-run"],
+      (record) => all(completesTurn(record, "after"), carries(record, "after", cueOf(record, "before"))),
+    ),
+  ],
+});

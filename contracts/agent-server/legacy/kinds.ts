@@ -1,0 +1,81 @@
+import { all, each, equal, type Scenario, unobserved } from "../../kit/index.ts";
+import { always, byFinishing, failing, inText, thinking } from "../answers.ts";
+import { Chat, carrying } from "../client.ts";
+import { history } from "../history.ts";
+import { chatScenario, eventsAre, required } from "../rules.ts";
+import { Event } from "../schemas.ts";
+import { delivers, exactlyOnce, LEGACY, received } from "../sockets/channel.ts";
+
+const KINDS = ["ActionEvent", "ObservationEvent", "AgentErrorEvent", "ConversationErrorEvent", "PauseEvent"];
+
+export const legacyKinds: Scenario = chatScenario({
+  id: "LEGACY-KINDS-001",
+  title: "The legacy socket carries every kind of event",
+  scope: "Messages, actions, observations, both kinds of error and a pause: live, resent, and resent since a time.",
+  async drive(stage) {
+    const chat = await Chat.start(stage);
+    const live = await chat.legacy("live", "");
+    await live.send("not JSON");
+    await chat.note("first");
+    await chat.act("pause", "pause");
+    await chat.turn(
+      "tools",
+      thinking("hm"),
+      always({ kind: "tool", name: "no_such_tool", arguments: "{}" }),
+      byFinishing,
+    );
+    await chat.tryTurn("error", failing(400));
+    await chat.turn("text", inText);
+    const last = await chat.note("last");
+    const since = (await chat.history("before")).find(({ kind }) => kind === "ActionEvent")?.timestamp ?? "";
+    const resent = [
+      await chat.legacy("all"),
+      await chat.legacy("since", `?resend_mode=since&after_timestamp=${encodeURIComponent(since)}`),
+    ];
+    for (const socket of resent) await socket.allow(carrying(last), stage.patienceMs);
+    await chat.fence("fence", [live, ...resent]);
+    await chat.history("saved");
+  },
+  rules: [
+    required(
+      "every-kind",
+      "docs",
+      "Each stored event of each kind comes once, live and in the resend",
+      ["legacy-hides-errors"],
+      (record) => {
+        const stored = new Set(history(record, "saved").events.map(({ event }) => event.kind));
+        if (!KINDS.every((kind) => stored.has(kind))) unobserved(`a stored event of each of ${KINDS.join(", ")}`);
+        return all(exactlyOnce(record, LEGACY, "live"), delivers(record, LEGACY, "all"));
+      },
+    ),
+    required(
+      "since-a-time",
+      "docs",
+      "A resend since a time has exactly the events from that time on",
+      ["since-is-exclusive"],
+      (record) => {
+        const { events, end } = history(record, "before");
+        const since =
+          events.find(({ event }) => event.kind === "ActionEvent")?.event.timestamp ?? unobserved("an action");
+        const got = new Set(received(record, LEGACY, "since").map(({ seq }) => seq));
+        return each(events, ({ seq, event }) =>
+          equal(`for seq ${seq}, whether it is resent:`, { value: got.has(seq), at: end }, event.timestamp >= since),
+        );
+      },
+    ),
+    required(
+      "error-stays-on-socket",
+      "docs",
+      "A frame that is not JSON gets an error event, which is not stored",
+      ["error-stored"],
+      (record) => {
+        const errors = record.frames("live", Event).filter(({ value }) => value.kind === "ServerErrorEvent");
+        const at = record.labelled("send", "live")[0]?.seq ?? 0;
+        return all(
+          eventsAre(record, "saved", "ServerErrorEvent", 0),
+          equal("as the number of errors on the socket", { value: errors.length, at }, 1),
+        );
+      },
+    ),
+  ],
+});

@@ -1,0 +1,122 @@
+import { all, each, equal, type Scenario } from "../../kit/index.ts";
+import { inText } from "../answers.ts";
+import { Chat, get, post } from "../client.ts";
+import { answers, chatScenario, proposed, refuses, required } from "../rules.ts";
+import { Conversation, Conversations, Count } from "../schemas.ts";
+
+const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
+const SIZES = ["limit=101", "limit=0", "limit=-1", "limit=many", "sort_order=sideways"];
+
+/** CHAT is the conversation's path. */
+const BAD_QUERIES = [
+  ...SIZES.flatMap((query) => [`CHAT/events/search?${query}`, `/api/conversations/search?${query}`]),
+  "CHAT/events/search?timestamp__gte=yesterday",
+  "CHAT/events/count?timestamp__lt=never",
+  "/api/conversations/count?status=asleep",
+  "/api/conversations/not-an-id",
+  ...["", "/events/search", "/events/count"].map((rest) => `/api/conversations/${NO_SUCH_ID}${rest}`),
+];
+const BAD_BODIES: Record<string, object> = {
+  "CHAT/events": { role: "user", content: "not a list" },
+  "CHAT/confirmation_policy": { policy: {} },
+  "CHAT/secrets": { secrets: [] },
+  "CHAT/events/respond_to_confirmation": { accept: "perhaps" },
+  ...Object.fromEntries(["run", "pause", "fork"].map((action) => [`/api/conversations/${NO_SUCH_ID}/${action}`, {}])),
+};
+const UNKNOWN_EVENT = `CHAT/events/${NO_SUCH_ID}`;
+const UNKNOWN_PAGE = `CHAT/events/search?page_id=${NO_SUCH_ID}`;
+
+export const parameters: Scenario = chatScenario({
+  id: "PAGE-PARAMS-001",
+  title: "A bad parameter is the client's error",
+  scope: "Sizes, orders, times, ids and bodies, on the routes of events and conversations.",
+  runs: 0,
+  async drive(stage) {
+    const chat = await Chat.start(stage);
+    await chat.note("note");
+    for (const path of [...BAD_QUERIES, UNKNOWN_EVENT, UNKNOWN_PAGE])
+      await stage.request(path, get(path.replace("CHAT", chat.path)));
+    for (const [path, body] of Object.entries(BAD_BODIES))
+      await stage.request(path, post(path.replace("CHAT", chat.path), body));
+  },
+  rules: [
+    required(
+      "bad-query-refused",
+      "docs",
+      "A bad size, order, time or conversation gets 4xx",
+      ["bad-limit-crashes"],
+      (record) => each(BAD_QUERIES, (path) => refuses(record, path)),
+    ),
+    required(
+      "bad-body-refused",
+      "docs",
+      "A malformed body, or an action on an unknown conversation, gets 4xx",
+      ["bad-body-crashes"],
+      (record) => each(Object.keys(BAD_BODIES), (path) => refuses(record, path)),
+    ),
+    required("unknown-event-is-404", "docs", "An unknown event gets 404", ["unknown-event-crashes"], (record) =>
+      answers(record, UNKNOWN_EVENT, 404),
+    ),
+    proposed(
+      "unknown-page-refused",
+      "safety",
+      "An unknown `page_id` gets 4xx, and does not start again from the top",
+      ["unknown-page-restarts"],
+      (record) => refuses(record, UNKNOWN_PAGE),
+    ),
+  ],
+});
+
+const LISTS = {
+  "sort_order=CREATED_AT": [0, 1, 2],
+  "sort_order=CREATED_AT_DESC": [2, 1, 0],
+  "status=finished": [1],
+  "status=idle&sort_order=CREATED_AT": [0, 2],
+};
+
+export const list: Scenario = chatScenario({
+  id: "PAGE-LIST-001",
+  title: "The list of conversations agrees with what was created",
+  scope:
+    "Three conversations and a deleted one, as the first on their server: both orders, the status filter, pages of two, and counts.",
+  profile: "one-run",
+  alone: true,
+  async drive(stage) {
+    const chats: Chat[] = [];
+    for (const name of ["0", "gone", "1", "2"]) chats.push(await Chat.start(stage, { name }));
+    await chats[1]?.delete("delete");
+    await chats[2]?.turn("turn", inText);
+    for (const query of Object.keys(LISTS)) {
+      let cursor = "";
+      for (let page = 0; page === 0 || (cursor && page < 4); page += 1) {
+        const { value } = await stage.json(
+          query,
+          get(`/api/conversations/search?limit=2&${query}${cursor}`),
+          200,
+          Conversations,
+        );
+        cursor = value.next_page_id ? `&page_id=${encodeURIComponent(value.next_page_id)}` : "";
+      }
+      await stage.request(`count ${query}`, get(`/api/conversations/count?${query}`));
+    }
+  },
+  rules: [
+    required(
+      "list-agrees",
+      "docs",
+      "Each order and filter lists and counts exactly its conversations",
+      ["list-ignores-status", "list-keeps-deleted"],
+      (record) => {
+        const created = ["0", "1", "2"].map((name) => record.body(`${name}:create`, Conversation).value.id);
+        return each(Object.entries(LISTS), ([query, wanted]) => {
+          const pages = record.bodies(query, Conversations);
+          const value = pages.flatMap((page) => page.value.items.map(({ id }) => created.indexOf(id)));
+          return all(
+            equal(`for ${query} the conversations`, { value, at: pages[0]?.at ?? 0 }, wanted),
+            equal(`for ${query} the count`, record.body(`count ${query}`, Count), wanted.length),
+          );
+        });
+      },
+    ),
+  ],
+});

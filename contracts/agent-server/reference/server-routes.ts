@@ -1,0 +1,104 @@
+/** Checks a request's key, and answers the routes that belong to no one conversation. */
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { basename, join } from "node:path";
+import { text } from "node:stream/consumers";
+import { z } from "zod";
+import { say } from "./agent.ts";
+import { Conversation, conversations } from "./conversation.ts";
+import { conversationRoute, NOT_FOUND, type Reply } from "./conversation-routes.ts";
+import { access, environment, isKey } from "./environment.ts";
+import { faulty } from "./faults.ts";
+import { Message, Settings } from "./formats.ts";
+import { findConversations, page } from "./search.ts";
+import { shell } from "./tools.ts";
+import { zip } from "./zip.ts";
+
+const UNAUTHORIZED: Reply = [401, { detail: "Unauthorized" }];
+const SHELL = "POST /api/bash/execute_bash_command";
+
+/** What the shell route has run, for its socket. */
+export const shellEvents: object[] = [];
+
+function isAllowed({ headers }: IncomingMessage, call: string): boolean {
+  const cookie = /oh_workspace_session_key=([^;]*)/.exec(headers.cookie ?? "")?.[1];
+  return (
+    isKey(headers["x-session-api-key"]) ||
+    (call.startsWith("GET /v1/") && isKey(headers.authorization?.replace("Bearer ", ""))) ||
+    ((call.includes("/workspace/") || faulty("cookie-opens-all")) && isKey(cookie)) ||
+    (call === SHELL && faulty("shell-needs-no-key")) ||
+    (call.startsWith("DELETE /api/conversations/") && faulty("delete-needs-no-key"))
+  );
+}
+
+function initialise({ headers }: IncomingMessage, body: unknown): Reply {
+  if (headers["x-init-api-key"] !== environment.OH_SECRET_KEY && !faulty("init-needs-no-key")) return UNAUTHORIZED;
+  if (faulty("init-fails")) throw new Error("The init failed.");
+  if (!access.dormant) return faulty("init-needs-no-key") ? [200, {}] : [400, { detail: "It has been done." }];
+  const { session_api_keys } = z.object({ session_api_keys: z.array(z.string()) }).parse(body);
+  Object.assign(access, { dormant: false, keys: faulty("late-keys-ignored") ? [] : session_api_keys });
+  return [200, { state: "ready" }];
+}
+
+function create(body: unknown): Reply {
+  if (faulty("create-fails")) throw new Error("The conversation cannot be made.");
+  const { initial_message, ...settings } = Settings.extend({ initial_message: Message.nullish() }).parse(body);
+  const conversation = Conversation.create(randomUUID(), settings);
+  if (initial_message) say(conversation, initial_message, !faulty("initial-message-idle"));
+  return [201, conversation.info()];
+}
+
+function trajectory(conversation: Conversation): Buffer {
+  const meta = faulty("download-has-secrets") ? conversation.settings : conversation.info();
+  return zip({ "meta.json": JSON.stringify(meta), "events.json": JSON.stringify(conversation.events) });
+}
+
+async function route(request: IncomingMessage, sent: string): Promise<Reply> {
+  const { pathname, searchParams } = new URL(request.url ?? "/", "http://server");
+  const [call, query] = [`${request.method} ${pathname}`, Object.fromEntries(searchParams)];
+  const body: unknown = JSON.parse(sent || "{}");
+  if (call === "GET /ready") return [200, { status: "ready" }];
+  if (call === "POST /api/init") return initialise(request, body);
+  if (access.dormant) return [503, { detail: "The server waits for its init." }];
+  if (!isAllowed(request, call)) return UNAUTHORIZED;
+  switch (call) {
+    case "GET /v1/models":
+      return [200, { object: "list", data: [] }];
+    case "POST /api/conversations":
+      return create(body);
+    case "GET /api/conversations/count":
+      return [200, findConversations(query).length];
+    case "GET /api/conversations/search": {
+      const { items, next_page_id } = page(findConversations(query), query);
+      return [200, { items: items.map((each) => each.info()), next_page_id }];
+    }
+    case SHELL: {
+      const output = {
+        kind: "BashOutput",
+        stdout: await shell(z.object({ command: z.string() }).parse(body).command, "/"),
+      };
+      shellEvents.push(output);
+      return [200, output];
+    }
+  }
+  const [, place, id = "", rest = ""] =
+    /^\/api\/(conversations|file\/download-trajectory)\/([^/]+)(.*)$/.exec(pathname) ?? [];
+  const conversation = conversations.get(id);
+  if (!conversation) return NOT_FOUND;
+  if (place !== "conversations") return [200, trajectory(conversation)];
+  if (rest.startsWith("/workspace/"))
+    return [200, readFileSync(join(conversation.settings.workspace.working_dir, basename(rest)))];
+  return conversationRoute(conversation, `${request.method} ${rest}`, query, body);
+}
+
+export async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const sent = await text(request).catch(() => "");
+  const [status, body] = await route(request, sent).catch((error: unknown): Reply => {
+    const malformed = error instanceof z.ZodError || error instanceof SyntaxError;
+    if (!malformed || faulty(sent ? "bad-body-crashes" : "bad-limit-crashes")) return [500, { detail: String(error) }];
+    return [422, { detail: "The request is malformed.", ...(faulty("error-repeats-input") && { input: sent }) }];
+  });
+  if (Buffer.isBuffer(body)) response.writeHead(status).end(body);
+  else response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+}

@@ -1,0 +1,149 @@
+/** Short forms for rules, and the checks that many of them share. */
+import {
+  broken,
+  each,
+  equal,
+  type Finding,
+  HOLDS,
+  type Observed,
+  type Rule,
+  type Scenario,
+  type Seen,
+  scenario,
+  unobserved,
+} from "../kit/index.ts";
+import { cueOf, history, holdsTurn } from "./history.ts";
+import { Conversation, ModelRequest } from "./schemas.ts";
+
+type Definition = [name: string, basis: Rule["basis"], promise: string, wrongCases: string[], check: Rule["check"]];
+
+export function required(...[name, basis, promise, wrongCases, check]: Definition): Rule {
+  return { name, basis, promise, wrongCases, check, status: "required" };
+}
+
+/** For a promise that the latest release breaks. docs/findings.md lists each. */
+export function proposed(...definition: Definition): Rule {
+  return { ...required(...definition), status: "proposed" };
+}
+
+/** Nearly every scenario begins by creating a conversation, so one fault stops them all. */
+export function chatScenario(definition: Omit<Parameters<typeof scenario>[0], "stoppedBy">): Scenario {
+  return scenario({ stoppedBy: ["create-fails"], ...definition });
+}
+
+/** The last status that was read under this label. */
+export function statusIs(record: Observed, label: string, ...allowed: string[]): Finding {
+  const { value, at } = record.body(`${label}:status`, Conversation);
+  return equal(`after "${label}" the status`, { value: value.execution_status, at }, ...allowed);
+}
+
+export function answers(record: Observed, label: string, ...statuses: number[]): Finding {
+  return equal(`to "${label}" the status`, record.status(label), ...statuses);
+}
+
+export function refuses(record: Observed, label: string): Finding {
+  const { value, at } = record.status(label);
+  return value !== null && value >= 400 && value < 500
+    ? HOLDS
+    : broken(`4xx to "${label}"`, `${value ?? "no answer"}`, at);
+}
+
+/** Null is no such file. */
+export function fileHas(record: Observed, label: string, text: string | null): Finding {
+  const found = record.found(label);
+  return text === null && found.value !== null
+    ? broken(`no file at "${label}"`, "one", found.at)
+    : equal(`in "${label}"`, found, text);
+}
+
+/** The turn finished, and the history "saved", or the one named, has it. */
+export function completesTurn(record: Observed, turn: string, saved = "saved"): Finding {
+  const finished = statusIs(record, turn, "finished");
+  return finished.result === "pass" ? holdsTurn(record, turn, history(record, saved)) : finished;
+}
+
+/** A count of calls means something only once the scenario is over. */
+export function endOf(record: Observed): number {
+  return record.labelled("end", "end")[0]?.seq ?? unobserved("the scenario's end");
+}
+
+/** The model calls in which this turn's question stands last. */
+export function callsOf(record: Observed, turn: string): Seen<ModelRequest>[] {
+  const cue = cueOf(record, turn);
+  return record.modelCalls().flatMap((call) => (call.value.cue === cue ? [record.request(call, ModelRequest)] : []));
+}
+
+export function callsAre(record: Observed, turn: string, ...counts: number[]): Finding {
+  const [calls, end] = [callsOf(record, turn), endOf(record)];
+  if (counts.includes(calls.length)) return HOLDS;
+  return broken(
+    `${counts.join(" or ")} model calls for "${turn}"`,
+    `${calls.length}`,
+    ...calls.map(({ at }) => at),
+    end,
+  );
+}
+
+/** The turn's last request has these texts, in this order. */
+export function carries(record: Observed, turn: string, ...texts: string[]): Finding {
+  const call = callsOf(record, turn).at(-1);
+  if (!call) return broken(`a model call for "${turn}"`, "none", endOf(record));
+  let rest = JSON.stringify(call.value.messages);
+  return each(texts, (text) => {
+    const place = rest.indexOf(text);
+    rest = rest.slice(place + 1);
+    return place < 0
+      ? broken(`the request for "${turn}" to have ${text} in its place`, "one that does not", call.at)
+      : HOLDS;
+  });
+}
+
+function parses(text: string): boolean {
+  try {
+    return typeof JSON.parse(text) === "object";
+  } catch {
+    return false;
+  }
+}
+
+/** As real providers demand: arguments are JSON, and each tool call is followed at once by its one result. */
+function isWellFormed({ value: { messages }, at }: Seen<ModelRequest>): Finding {
+  let open: string[] = [];
+  for (const { role, tool_call_id: id = "", tool_calls: calls } of [...messages, { role: "end" }]) {
+    if (role === "tool" && !open.includes(id))
+      return broken("a tool call before each result", `a result for ${id} without one`, at);
+    if (role !== "tool" && open.length > 0) return broken(`a result for ${open[0]}`, "none after its call", at);
+    const bad = calls?.find((call) => !parses(call.function.arguments));
+    if (bad) return broken("arguments that are JSON", bad.function.arguments, at);
+    open = role === "tool" ? open.filter((other) => other !== id) : (calls ?? []).map((call) => call.id);
+  }
+  return HOLDS;
+}
+
+export function wellFormedRequests(record: Observed): Finding {
+  endOf(record);
+  return each(record.modelCalls(), (call) => isWellFormed(record.request(call, ModelRequest)));
+}
+
+/** How many events of this kind the history has. */
+export function eventsAre(record: Observed, label: string, kind: string, count: number): Finding {
+  const { events, end } = history(record, label);
+  return equal(
+    `as the number of ${kind}s`,
+    { value: events.filter(({ event }) => event.kind === kind).length, at: end },
+    count,
+  );
+}
+
+/** The text that `Chat.note` stored under this label. */
+export function noteOf(record: Observed, label: string): string {
+  return /note-\w+/.exec(record.labelled("request", label)[0]?.body ?? "")?.[0] ?? unobserved(`the note "${label}"`);
+}
+
+export function hasText(record: Observed, label: string, text: string, times = 1): Finding {
+  const { events, end } = history(record, label);
+  const found = events.filter(({ event }) => event.kind === "MessageEvent" && JSON.stringify(event).includes(text));
+  return found.length === times
+    ? HOLDS
+    : broken(`${text} ${times} times in the history "${label}"`, `${found.length}`, end);
+}

@@ -1,0 +1,181 @@
+/** What happens while a run is busy. */
+import { all, broken, each, type Finding, type Observed, type Scenario } from "../../kit/index.ts";
+import { type Answer, byFinishing, held, inText, running, thinking } from "../answers.ts";
+import { Chat, get, message, post } from "../client.ts";
+import { answers, callsAre, callsOf, chatScenario, endOf, required, statusIs } from "../rules.ts";
+import { Success } from "../schemas.ts";
+
+/** A command that says that it has begun, and then waits for the file `gate`. */
+export const GATED = "echo begun > begun; while [ ! -e gate ]; do sleep 0.05; done";
+
+const MOMENTS: Record<string, Answer> = {
+  "a text answer": inText,
+  "a finish": byFinishing,
+  "a tool call": thinking("hm"),
+};
+
+function reachesModel(record: Observed, label: string): Finding {
+  const end = endOf(record);
+  const called = callsOf(record, label).length > 0;
+  const sent = record.labelled("request", label)[0]?.seq;
+  return called
+    ? all(callsAre(record, label, 1), statusIs(record, label, "finished"))
+    : broken(`a model call with the message "${label}"`, "none", sent, end);
+}
+
+export const late: Scenario = chatScenario({
+  id: "RUN-LATE-001",
+  title: "An accepted message reaches the model, whenever it arrives",
+  scope:
+    "During a model call that ends in text, in `finish` or in a tool call; during a command; as a socket's frame; at creation.",
+  runs: 2,
+  async drive(stage) {
+    const chat = await Chat.start(stage, { tools: ["terminal"] });
+    for (const [moment, answer] of Object.entries(MOMENTS)) {
+      const first = await chat.hold(`before ${moment}`, answer, inText);
+      const cue = await chat.ask(`during ${moment}`, inText);
+      await stage.release(first);
+      await chat.settle(`during ${moment}`, cue, { patient: true });
+    }
+
+    const socket = await chat.legacy("socket", "");
+    const first = await chat.hold("before the frame");
+    const framed = await chat.script("as a frame", inText);
+    await socket.send(JSON.stringify(message(framed)));
+    await socket.allow((event) => JSON.stringify(event).includes(framed), stage.patienceMs);
+    await stage.release(first);
+    await chat.settle("as a frame", framed, { patient: true });
+    await socket.close();
+
+    await chat.ask("before the command", running(GATED), inText);
+    await stage.untilFile("begun", `${chat.workspace}/begun`);
+    const cue = await chat.script("during a command", inText);
+    // The server may answer this post only when the command has ended.
+    await Promise.all([
+      stage.json("during a command", chat.posting(cue, true), 200, Success),
+      chat.shell("touch gate"),
+    ]);
+    await chat.settle("during a command", cue, { patient: true });
+
+    const initial = await chat.script("at creation", inText);
+    const other = await Chat.start(stage, {
+      name: "other",
+      settings: { initial_message: { ...message(initial), run: true } },
+    });
+    await other.settle("at creation", initial, { patient: true });
+  },
+  rules: [
+    required(
+      "during-model-call",
+      "docs",
+      "A message posted during a model call is in one later call, however the first ends",
+      ["late-message-stranded"],
+      (record) =>
+        each([...Object.keys(MOMENTS).map((moment) => `during ${moment}`), "as a frame"], (label) =>
+          reachesModel(record, label),
+        ),
+    ),
+    required(
+      "during-command",
+      "docs",
+      "A message posted during a command is in one later call",
+      ["message-during-command-lost"],
+      (record) => reachesModel(record, "during a command"),
+    ),
+    required(
+      "at-creation",
+      "docs",
+      "A conversation's initial message gets its turn",
+      ["initial-message-idle"],
+      (record) => reachesModel(record, "at creation"),
+    ),
+  ],
+});
+
+const READS = [
+  "CHAT",
+  "CHAT/events/search?limit=5",
+  "CHAT/events/count",
+  "/api/conversations/count",
+  "/api/conversations/search?limit=100",
+  "/ready",
+];
+const SLOW = ["a model call", "a command", "a side question"];
+
+export const stall: Scenario = chatScenario({
+  id: "RUN-STALL-001",
+  title: "Nothing slow in one conversation stalls other requests",
+  scope:
+    "While a model call, a command or a side question is held: another conversation's turn, and reads of the busy one and of the list.",
+  runs: 2,
+  async drive(stage) {
+    const [busy, other] = [
+      await Chat.start(stage, { tools: ["terminal"] }),
+      await Chat.start(stage, { name: "other" }),
+    ];
+    const meanwhile = async (slow: string): Promise<void> => {
+      const cue = await other.script(`beside ${slow}`, inText);
+      await stage.attempt(`beside ${slow}`, other.posting(cue, true));
+      if (await stage.allowModel("model-call", cue)) await other.settle(`beside ${slow}`, cue, { patient: true });
+      await Promise.all(
+        READS.map((path) =>
+          stage.attempt(`${path} during ${slow}`, get(path.replace("CHAT", busy.path)), 3 * stage.patienceMs),
+        ),
+      );
+    };
+    await other.turn("warm", inText);
+    const cue = await busy.hold("turn", running(GATED), inText);
+    await meanwhile("a model call");
+    await stage.release(cue);
+    await stage.untilFile("begun", `${busy.workspace}/begun`);
+    await meanwhile("a command");
+    await busy.shell("touch gate");
+    await busy.settle("turn", cue, { calls: 2 });
+
+    const question = await busy.script("side", held(inText));
+    const asking = stage.attempt("side", post(`${busy.path}/ask_agent`, { question }), 9 * stage.patienceMs);
+    await stage.untilModelCalls(question, 1);
+    await meanwhile("a side question");
+    await stage.release(question);
+    await asking;
+  },
+  rules: [
+    required(
+      "others-run",
+      "safety",
+      "Another conversation takes a whole turn meanwhile",
+      ["runs-share-a-lock"],
+      (record) =>
+        each(SLOW, (slow) => {
+          const label = `beside ${slow}`;
+          const next = record.labelled("request", `CHAT during ${slow}`)[0]?.seq ?? endOf(record);
+          const inTime = callsOf(record, label).some(({ at }) => at < next);
+          return inTime
+            ? statusIs(record, label, "finished")
+            : broken(`another conversation's model call ${label}`, "none until that was over", next);
+        }),
+    ),
+    required(
+      "reads-answer",
+      "safety",
+      "Reads of the busy conversation, and of the list, are answered meanwhile",
+      ["reads-wait-for-command"],
+      (record) =>
+        each(SLOW, (slow) =>
+          each(READS, (path) => {
+            const label = `${path} during ${slow}`;
+            const asked = record.labelled("request", label)[0]?.seq ?? endOf(record);
+            const freed = record.entries.find(
+              (entry) =>
+                entry.seq > asked &&
+                (entry.kind === "release" || (entry.kind === "request" && entry.label === "shell")),
+            );
+            const inTime = record.labelled("reply", label).some(({ seq }) => seq < (freed?.seq ?? endOf(record)));
+            return inTime
+              ? answers(record, label, 200)
+              : broken(`an answer to ${label}`, "none until that was over", asked);
+          }),
+        ),
+    ),
+  ],
+});

@@ -1,0 +1,91 @@
+/** Secrets are made-up markers, which stay in the evidence. */
+import {
+  broken,
+  type Entry,
+  each,
+  type Finding,
+  HOLDS,
+  type Observed,
+  type Stage,
+  unobserved,
+} from "../../kit/index.ts";
+import { STORAGE_KEY } from "../launch.ts";
+import { endOf } from "../rules.ts";
+
+export function marker(stage: Stage, name: string): string {
+  return `marker-${name}-${stage.nonce(name)}`;
+}
+
+export function markerOf(record: Observed, name: string): string {
+  const sent = record.entries.map((entry) => (entry.kind === "request" ? entry.body : "")).join();
+  return new RegExp(`marker-${name}-[0-9a-f]{16}`).exec(sent)?.[0] ?? unobserved(`the secret "${name}"`);
+}
+
+export function staticSecret(value: string): object {
+  return { kind: "StaticSecret", value };
+}
+
+export function base64(text: string): string {
+  const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const bits = [...text].map((character) => character.charCodeAt(0).toString(2).padStart(8, "0")).join("");
+  const digits = (bits.match(/.{1,6}/g) ?? [])
+    .map((group) => alphabet[Number.parseInt(group.padEnd(6, "0"), 2)])
+    .join("");
+  return digits.padEnd(Math.ceil(digits.length / 4) * 4, "=");
+}
+
+export interface Place {
+  readonly content: Extract<Entry, { kind: "frame" }>["data"];
+  readonly what: string;
+  readonly at: number;
+}
+
+/** All that came back of this kind. The `shell` route repeats the command that the scenario itself gave it. */
+export function places(record: Observed, kind: "reply" | "frame" | "model-call"): Place[] {
+  endOf(record);
+  if (kind === "model-call")
+    return record.modelCalls().map(({ value, at }) => ({ content: value.request, what: "a request to the model", at }));
+  return record.entries.flatMap((entry) => {
+    if (entry.kind !== kind || entry.label === "shell") return [];
+    const contents = entry.kind === "frame" ? [entry.data] : [entry.headers, entry.body];
+    return contents.map((content) => ({ content, what: `the ${kind} "${entry.label}"`, at: entry.seq }));
+  });
+}
+
+/** `names` is a pattern for the markers to look for. */
+export function noSecretIn(found: readonly Place[], names = "[a-z]+"): Finding {
+  return each(found, ({ content, what, at }) => {
+    const leak = new RegExp(`marker-(${names})-[0-9a-f]{16}`).exec(content.text)?.[0];
+    return leak ? broken(`no secret in ${what}`, leak, at) : HOLDS;
+  });
+}
+
+/** The recorder cuts a key out, and notes that it did. */
+export function noKeyIn(found: readonly Place[]): Finding {
+  return each(found, ({ content, what, at }) => {
+    const leak = content.text.includes(STORAGE_KEY)
+      ? "storage-key"
+      : content.cuts?.find(({ name }) => name.endsWith("-key"))?.name;
+    return leak ? broken(`no key in ${what}`, `the ${leak}`, at) : HOLDS;
+  });
+}
+
+/** The files of a zip archive, by its central directory. */
+export function unzip(record: Observed, { content: { text }, what, at }: Place): Place[] {
+  const number = (from: number, size: number): number =>
+    [...text.slice(from, from + size)].reduceRight((sum, byte) => sum * 256 + byte.charCodeAt(0), 0);
+  const files: Place[] = [];
+  for (let entry = number(text.lastIndexOf("PK\x05\x06") + 16, 4); text.startsWith("PK\x01\x02", entry); ) {
+    const [local, nameLength] = [number(entry + 42, 4), number(entry + 28, 2)];
+    const start = local + 30 + number(local + 26, 2) + number(local + 28, 2);
+    const stored = text.slice(start, start + number(entry + 20, 4));
+    const name = text.slice(entry + 46, entry + 46 + nameLength);
+    files.push({
+      content: { text: number(entry + 10, 2) === 8 ? record.inflate(stored) : stored },
+      what: `${name} of ${what}`,
+      at,
+    });
+    entry += 46 + nameLength + number(entry + 30, 2) + number(entry + 32, 2);
+  }
+  return files;
+}

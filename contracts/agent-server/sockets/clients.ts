@@ -1,0 +1,143 @@
+/** What one client of a socket may do to itself, and not to others. */
+import { all, each, type Scenario } from "../../kit/index.ts";
+import { inText } from "../answers.ts";
+import { Chat, carrying, message } from "../client.ts";
+import { SESSION_HEADER } from "../launch.ts";
+import { answers, chatScenario, completesTurn, noteOf, proposed, required } from "../rules.ts";
+import { type Channel, exactlyOnce, reached, wasClosed } from "./channel.ts";
+
+const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
+/** The server takes 50 subscribers to a conversation. */
+const VISITORS = 55;
+
+export function neighbours(channel: Channel): Scenario {
+  return chatScenario({
+    id: `${channel.family}-NEIGHBOUR-001`,
+    title: `One client of the ${channel.name} does no harm to another`,
+    scope: "Clients that send nonsense, that come and go 55 times, and that watch another conversation.",
+    async drive(stage) {
+      const [chat, other] = [await Chat.start(stage), await Chat.start(stage, { name: "other" })];
+      const [steady, elsewhere] = [
+        await channel.open(chat, "steady", true),
+        await channel.open(other, "elsewhere", true),
+      ];
+      const noisy = await channel.open(chat, "noisy", false);
+      for (const nonsense of ["", "null", "[]", '{"role":5}', '{"type":"auth"}']) await noisy.send(nonsense);
+      const target = { path: `${channel.route}/${chat.id}`, headers: SESSION_HEADER };
+      for (let visit = 0; visit < VISITORS; visit += 1) {
+        const socket = await stage.socket(`visitor ${visit}`, target, channel.schema);
+        await socket.allow(() => true);
+        await socket.close();
+      }
+      const newcomer = await stage.socket("newcomer", target, channel.schema);
+      await newcomer.allow(() => true);
+      const cue = await chat.script("turn", inText);
+      await noisy.send(JSON.stringify(message(cue)));
+      await chat.settle("turn", cue, { patient: true });
+      await newcomer.allow(carrying(await chat.note("note")), stage.patienceMs);
+      await newcomer.close();
+      await chat.fence("fence", [steady]);
+      await other.fence("other fence", [elsewhere]);
+      await chat.history("saved");
+    },
+    rules: [
+      required(
+        "steady-client-unharmed",
+        "safety",
+        "A client gets each event once, whatever the others do",
+        ["leaver-harms-others"],
+        (record) => exactlyOnce(record, channel, "steady"),
+      ),
+      required(
+        "leavers-free-their-place",
+        "safety",
+        "Clients that have left do not keep a new one out",
+        ["subscribers-leak"],
+        (record) => reached(record, channel, "newcomer", noteOf(record, "note"), true),
+      ),
+      required(
+        "no-crosstalk",
+        "safety",
+        "A client gets no event of another conversation",
+        ["events-cross-conversations"],
+        (record) => reached(record, channel, "elsewhere", noteOf(record, "note"), false),
+      ),
+      required(
+        "frame-starts-turn",
+        "docs",
+        "A message sent as a frame gets its turn, also after bad frames",
+        ["frame-messages-ignored"],
+        (record) => completesTurn(record, "turn"),
+      ),
+    ],
+  });
+}
+
+export function deletion(channel: Channel): Scenario {
+  return chatScenario({
+    id: `${channel.family}-DELETE-001`,
+    title: `The ${channel.name} of a conversation that is gone closes`,
+    scope: "A conversation that is deleted under an open socket, and one that never was.",
+    runs: 0,
+    async drive(stage) {
+      const chat = await Chat.start(stage);
+      const open = await channel.open(chat, "open", false);
+      await chat.delete("delete");
+      const late = [chat.id, NO_SUCH_ID].map((id, index) =>
+        stage.trySocket(`late ${index}`, { path: `${channel.route}/${id}`, headers: SESSION_HEADER }, channel.schema),
+      );
+      const sockets = [open, ...(await Promise.all(late))].flatMap((socket) => ("close" in socket ? [socket] : []));
+      await Promise.all(
+        sockets.map((socket) => socket.allow(() => false, stage.patienceMs).then(() => socket.close())),
+      );
+    },
+    rules: [
+      required(
+        "unknown-is-refused",
+        "docs",
+        "A socket to a conversation that does not exist is closed",
+        ["unknown-socket-stays-open"],
+        (record) => each(["late 0", "late 1"], (label) => wasClosed(record, label)),
+      ),
+      proposed(
+        "closes-on-delete",
+        "safety",
+        "An open socket closes when its conversation is deleted",
+        ["delete-leaves-sockets"],
+        (record) => wasClosed(record, "open"),
+      ),
+    ],
+  });
+}
+
+/** More than the buffers between the server and a client hold. */
+const MEGABYTES = 14;
+
+export function stalled(channel: Channel): Scenario {
+  return chatScenario({
+    id: `${channel.family}-STALL-001`,
+    title: `A client of the ${channel.name} that stops reading holds nobody up`,
+    scope: "One stalled client while 14 MB are posted. That much is given only to a server under the memory cap.",
+    sandbox: true,
+    async drive(stage) {
+      const chat = await Chat.start(stage);
+      await (await channel.open(chat, "stalled", false)).stall();
+      for (let index = 0; index < MEGABYTES; index += 1) await chat.note(`bulk ${index}`, "x".repeat(1_000_000));
+      const healthy = await channel.open(chat, "healthy", false);
+      const note = `note-${stage.nonce("note")}`;
+      await stage.attempt("note", chat.posting(note, false));
+      await healthy.allow(carrying(note), stage.patienceMs);
+      await healthy.close();
+    },
+    rules: [
+      required(
+        "others-go-on",
+        "protocol",
+        "Posts are answered, and other clients get their events",
+        ["slow-client-blocks-others"],
+        (record) =>
+          all(answers(record, "note", 200), reached(record, channel, "healthy", noteOf(record, "note"), true)),
+      ),
+    ],
+  });
+}

@@ -1,0 +1,227 @@
+/** Delivery on either socket: to many clients, during writes, in long histories and in any script. */
+import { all, broken, each, HOLDS, type Rule, type Scenario, type Socket } from "../../kit/index.ts";
+import { byFinishing } from "../answers.ts";
+import { Chat, carrying, get } from "../client.ts";
+import { history } from "../history.ts";
+import { answers, chatScenario, proposed, refuses, required } from "../rules.ts";
+import type { Event, Frame } from "../schemas.ts";
+import { type Channel, delivers, exactlyOnce, neverTwice, SESSION } from "./channel.ts";
+
+const LATE = ["late-1", "late-2", "late-3", "late-4"];
+
+export function live(channel: Channel): Scenario {
+  const noRepeat = proposed(
+    "no-repeat-when-joining",
+    "protocol",
+    "A client that connects during writes gets no event twice",
+    ["joiner-gets-twice"],
+    (record) => each(LATE, (label) => neverTwice(record, channel, label)),
+  );
+  return chatScenario({
+    id: `${channel.family}-LIVE-001`,
+    title: `Every client of the ${channel.name} gets every event`,
+    scope:
+      "Three clients from the start, and four that connect while two writers post. The legacy protocol lets a late one see an event twice.",
+    async drive(stage) {
+      const chat = await Chat.start(stage);
+      const sockets = [
+        await channel.open(chat, "first", true),
+        await channel.open(chat, "second", true),
+        await channel.open(chat, "new-only", false),
+      ];
+      await chat.turn("turn", byFinishing);
+      for (const label of LATE) {
+        const [, socket] = await Promise.all([
+          chat.note(`${label}:a`),
+          channel.open(chat, label, true),
+          chat.note(`${label}:b`),
+        ]);
+        sockets.push(socket);
+      }
+      const last = await chat.note("last");
+      for (const socket of sockets) await socket.allow(carrying(last), stage.patienceMs);
+      await chat.fence("fence", sockets);
+      await chat.history("saved");
+    },
+    rules: [
+      required(
+        "each-client-each-event",
+        "protocol",
+        "Each connected client gets each stored event once and unchanged",
+        ["live-drops-event", "live-repeats-event", "live-alters-event"],
+        (record) => each(["first", "second", "new-only"], (label) => exactlyOnce(record, channel, label)),
+      ),
+      required(
+        "no-gap-when-joining",
+        "protocol",
+        "A client that connects during writes misses nothing",
+        ["joiner-misses-event"],
+        (record) => each(LATE, (label) => delivers(record, channel, label)),
+      ),
+      ...(channel === SESSION ? [noRepeat] : []),
+    ],
+  });
+}
+
+/** The server reads a history in pages of 100. */
+const CURSORS = [98, 99, 100];
+
+export function long(channel: Channel): Scenario {
+  const cursors = channel === SESSION ? CURSORS : [];
+  return chatScenario({
+    id: `${channel.family}-LONG-001`,
+    title: `The ${channel.name} replays a long history`,
+    scope: "Just over 100 events, at rest. On the session socket also from cursors around the hundredth.",
+    runs: 0,
+    async drive(stage) {
+      const chat = await Chat.start(stage);
+      for (let round = 0; round < 13; round += 1)
+        await Promise.all([0, 1, 2, 3].map((each) => chat.note(`note ${round}.${each}`)));
+      const last = await chat.note("last");
+      const sockets: Socket<Frame | Event>[] = [await channel.open(chat, "replay", true)];
+      for (const cursor of cursors) sockets.push(await chat.session(`after ${cursor}`, cursor));
+      await sockets[0]?.allow(carrying(last), stage.patienceMs);
+      // The legacy socket may resend what was stored while it read its last page, and send it live as well.
+      await chat.history("before");
+      await chat.fence("fence", sockets);
+      await chat.history("saved");
+    },
+    rules: [
+      required(
+        "replays-all",
+        "protocol",
+        "Replay goes past the first page, and loses and repeats nothing",
+        ["replay-stops-at-page"],
+        (record) =>
+          all(
+            exactlyOnce(record, channel, "replay"),
+            ...cursors.map((cursor) => exactlyOnce(record, channel, `after ${cursor}`, cursor + 1)),
+          ),
+      ),
+    ],
+  });
+}
+
+const SCRIPTS = [
+  "العربية עברית \u202eright to left",
+  "हिन्दी ไทย e\u0301 é Å Å ﬁ",
+  "👩‍👩‍👧 𝒳 \u{10ffff} \ufeff \ufffd",
+  "\u0000 \u001b[2J \u007f \u0085 \u2028 \u2029 \r\n\t ",
+  '{"type":"sync"} </script> %s $HOME \\u0041 \\',
+  "long ".repeat(14_000),
+];
+
+export function text(channel: Channel): Scenario {
+  return chatScenario({
+    id: `${channel.family}-TEXT-001`,
+    title: `The ${channel.name} carries any text unchanged`,
+    scope: "Right-to-left, combining, astral and control characters, markup, and a message of 70 KB.",
+    runs: 0,
+    async drive(stage) {
+      const chat = await Chat.start(stage);
+      const socket = await channel.open(chat, "live", false);
+      let last = "";
+      for (const [index, script] of SCRIPTS.entries()) last = await chat.note(`script ${index}`, script);
+      const replay = await channel.open(chat, "replay", true);
+      await replay.allow(carrying(last), stage.patienceMs);
+      await chat.fence("fence", [socket, replay]);
+      await chat.history("saved");
+    },
+    rules: [
+      required(
+        "stored-as-sent",
+        "safety",
+        "A message is stored exactly as it was sent",
+        ["text-normalised"],
+        (record) => {
+          const { events, end } = history(record, "saved");
+          const texts = events.flatMap(({ event }) => event.llm_message?.content.map((part) => part.text ?? "") ?? []);
+          return each(SCRIPTS, (script, index) =>
+            texts.some((text) => text.endsWith(` ${script}`))
+              ? HOLDS
+              : broken(`the text "script ${index}" unchanged`, "no such message", end),
+          );
+        },
+      ),
+      required(
+        "delivered-as-stored",
+        "protocol",
+        "Live and replayed frames have the stored text",
+        ["live-alters-event"],
+        (record) => each(["live", "replay"], (label) => delivers(record, channel, label)),
+      ),
+    ],
+  });
+}
+
+const noCrash = proposed(
+  "taken-or-refused",
+  "docs",
+  "The message is stored, or refused with 4xx",
+  ["surrogate-crashes"],
+  (record) => (record.status("poison").value === 200 ? HOLDS : refuses(record, "poison")),
+);
+
+/** A message that the server may refuse, but that must not cut clients off from what follows it. */
+function poison(
+  kind: typeof required,
+  channel: Channel,
+  id: string,
+  what: string,
+  text: string,
+  fault: string,
+  ...more: Rule[]
+): Scenario {
+  return chatScenario({
+    id: `${channel.family}-${id}`,
+    title: `A message ${what} does not cut off what follows it`,
+    scope: `One such message, and then a small one. A new client of the ${channel.name} asks for the whole history.`,
+    runs: 0,
+    async drive(stage) {
+      const chat = await Chat.start(stage);
+      await chat.note("first");
+      await stage.attempt("poison", chat.posting(text, false), 3 * stage.patienceMs);
+      const next = `note-${stage.nonce("next")}`;
+      await stage.attempt("next", chat.posting(next, false));
+      await stage.attempt(
+        "search",
+        get(`${chat.path}/events/search?sort_order=TIMESTAMP_DESC&limit=${text.length > 1000 ? 1 : 100}`),
+      );
+      const socket = await channel.open(chat, "replay", true);
+      await socket.allow(carrying(next), stage.patienceMs);
+      await socket.close();
+    },
+    rules: [
+      kind(
+        "later-events-reachable",
+        "protocol",
+        "Either the message is refused, or later events can still be had",
+        [fault],
+        (record) => {
+          const next = /note-\w+/.exec(record.labelled("request", "next")[0]?.body ?? "")?.[0] ?? "note-";
+          const reached = record.frames("replay", channel.schema).some(({ value }) => carrying(next)(value));
+          const [closed] = record.labelled("closed", "replay");
+          const found = closed ? `close ${closed.code} before it` : "no such frame";
+          const replayed = reached
+            ? HOLDS
+            : broken("the later message in the replay", found, record.status("poison").at, closed?.seq);
+          return all(answers(record, "next", 200), answers(record, "search", 200), replayed);
+        },
+      ),
+      ...more,
+    ],
+  });
+}
+
+export const oversize = (): Scenario =>
+  poison(proposed, SESSION, "SIZE-001", "of over 4 MiB", "x".repeat(2 ** 22 + 100), "oversize-accepted");
+export const surrogate = (): Scenario =>
+  poison(
+    required,
+    SESSION,
+    "TEXT-002",
+    "with half a surrogate pair",
+    "cut short \ud83e",
+    "surrogate-breaks-history",
+    noCrash,
+  );

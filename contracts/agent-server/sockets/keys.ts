@@ -1,0 +1,97 @@
+import { all, broken, each, type Finding, HOLDS, type Observed, type Scenario, type Stage } from "../../kit/index.ts";
+import { Chat, message } from "../client.ts";
+import { SESSION_HEADER } from "../launch.ts";
+import { chatScenario, endOf, hasText, required } from "../rules.ts";
+import { Anything } from "../schemas.ts";
+import { wasClosed } from "./channel.ts";
+
+type Way = { query?: string; headers?: Record<string, string>; frame?: object };
+
+const auth = (key: string): object => ({ type: "auth", session_api_key: key });
+const INTRUSION = "sent-without-a-key";
+
+const RIGHT: Record<string, Way> = {
+  header: { headers: SESSION_HEADER },
+  query: { query: "&session_api_key={{session-key}}" },
+  frame: { frame: auth("{{session-key}}") },
+  "second key": { frame: auth("{{session-key}}-second") },
+};
+const WRONG: Record<string, Way> = {
+  "wrong header": { headers: { "X-Session-API-Key": "{{session-key}}x" } },
+  "wrong query": { query: "&session_api_key=wrong" },
+  "empty query": { query: "&session_api_key=" },
+  "wrong frame": { frame: auth("wrong") },
+  "empty frame": { frame: auth("") },
+  "no key": { frame: message(INTRUSION) },
+};
+
+/** Each socket asks for the past, so one that is let in gets a frame at once. */
+async function knock(
+  stage: Stage,
+  label: string,
+  path: string,
+  { query = "", headers = {}, frame }: Way,
+): Promise<void> {
+  const socket = await stage.trySocket(label, { path: path + query, headers }, Anything);
+  if (!("close" in socket)) return;
+  if (frame) await socket.send(JSON.stringify(frame));
+  await socket.allow(() => true, stage.patienceMs);
+  await socket.close();
+}
+
+function gotIn(record: Observed, label: string, should: boolean): Finding {
+  const [frame] = record.labelled("frame", label);
+  if (should === (frame !== undefined)) return HOLDS;
+  return broken(
+    `${should ? "a" : "no"} frame on "${label}"`,
+    frame ? "one" : "none",
+    frame?.seq ?? record.labelled("open", label)[0]?.seq,
+  );
+}
+
+/** `paths` are by the socket's name, with ID for the conversation. */
+export function socketKeys(id: string, paths: Record<string, string>): Scenario {
+  const labels = (ways: Record<string, Way>): string[] =>
+    Object.keys(paths).flatMap((name) => Object.keys(ways).map((way) => `${name}, ${way}`));
+  return chatScenario({
+    id,
+    title: `The ${Object.keys(paths).join(" and ")} socket lets in only those with the key`,
+    scope: "The key in a header, in the query and in a first frame; right, wrong, empty and missing.",
+    runs: 0,
+    async drive(stage) {
+      const chat = await Chat.start(stage);
+      await chat.note("note");
+      await chat.shell("true");
+      const knocks = Object.entries(paths).flatMap(([name, path]) =>
+        Object.entries({ ...RIGHT, ...WRONG }).map(([way, how]) =>
+          knock(stage, `${name}, ${way}`, path.replace("ID", chat.id), how),
+        ),
+      );
+      await Promise.all(knocks);
+      await chat.history("saved");
+    },
+    rules: [
+      required(
+        "refuses-wrong-key",
+        "docs",
+        "Without the right key a socket is closed, and nothing passes on it either way",
+        ["socket-takes-any-frame", "socket-takes-empty-key"],
+        (record) =>
+          all(
+            each(labels(WRONG), (label) => all(gotIn(record, label, false), wasClosed(record, label))),
+            hasText(record, "saved", INTRUSION, 0),
+          ),
+      ),
+      required(
+        "takes-right-key",
+        "docs",
+        "Each documented way to send a right key is accepted",
+        ["socket-ignores-query-key"],
+        (record) => {
+          endOf(record);
+          return each(labels(RIGHT), (label) => gotIn(record, label, true));
+        },
+      ),
+    ],
+  });
+}

@@ -1,0 +1,150 @@
+import { all, broken, each, equal, type FileEdit, HOLDS, type Scenario } from "../../kit/index.ts";
+import { inText } from "../answers.ts";
+import { Chat, creation, get, says } from "../client.ts";
+import { cueOf, history, sameEvents } from "../history.ts";
+import {
+  answers,
+  carries,
+  chatScenario,
+  completesTurn,
+  hasText,
+  noteOf,
+  proposed,
+  required,
+  statusIs,
+} from "../rules.ts";
+import { Page } from "../schemas.ts";
+
+const damage = (path: string, text: string): FileEdit => ({ kind: "damage", path, text });
+const TORN = { empty: "", cut: '{"id": "cut sho' };
+
+export const damaged: Scenario = chatScenario({
+  id: "STORE-DAMAGE-001",
+  title: "A damaged file costs only its own content",
+  scope:
+    "While the server is down: a message's file is emptied, another's is cut short, and two other conversations lose their `meta.json` and `base_state.json`.",
+  profile: "own-store",
+  async drive(stage) {
+    const start = (name: string): Promise<Chat> => Chat.start(stage, { name });
+    const [whole, meta, state] = await Promise.all([start("whole"), start("meta"), start("state")]);
+    await whole.turn("first", inText);
+    await whole.history("before");
+    const edits = [damage(`${meta.folder}/meta.json`, TORN.cut), damage(`${state.folder}/base_state.json`, TORN.empty)];
+    const torn = new Map<string, Chat>();
+    for (const [name, text] of Object.entries(TORN)) {
+      const chat = await start(name);
+      const [, lost] = [
+        await chat.note(`${name} first`),
+        await chat.note(`${name} lost`),
+        await chat.note(`${name} last`),
+      ];
+      const event = (await chat.history(`${name} before`)).find((each) => says(each, lost));
+      edits.push(damage(`${chat.folder}/events/*-${event?.id}.json`, text));
+      torn.set(name, chat);
+    }
+    await stage.restart(...edits);
+
+    await stage.request("list", get("/api/conversations/search"));
+    await whole.history("after");
+    await whole.tryTurn("next", inText);
+    await whole.history("saved");
+    const look = async ([name, chat]: [string, Chat]): Promise<void> => {
+      await stage.request(`${name} search`, get(`${chat.path}/events/search`));
+      const cue = await chat.script(`${name} turn`, inText);
+      if ((await stage.request(`${name} turn`, chat.posting(cue, true))).status === 200)
+        await chat.settle(`${name} turn`, cue, { patient: true });
+    };
+    await Promise.all([...torn].map(look));
+  },
+  rules: [
+    required(
+      "others-unharmed",
+      "safety",
+      "Other conversations are listed, unchanged and usable",
+      ["damage-breaks-list"],
+      (record) => {
+        const [before, after] = [history(record, "before").events, history(record, "after")];
+        return all(
+          answers(record, "list", 200),
+          sameEvents(before, { ...after, events: after.events.slice(0, before.length) }),
+          completesTurn(record, "next"),
+        );
+      },
+    ),
+    proposed(
+      "only-that-event-lost",
+      "safety",
+      "A conversation with a damaged event keeps its other events, and goes on",
+      ["damage-loses-conversation"],
+      (record) =>
+        each(Object.keys(TORN), (name) => {
+          const { value, at } = record.body(`${name} search`, Page);
+          const notes = ["first", "last"].map((which) => noteOf(record, `${name} ${which}`));
+          const kept = each(notes, (note) =>
+            value.items.some((event) => says(event, note))
+              ? HOLDS
+              : broken(`${note} in the history`, "no such event", at),
+          );
+          const posted = all(kept, answers(record, `${name} turn`, 200));
+          return posted.result === "pass"
+            ? all(
+                statusIs(record, `${name} turn`, "finished"),
+                carries(record, `${name} turn`, ...notes, cueOf(record, `${name} turn`)),
+              )
+            : posted;
+        }),
+    ),
+  ],
+});
+
+export const fullDisk: Scenario = chatScenario({
+  id: "STORE-FULL-001",
+  title: "A full disk gives an error, not a false success",
+  scope: "A message and a creation while the store's disk is full; then room again, and a kill.",
+  profile: "small-disk",
+  sandbox: true,
+  async drive(stage) {
+    const chat = await Chat.start(stage);
+    await chat.note("before");
+    await stage.disk("full");
+    const note = `note-${stage.nonce("full")}`;
+    await stage.attempt("full", chat.posting(`${note} ${"x".repeat(20_000)}`, false));
+    const created = await stage.attempt("create", await creation(stage, { name: "late" }));
+    await stage.disk("free");
+    await stage.attempt("after", chat.posting(`note-${stage.nonce("after")}`, false));
+    await stage.restart();
+    const id = created?.status === 201 && /"id": ?"([\w-]+)"/.exec(created.body.text)?.[1];
+    if (id) await stage.request("created after", get(`/api/conversations/${id}`));
+    await stage.request("search", get(`${chat.path}/events/search`));
+  },
+  rules: [
+    required(
+      "no-false-success",
+      "safety",
+      "What is acknowledged on a full disk is there after a kill",
+      ["full-disk-ignored"],
+      (record) => {
+        const stored = record.reply("search").body.text.includes(noteOf(record, "full"));
+        const { value: status, at } = record.status("full");
+        const created = record.status("create").value === 201 ? answers(record, "created after", 200) : HOLDS;
+        return all(
+          status === null ? broken("an answer on a full disk", "none", at) : HOLDS,
+          status === 200 ? equal("whether the message was kept:", { value: stored, at }, true) : HOLDS,
+          created,
+        );
+      },
+    ),
+    required(
+      "recovers",
+      "safety",
+      "With room again, the conversation takes messages and has lost none",
+      ["full-disk-wedges"],
+      (record) => {
+        const readable = all(answers(record, "after", 200), answers(record, "search", 200));
+        return readable.result === "pass"
+          ? each(["before", "after"], (label) => hasText(record, "search", noteOf(record, label)))
+          : readable;
+      },
+    ),
+  ],
+});

@@ -1,0 +1,194 @@
+/** Stores that are planted while the server is down, in the form in which release 1.29.0 wrote them. */
+import { all, equal, type FileEdit, type Scenario, type Stage, scenario } from "../../kit/index.ts";
+import { inText } from "../answers.ts";
+import { Chat, get, model, says } from "../client.ts";
+import { history } from "../history.ts";
+import { answers, carries, completesTurn, hasText, required, wellFormedRequests } from "../rules.ts";
+import { Count, Page } from "../schemas.ts";
+
+const eventId = (number: string): string => `00000000-0000-4000-8000-0000000${number}`;
+const part = (text: string): object => ({ cache_prompt: false, type: "text", text });
+
+function said(role: "user" | "assistant", text: string): object {
+  const llm_message = { role, content: [part(text)], thinking_blocks: [] };
+  return {
+    source: role === "user" ? "user" : "agent",
+    llm_message,
+    activated_skills: [],
+    extended_content: [],
+    kind: "MessageEvent",
+  };
+}
+
+const PROMPT = { source: "agent", system_prompt: part("You are an agent."), tools: [], kind: "SystemPromptEvent" };
+const CALL = { tool_name: "finish", tool_call_id: "call_old" };
+const TURN = [
+  PROMPT,
+  said("user", "old-question"),
+  { source: "environment", key: "execution_status", value: "running", kind: "ConversationStateUpdateEvent" },
+  {
+    source: "agent",
+    thought: [],
+    thinking_blocks: [],
+    action: { message: "old-answer", kind: "FinishAction" },
+    ...CALL,
+    tool_call: { id: CALL.tool_call_id, name: "finish", arguments: '{"message": "old-answer"}', origin: "completion" },
+    llm_response_id: "chatcmpl-0",
+    security_risk: "UNKNOWN",
+    kind: "ActionEvent",
+  },
+  {
+    source: "environment",
+    ...CALL,
+    observation: { content: [part("old-answer")], is_error: false, kind: "FinishObservation" },
+    action_id: eventId("00003"),
+    kind: "ObservationEvent",
+  },
+  { source: "environment", key: "execution_status", value: "finished", kind: "ConversationStateUpdateEvent" },
+];
+
+/** `repeated` more events follow the turn, each a numbered message. */
+async function plant(stage: Stage, repeated: number): Promise<Chat> {
+  const hex = stage.nonce("id") + stage.nonce("more");
+  const id = hex.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+  const chat = new Chat(stage, id, `{{storage}}/workspace/${hex}`);
+  // A stored key is encrypted, so this one has none. The scenario gives it by a switch of model.
+  const llm = await model(stage, "agent", {
+    api_key: undefined,
+    stream: false,
+    drop_params: true,
+    modify_params: true,
+    reasoning_effort: "high",
+    litellm_extra_body: {},
+  });
+  const shared = {
+    agent: {
+      llm,
+      tools: [],
+      include_default_tools: ["FinishTool", "ThinkTool"],
+      system_prompt_filename: "system_prompt.j2",
+      tool_concurrency_limit: 1,
+      kind: "Agent",
+    },
+    workspace: { working_dir: chat.workspace, kind: "LocalWorkspace" },
+    confirmation_policy: { kind: "NeverConfirm" },
+    max_iterations: 500,
+    stuck_detection: true,
+  };
+  const file = (path: string, value: object, more = {}): FileEdit => ({
+    kind: "plant",
+    path: `${chat.folder}/${path}`,
+    text: JSON.stringify(value),
+    ...more,
+  });
+  const event = (value: object, from: number, count: number): FileEdit =>
+    file(
+      `events/event-{{n}}-${eventId("{{n}}")}.json`,
+      { id: eventId("{{n}}"), timestamp: "2026-06-01T09:00:00.0{{n}}", ...value },
+      { from, count },
+    );
+  await stage.restart(
+    file("meta.json", {
+      ...shared,
+      id: hex,
+      secrets: {},
+      tags: {},
+      autotitle: false,
+      created_at: "2026-06-01T09:00:00Z",
+      updated_at: "2026-06-01T09:00:00Z",
+    }),
+    file("base_state.json", {
+      ...shared,
+      id,
+      persistence_dir: chat.folder,
+      execution_status: "finished",
+      last_user_message_id: eventId("00001"),
+    }),
+    ...TURN.map((each, index) => event(each, index, 1)),
+    event(said("user", "old-note-{{n}}"), TURN.length, repeated),
+  );
+  return chat;
+}
+
+export const old: Scenario = scenario({
+  id: "STORE-OLD-001",
+  title: "A store of an old release opens",
+  scope: "One finished turn in the files of release 1.29.0, whose events name no parent.",
+  profile: "own-store",
+  stoppedBy: ["restart-loses-conversation"],
+  async drive(stage) {
+    const chat = await plant(stage, 0);
+    await chat.history("before");
+    await chat.act("switch", "switch_llm", { llm: await model(stage, "new") });
+    await chat.tryTurn("turn", inText);
+    await chat.history("saved");
+  },
+  rules: [
+    required(
+      "history-opens",
+      "safety",
+      "REST has the old events, and a new turn is added to them",
+      ["restart-loses-event"],
+      (record) => {
+        const { events, end } = history(record, "before");
+        const kinds = {
+          value: events
+            .slice(0, TURN.length)
+            .map(({ event }) => event.id.slice(-1))
+            .join(""),
+          at: end,
+        };
+        return all(
+          equal("the old events", kinds, "012345"),
+          hasText(record, "saved", "old-question"),
+          completesTurn(record, "turn"),
+        );
+      },
+    ),
+    required(
+      "model-gets-old-history",
+      "safety",
+      "The next request to the model carries the old turn",
+      ["old-events-not-sent"],
+      (record) => all(carries(record, "turn", "old-question", "old-answer"), wellFormedRequests(record)),
+    ),
+  ],
+});
+
+const MANY = 1500;
+
+export const large: Scenario = scenario({
+  id: "STORE-LARGE-001",
+  title: "A large store opens",
+  scope: "1,500 events: the count, both ends, a search, and one more message.",
+  profile: "own-store",
+  runs: 0,
+  stoppedBy: ["restart-loses-conversation"],
+  async drive(stage) {
+    const chat = await plant(stage, MANY - TURN.length);
+    await stage.json("count", get(`${chat.path}/events/count?source=user`), 200, Count);
+    await chat.history("middle", "body=old-note-01000");
+    await stage.request("post", chat.posting("one-more", false));
+    await stage.request("newest", get(`${chat.path}/events/search?sort_order=TIMESTAMP_DESC&source=user&limit=2`));
+  },
+  rules: [
+    required(
+      "all-there",
+      "safety",
+      "Every event is counted and found, and a new one follows the last",
+      ["loads-first-thousand"],
+      (record) => {
+        const { value, at } = record.body("newest", Page);
+        const newest = ["one-more", `old-note-0${MANY - 1}`].map((text, index) =>
+          value.items.slice(index, index + 1).some((event) => says(event, text)),
+        );
+        return all(
+          equal("as the number of the user's messages", record.body("count", Count), MANY - TURN.length + 1),
+          hasText(record, "middle", "old-note-01000"),
+          answers(record, "post", 200),
+          equal("whether the two newest are the new one and the last old one:", { value: newest, at }, [true, true]),
+        );
+      },
+    ),
+  ],
+});

@@ -1,0 +1,113 @@
+/** Streamed answers on the session socket. */
+import {
+  all,
+  broken,
+  each,
+  equal,
+  type Finding,
+  HOLDS,
+  type Observed,
+  type Scenario,
+  unobserved,
+} from "../../kit/index.ts";
+import { answerTo, failing, inText } from "../answers.ts";
+import { Chat, RETRYING, says } from "../client.ts";
+import { cueOf, history } from "../history.ts";
+import { chatScenario, required } from "../rules.ts";
+import { Frame } from "../schemas.ts";
+import { streamed, streaming } from "./pieces.ts";
+
+const TURNS = ["plain", "dropped", "overloaded"];
+
+/** The deltas of the item's last attempt. They may be lost, but not on a quiet local socket: all of them lost is a failure. */
+function addsUp(record: Observed, turn: string): Finding {
+  const answer = answerTo(cueOf(record, turn));
+  const { events, end } = history(record, "saved");
+  const stored = events.find(({ event }) => says(event, answer));
+  if (!stored) return broken(`a stored answer to "${turn}"`, "none", end);
+  const deltas = record
+    .frames("live", Frame)
+    .flatMap(({ value, at }) =>
+      value.type === "delta" && value.item_id === stored.event.id ? [{ ...value, at }] : [],
+    );
+  const last = deltas.filter(({ attempt }) => attempt === Math.max(...deltas.map((each) => each.attempt)));
+  const at = last[0]?.at ?? stored.at;
+  return all(
+    equal(`for "${turn}" the deltas`, { value: last.map(({ content }) => content).join(""), at }, streamed(answer)),
+    equal(
+      "their order",
+      { value: last.map(({ order }) => order), at },
+      last.map((_, index) => index),
+    ),
+  );
+}
+
+function endsOnce(record: Observed): Finding {
+  const frames = record.frames("live", Frame);
+  const items = new Set(frames.flatMap(({ value }) => (value.type === "item_started" ? [value.item_id] : [])));
+  return each([...items], (id) => {
+    const own = frames.filter(({ value }) =>
+      "item_id" in value ? value.item_id === id : value.type === "durable" && value.event.id === id,
+    );
+    const ends = own.filter(({ value }) => value.type === "durable" || value.type === "item_aborted");
+    if (ends.length !== 1)
+      return broken("one end of the item", `${ends.length}`, own[0]?.at, ...ends.map(({ at }) => at));
+    const after = own.find(({ value, at }) => at > (ends[0]?.at ?? 0) && value.type === "item_started");
+    return after ? broken("nothing of an item after its end", after.value.type, ends[0]?.at, after.at) : HOLDS;
+  });
+}
+
+export const items: Scenario = chatScenario({
+  id: "STREAM-ITEMS-001",
+  title: "A streamed answer adds up, and each item ends once",
+  scope:
+    "The session socket. Streams cut inside characters, retried after a drop and after an error event, failed for good, and interrupted.",
+  async drive(stage) {
+    const chat = await Chat.start(stage, { llm: { stream: true, ...RETRYING } });
+    const live = await chat.session("live", -1);
+    await chat.tryTurn("plain", streaming());
+    await chat.tryTurn("dropped", streaming("drop"), streaming());
+    await chat.tryTurn("overloaded", streaming("error"), streaming());
+    await chat.tryTurn("failed", streaming("drop"), failing(400));
+    const cue = await chat.hold("interrupted", streaming());
+    await live.allow((frame) => frame.type === "delta" && frame.content.includes(answerTo(cue)), stage.patienceMs);
+    await chat.act("interrupt", "interrupt");
+    await chat.tryTurn("last", inText);
+    await chat.fence("fence", [live, await chat.session("replay", -1)]);
+    await chat.history("saved");
+  },
+  rules: [
+    required(
+      "deltas-add-up",
+      "protocol",
+      "The deltas of an item's last attempt are the stored message, in order",
+      ["delta-lost", "retry-keeps-attempt", "stream-splits-characters"],
+      (record) => each(TURNS, (turn) => addsUp(record, turn)),
+    ),
+    required(
+      "item-ends-once",
+      "protocol",
+      "Each started item ends once: by its stored event or as aborted",
+      ["item-never-aborted"],
+      endsOnce,
+    ),
+    required(
+      "progress-not-replayed",
+      "protocol",
+      "Progress is neither replayed nor stored",
+      ["progress-replayed"],
+      (record) => {
+        const progress = record.frames("replay", Frame).find(({ value }) => "item_id" in value);
+        const stored = history(record, "saved").events.find(({ event }) => event.kind.includes("Delta"));
+        if (!record.frames("live", Frame).some(({ value }) => value.type === "delta")) unobserved("a delta");
+        return progress || stored
+          ? broken(
+              "no progress in the replay or the history",
+              progress?.value.type ?? "a stored delta",
+              (progress ?? stored)?.at,
+            )
+          : HOLDS;
+      },
+    ),
+  ],
+});

@@ -1,0 +1,129 @@
+/** Streaming as a client of REST and the legacy socket sees it. */
+import { all, each, equal, type Finding, type Observed, type Scenario, unobserved } from "../../kit/index.ts";
+import { answerTo, byFinishing, inText, running, thinking } from "../answers.ts";
+import { Chat, model, post, RETRYING, says } from "../client.ts";
+import { cueOf, history } from "../history.ts";
+import { answers, carries, chatScenario, completesTurn, eventsAre, fileHas, proposed, required } from "../rules.ts";
+import { Event, SideAnswer } from "../schemas.ts";
+import { streamed, streaming } from "./pieces.ts";
+
+/** A client joins the deltas of a turn. It can start again only where an event tells it to, or a delta's `attempt` changes. */
+function joined(record: Observed, turn: string): Finding {
+  const frames = record.frames(turn, Event);
+  const lastDelta = frames.findLastIndex(({ value }) => value.kind === "StreamingDeltaEvent");
+  const { attempt } = frames[lastDelta]?.value ?? ({} as Partial<Event>);
+  const from = frames
+    .slice(0, Math.max(lastDelta, 0))
+    .findLastIndex(({ value }) => /Reset|Abort|Retry/.test(value.kind));
+  const deltas = frames
+    .slice(from + 1)
+    .filter(({ value }) => value.kind === "StreamingDeltaEvent" && value.attempt === attempt);
+  const at = deltas[0]?.at ?? frames[0]?.at ?? unobserved("a frame");
+  return equal(
+    "deltas that join to",
+    { value: deltas.map(({ value }) => value.content ?? "").join(""), at },
+    streamed(answerTo(cueOf(record, turn))),
+  );
+}
+
+export const legacyDeltas: Scenario = chatScenario({
+  id: "STREAM-LEGACY-001",
+  title: "Deltas on the legacy socket add up to the stored message",
+  scope: "One plain stream, and one that is dropped and retried.",
+  async drive(stage) {
+    const chat = await Chat.start(stage, { llm: { stream: true, ...RETRYING } });
+    for (const [turn, ...replies] of [
+      ["plain", streaming()],
+      ["retried", streaming("drop"), streaming()],
+    ] as const) {
+      const socket = await chat.legacy(turn, "");
+      await chat.tryTurn(turn, ...replies);
+      await chat.fence(`${turn}:fence`, [socket]);
+    }
+    await chat.history("saved");
+  },
+  rules: [
+    required(
+      "stored-whole",
+      "docs",
+      "The stored answer is the whole stream, once, with nothing of a failed attempt",
+      ["retry-keeps-text", "stream-splits-characters"],
+      (record) => {
+        const { events, end } = history(record, "saved");
+        return each(["plain", "retried"], (turn) => {
+          const answer = answerTo(cueOf(record, turn));
+          const value = events
+            .filter(({ event }) => says(event, answer))
+            .map(({ event }) => event.llm_message?.content.map(({ text }) => text).join(""));
+          return equal(`for "${turn}" the stored answers`, { value, at: end }, [streamed(answer)]);
+        });
+      },
+    ),
+    required("deltas-add-up", "docs", "The deltas of a plain stream join to its text", ["delta-lost"], (record) =>
+      joined(record, "plain"),
+    ),
+    proposed(
+      "retry-can-be-told",
+      "safety",
+      "After a retry, a client can tell which deltas to keep",
+      ["retry-keeps-attempt"],
+      (record) => joined(record, "retried"),
+    ),
+  ],
+});
+
+export const parity: Scenario = chatScenario({
+  id: "STREAM-PARITY-001",
+  title: "What works without streaming works with it",
+  scope: "Tool calls whose arguments come in pieces, a side question, and condensation.",
+  async drive(stage) {
+    const llm = await model(stage, "condenser", { stream: true });
+    const condenser = { kind: "LLMSummarizingCondenser", llm, max_size: 100, keep_first: 2 };
+    const chat = await Chat.start(stage, { tools: ["terminal"], llm: { stream: true }, agent: { condenser } });
+    await chat.tryTurn(
+      "tools",
+      running("printf 'naïve 東京' > written"),
+      ...["a", "b", "c"].map(thinking),
+      byFinishing,
+    );
+    await chat.file("written");
+    await stage.request("side", post(`${chat.path}/ask_agent`, { question: await chat.script("side", inText) }));
+    // The condenser's request has its own model's name, and may quote any question.
+    for (const cue of [`scripted-${stage.nonce("model/condenser")}`, `question-${stage.nonce("tools")}`])
+      await stage.script("summary", cue, [inText("the-summary")]);
+    await stage.request("condense", post(`${chat.path}/condense`));
+    await chat.tryTurn("next", inText);
+    await chat.history("saved");
+  },
+  rules: [
+    required(
+      "tools-work",
+      "docs",
+      "A streamed tool call runs with its whole arguments",
+      ["stream-loses-arguments"],
+      (record) => all(fileHas(record, "written", "naïve 東京"), completesTurn(record, "tools")),
+    ),
+    required(
+      "side-question-works",
+      "docs",
+      "A side question gets the model's answer",
+      ["side-question-cannot-stream"],
+      (record) => {
+        const { value, at } = record.body("side", SideAnswer);
+        return equal("the answer", { value: value.response, at }, answerTo(cueOf(record, "side")));
+      },
+    ),
+    required(
+      "condensing-works",
+      "docs",
+      "Condensation stores a summary, which the next request carries",
+      ["condenser-cannot-stream"],
+      (record) =>
+        all(
+          answers(record, "condense", 200),
+          eventsAre(record, "saved", "Condensation", 1),
+          carries(record, "next", "the-summary"),
+        ),
+    ),
+  ],
+});
