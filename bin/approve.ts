@@ -1,5 +1,6 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import { type Command, InvalidArgumentError } from "commander";
 import { UsageError } from "../evidence-schema/blocked.ts";
@@ -16,7 +17,15 @@ import { renderReview } from "../reports/review.ts";
 import { painter } from "../reports/text.ts";
 import { approvedBundle, builtInBundle, storeBundle } from "../runner/bundles.ts";
 import { readConfiguration } from "../runner/configuration-file.ts";
-import { keyFiles, readApproval, readBundle, readPrivateKey, readPublicKey, readTrust } from "../runner/inputs.ts";
+import {
+  keyFiles,
+  readApproval,
+  readBundle,
+  readPrivateKey,
+  readPublicKey,
+  readQualification,
+  readTrust,
+} from "../runner/inputs.ts";
 import { nonEmpty, repeatable } from "./options.ts";
 import { EXIT, print } from "./output.ts";
 
@@ -24,6 +33,7 @@ interface Options {
   readonly key: string;
   readonly out: string;
   readonly bundle?: string;
+  readonly qualification: string;
   readonly config?: string;
   readonly repository?: string;
   readonly keys?: string;
@@ -70,7 +80,8 @@ function store(out: string, signed: Signed<Approval>, replaced: Signed<Approval>
 }
 
 async function approve(options: Options): Promise<void> {
-  const { out, config, keys, require = [], propose = [], validFor: seconds = period("90d") } = options;
+  const { out, config, keys, require = [], propose = [], validFor: seconds } = options;
+  if (!existsSync(dirname(out))) throw new UsageError(`There is no folder ${dirname(out)} for the approval.`);
   const owner = await readPrivateKey(options.key);
   const owners = [createPublicKey(owner), ...(await readTrust(options.trust ?? []))];
   const replaced = existsSync(out) ? await readApproval(out, owners) : undefined;
@@ -82,9 +93,14 @@ async function approve(options: Options): Promise<void> {
   const pinned = { repository: options.repository, keys: keys ? await roleKeys(keys, owner) : undefined };
   const approval = draft({ bundle, previous, configuration, ...pinned, require, propose, seconds });
 
+  const qualification = await readQualification(options.qualification, bundle);
+
   const before = earlier && { approval: earlier.approval, bundle: parseBundle(earlier.bytes) };
   process.stdout.write(
-    renderReview(await review(before, { approval, bundle: parseBundle(bundle) }), painter(process.stdout)),
+    renderReview(
+      await review(before, { approval, bundle: parseBundle(bundle) }, qualification),
+      painter(process.stdout),
+    ),
   );
   if (!options.yes && !(await confirmed(`Sign approval ${approval.version} for ${approval.repository}?`))) {
     print("", "Nothing was signed.");
@@ -101,7 +117,8 @@ export function define(command: Command): void {
   command
     .requiredOption("--key <OWNER_KEY>", "the owner's private key", nonEmpty)
     .option("--out <FILE>", "where the approval goes; one that is there is the previous one", nonEmpty, "approval.json")
-    .option("--valid-for <TIME>", "how long it holds (default: 90d)", period)
+    .option("--valid-for <TIME>", "how long it holds (default: as long as the previous one did, at first 90d)", period)
+    .option("--qualification <FILE>", "from `assay qualify`, for this very bundle", nonEmpty, "qualification.json")
     .option("--yes", "sign without asking")
     .optionsGroup("What is approved (each carries over from the previous approval):")
     .option("--repository <NAME>", "OWNER/NAME on GitHub, a git URL, or a path", repository)

@@ -12,10 +12,11 @@ import { hostPort, httpUrl, nonEmpty, repeatable } from "./options.ts";
 export interface CandidateOptions {
   readonly fault?: string[];
   readonly release?: string;
+  readonly latestDependencies?: boolean;
   readonly git?: string;
   readonly commit?: string;
   readonly mount?: string[];
-  readonly sandbox: boolean;
+  readonly sandbox?: boolean;
   readonly venv?: string;
   readonly command?: string;
   readonly url?: string;
@@ -41,12 +42,14 @@ export function candidateOptions(command: Command): Command {
     .optionsGroup("Candidate (without one, the reference server):")
     .option("--fault <NAME>", "break the reference server in this way (repeatable)", repeatable)
     .option("--release <VERSION>", "a published release, or latest", version)
+    .option("--latest-dependencies", "with --release: dependencies as of today, not of the release's day")
     .option("--git <URL_OR_PATH>", "a repository, of which --commit is built", nonEmpty)
     .option("--commit <SHA>", "a commit, or a branch or tag that is resolved once", ref)
     .option("--venv <DIR>", "an installed Python environment, measured as it is", nonEmpty)
     .option("--command <COMMAND>", "a shell command that serves on 127.0.0.1 at {port} or $PORT", nonEmpty)
     .option("--mount <PATH>", "let --command read this too, in the sandbox (repeatable)", repeatable)
     .option("--url <URL>", "a running server, with its key in ASSAY_SESSION_KEY; at best blocked", httpUrl)
+    .option("--sandbox", "confine the reference server too, so that every scenario can be played")
     .option("--no-sandbox", "run the candidate unconfined, with your rights; self-approved runs only")
     .option("--provider-listen <HOST:PORT>", "where the scripted model listens (default: a free local port)", hostPort)
     .option("--provider-url <URL>", "where the candidate finds the scripted model, if not there", httpUrl);
@@ -75,12 +78,13 @@ export function candidateOf(options: CandidateOptions): CandidateSpec {
   const { git, commit, mount = [] } = options;
   if (!git !== !commit)
     throw new UsageError("--git and --commit go together: assay builds a commit, never a working tree.");
+  if (options.latestDependencies && !options.release) throw new UsageError("--latest-dependencies is for --release.");
   if (mount.length > 0 && !options.command) throw new UsageError("--mount is for --command.");
   const absent = mount.find((path) => !existsSync(path));
   if (absent) throw new UsageError(`--mount ${absent} does not exist.`);
   // As git has it, a colon before the first slash makes a URL.
   if (git && commit) return { kind: "git", location: /^[^/]*:/.test(git) ? git : resolve(git), ref: commit };
-  if (options.release) return { kind: "release", version: options.release };
+  if (options.release) return { kind: "release", version: options.release, today: options.latestDependencies };
   if (options.venv) return { kind: "venv", folder: resolve(options.venv) };
   if (options.command)
     return {

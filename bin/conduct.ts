@@ -19,27 +19,35 @@ export function conductOptions(command: Command): Command {
   return verdictOptions(command, "the evidence folder, new or empty (default: evidence/RUN_ID)");
 }
 
-async function authorityOf(options: ConductOptions): Promise<Authority> {
+async function authorityOf(options: ConductOptions, sandboxed: boolean): Promise<Authority> {
   const { approval, trust, keys, config, only } = options;
   const missing = (["approval", "trust", "keys"] as const).filter((flag) => !options[flag]);
   if (missing.length % 3 !== 0) throw new UsageError(`An approved run also needs --${missing.join(" and --")}.`);
   if (approval && options.require)
     throw new UsageError("--require is for self-approved runs. Use `assay approve --require`.");
-  if (approval && !options.sandbox) throw new UsageError("--no-sandbox is for self-approved runs.");
+  if (approval && options.sandbox === false) throw new UsageError("--no-sandbox is for self-approved runs.");
 
   const configuration = config
     ? await (await import("../runner/configuration-file.ts")).readConfiguration(config)
     : undefined;
   const bundle = options.bundle ? await readBundle(options.bundle) : undefined;
   if (!approval || !trust || !keys)
-    return selfApprove(bundle ?? builtInBundle(), configuration ?? Configuration.parse({}), options);
+    return selfApprove(bundle ?? builtInBundle(), configuration ?? Configuration.parse({}), { ...options, sandboxed });
   const owner = await readPublicKey(trust);
-  return underApproval({ approval: await readApproval(approval, [owner]), owner, keys, bundle, configuration, only });
+  return underApproval({
+    approval: await readApproval(approval, [owner]),
+    owner,
+    keys,
+    bundle,
+    configuration,
+    only,
+    sandboxed,
+  });
 }
 
 /** The reference server is assay's own code, so a self-approved run of it needs no sandbox and no flag. */
 function isSandboxed({ kind }: CandidateSpec, { sandbox, approval }: ConductOptions): boolean {
-  return sandbox && kind !== "url" && (kind !== "reference" || approval !== undefined);
+  return kind !== "url" && (sandbox ?? (kind !== "reference" || approval !== undefined));
 }
 
 export async function conductRun(
@@ -49,11 +57,12 @@ export async function conductRun(
 ): Promise<void> {
   const { out, providerListen, providerUrl, keys, trust, json } = options;
   const candidate = candidateOf(options);
-  const authority = await authorityOf(options);
+  const sandboxed = isSandboxed(candidate, options);
+  const authority = await authorityOf(options, sandboxed);
   const progress = new Progress(process.stderr);
   const { say } = progress;
   const places = { out, providerListen, providerUrl, secret: keys ? [keys] : [] };
-  const request = { authority, candidate, sandboxed: isSandboxed(candidate, options), ...places, say, interrupt };
+  const request = { authority, candidate, sandboxed, ...places, say, interrupt };
   const judged = await run({ ...request, remote: remote?.(say) }).finally(() => progress.stop());
   showVerdict(judged, { json, again: judgeAgain(judged, trust ? [trust] : []) });
 }

@@ -3,6 +3,7 @@ import { Argument, type Command } from "commander";
 import { UsageError } from "../evidence-schema/blocked.ts";
 import { keyId, newSigningKey, privatePem, publicPem } from "../evidence-schema/keys.ts";
 import { keyFiles } from "../runner/inputs.ts";
+import { KEYS_FOLDER } from "../runner/places.ts";
 import { nonEmpty } from "./options.ts";
 import { print } from "./output.ts";
 
@@ -11,7 +12,7 @@ const ROLES = ["owner", "controller", "provider", "judge"];
 export function define(command: Command): void {
   command
     .addArgument(new Argument("[ROLE...]", "whose keys to make (default: all)").choices(ROLES))
-    .option("--out <DIR>", "where ROLE.pem and ROLE.pub.pem go", nonEmpty, "keys")
+    .option("--out <DIR>", "where ROLE.pem and ROLE.pub.pem go", nonEmpty, KEYS_FOLDER)
     .action(async (named: string[], { out }: { out: string }) => {
       const roles = ROLES.filter((role) => named.length === 0 || named.includes(role));
       const taken = roles.flatMap((role) => Object.values(keyFiles(out, role))).find((path) => existsSync(path));

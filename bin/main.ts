@@ -16,10 +16,12 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   verify: ["play the scenarios with a ticket, and fetch the evidence", () => import("./verify.ts")],
   judge: ["check a run's proofs and apply the rules, offline", () => import("./judge.ts")],
   export: ["write evidence as an archive, and its verdict as an attestation", () => import("./export.ts")],
+  rules: ["list the contract's scenarios and rules", () => import("./rules.ts")],
   runs: ["list this machine's attempts, or release the storage that they keep", () => import("./runs.ts")],
   doctor: ["check this machine, and say how to mend what it lacks", () => import("./doctor.ts")],
   keygen: ["make the keys of the owner and the roles", () => import("./keygen.ts")],
   pack: ["pack a contract into a bundle", () => import("./pack.ts")],
+  qualify: ["prove each rule on the reference server, good and broken", () => import("./qualify.ts")],
   approve: ["review what has changed, then sign an approval", () => import("./approve.ts")],
 };
 
@@ -41,7 +43,10 @@ export async function main(argv: readonly string[], interrupt: AbortSignal): Pro
     await program.parseAsync(argv);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
-    if (error instanceof UsageError) {
+    // What is left of these comes from a path that the user gave, in a flag or in ASSAY_HOME.
+    const badPath =
+      error instanceof Error && "code" in error && /^E(NOENT|ISDIR|NOTDIR|EXIST|ACCES|ROFS)$/.test(String(error.code));
+    if (error instanceof UsageError || badPath) {
       console.error(`error: ${error.message.split("\n").map(plain).join("\n")}`);
       return EXIT.usage;
     }

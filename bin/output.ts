@@ -15,10 +15,15 @@ export function printJson(value: object): void {
   process.stdout.write(`${plainJson(value)}\n`);
 }
 
-/** The command that judges this evidence again. */
-export function judgeAgain({ out }: Judged, trust: readonly string[]): string | undefined {
-  const keys = trust.length > 0 ? trust : [join(out ?? "", FILES.ownerKey)];
-  return out && ["assay", "judge", out, ...keys.flatMap((key) => ["--trust", key])].map(quote).join(" ");
+/** The command that judges this evidence again. `flags` are those that the evidence does not carry. */
+export function judgeAgain(
+  { out }: Judged,
+  trust: readonly string[],
+  flags: Record<string, readonly string[] | undefined> = {},
+): string | undefined {
+  const named = { trust: trust.length > 0 ? trust : [join(out ?? "", FILES.ownerKey)], ...flags };
+  const words = Object.entries(named).flatMap(([flag, values = []]) => values.flatMap((value) => [`--${flag}`, value]));
+  return out && [...(process.env.npm_execpath ? ["npx"] : []), "assay", "judge", out, ...words].map(quote).join(" ");
 }
 
 /** Prints the verdict, and makes it the exit status. */

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import { replaceFile } from "../evidence-schema/disk.ts";
+import { replaceOwnFile } from "../evidence-schema/disk.ts";
 import { parseBundle, rulesOf } from "../evidence-schema/manifest.ts";
 import { pack } from "../owner/pack.ts";
 import { count } from "../reports/text.ts";
@@ -22,7 +22,7 @@ export function define(command: Command): void {
         throw new UsageError(`${folder} cannot be packed: ${messageOf(error)}`);
       };
       const bundle = folder ? await pack(folder).catch(refuse) : builtInBundle();
-      replaceFile(out, bundle);
+      replaceOwnFile(out, bundle, "assay.bundle/1");
       const { manifest } = parseBundle(bundle);
       const size = `${count(manifest.scenarios.length, "scenario")}, ${count(rulesOf(manifest).length, "rule")}`;
       print(`${sha256(bundle)}  ${out}  (${manifest.name} ${manifest.version}: ${size})`);

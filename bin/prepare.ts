@@ -1,9 +1,10 @@
-import { existsSync, rmSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { link } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
+import { isWithin } from "../controller/sandbox/policy.ts";
 import { authorityOf, type HostPort, LOOPBACK } from "../evidence-schema/address.ts";
-import { UsageError } from "../evidence-schema/blocked.ts";
-import { replaceFile } from "../evidence-schema/disk.ts";
+import { Blocked, messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { quote } from "../evidence-schema/shell.ts";
 import { isSafeGateway } from "../evidence-schema/ticket.ts";
 import { type ConductOptions, conductOptions, conductRun } from "./conduct.ts";
@@ -25,6 +26,9 @@ export function define(command: Command, interrupt: AbortSignal): void {
       const { ticket: file, listen = LOOPBACK, publicUrl: url } = options;
       if (existsSync(file)) throw new UsageError(`${file} exists. Remove it, or name another with --ticket.`);
       if (!existsSync(dirname(file))) throw new UsageError(`There is no folder ${dirname(file)} for the ticket.`);
+      if (options.command && [".", ...(options.mount ?? [])].some((shown) => isWithin(resolve(shown), resolve(file)))) {
+        throw new UsageError(`The command could read ${file}. Name a place outside its folders with --ticket.`);
+      }
       if (url && listen.port === 0)
         throw new UsageError("--public-url needs --listen, with the port to which it leads.");
       if (!isSafeGateway(url ?? `http://${authorityOf(listen)}`)) {
@@ -36,7 +40,14 @@ export function define(command: Command, interrupt: AbortSignal): void {
       await conductRun(options, interrupt, (say) => ({
         gateway: { listen, url },
         async issue(ticket) {
-          replaceFile(file, `${JSON.stringify(ticket)}\n`, 0o600);
+          // It appears whole, and never in the place of another run's.
+          const draft = `${file}.${process.pid}`;
+          writeFileSync(draft, `${JSON.stringify(ticket)}\n`, { mode: 0o600, flag: "wx" });
+          await link(draft, file)
+            .catch((error: unknown) =>
+              Promise.reject(new Blocked("verifier-lost", `The ticket cannot be written: ${messageOf(error)}`)),
+            )
+            .finally(() => rmSync(draft));
           written = true;
           say(`Ready for: assay verify ${quote(file)}${ticket.owner ? "" : " --trust OWNER_KEY"}`);
         },

@@ -1,6 +1,16 @@
 import type { Command } from "commander";
+import { candidateOf } from "./candidate.ts";
 import { type ConductOptions, conductOptions, conductRun } from "./conduct.ts";
 
+const FIRST_LOOK = ["WS-REPLAY-001", "WS-RESTART-001", "LEGACY-EVENTS-001"];
+
 export function define(command: Command, interrupt: AbortSignal): void {
-  conductOptions(command).action((options: ConductOptions) => conductRun(options, interrupt));
+  conductOptions(command)
+    .option("--quick", "a first look: three scenarios, unless a candidate, a fault or --only asks for more")
+    .action((options: ConductOptions & { quick?: boolean }) => {
+      const plain =
+        candidateOf(options).kind === "reference" &&
+        !(options.fault || options.only || options.require || options.bundle);
+      return conductRun(options.quick && plain ? { ...options, only: FIRST_LOOK } : options, interrupt);
+    });
 }

@@ -14,11 +14,12 @@ export interface Wishes {
   readonly keys: Approval["keys"] | undefined;
   readonly require: readonly string[];
   readonly propose: readonly string[];
-  readonly seconds: number;
+  readonly seconds: number | undefined;
 }
 
 /** Clocks differ a little, and an approval should work at once on another machine. */
 const SKEW_MS = 300_000;
+const FIRST_PERIOD_MS = 90 * 86_400_000;
 
 /** The contract suggests a status only for a new rule. It cannot change one that the owner has decided. */
 function roster({ bundle, previous, require, propose }: Wishes): Record<string, RuleStatus> {
@@ -39,13 +40,15 @@ export function draft(wishes: Wishes): Approval {
   if (!repository || !keys) throw new UsageError("A first approval needs --repository and --keys.");
   if (new Set(Object.values(keys)).size < Object.keys(keys).length)
     throw new UsageError("Each role needs a key of its own.");
+  const now = Date.now();
+  const lastPeriod = before ? Date.parse(before.notAfter) - Date.parse(before.notBefore) - SKEW_MS : FIRST_PERIOD_MS;
   return {
     version: (before?.version ?? 0) + 1,
     previous: wishes.previous?.digest ?? null,
     selfApproved: false,
     repository,
-    notBefore: new Date(Date.now() - SKEW_MS).toISOString(),
-    notAfter: new Date(Date.now() + wishes.seconds * 1000).toISOString(),
+    notBefore: new Date(now - SKEW_MS).toISOString(),
+    notAfter: new Date(now + (wishes.seconds ? wishes.seconds * 1000 : lastPeriod)).toISOString(),
     ...pin(wishes.bundle, wishes.configuration ?? Configuration.parse(before?.settings ?? {})),
     rules: roster(wishes),
     keys,

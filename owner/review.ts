@@ -2,6 +2,7 @@
 import { structuredPatch } from "diff";
 import { keyId, parsePublicKey } from "../evidence-schema/keys.ts";
 import { type Bundle, rulesOf } from "../evidence-schema/manifest.ts";
+import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
 
 export interface Version {
@@ -54,12 +55,27 @@ function ruleChanges(before: Approval["rules"], after: Approval["rules"]): strin
   });
 }
 
+/** A fault that the new bundle no longer names was not tried, so nothing shows that it is caught. */
+function escapes({ approval: old, bundle }: Version, { rules }: Approval, { faults }: Qualification): string[] {
+  const counted = rulesOf(bundle.manifest).filter(({ id }) => old.rules[id] === "required");
+  return counted.flatMap(({ id, wrongCases }) =>
+    wrongCases.flatMap((fault) => {
+      const caught = Object.hasOwn(faults, fault) && faults[fault]?.some((rule) => rules[rule] === "required");
+      return caught ? [] : [`! ${fault}, which ${id} caught`];
+    }),
+  );
+}
+
 async function terms({ repository, version, notAfter, bundle, keys }: Approval): Promise<object> {
   const ids = Object.entries(keys).map(async ([role, pem]) => [role, await keyId(parsePublicKey(pem))]);
   return { version, repository, "valid until": notAfter, bundle, keys: Object.fromEntries(await Promise.all(ids)) };
 }
 
-export async function review(before: Version | undefined, { approval, bundle }: Version): Promise<Section[]> {
+export async function review(
+  before: Version | undefined,
+  { approval, bundle }: Version,
+  qualification: Qualification,
+): Promise<Section[]> {
   const manifestOf = (each: Bundle | undefined): string => (each ? `${JSON.stringify(each.manifest, null, 2)}\n` : "");
   const proposed = rulesOf(bundle.manifest).filter(({ id }) => approval.rules[id] === "proposed");
   return [
@@ -67,6 +83,10 @@ export async function review(before: Version | undefined, { approval, bundle }: 
     { title: "The bundle's manifest", lines: diff(manifestOf(before?.bundle), manifestOf(bundle)) },
     { title: "Configuration", lines: changes(before?.approval.settings ?? {}, approval.settings) },
     { title: "Rules", lines: ruleChanges(before?.approval.rules ?? {}, approval.rules) },
+    {
+      title: "Wrong cases that failed a run before, and would now pass",
+      lines: before ? escapes(before, approval, qualification) : [],
+    },
     { title: "Terms", lines: changes(before ? await terms(before.approval) : {}, await terms(approval)) },
     {
       title: "Decisions to make: these rules are proposed, and do not count until you add --require RULE_ID",

@@ -31,7 +31,11 @@ function content(entry: Entry): string {
     case "server":
       return `server ${entry.event} ${entry.detail}`;
     case "done":
-      return `${entry.outcome} ${entry.detail}`;
+      return `${entry.outcome} ${entry.detail}${entry.found ? `found ${JSON.stringify(entry.found.text)}` : ""}`;
+    case "tapped":
+      return `client ${entry.what} ${entry.data.text}`;
+    case "visit":
+      return `visit ${entry.visit + 1} to a site`;
     default:
       return `${entry.kind} ${"detail" in entry ? entry.detail : ""}`;
   }

@@ -8,6 +8,7 @@ import { clip, count, type Paint, plain, type Style } from "./text.ts";
 const MARKS: Record<Result, string> = { pass: "✓", fail: "✗", blocked: "?" };
 const COLOURS: Record<Result, Style> = { pass: "green", fail: "red", blocked: "yellow" };
 const ENTRIES_SHOWN = 4;
+const DETAILED_UP_TO = 8;
 
 export interface Look {
   readonly paint: Paint;
@@ -30,26 +31,38 @@ function ruleLines(rule: RuleVerdict, entries: ReadonlyMap<number, Entry>, { pai
   ];
 }
 
-function scenarioLines(scenario: ScenarioVerdict, entries: ReadonlyMap<number, Entry>, look: Look): string[] {
+function scenarioLines(
+  scenario: ScenarioVerdict,
+  entries: ReadonlyMap<number, Entry>,
+  look: Look,
+  detailed: boolean,
+): string[] {
   const { id, title, result, rules } = scenario;
   const head = `${look.paint(COLOURS[result], result.padEnd(7))} ${look.paint("bold", id)}  ${plain(title)}`;
   // Rules that only lack their observation follow from whatever stopped the scenario. One line is enough for them.
   const idle = rules.filter(({ code }) => code === "not-observed");
   const folded = idle.length > 1 ? idle : [];
-  const shown = rules.filter((rule) => !folded.includes(rule)).flatMap((rule) => ruleLines(rule, entries, look));
+  const shown = rules
+    .filter((rule) => !folded.includes(rule) && (detailed || rule.result !== "pass"))
+    .flatMap((rule) => ruleLines(rule, entries, look));
   const names = folded.map((rule) => rule.id.split("/")[1]).join(", ");
   const rest = `  ${look.paint("yellow", MARKS.blocked)} ${look.paint("dim", `not reached: ${names}`)}`;
-  return [head, ...shown, ...(names ? [rest] : []), ""];
+  return [head, ...shown, ...(names ? [rest] : []), ...(detailed ? [""] : [])];
 }
 
-function summary({ result, scenarios, blockers }: Verdict): string {
+function gravity({ result, rules }: ScenarioVerdict): number {
+  return 2 * ["pass", "blocked", "fail"].indexOf(result) + Number(rules.some((rule) => rule.result !== "pass"));
+}
+
+function summary({ result, scenarios, blockers, omitted }: Verdict): string {
   const rules = scenarios.flatMap((scenario) => scenario.rules);
   const required = rules.filter(({ status }) => status === "required");
   const failed = rules.filter((rule) => rule.result === "fail");
   const counting = failed.filter(({ status }) => status === "required").map(({ id }) => id);
   const proposed = failed.length - counting.length;
-  const aside = proposed > 0 ? ` ${count(proposed, "proposed rule")} failed, which does not count.` : "";
-  if (result === "pass") return `All ${required.length} required rules hold.${aside}`;
+  const aside = proposed > 0 ? ` ${count(proposed, "proposed rule")} failed without counting.` : "";
+  if (result === "pass")
+    return `All ${required.length} required rules hold.${aside}${omitted.length > 0 ? ` ${count(omitted.length, "scenario")} left out.` : ""}`;
   if (result === "fail")
     return `${counting.length} of ${required.length} required rules failed: ${counting.join(", ")}.${aside}`;
   return `Neither pass nor fail, for ${blockers.length === 1 ? "this reason" : "these reasons"}:`;
@@ -72,9 +85,11 @@ function facts(verdict: Verdict): [string, string | undefined][] {
     ["Sandbox", sandboxed === false && candidate?.kind !== "reference" ? "none, and no memory cap" : undefined],
     [
       "Approval",
-      selfApproved ? "self-approved, with throw-away keys" : approval && `${approval.slice(0, 12)}, for ${repository}`,
+      selfApproved
+        ? "self-approved, with throw-away keys"
+        : approval && `${approval.slice(0, 12)}${repository ? `, for ${repository}` : ""}`,
     ],
-    ["Left out", omitted.join(", ")],
+    ["Left out", omitted.length > 8 ? count(omitted.length, "scenario") : omitted.join(", ")],
     ["Stages", timings.join(", ")],
   ];
 }
@@ -91,9 +106,15 @@ export function renderVerdict(
   const entries = entriesAt(evidence, new Set(named));
   // When nothing was observed, a list of rules would only hide the cause.
   const observed = scenarios.some(({ rules }) => rules.some(({ code }) => code !== "not-observed"));
+  // In a long list, rules that hold are not shown, and the worst comes last, where it stays on screen.
+  const detailed = scenarios.length <= DETAILED_UP_TO;
+  const ordered = detailed
+    ? scenarios
+    : scenarios.toSorted((a, b) => gravity(a) - gravity(b) || (a.id < b.id ? -1 : 1));
   const lines = [
     "",
-    ...(observed ? scenarios.flatMap((scenario) => scenarioLines(scenario, entries, look)) : []),
+    ...(observed ? ordered.flatMap((scenario) => scenarioLines(scenario, entries, look, detailed)) : []),
+    ...(detailed ? [] : [""]),
     ...[...facts(verdict), ...extra].flatMap(([name, value]) => (value ? [`${name.padEnd(10)} ${plain(value)}`] : [])),
     "",
     `${look.paint(COLOURS[result], look.paint("bold", result.toUpperCase()))}  ${summary(verdict)}`,

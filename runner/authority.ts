@@ -3,7 +3,7 @@ import { createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { AttemptLog } from "../controller/state/attempts.ts";
-import { Blocked, orBlock } from "../evidence-schema/blocked.ts";
+import { Blocked, orBlock, UsageError } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { keyId, newSigningKey, publicPem } from "../evidence-schema/keys.ts";
 import { type Manifest, parseBundle } from "../evidence-schema/manifest.ts";
@@ -35,19 +35,27 @@ export interface Authority {
 export interface Selection {
   readonly only?: readonly string[] | undefined;
   readonly require?: readonly string[] | undefined;
+  readonly sandboxed?: boolean;
 }
 
 const DAY_MS = 86_400_000;
 
-function select(bundle: Buffer, { only = [] }: Selection): Pick<Authority, "manifest" | "scenarios"> {
+/** With no sandbox, the scenarios that need one are left out. The verdict names them. */
+function select(
+  bundle: Buffer,
+  { only = [], sandboxed = false }: Selection,
+): Pick<Authority, "manifest" | "scenarios"> {
   const { manifest } = parseBundle(bundle);
-  return {
-    manifest,
-    scenarios: selectScenarios(
-      manifest.scenarios.map(({ id }) => id),
-      only,
-    ),
-  };
+  const chosen = selectScenarios(
+    manifest.scenarios.map(({ id }) => id),
+    only,
+  );
+  const scenarios = chosen.filter(
+    (id) => sandboxed || !manifest.scenarios.some((each) => each.id === id && each.sandbox),
+  );
+  if (scenarios.length === 0)
+    throw new UsageError(`${chosen.join(", ")} can be played only in the sandbox: add --sandbox.`);
+  return { manifest, scenarios };
 }
 
 /** The private keys live only in memory, so once the run is over nobody can sign for it. */

@@ -5,7 +5,8 @@ import { z } from "zod";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
 import { Bundle } from "../evidence-schema/manifest.ts";
-import { ModelCall } from "../evidence-schema/provider.ts";
+import { ModelCall, Visit } from "../evidence-schema/provider.ts";
+import { Qualification } from "../evidence-schema/qualification.ts";
 import { Receipt } from "../evidence-schema/receipt.ts";
 import { Entry } from "../evidence-schema/record.ts";
 import { PREDICATES } from "../evidence-schema/statements.ts";
@@ -37,7 +38,9 @@ const formats = {
   configuration: Configuration,
   entry: Entry,
   "model-call": ModelCall,
+  qualification: Qualification,
   receipt: Receipt,
+  visit: Visit,
   ticket: Ticket,
 };
 mkdirSync(built("schemas"), { recursive: true });

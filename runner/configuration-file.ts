@@ -27,7 +27,7 @@ function problemsOf(document: Document, issue: z.core.$ZodIssue): Problem[] {
     return issue.keys.map((key) => at([...issue.path, key], `is no setting. There are: ${known}`));
   }
   const node = document.getIn(issue.path, true);
-  const found = isScalar(node) ? `, but it is ${node.source || "empty"}` : "";
+  const found = isScalar(node) && issue.path.length > 0 ? `, but it is ${node.source?.slice(0, 60) || "empty"}` : "";
   const message = issue.message.replace(/^Invalid input: expected (object|record).*/, "must be a map of settings");
   return [at(issue.path, message.replace("Invalid input: expected", "must be") + found)];
 }

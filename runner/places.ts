@@ -12,7 +12,9 @@ export const BUILT_IN_BUNDLE = built("agent-server.bundle.json");
 
 export const REFERENCE = built("programs/reference");
 
+/** The defaults, in the current folder. */
 export const EVIDENCE_ROOT = "evidence";
+export const KEYS_FOLDER = "keys";
 
 /** What must be kept: bundles, the attempt log, and the storage of failed runs. */
 export function home(): string {

@@ -103,7 +103,19 @@ test.for([
     "something kills the server",
     async () => ({ command: patched('serve(() => process.kill(process.pid, "SIGKILL"))') }),
     "candidate-killed",
-    /SIGKILL/,
+    /signal 9/,
+  ],
+  [
+    "someone stops the server",
+    async () => ({ command: patched('serve(() => process.kill(process.pid, "SIGTERM"))') }),
+    "candidate-killed",
+    /signal 15/,
+  ],
+  [
+    "its file is written during the run",
+    async () => ({ command: patched('(await import("node:fs")).appendFileSync(process.argv[1], " ")') }),
+    "artifact-changed",
+    /main.mjs/,
   ],
   [
     "no verifier comes in the time to live",
@@ -145,6 +157,25 @@ test.for([
   expect([verdict.result, rules(verdict)[0].found]).toEqual(["fail", found]);
 });
 
+test("a scenario that kills the server does not spoil the verdict of one beside it", async () => {
+  const script = `const { prototype } = http.Server, pass = prototype.emit;
+    prototype.emit = function (name, ...args) {
+      return args[0]?.url?.includes("limit=101") ? process.exit(1) : pass.call(this, name, ...args);
+    }`;
+  const { verdict } = await runHere({ only: ["PAGE-PARAMS-001", "WS-RESTART-001"], command: patched(script) });
+  expect(verdict.scenarios.map(({ id, result }) => `${id} ${result}`)).toEqual([
+    "PAGE-PARAMS-001 fail",
+    "WS-RESTART-001 pass",
+  ]);
+});
+
+test("a crash that no scenario causes alone is not forgiven", async () => {
+  const script = "let posts = 0; serve(() => ++posts === 2 && process.exit(1))";
+  const once = `if (!(await import("node:fs")).existsSync("crashed")) { (await import("node:fs")).writeFileSync("crashed", ""); ${script} }`;
+  const { verdict } = await runHere({ only: ["LEGACY-EVENTS-001", "WS-REPLAY-001"], command: patched(once) });
+  expect(failed(verdict)).toEqual(["WS-REPLAY-001/completes", "LEGACY-EVENTS-001/completes"]);
+});
+
 test("fail when a scenario is flooded", async () => {
   const { verdict } = await runHere({ only, settings: { limits: { scenario: "5K" } } });
   expect([verdict.result, rules(verdict)[0].found]).toEqual(["fail", "more than 5120 bytes in one scenario"]);
@@ -157,10 +188,12 @@ test("a URL is at best blocked, and its observations are shown", async () => {
   });
   onTestFinished(() => server.child.kill());
   await expect.poll(() => fetch(`http://127.0.0.1:${PORT}/ready`).then(({ ok }) => ok), { timeout: 20_000 }).toBe(true);
-  const run = await assay(["run", "--url", `http://127.0.0.1:${PORT}/`, "--json"], { env: { ASSAY_SESSION_KEY: key } });
+  const run = await assay(["run", "--url", `http://127.0.0.1:${PORT}/`, "--only", "WS-RE*", ...QUICK, "--json"], {
+    env: { ASSAY_SESSION_KEY: key },
+  });
   expectBlocked(run, "unbound");
   const completes = rules(run.json).filter(({ id }) => id.endsWith("/completes"));
-  expect(completes.map(({ result, code }) => code ?? result)).toEqual(["pass", "control-unavailable", "pass"]);
+  expect(completes.map(({ result, code }) => code ?? result)).toEqual(["pass", "pass", "control-unavailable"]);
 });
 
 test("preflight names all that a machine lacks, and creates nothing", async () => {

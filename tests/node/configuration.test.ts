@@ -55,6 +55,10 @@ test.each(
     [`${CLEAN}  memory: 3G\n`, "assay.yaml:6: Map keys must be unique"],
     [`${CLEAN}environment:\n  DEBUG: true\n`, "assay.yaml:7: environment.DEBUG must be text: put it in quotes"],
     [`${CLEAN}environment:\n  A B: x\n`, "assay.yaml:7: environment.A B is not a variable's name"],
+    [
+      `${CLEAN}environment:\n  HTTP_PROXY: x\n`,
+      "assay.yaml:7: environment.HTTP_PROXY is not a variable's name, or names a proxy",
+    ],
     [`${CLEAN}---\ndisk: {}\n`, "assay.yaml:6: Source contains multiple documents"],
     ["limits: 2G\n", "assay.yaml:1: limits must be a map of settings"],
     ["- a\n", "assay.yaml:1: the file must be a map of settings"],

@@ -19,7 +19,7 @@ import {
   write,
 } from "../support/cli.ts";
 
-const bare = (command) => ["run", "--no-sandbox", "--command", command, "--out", "out", "--json"];
+const bare = (command) => ["run", "--no-sandbox", "--command", command, "--only", "WS-RE*", "--out", "out", "--json"];
 const pidsIn = (path) => readFileSync(path, "utf8").trim().split("\n").map(Number);
 
 test.for([
@@ -43,7 +43,7 @@ test.for([
 test("a restart kills the whole tree, even a child that ignores SIGTERM", async () => {
   const child = `sh -c 'trap "" TERM; echo $$ >>children; exec sleep 600' &`;
   const check = "for pid in $(cat children); do ps -o stat= -p $pid | grep -v Z && exit 9; done;";
-  const run = await assay([...bare(`touch children; ${check} ${child} exec ${SERVE}`), "--only", "WS-RESTART-001"]);
+  const run = await assay(bare(`touch children; ${check} ${child} exec ${SERVE}`));
   expectPass(run);
   const children = pidsIn(join(run.cwd, "children"));
   expect([children.length, living(children)]).toEqual([2, []]);
@@ -79,7 +79,7 @@ test("the next start removes what a crashed run left, and nothing of one that is
 test("a failed run keeps its storage until it is released, and its attempt for good", async () => {
   const env = { ASSAY_HOME: folder() };
   const { json } = await assay(["run", "--fault", "legacy-reordered", "--json", ...QUICK], { env });
-  expect(readdirSync(join(json.storage, "conversations"))).toHaveLength(1);
+  expect(readdirSync(join(json.storage, "server-1/conversations"))).toHaveLength(1);
   expect((await assay(["runs", "release", "../home"], { env })).status).toBe(64);
   expect((await assay(["runs", "release", json.run], { env })).stdout).toContain("1 run");
   expect(existsSync(json.storage)).toBe(false);

@@ -6,7 +6,16 @@ import { keyId, newSigningKey } from "../../dist/evidence-schema/keys.js";
 import { pack } from "../../dist/owner/pack.js";
 import { builtInBundle } from "../../dist/runner/bundles.js";
 import { readPublicKey } from "../../dist/runner/inputs.js";
-import { approve, assay, CHECKOUT, expectBlocked, folder, predicateOf, write } from "../support/cli.ts";
+import {
+  approve,
+  assay,
+  CHECKOUT,
+  expectBlocked,
+  folder,
+  predicateOf,
+  write,
+  writeQualification,
+} from "../support/cli.ts";
 
 const LIVE_ORDER = "WS-REPLAY-001/live-order";
 
@@ -48,7 +57,7 @@ describe("an owner", () => {
 
   beforeAll(async () => {
     cwd = folder();
-    flags = await approve(cwd, "--repository", "acme/server");
+    flags = await approve(cwd, "--repository", "acme/server", "--valid-for", "2d");
   });
 
   test("has private keys that are never written over", async () => {
@@ -68,9 +77,20 @@ describe("an owner", () => {
     const bundle = JSON.parse(await pack(changed));
     bundle.code += '\nprocess.getBuiltinModule("fs").writeFileSync("ran", "\u001b[2K");';
     write(join(cwd, "next.json"), JSON.stringify(bundle));
+    expect((await again(["--bundle", "next.json", "--yes"])).stdout).toContain("unqualified");
+    writeQualification(join(cwd, "next-qualification.json"), readFileSync(join(cwd, "next.json")));
     write(join(cwd, "assay.yaml"), "deadlines: { wait: 5m }");
     const { status, stdout } = await again(
-      ["--bundle", "next.json", "--config", "assay.yaml", "--propose", "WS-RESTART-001/model-calls"],
+      [
+        "--bundle",
+        "next.json",
+        "--qualification",
+        "next-qualification.json",
+        "--config",
+        "assay.yaml",
+        "--propose",
+        "WS-RESTART-001/replay-survives",
+      ],
       "n\n",
     );
     expect(stdout).toMatch(
@@ -79,7 +99,8 @@ describe("an owner", () => {
     for (const line of [
       "! removed   WS-REPLAY-001/error-not-stored (was required)",
       "+ added     WS-REPLAY-001/holds-turn (required)",
-      "! demoted   WS-RESTART-001/model-calls to proposed",
+      "! demoted   WS-RESTART-001/replay-survives to proposed",
+      "! restart-empties-replay, which WS-RESTART-001/replay-survives caught",
       "- deadlines.wait: 30\n  + deadlines.wait: 300",
       `${LIVE_ORDER}: Live durable frames`,
       "\\u001b[2K",
@@ -100,6 +121,8 @@ describe("an owner", () => {
       rules: { [LIVE_ORDER]: "required" },
     });
     expect(approval("approval.json.v1")).toEqual(first);
+    const period = ({ notBefore, notAfter }) => Date.parse(notAfter) - Date.parse(notBefore);
+    expect(period(approval())).toBe(period(first));
   });
 
   test("has runs refused that are not what was approved", async () => {

@@ -121,3 +121,18 @@ test("a call past the limit is a flood", async () => {
   await command({ kind: "close" });
   expect(notices).toContainEqual({ kind: "flood", detail: "a model call over 2000 bytes" });
 });
+
+test("a site needs its token, and its own witness says who showed it", async () => {
+  const site = { token: "the-token", pages: { "/page": Buffer.from("text").toString("base64") } };
+  await command({ kind: "site", scenario: "TEST-001", cue: "cue-site", site });
+  const visit = (authorization) =>
+    fetch(`${provider.address.modelUrl}/sites/cue-site/page`, { headers: { authorization } });
+  expect((await visit("Bearer wrong")).status).toBe(401);
+  expect((await visit(`Basic ${btoa("user:the-token")}`)).status).toBe(401);
+  expect(await (await visit("Bearer the-token")).text()).toBe("text");
+  await command({ kind: "close" });
+  const visits = notices.filter(({ kind }) => kind === "visit").map(({ line }) => line);
+  expect(visits.map((line) => JSON.parse(line).token)).toEqual([false, true, true]);
+  const { predicate } = await openStatement("sites", notices.find(({ kind }) => kind === "witness").sites, key);
+  expect(predicate.sha256).toBe(sha256(visits.join("")));
+});

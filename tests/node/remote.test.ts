@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { knock } from "../../dist/evidence-schema/wire.js";
@@ -66,6 +66,17 @@ test("a verifier that sees a failure and disconnects leaves that failure in the 
   expect(attempt).toMatchObject({ result: "fail", failed: ["LEGACY-EVENTS-001/resends-history"] });
 });
 
+test("nor does the loss of the caller's evidence folder", async () => {
+  const out = join(folder(), "out");
+  const verifier = rogue((action, send) => {
+    if (action.kind === "end") rmSync(out, { recursive: true });
+    send(action);
+  });
+  const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier, out });
+  const attempt = (await history()).runs.find(({ run }) => run === verdict.run);
+  expect(attempt).toMatchObject({ blocked: ["evidence-lost"], failed: ["LEGACY-EVENTS-001/resends-history"] });
+});
+
 test("one that spoils the run after a failure does not erase it either", async () => {
   const verifier = rogue((action, send) => send(action.kind === "end" ? { ...action, step: 999 } : action));
   const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier });
@@ -91,6 +102,11 @@ test.for([
   [
     "sends a path that names a host",
     opening((action, send) => send({ ...action, path: "@elsewhere.invalid/" })),
+    "verifier-deviated",
+  ],
+  [
+    "sends a header of the connection's own",
+    opening((action, send) => send({ ...action, headers: { Trailer: "x" } })),
     "verifier-deviated",
   ],
   ["dawdles", opening((action, send) => setTimeout(send, 3500, action)), "verifier-slow"],

@@ -20,13 +20,13 @@ describe("a run of the reference server", () => {
   let [run, out] = [];
   beforeAll(async () => {
     // With no PATH, nothing but Node can be used.
-    run = await assay(["run", "--json"], { env: { PATH: "" } });
+    run = await assay(["run", "--quick", "--json"], { env: { PATH: "" } });
     out = join(run.cwd, run.json.evidence);
   });
 
   test("passes every rule, and shows its progress on standard error", () => {
     expectPass(run);
-    expect(run.json.scenarios.map(({ id }) => id)).toEqual(["WS-REPLAY-001", "WS-RESTART-001", "LEGACY-EVENTS-001"]);
+    expect(run.json.scenarios.map(({ id }) => id)).toEqual(["WS-REPLAY-001", "LEGACY-EVENTS-001", "WS-RESTART-001"]);
     expect(new Set(rules(run.json).map(({ result }) => result))).toEqual(new Set(["pass"]));
     expect(run.stderr).toMatch(/^ +\d+\.\d s {2}Starting the server\n/);
     expect(run.json.stages.map(({ stage, outcome }) => `${stage} ${outcome}`)).toEqual([
@@ -86,7 +86,7 @@ test("a proposed rule is shown, and counts only when it is required", async () =
   expect(shown.stdout).toMatch(
     /✗ live-order \(proposed\).*\n +expected +seq 1\n +found +2\n( +#\d+ .* live ← \{"type":"durable".*\n){3}/,
   );
-  expect(shown.stdout).toContain("Left out   WS-RESTART-001, LEGACY-EVENTS-001");
+  expect(shown.stdout).toMatch(/Left out +\d+ scenarios/);
 
   const required = ["--require", "WS-REPLAY-001/live-order"];
   for (const { status, json } of [await assay([...flags, ...required, "--json"]), await judged(out, ...required)]) {
@@ -129,6 +129,10 @@ test.for([
   [["run", "--out", "."], "not empty"],
   [["prepare", "--listen", "0.0.0.0:8900"], "Plain HTTP is for loopback only"],
   [["judge", "."], "--trust"],
+  [["run", "--only", "STORE-FULL-001"], "add --sandbox"],
+  [["prepare", "--command", "true"], "The command could read ticket.json"],
+  [["pack", "--out", "mine"], "is not of the format"],
+  [["keygen", "--out", "mine"], "EEXIST"],
   [["walk"], "unknown command"],
 ])("%j is wrong usage, and creates nothing", async ([args, message]) => {
   const cwd = folder();

@@ -9,12 +9,12 @@ async function plan(maxRuns, ...scenarios) {
     maxRuns,
     {
       serverIsUp: () => server.up,
-      begin: (id) => events.push(id),
+      begin: ({ id, retake }) => events.push(retake ? `${id} again` : id),
       restart: async () => events.push("restart"),
       finish: () => events.push("finish"),
-      async revive() {
+      async renew(profile) {
         server.up = true;
-        events.push("revive");
+        events.push(profile ?? "renew");
       },
     },
   );
@@ -50,5 +50,17 @@ test("a scenario does not begin on a server that has died", async () => {
   const { schedule, events, server } = await plan(1, { id: "a" }, { id: "b" });
   server.up = false;
   await schedule.end("a");
-  expect(events).toEqual(["a", "revive", "b"]);
+  expect(events).toEqual(["a", "renew", "b"]);
+});
+
+test("each profile gets a fresh server", async () => {
+  const { schedule, events } = await plan(10, { id: "a" }, { id: "b", profile: "small" });
+  await schedule.end("a");
+  expect(events).toEqual(["a", "small", "b"]);
+});
+
+test("one that was disturbed in company is played once more, alone and on a fresh server", async () => {
+  const { schedule, events } = await plan(10, { id: "a" }, { id: "b" });
+  for (const id of ["a", "b", "a", "b"]) await schedule.end(id, true);
+  expect(events).toEqual(["a", "b", "renew", "a again", "renew", "b again", "finish"]);
 });

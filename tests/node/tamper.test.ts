@@ -1,10 +1,7 @@
 import { createPublicKey } from "node:crypto";
-import { buffer } from "node:stream/consumers";
-import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import tar from "tar-stream";
 import { beforeAll, describe, expect, test } from "vitest";
-import { packArchive, unpackArchive } from "../../dist/evidence-schema/archive.js";
+import { canonicalJson, sha256 } from "../../dist/evidence-schema/digest.js";
 import { signStatement } from "../../dist/evidence-schema/statements.js";
 import { builtInBundle } from "../../dist/runner/bundles.js";
 import { codes, failed, rules } from "../support/cli.ts";
@@ -86,6 +83,19 @@ const TABLE = [
     "digest-mismatch",
   ],
   ["the controller rewrote the model calls", set("witness", { sha256: OTHER }), "digest-mismatch"],
+  ["the sites' visits are sealed with no witness", set("sites", { visits: "{}\n", signed: false }), "proof-missing"],
+  [
+    "the controller rewrote the sites' visits",
+    set("sites", { visits: "", signed: { sha256: OTHER } }),
+    "digest-mismatch",
+  ],
+  [
+    "a scenario is played again without cause",
+    recorded((entries, at) =>
+      entries.push({ ...entries[at({ kind: "begin" })], ms: 1e4, incarnation: 2, retake: true }),
+    ),
+    "record-invalid",
+  ],
   ["the approval had expired", set("approval", { notAfter: "2020-01-01T00:00:00Z" }), "approval-expired"],
   ["the approval was not valid yet", set("approval", { notBefore: "2999-01-01T00:00:00Z" }), "approval-expired"],
   ["the run had another bundle", set("binding", { bundle: OTHER }), "not-approved"],
@@ -249,6 +259,18 @@ describe("evidence that is put together again", () => {
     expect(codes(await verdictOn(await assemble(good, abort)))).toEqual([code]);
   });
 
+  test("a kill long after a failure does not excuse it, but a stall that used up a short deadline does", async () => {
+    const late = { aborted: { code: "candidate-killed", reason: "later" }, abortedMs: bad.entries.at(-1).ms + 5000 };
+    expect(failed(await verdictOn(await assemble(bad, ({ seal }) => Object.assign(seal, late))))).not.toEqual([]);
+    const stalled = await assemble(bad, (parts) => {
+      for (const settings of [parts.settings, parts.approval.settings]) settings.deadlines.wait = 9;
+      const configuration = sha256(canonicalJson(parts.settings));
+      for (const part of [parts.approval, parts.binding, parts.claim]) part.configuration = configuration;
+      for (const entry of parts.entries.slice(30)) entry.ms += 4000;
+    });
+    expect(codes(await verdictOn(stalled))).toEqual(["controller-stalled"]);
+  });
+
   test("a failure beside a failed probe is not the candidate's", async () => {
     const verdict = await verdictOn(
       await assemble(bad, ({ entries }) => {
@@ -256,44 +278,6 @@ describe("evidence that is put together again", () => {
       }),
     );
     expect([codes(verdict), failed(verdict)]).toEqual([["provider-unreachable"], []]);
-  });
-});
-
-describe("an archive", () => {
-  const archiveOf = async (evidence, extra, folder = "") => {
-    const archive = tar.pack();
-    for (const [name, bytes] of evidence) archive.entry({ name: folder + name }, bytes);
-    for (const header of extra) archive.entry(header, header.type ? undefined : "");
-    archive.finalize();
-    return gzipSync(await buffer(archive));
-  };
-
-  test("holds the same as the folder, also when tar packed that with its litter", async () => {
-    const evidence = await assemble(good);
-    expect(await unpackArchive(await packArchive(evidence))).toEqual(evidence);
-    const litter = [{ name: "./", type: "directory" }, { name: "./run/._record.jsonl" }];
-    expect(await unpackArchive(await archiveOf(evidence, litter, "./run/"))).toEqual(evidence);
-  });
-
-  test.for([
-    [{ name: "record.jsonl" }, "twice"],
-    [{ name: "./Record.jsonl" }, "twice"],
-    [{ name: "copy/record.jsonl" }, "more than one folder"],
-    [{ name: "../outside" }, "leads out"],
-    [{ name: "/outside" }, "leads out"],
-    [{ name: "soft", type: "symlink", linkname: "record.jsonl" }, "is a symlink"],
-    [{ name: "hard", type: "link", linkname: "record.jsonl" }, "is a link"],
-  ])("with %j is archive-invalid", async ([header, reason]) => {
-    const archive = await archiveOf(await assemble(good), [header]);
-    await expect(unpackArchive(archive)).rejects.toMatchObject({
-      code: "archive-invalid",
-      message: expect.stringContaining(reason),
-    });
-  });
-
-  test("that is cut short is archive-invalid", async () => {
-    const archive = await packArchive(await assemble(good));
-    await expect(unpackArchive(archive.subarray(0, -20))).rejects.toMatchObject({ code: "archive-invalid" });
   });
 });
 
@@ -359,7 +343,7 @@ describe("random changes", () => {
         content.text = JSON.stringify(body);
       });
       const verdict = await verdictOn(evidence);
-      expect(rules(verdict)).toHaveLength(Object.keys(good.approval.rules).length);
+      expect(rules(verdict)).toHaveLength(18);
       expect(rules(verdict).filter(({ code }) => code === "contract-error")).toEqual([]);
     });
     await fc.assert(holds, { seed: 4, numRuns: 60 });

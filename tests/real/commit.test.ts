@@ -15,7 +15,21 @@ describe("an approved run of a commit of the real server", () => {
     );
     const flags = await approve(cwd, "--repository", repository.root, "--require", "WS-REPLAY-001/live-order");
     run = await assay(
-      ["run", "--git", repository.root, "--commit", repository.commit, ...flags, "--out", "out", "--json"],
+      [
+        "run",
+        "--git",
+        repository.root,
+        "--commit",
+        repository.commit,
+        ...flags,
+        "--only",
+        "WS-RE*",
+        "--only",
+        "LEGACY-EVENTS-001",
+        "--out",
+        "out",
+        "--json",
+      ],
       { cwd },
     );
   });

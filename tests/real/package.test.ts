@@ -3,7 +3,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { builtInBundle } from "../../dist/runner/bundles.js";
-import { CHECKOUT, expectPass, folder, launch, write } from "../support/cli.ts";
+import { CHECKOUT, expectPass, folder, launch, write, writeQualification } from "../support/cli.ts";
 
 test("the package installs, and its assay runs in the sandbox without root", async () => {
   const cwd = folder();
@@ -19,16 +19,25 @@ test("the package installs, and its assay runs in the sandbox without root", asy
   const env = { HOME: cwd, ASSAY_HOME: "", ASSAY_CACHE: "", XDG_STATE_HOME: "" };
   const assay = (...args) =>
     launch([...unprivileged, join(cwd, "node_modules/.bin/assay"), ...args], { cwd, env }).done;
-  expectPass(await assay("run", "--json"));
+  expectPass(await assay("run", "--quick", "--json"));
 
   await assay("keygen");
   await assay("pack");
   expect(readFileSync(join(cwd, "bundle.json")).equals(builtInBundle())).toBe(true);
+  writeQualification(join(cwd, "qualification.json"), builtInBundle());
   await assay("approve", "--key", "keys/owner.pem", "--keys", "keys", "--repository", "acme/server", "--yes");
   const reference = "node node_modules/assay/dist/programs/reference/main.mjs";
   const locked = "mkdir -p $HOME/a/b; chmod 0 $HOME/a;";
   const flags = ["--approval", "approval.json", "--trust", "keys/owner.pub.pem", "--keys", "keys"];
-  const approved = await assay("run", "--command", `${locked} exec ${reference}`, ...flags, "--json");
+  const approved = await assay(
+    "run",
+    "--command",
+    `${locked} exec ${reference}`,
+    ...flags,
+    "--only",
+    "WS-RESTART-001",
+    "--json",
+  );
   expectPass(approved);
   expect([approved.json.sandboxed, approved.json.storage]).toEqual([true, undefined]);
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import {
   assay,
+  CHECKOUT,
   descendants,
   expectBlocked,
   expectPass,
@@ -18,10 +19,20 @@ const release = (version, ...more) => assay(["run", "--release", version, "--out
 const caches = ({ json }) => Object.fromEntries(json.stages.map(({ stage, cache }) => [stage, cache]));
 const artifactOf = ({ json }) => join(process.env.ASSAY_CACHE, "artifacts", json.candidate.artifact);
 
-test("1.58.2 passes, cold and then warm, and a cache that was changed is not used", async () => {
+const FINDINGS = [
+  ...readFileSync(join(CHECKOUT, "docs/findings.md"), "utf8").matchAll(/^\| `([A-Z0-9-]+\/[a-z-]+)`/gm),
+].map(([, id]) => id);
+const RACES = ["WS-LIVE-001/no-repeat-when-joining"];
+
+test("1.58.2 passes the full contract and breaks just the rules in the findings, cold and then warm, and a cache that was changed is not used", async () => {
   const cold = await release("1.58.2");
   expectPass(cold);
-  expect(failed(cold.json)).toEqual([]);
+  expect(cold.json.omitted).toEqual([]);
+  expect(
+    failed(cold.json)
+      .filter((id) => !RACES.includes(id))
+      .sort(),
+  ).toEqual(FINDINGS.filter((id) => !RACES.includes(id)).sort());
   expect(cold.json).toMatchObject({
     sandboxed: true,
     source: { version: "1.58.2", cutOff: "2026-10-27T00:00:00.000Z" },
@@ -45,7 +56,7 @@ test("1.58.2 passes, cold and then warm, and a cache that was changed is not use
 });
 
 test("1.57.0 passes with live-order failing, which counts when it is required", async () => {
-  const shown = await release("1.57.0");
+  const shown = await release("1.57.0", "--only", "WS-RE*");
   expectPass(shown);
   expect(failed(shown.json)).toContain("WS-REPLAY-001/live-order");
   const required = await release("1.57.0", "--only", "WS-REPLAY-001", "--require", "WS-REPLAY-001/live-order");

@@ -86,11 +86,14 @@ test("a command sees its folder read-only, but not the keys or the evidence in i
   mkdirSync(join(cwd, "evidence"));
   write(join(cwd, "evidence/earlier"), "");
   const flags = await approve(cwd, "--repository", "acme/server");
-  const run = await assay(sandboxed(`find . -type f; touch planted 2>/dev/null; exec ${SERVE}`, ...flags, ...QUICK), {
-    cwd,
-  });
+  const run = await assay(
+    sandboxed(`find . -type f | sort; touch planted 2>/dev/null; exec ${SERVE}`, ...flags, ...QUICK),
+    {
+      cwd,
+    },
+  );
   expectPass(run);
-  expect([log(run), existsSync(join(cwd, "planted"))]).toEqual(["./approval.json\n", false]);
+  expect([log(run), existsSync(join(cwd, "planted"))]).toEqual(["./approval.json\n./qualification.json\n", false]);
 });
 
 test("the sandbox outlives a restart, and a daemon does not", async () => {
@@ -126,7 +129,7 @@ test("with the route shown healthy from inside, a server that never calls the mo
 test("a child that goes over the cap blocks the run, and so does a build that does", async () => {
   const hog = `'${process.execPath}' -e 'const held = Buffer.alloc(4e8, 1); setInterval(() => held, 1000)' &`;
   const cap = configured("limits: { memory: 256M }");
-  const run = await assay(sandboxed(`${hog} exec ${SERVE} error-swallowed`, ...cap));
+  const run = await assay(sandboxed(`${hog} exec ${SERVE} error-swallowed`, "--only", "WS-REPLAY-001", ...cap));
   expectBlocked(run, "memory-cap", /the cap is 256 MiB/);
   expect(failed(run.json)).toEqual([]);
   const { root } = await tinyRepository('import time\nheld = b"x" * 400_000_000\ntime.sleep(60)');
@@ -147,7 +150,7 @@ test("a kill by the kernel blocks the run", async () => {
     counter,
     killCounter(),
   ];
-  const run = start(sandboxed(`exec ${SERVE} error-swallowed`), { prefix });
+  const run = start(sandboxed(`exec ${SERVE} error-swallowed`, "--only", "WS-REPLAY-001"), { prefix });
   await run.says("Playing");
   write(counter, "oom_kill 1\n");
   const ended = await run.done;
@@ -156,7 +159,15 @@ test("a kill by the kernel blocks the run", async () => {
 });
 
 test("the time to live holds even when the controller is frozen", async () => {
-  const run = start(["prepare", "--command", SERVE, "--json", ...configured("deadlines: { run: 12s }")]);
+  const run = start([
+    "prepare",
+    "--command",
+    SERVE,
+    "--ticket",
+    join(folder(), "ticket.json"),
+    "--json",
+    ...configured("deadlines: { run: 12s }"),
+  ]);
   await run.says("assay verify");
   const [provider, ...sandbox] = descendants(run.child.pid);
   run.child.kill("SIGSTOP");
@@ -167,7 +178,7 @@ test("the time to live holds even when the controller is frozen", async () => {
 });
 
 test("a controller that is killed takes its sandbox with it", async () => {
-  const run = start(["prepare", "--command", SERVE]);
+  const run = start(["prepare", "--command", SERVE, "--ticket", join(folder(), "ticket.json")]);
   await run.says("assay verify");
   const started = descendants(run.child.pid);
   run.child.kill("SIGKILL");

@@ -13,7 +13,7 @@ const SCRIPT = `
   openssl req -x509 -newkey ed25519 -nodes -keyout tls.key -out tls.crt -subj /CN=proxy -addext subjectAltName=IP:192.0.2.1
 
   "$NODE" "$PROXY" 192.0.2.1 8900 &
-  "$NODE" "$ASSAY" prepare "$@" --listen 127.0.0.1:8900 --public-url https://192.0.2.1/assay --json >prepared.json &
+  "$NODE" "$ASSAY" prepare "$@" --only "WS-RE*" --listen 127.0.0.1:8900 --public-url https://192.0.2.1/assay --json >prepared.json &
   controller=$!
   until [ -e ticket.json ] && [ -e proxy.ready ]; do kill -0 $controller; sleep 0.1; done
   cp ticket.json carried.json

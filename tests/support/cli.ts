@@ -5,6 +5,9 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
+import { sha256 } from "../../dist/evidence-schema/digest.js";
+import { parseBundle, rulesOf } from "../../dist/evidence-schema/manifest.js";
+import { builtInBundle } from "../../dist/runner/bundles.js";
 
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 export const ASSAY = join(CHECKOUT, "dist/bin/assay.js");
@@ -101,9 +104,19 @@ export async function freePort() {
   return port;
 }
 
+/** As `assay qualify` writes one when every rule is proven. Tests of their own run the real thing, which takes a minute. */
+export function writeQualification(path, bundle) {
+  const all = rulesOf(parseBundle(bundle).manifest);
+  const faults = {};
+  for (const { id, wrongCases } of all) for (const fault of wrongCases) faults[fault] = [...(faults[fault] ?? []), id];
+  const good = Object.fromEntries(all.map(({ id }) => [id, "pass"]));
+  write(path, JSON.stringify({ format: "assay.qualification/1", bundle: sha256(bundle), good, faults }));
+}
+
 /** Keys and a first approval, as an owner makes them. Gives the flags of a run under it. */
 export async function approve(cwd, ...more) {
   await assay(["keygen"], { cwd });
+  writeQualification(join(cwd, "qualification.json"), builtInBundle());
   const { status, stderr } = await assay(["approve", "--key", "keys/owner.pem", "--keys", "keys", "--yes", ...more], {
     cwd,
   });

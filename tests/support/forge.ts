@@ -42,9 +42,10 @@ export function partsOf(evidence) {
     seal: { sealedAt: binding.startedAt, aborted: null },
     settings: structuredClone(approval.settings),
     claim: {},
+    sites: {},
     entries,
     calls,
-    signers: { ...SIGNERS },
+    signers: { ...SIGNERS, sites: "provider" },
   };
 }
 
@@ -69,6 +70,8 @@ export async function assemble(original, change = () => {}) {
   evidence.set("record.jsonl", jsonLines(entries)).set("witness.jsonl", jsonLines(parts.calls));
   const witnessed = { calls: parts.calls.length, sha256: sha256(evidence.get("witness.jsonl")) };
   if (parts.witness) await sign("witness", { ...ref, ...witnessed, ...parts.witness });
+  if (parts.sites.visits !== undefined) evidence.set("sites.jsonl", Buffer.from(parts.sites.visits));
+  if (parts.sites.signed) await sign("sites", { ...ref, calls: 0, ...parts.sites.signed });
   evidence.set("server.log", Buffer.from("started\n"));
   const files = Object.fromEntries([...evidence].map(([name, bytes]) => [name, sha256(bytes)]));
   await sign("seal", { ...ref, entries: entries.length, files, ...parts.seal });

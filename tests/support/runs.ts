@@ -12,7 +12,9 @@ import { run } from "../../dist/runner/run.js";
 import { openTicket } from "../../dist/verifier/verify.js";
 import { folder } from "./cli.ts";
 
-export async function runHere({ faults = [], only = [], settings = {}, command, verifier, ...more } = {}) {
+export const FIRST = ["WS-REPLAY-001", "WS-RESTART-001", "LEGACY-EVENTS-001"];
+
+export async function runHere({ faults = [], only = FIRST, settings = {}, command, verifier, ...more } = {}) {
   const authority = await selfApprove(builtInBundle(), Configuration.parse(settings), { only });
   const cwd = folder();
   return run({
@@ -42,6 +44,6 @@ export const rogue = (meddle) => async (ticket) => {
   const player = new Player(program, binding.predicate.seed, settings, (action) => meddle(action, send, socket));
   for await (const [data, binary] of messages) {
     if (binary) socket.close();
-    else await player.feed(JSON.parse(data));
+    else for (const line of String(data).split("\n")) await player.feed(JSON.parse(line));
   }
 };

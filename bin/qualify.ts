@@ -1,0 +1,53 @@
+import type { Command } from "commander";
+import { replaceOwnFile } from "../evidence-schema/disk.ts";
+import { parseBundle, rulesOf } from "../evidence-schema/manifest.ts";
+import { shortfalls } from "../evidence-schema/qualification.ts";
+import { Progress } from "../reports/progress.ts";
+import { count } from "../reports/text.ts";
+import { builtInBundle } from "../runner/bundles.ts";
+import { readBundle } from "../runner/inputs.ts";
+import { qualify } from "../runner/qualify.ts";
+import { nonEmpty, repeatable } from "./options.ts";
+import { EXIT, print, printJson } from "./output.ts";
+
+interface Options {
+  readonly bundle?: string;
+  readonly only?: string[];
+  readonly sandbox: boolean;
+  readonly out: string;
+  readonly json?: boolean;
+}
+
+export function define(command: Command, interrupt: AbortSignal): void {
+  command
+    .option(
+      "--bundle <FILE>",
+      "from `assay pack` (default: the built-in one). Its code runs with your rights.",
+      nonEmpty,
+    )
+    .option("--only <PATTERN>", "only scenarios whose id matches (repeatable)", repeatable)
+    .option("--no-sandbox", "leave out the scenarios that need the sandbox")
+    .option("--out <FILE>", "where the qualification goes, for `assay approve`", nonEmpty, "qualification.json")
+    .option("--json", "print the result as one JSON object")
+    .action(async ({ bundle: file, only, sandbox: sandboxed, out, json }: Options) => {
+      const bundle = file ? await readBundle(file) : builtInBundle();
+      const progress = new Progress(process.stderr);
+      const { qualification, tried } = await qualify({ bundle, only, sandboxed, say: progress.say, interrupt }).finally(
+        () => progress.stop(),
+      );
+      replaceOwnFile(out, `${JSON.stringify(qualification, null, 1)}\n`, qualification.format);
+      const problems = shortfalls(tried, qualification);
+      const omitted = parseBundle(bundle)
+        .manifest.scenarios.map(({ id }) => id)
+        .filter((id) => !tried.scenarios.some((each) => each.id === id));
+      const result = problems.length === 0 ? "pass" : "fail";
+      const size = `${count(rulesOf(tried).length, "rule")} and ${count(Object.keys(qualification.faults).length, "fault")}`;
+      if (json) printJson({ result, problems, omitted, ...qualification });
+      else {
+        print(...problems.map((problem) => `✗ ${problem}`));
+        if (omitted.length > 0) print(`Left out, so not enough for an approval: ${count(omitted.length, "scenario")}`);
+        print(`${result.toUpperCase()}  ${size}, ${count(problems.length, "problem")}: ${out}`);
+      }
+      process.exitCode = EXIT[result];
+    });
+}

@@ -1,0 +1,102 @@
+/** Proves that each rule passes on the good reference server, and fails with each of its wrong cases. */
+import { mkdtempSync } from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
+import { join } from "node:path";
+import { removeTree } from "../controller/state/remove.ts";
+import { LOOPBACK } from "../evidence-schema/address.ts";
+import { Blocked } from "../evidence-schema/blocked.ts";
+import { Configuration } from "../evidence-schema/configuration.ts";
+import { sha256 } from "../evidence-schema/digest.ts";
+import type { Manifest } from "../evidence-schema/manifest.ts";
+import type { Qualification } from "../evidence-schema/qualification.ts";
+import type { RuleVerdict } from "../evidence-schema/verdict.ts";
+import { startProvider } from "../provider-stub/provider.ts";
+import { openTicket, verify } from "../verifier/verify.ts";
+import { type Authority, selfApprove } from "./authority.ts";
+import { REFERENCE } from "./places.ts";
+import type { Roles } from "./roles.ts";
+import { run } from "./run.ts";
+
+export interface QualifyRequest {
+  readonly bundle: Buffer;
+  readonly only?: readonly string[] | undefined;
+  readonly sandboxed: boolean;
+  say(text: string): void;
+  readonly interrupt: AbortSignal;
+}
+
+/** Many wrong cases are a silence that must be waited out, and the reference server answers in milliseconds. */
+const CONFIGURATION = Configuration.parse({ deadlines: { wait: 6 } });
+
+/** Here the rules are on trial, and not a candidate. So the roles share this process, which makes a run far quicker. */
+function rolesHere({ keys, owner, bundle }: Authority): Roles {
+  return {
+    provider: async () => (await startProvider(keys.provider, LOOPBACK)).address,
+    verify: async (ticket) => void (await verify(await openTicket(ticket, [owner]), bundle)),
+    stop: async () => {},
+  };
+}
+
+async function trial(
+  request: QualifyRequest,
+  home: string,
+  only: readonly string[],
+  faults: string[],
+): Promise<RuleVerdict[]> {
+  const { bundle, interrupt } = request;
+  const authority = await selfApprove(bundle, CONFIGURATION, { only, sandboxed: request.sandboxed });
+  const sandboxed = authority.manifest.scenarios.some(({ id, sandbox }) => sandbox && only.includes(id));
+  const candidate = { kind: "reference", folder: REFERENCE, faults } as const;
+  const own = mkdtempSync(join(home, "run-"));
+  const places = { home: own, out: join(own, "evidence") };
+  const { verdict } = await run({
+    authority,
+    candidate,
+    sandboxed,
+    ...places,
+    roles: rolesHere(authority),
+    say: () => {},
+    interrupt,
+  });
+  await removeTree(own);
+  const [blocker] = verdict.blockers;
+  if (blocker && (interrupt.aborted || verdict.scenarios.length === 0)) throw new Blocked(blocker.code, blocker.reason);
+  return verdict.scenarios.flatMap(({ rules }) => rules);
+}
+
+/** The manifest that it gives has only the scenarios that were tried. */
+export async function qualify(request: QualifyRequest): Promise<{ qualification: Qualification; tried: Manifest }> {
+  const { manifest, scenarios: ids } = await selfApprove(request.bundle, CONFIGURATION, request);
+  const scenarios = manifest.scenarios.filter(({ id }) => ids.includes(id));
+  const faults = new Map<string, Set<string>>();
+  for (const { id, rules } of scenarios) {
+    for (const fault of rules.flatMap(({ wrongCases }) => wrongCases))
+      faults.set(fault, new Set([...(faults.get(fault) ?? []), id]));
+  }
+
+  const home = mkdtempSync(join(tmpdir(), "assay-qualify-"));
+  const qualification: Qualification = {
+    format: "assay.qualification/1",
+    bundle: sha256(request.bundle),
+    good: {},
+    faults: {},
+  };
+  try {
+    request.say(`Playing ${ids.length} scenarios on the good reference server`);
+    for (const { id, result } of await trial(request, home, ids, [])) qualification.good[id] = result;
+    request.say(`Playing ${faults.size} wrong cases`);
+    const waiting = [...faults].sort(([a], [b]) => (a < b ? -1 : 1));
+    for (const [fault] of waiting) qualification.faults[fault] = [];
+    const work = async (): Promise<void> => {
+      for (let next = waiting.shift(); next; next = waiting.shift()) {
+        const rules = await trial(request, home, [...next[1]], [next[0]]);
+        qualification.faults[next[0]] = rules.filter(({ result }) => result === "fail").map(({ id }) => id);
+      }
+    };
+    const outcomes = await Promise.allSettled(Array.from({ length: Math.min(availableParallelism() + 3, 8) }, work));
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    return { qualification, tried: { ...manifest, scenarios } };
+  } finally {
+    await removeTree(home);
+  }
+}

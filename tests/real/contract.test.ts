@@ -1,0 +1,9 @@
+import { expect, test } from "vitest";
+import { assay } from "../support/cli.ts";
+
+test("every rule that needs the sandbox passes on the good server, and fails with each of its wrong cases", async () => {
+  const { scenarios } = (await assay(["rules", "--json"])).json;
+  const only = scenarios.filter(({ sandbox }) => sandbox).flatMap(({ id }) => ["--only", id]);
+  const { status, json } = await assay(["qualify", ...only, "--json"]);
+  expect([json.problems, status, json.omitted.length]).toEqual([[], 0, scenarios.length - only.length / 2]);
+});
