@@ -29,6 +29,9 @@ export const launch: Launch = {
     DO_NOT_TRACK: "1",
     OH_ENABLE_VSCODE: "false",
     OH_PRELOAD_TOOLS: "false",
+    // A creation takes a place too, and a run keeps its own for a moment after it has ended. At the default of 10,
+    // scenarios that keep within `maxRuns` would still get each other 429. One profile tests the limit itself.
+    OH_MAX_CONCURRENT_RUNS: "64",
   },
   profiles: {
     "own-store": {},

@@ -21,7 +21,7 @@ export function required(...[name, basis, promise, wrongCases, check]: Definitio
   return { name, basis, promise, wrongCases, check, status: "required" };
 }
 
-/** For a promise that the latest release breaks. docs/findings.md lists each. */
+/** For a promise that release 1.58.2 or 1.57.0 breaks. docs/findings.md lists each. */
 export function proposed(...definition: Definition): Rule {
   return { ...required(...definition), status: "proposed" };
 }

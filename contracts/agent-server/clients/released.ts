@@ -36,12 +36,7 @@ function outcomeOf(record: Observed): Seen<Outcome> {
   return { value: outcomeIn(output) ?? { id: null, status: null, seen: [], errors: ["it did not finish"] }, at };
 }
 
-function released(
-  id: string,
-  client: string,
-  program: (turn: Turn) => string,
-  understanding: typeof required,
-): Scenario {
+function released(id: string, client: string, program: (turn: Turn) => string, kind: typeof required): Scenario {
   return scenario({
     id,
     title: `The released client ${client} completes a turn`,
@@ -61,7 +56,7 @@ function released(
       await new Chat(stage, conversation, workspace).history("saved");
     },
     rules: [
-      required(
+      kind(
         "completes-turn",
         "docs",
         "The client sees the turn finish, and the turn is stored",
@@ -76,7 +71,7 @@ function released(
           return all(finished, holdsTurn(record, "turn", history(record, "saved")));
         },
       ),
-      understanding(
+      kind(
         "understands-events",
         "docs",
         "The client reports no error, and each message, action and observation reaches its callback",

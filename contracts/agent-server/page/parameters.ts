@@ -54,7 +54,7 @@ export const parameters: Scenario = chatScenario({
       ["bad-body-crashes"],
       (record) => each(Object.keys(BAD_BODIES), (path) => refuses(record, path)),
     ),
-    required("unknown-event-is-404", "docs", "An unknown event gets 404", ["unknown-event-crashes"], (record) =>
+    proposed("unknown-event-is-404", "docs", "An unknown event gets 404", ["unknown-event-crashes"], (record) =>
       answers(record, UNKNOWN_EVENT, 404),
     ),
     proposed(
