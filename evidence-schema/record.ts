@@ -25,8 +25,8 @@ const target = {
 const StoragePath = z.string().regex(/^\{\{(storage|data)\}\}(\/[\w*-][\w*.-]*)+$/);
 
 export const FileEdit = z.discriminatedUnion("kind", [
-  /** Writes over a file that is there. Its name may have a `*`, and must match exactly one. */
-  z.strictObject({ kind: z.literal("damage"), path: StoragePath, text: z.string() }),
+  /** Writes over a file that is there. Its name may have one `*`, and must match exactly one file. */
+  z.strictObject({ kind: z.literal("damage"), path: StoragePath.regex(/^[^*]*\*?[^*]*$/), text: z.string() }),
   /** Makes new files: `count` of them, with `{{n}}` in the path and the text counting up from `from`, in five digits. */
   z
     .strictObject({
@@ -34,11 +34,17 @@ export const FileEdit = z.discriminatedUnion("kind", [
       path: z.string(),
       text: z.string(),
       from: z.int().nonnegative().optional(),
-      count: z.int().max(90_000).optional(),
+      count: z.int().nonnegative().optional(),
     })
     .refine(({ path }) => StoragePath.safeParse(path.replaceAll("{{n}}", "0")).success, "not a path in the storage"),
 ]);
 export type FileEdit = z.infer<typeof FileEdit>;
+
+/** The verifier is not trusted with the controller's disk. Even an empty file takes a block. */
+const FileEdits = z.array(FileEdit).refine((edits) => {
+  const sizes = edits.map((edit) => (edit.kind === "plant" ? (edit.count ?? 1) : 1) * (edit.text.length + 4096));
+  return sizes.reduce((sum, size) => sum + size, 0) <= 2 ** 27;
+}, "more than 128 MiB of files");
 
 /** What the verifier asks of the gateway. */
 const ACTIONS = [
@@ -69,7 +75,7 @@ const ACTIONS = [
   /** Runs this program with the scenario's released client. */
   z.strictObject({ kind: z.literal("client"), ...step, program: z.string() }),
   z.strictObject({ kind: z.literal("disk"), ...step, full: z.boolean() }),
-  z.strictObject({ kind: z.literal("restart"), ...step, whileDown: z.array(FileEdit).optional() }),
+  z.strictObject({ kind: z.literal("restart"), ...step, whileDown: FileEdits.optional() }),
   /** The label `disturbed` says that a neighbour may be the cause, and asks for a second take alone. */
   z.strictObject({ kind: z.literal("end"), ...step }),
 ] as const;

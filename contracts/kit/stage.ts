@@ -160,7 +160,7 @@ export class Stage {
     }
   }
 
-  /** Runs a program with the scenario's released client, and gives what it printed. It finds the server at `$SERVER_URL`. */
+  /** Runs one program with the scenario's released client, and gives what it printed. It finds the server at `$SERVER_URL`. */
   async client(label: string, program: string): Promise<string> {
     return (await this.control({ kind: "client", label, program })).found?.text ?? "";
   }

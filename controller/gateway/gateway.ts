@@ -17,7 +17,7 @@ export class Gateway {
   /** Resolves when the last scenario has ended. */
   readonly finished: Promise<void>;
   private readonly schedule: Schedule;
-  private readonly scenarios = new Map<string, { traffic: Traffic; asked: number }>();
+  private readonly scenarios = new Map<string, { traffic: Traffic; asked: number; ranClient?: true }>();
   private readonly restarts = new Map<string, Extract<Action, { kind: "restart" }>>();
 
   constructor(
@@ -93,7 +93,9 @@ export class Gateway {
         );
       case "client": {
         const client = this.clients.get(action.scenario);
-        if (!client) throw new Blocked("verifier-deviated", `${action.scenario} has no client to run.`);
+        if (!client || state.ranClient)
+          throw new Blocked("verifier-deviated", `${action.scenario} has no client left to run.`);
+        state.ranClient = true;
         return this.answer(action, await runClient(this.run, client, this.server, traffic, action.program));
       }
       case "disk":

@@ -61,3 +61,11 @@ test("a verifier can name no path outside the storage", () => {
   for (const path of ["/a", "{{storage}}/../a", "{{data}}/a/..", "{{storage}}a/b"])
     expect(taken(path)).toEqual([false, false]);
 });
+
+test("nor can it fill the controller's disk", () => {
+  const restart = (...counts) => {
+    const whileDown = counts.map((count) => ({ kind: "plant", path: "{{data}}/{{n}}", text: "", count }));
+    return Action.safeParse({ kind: "restart", scenario: "TEST-001", label: "x", step: 0, whileDown }).success;
+  };
+  expect([restart(30_000), restart(30_000, 30_000), restart(1e9, -1e9)]).toEqual([true, false, false]);
+});
