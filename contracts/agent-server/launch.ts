@@ -29,6 +29,8 @@ export const launch: Launch = {
     DO_NOT_TRACK: "1",
     OH_ENABLE_VSCODE: "false",
     OH_PRELOAD_TOOLS: "false",
+    // Drawing one traceback for the log holds up the whole server for 4 to 8 s, which other scenarios would pay for.
+    LOG_RICH_TRACEBACKS: "false",
     // A creation takes a place too, and a run keeps its own for a moment after it has ended. At the default of 10,
     // scenarios that keep within `maxRuns` would still get each other 429. One profile tests the limit itself.
     OH_MAX_CONCURRENT_RUNS: "64",
