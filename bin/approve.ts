@@ -2,9 +2,8 @@ import { createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { UsageError } from "../evidence-schema/blocked.ts";
-import { timeUpTo } from "../evidence-schema/configuration.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
 import { publicPem } from "../evidence-schema/keys.ts";
 import { parseBundle } from "../evidence-schema/manifest.ts";
@@ -26,7 +25,7 @@ import {
   readQualification,
   readTrust,
 } from "../runner/inputs.ts";
-import { nonEmpty, repeatable } from "./options.ts";
+import { nonEmpty, period, repeatable } from "./options.ts";
 import { EXIT, print } from "./output.ts";
 
 interface Options {
@@ -44,13 +43,6 @@ interface Options {
   readonly previousBundle?: string;
   readonly trust?: string[];
   readonly yes?: boolean;
-}
-
-function period(value: string): number {
-  const parsed = timeUpTo("3650d").safeParse(value);
-  if (!parsed.success || /^[\d.]+$/.test(value))
-    throw new InvalidArgumentError("Give a time with its unit, such as 90d, up to 3650d.");
-  return parsed.data;
 }
 
 /** A path stands for itself from any folder. */

@@ -1,13 +1,13 @@
 /** The flags that name a candidate. */
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { FAULTS, isFault } from "../contracts/agent-server/reference/faults.ts";
 import type { CandidateSpec } from "../controller/plan.ts";
 import type { HostPort } from "../evidence-schema/address.ts";
 import { UsageError } from "../evidence-schema/blocked.ts";
 import { REFERENCE } from "../runner/places.ts";
-import { hostPort, httpUrl, nonEmpty, repeatable } from "./options.ts";
+import { gitLocation, gitRef, hostPort, httpUrl, nonEmpty, releaseName, repeatable } from "./options.ts";
 
 export interface CandidateOptions {
   readonly fault?: string[];
@@ -24,27 +24,14 @@ export interface CandidateOptions {
   readonly providerListen?: HostPort;
 }
 
-function version(value: string): string {
-  if (!/^(latest|v?\d[\w.]{0,60})$/.test(value))
-    throw new InvalidArgumentError("Give a version such as 1.58.2, or latest.");
-  return value.replace(/^v/, "");
-}
-
-/** One name. In a refspec, git would give some of the other characters a meaning. */
-function ref(value: string): string {
-  if (/^[-+]|[\s\p{Cc}~^:?*[\\]|\.\.|@\{|^$/u.test(value))
-    throw new InvalidArgumentError("Give a commit's id, a branch or a tag.");
-  return value;
-}
-
 export function candidateOptions(command: Command): Command {
   return command
     .optionsGroup("Candidate (without one, the reference server):")
     .option("--fault <NAME>", "break the reference server in this way (repeatable)", repeatable)
-    .option("--release <VERSION>", "a published release, or latest", version)
+    .option("--release <VERSION>", "a published release, or latest", releaseName)
     .option("--latest-dependencies", "with --release: dependencies as of today, not of the release's day")
-    .option("--git <URL_OR_PATH>", "a repository, of which --commit is built", nonEmpty)
-    .option("--commit <SHA>", "a commit, or a branch or tag that is resolved once", ref)
+    .option("--git <URL_OR_PATH>", "a repository, of which --commit is built", gitLocation)
+    .option("--commit <SHA>", "a commit, or a branch or tag that is resolved once", gitRef)
     .option("--venv <DIR>", "an installed Python environment, measured as it is", nonEmpty)
     .option("--command <COMMAND>", "a shell command that serves on 127.0.0.1 at {port} or $PORT", nonEmpty)
     .option("--mount <PATH>", "let --command read this too, in the sandbox (repeatable)", repeatable)
@@ -82,8 +69,7 @@ export function candidateOf(options: CandidateOptions): CandidateSpec {
   if (mount.length > 0 && !options.command) throw new UsageError("--mount is for --command.");
   const absent = mount.find((path) => !existsSync(path));
   if (absent) throw new UsageError(`--mount ${absent} does not exist.`);
-  // As git has it, a colon before the first slash makes a URL.
-  if (git && commit) return { kind: "git", location: /^[^/]*:/.test(git) ? git : resolve(git), ref: commit };
+  if (git && commit) return { kind: "git", location: git, ref: commit };
   if (options.release) return { kind: "release", version: options.release, today: options.latestDependencies };
   if (options.venv) return { kind: "venv", folder: resolve(options.venv) };
   if (options.command)

@@ -12,7 +12,7 @@ import { type CandidateOptions, candidateOf, candidateOptions } from "./candidat
 import { type ApprovalOptions, approvalOptions, type VerdictOptions, verdictOptions } from "./options.ts";
 import { judgeAgain, showVerdict } from "./output.ts";
 
-export type ConductOptions = CandidateOptions & ApprovalOptions & VerdictOptions;
+export type ConductOptions = CandidateOptions & ApprovalOptions & VerdictOptions & { readonly daily?: boolean };
 
 export function conductOptions(command: Command): Command {
   approvalOptions(candidateOptions(command));
@@ -55,14 +55,14 @@ export async function conductRun(
   interrupt: AbortSignal,
   remote?: (say: RunRequest["say"]) => RunRequest["remote"],
 ): Promise<void> {
-  const { out, providerListen, providerUrl, keys, trust, json } = options;
+  const { out, providerListen, providerUrl, keys, trust, json, daily } = options;
   const candidate = candidateOf(options);
   const sandboxed = isSandboxed(candidate, options);
   const authority = await authorityOf(options, sandboxed);
   const progress = new Progress(process.stderr);
   const { say } = progress;
   const places = { out, providerListen, providerUrl, secret: keys ? [keys] : [] };
-  const request = { authority, candidate, sandboxed, ...places, say, interrupt };
+  const request = { authority, candidate, sandboxed, daily, ...places, say, interrupt };
   const judged = await run({ ...request, remote: remote?.(say) }).finally(() => progress.stop());
   showVerdict(judged, { json, again: judgeAgain(judged, trust ? [trust] : []) });
 }

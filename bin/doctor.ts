@@ -1,24 +1,44 @@
 import type { Command } from "commander";
 import { UsageError } from "../evidence-schema/blocked.ts";
-import { doctor } from "../runner/doctor.ts";
-import { type ApprovalOptions, approvalOptions } from "./options.ts";
-import { EXIT, print, printJson } from "./output.ts";
+import { Progress } from "../reports/progress.ts";
+import { readDeployment } from "../runner/automation.ts";
+import { type Diagnosis, doctor } from "../runner/doctor.ts";
+import { readApproval, readTrust } from "../runner/inputs.ts";
+import { rehearsal } from "../runner/rehearsal.ts";
+import {
+  type AppOptions,
+  appOf,
+  appOptions,
+  type ControllerOptions,
+  controllerOptions,
+  serviceOf,
+} from "./connection.ts";
+import { type ApprovalOptions, approvalOptions, nonEmpty } from "./options.ts";
+import { showDiagnoses } from "./output.ts";
 
-const MARKS = { ok: "✓", fault: "✗", unchecked: "-" } as const;
+type Options = ApprovalOptions & ControllerOptions & AppOptions & { deployment?: string; json?: boolean };
+
+async function deployment(options: Options): Promise<Diagnosis[]> {
+  if (!options.trust) throw new UsageError("The rehearsal judges evidence, so it needs --trust.");
+  const owners = await readTrust([options.trust]);
+  const parts = {
+    controller: await serviceOf(options),
+    approval: options.approval ? await readApproval(options.approval, owners) : undefined,
+    deployment: options.deployment ? await readDeployment(options.deployment) : undefined,
+    app: await appOf(options),
+  };
+  const progress = new Progress(process.stderr);
+  return rehearsal({ ...parts, owners, branch: options.branch, say: progress.say }).finally(() => progress.stop());
+}
 
 export function define(command: Command): void {
   approvalOptions(command.option("--json", "print the checks as one JSON object"));
-  command.action(async (options: ApprovalOptions & { json?: boolean }) => {
+  controllerOptions(command.optionsGroup("A deployment, in place of this machine (nothing is posted):"), "operator");
+  appOptions(command.option("--deployment <FILE>", "from `assay automation deploy`", nonEmpty));
+  command.action(async (options: Options) => {
+    if (options.controller || options.deployment || options.appId)
+      return showDiagnoses(await deployment(options), options);
     if (!options.approval !== !options.trust) throw new UsageError("--approval and --trust go together.");
-    const checks = await doctor(options);
-    const ok = checks.every(({ result }) => result !== "fault");
-    const lines = checks.flatMap(({ name, result, detail, fix }) =>
-      [...detail.split("\n"), ...(fix ? [`Fix: ${fix}`] : [])].map(
-        (line, index) => (index === 0 ? `${MARKS[result]} ${name}` : "").padEnd(17) + line,
-      ),
-    );
-    if (options.json) printJson({ ok, checks });
-    else print(...lines);
-    if (!ok) process.exitCode = EXIT.blocked;
+    showDiagnoses(await doctor(options), options);
   });
 }

@@ -17,12 +17,18 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   judge: ["check a run's proofs and apply the rules, offline", () => import("./judge.ts")],
   export: ["write evidence as an archive, and its verdict as an attestation", () => import("./export.ts")],
   rules: ["list the contract's scenarios and rules", () => import("./rules.ts")],
-  runs: ["list this machine's attempts, or release the storage that they keep", () => import("./runs.ts")],
-  doctor: ["check this machine, and say how to mend what it lacks", () => import("./doctor.ts")],
+  runs: ["list attempts, fetch their evidence, or release the storage that they keep", () => import("./runs.ts")],
+  doctor: ["check this machine or rehearse a deployment, and give the fix for each fault", () => import("./doctor.ts")],
   keygen: ["make the keys of the owner and the roles", () => import("./keygen.ts")],
   pack: ["pack a contract into a bundle", () => import("./pack.ts")],
   qualify: ["prove each rule on the reference server, good and broken", () => import("./qualify.ts")],
   approve: ["review what has changed, then sign an approval", () => import("./approve.ts")],
+  activate: ["put an approval in force, and read back what each part holds", () => import("./activate.ts")],
+  waive: ["sign that a failed attempt does not count against later passes", () => import("./waive.ts")],
+  serve: ["run the controller as a service", () => import("./serve.ts")],
+  queue: ["give the service a commit, a release or a prepared candidate", () => import("./queue.ts")],
+  automation: ["deploy, check and dispatch the daily job in OpenHands Cloud", () => import("./automation.ts")],
+  publish: ["judge a controller's attempts, and post the results on GitHub", () => import("./publish.ts")],
 };
 
 const { version, description } = z

@@ -1,6 +1,13 @@
 /** Flags that several commands share, and parsers for their values. */
+import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { HostPort } from "../evidence-schema/address.ts";
+import { authorityOf, HostPort } from "../evidence-schema/address.ts";
+import { UsageError } from "../evidence-schema/blocked.ts";
+import { timeUpTo } from "../evidence-schema/configuration.ts";
+import { GitRef, ReleaseName } from "../evidence-schema/service.ts";
+import { isSafeGateway } from "../evidence-schema/ticket.ts";
+
+export const DEPLOYMENT_FILE = "deployment.json";
 
 export interface VerdictOptions {
   readonly out?: string;
@@ -32,6 +39,42 @@ export function hostPort(value: string): HostPort {
   const parsed = HostPort.safeParse({ host, port: Number(port) });
   if (!parsed.success) throw new InvalidArgumentError("Give HOST:PORT, such as 127.0.0.1:8900.");
   return parsed.data;
+}
+
+/** An address to which a key or a token is sent. */
+export function safeUrl(value: string): string {
+  if (!isSafeGateway(httpUrl(value))) throw new InvalidArgumentError("Plain HTTP is for loopback only.");
+  return httpUrl(value);
+}
+
+export function checkPublicAddress(listen: HostPort, url: string | undefined): void {
+  if (url && listen.port === 0) throw new UsageError("--public-url needs --listen, with the port to which it leads.");
+  if (!isSafeGateway(url ?? `http://${authorityOf(listen)}`))
+    throw new UsageError("Plain HTTP is for loopback only. Put an HTTPS proxy in front, and give it as --public-url.");
+}
+
+/** In seconds. */
+export function period(value: string): number {
+  const parsed = timeUpTo("3650d").safeParse(value);
+  if (!parsed.success || /^[\d.]+$/.test(value))
+    throw new InvalidArgumentError("Give a time with its unit, such as 30s, 5m or 90d, up to 3650d.");
+  return parsed.data;
+}
+
+export function releaseName(value: string): string {
+  const parsed = ReleaseName.safeParse(value.replace(/^v(?=\d)/, ""));
+  if (!parsed.success) throw new InvalidArgumentError("Give a version such as 1.58.2, or latest.");
+  return parsed.data;
+}
+
+export function gitRef(value: string): string {
+  if (!GitRef.safeParse(value).success) throw new InvalidArgumentError("Give a commit's id, a branch or a tag.");
+  return value;
+}
+
+/** As git has it, a colon before the first slash makes a URL. */
+export function gitLocation(value: string): string {
+  return /^[^/]*:/.test(value) ? value : resolve(nonEmpty(value));
 }
 
 export function verdictOptions(command: Command, out: string): Command {

@@ -3,6 +3,7 @@ import { FILES } from "../evidence-schema/files.ts";
 import { quote } from "../evidence-schema/shell.ts";
 import { renderVerdict } from "../reports/terminal.ts";
 import { painter, plain, plainJson } from "../reports/text.ts";
+import type { Diagnosis } from "../runner/doctor.ts";
 import type { Judged } from "../runner/run.ts";
 
 export const EXIT = { pass: 0, fail: 1, blocked: 2, usage: 64 } as const;
@@ -37,4 +38,23 @@ export function showVerdict(
   if (json) printJson({ ...verdict, evidence: out, storage });
   else stdout.write(renderVerdict(verdict, evidence, Object.entries(rows), look));
   process.exitCode = EXIT[verdict.result];
+}
+
+/** For what runs unattended. */
+export function log(text: string): void {
+  process.stderr.write(`${new Date().toISOString().slice(0, 19)}Z  ${plain(text)}\n`);
+}
+
+const MARKS = { ok: "✓", fault: "✗", unchecked: "-" } as const;
+
+export function showDiagnoses(checks: readonly Diagnosis[], { json }: { json?: boolean }): void {
+  const ok = checks.every(({ result }) => result !== "fault");
+  const lines = checks.flatMap(({ name, result, detail, fix }) =>
+    [...detail.split("\n"), ...(fix ? [`Fix: ${fix}`] : [])].map(
+      (line, index) => (index === 0 ? `${MARKS[result]} ${name}` : "").padEnd(17) + line,
+    ),
+  );
+  if (json) printJson({ ok, checks });
+  else print(...lines);
+  if (!ok) process.exitCode = EXIT.blocked;
 }

@@ -3,12 +3,11 @@ import { link } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
 import { isWithin } from "../controller/sandbox/policy.ts";
-import { authorityOf, type HostPort, LOOPBACK } from "../evidence-schema/address.ts";
+import { type HostPort, LOOPBACK } from "../evidence-schema/address.ts";
 import { Blocked, messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { quote } from "../evidence-schema/shell.ts";
-import { isSafeGateway } from "../evidence-schema/ticket.ts";
 import { type ConductOptions, conductOptions, conductRun } from "./conduct.ts";
-import { hostPort, httpUrl, nonEmpty } from "./options.ts";
+import { checkPublicAddress, hostPort, httpUrl, nonEmpty } from "./options.ts";
 
 interface Options extends ConductOptions {
   readonly ticket: string;
@@ -29,13 +28,7 @@ export function define(command: Command, interrupt: AbortSignal): void {
       if (options.command && [".", ...(options.mount ?? [])].some((shown) => isWithin(resolve(shown), resolve(file)))) {
         throw new UsageError(`The command could read ${file}. Name a place outside its folders with --ticket.`);
       }
-      if (url && listen.port === 0)
-        throw new UsageError("--public-url needs --listen, with the port to which it leads.");
-      if (!isSafeGateway(url ?? `http://${authorityOf(listen)}`)) {
-        throw new UsageError(
-          "Plain HTTP is for loopback only. Put an HTTPS proxy in front, and give it as --public-url.",
-        );
-      }
+      checkPublicAddress(listen, url);
       let written = false;
       await conductRun(options, interrupt, (say) => ({
         gateway: { listen, url },

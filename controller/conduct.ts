@@ -1,6 +1,5 @@
 /** One run, from the candidate's name to the seal. However it ends, what it started is ended and its evidence is sealed. */
 import { mkdirSync, rmSync } from "node:fs";
-import { Blocked } from "../evidence-schema/blocked.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import { readFolder } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
@@ -57,16 +56,21 @@ async function verify(
   await run.until(Promise.all([server.settle(), probe()]));
 }
 
+export async function procure(run: Run): Promise<{ artifact: Artifact; clients: Clients }> {
+  const { build } = run.plan.configuration.deadlines;
+  return {
+    artifact: await run.within(build, "build-failed", "The build", () => obtain(run)),
+    clients: await run.within(build, "build-failed", "Installing the clients", () => installClients(run)),
+  };
+}
+
 async function perform(run: Run, reception: Reception, partners: Partners): Promise<void> {
   const { approval, configuration, gateway } = run.plan;
   const { deadlines } = configuration;
   run.evidence.append(FILES.approval, approval.envelope);
   run.evidence.append(FILES.configuration, canonicalJson(approval.predicate.settings));
   const door = await reception.open();
-  const artifact = await run.within(deadlines.build, "build-failed", "The build", () => obtain(run));
-  const clients = await run.within(deadlines.build, "build-failed", "Installing the clients", () =>
-    installClients(run),
-  );
+  const { artifact, clients } = await procure(run);
   if (artifact.checkUnchanged) run.defer("export", artifact.checkUnchanged);
   const binding = await bind(run, artifact);
   const ticket = { format: "assay.ticket/1", ...door, approval: approval.envelope, binding: binding.envelope } as const;
@@ -83,19 +87,25 @@ async function perform(run: Run, reception: Reception, partners: Partners): Prom
   });
 }
 
-async function begin(run: Run): Promise<void> {
-  const { home, key, owner, approval, candidate } = run.plan;
-  const { selfApproved, repository, version } = approval.predicate;
-  await recover(home, key, run.say);
+/** Clears away what crashed runs left, and makes this one's own folder. */
+export async function settleIn(run: Run): Promise<void> {
+  await recover(run.plan.home, run.plan.key, run.say);
   takeLease(run.plan);
   mkdirSync(run.folder.work, { recursive: true, mode: 0o700 });
   run.defer("clean-up", () => removeTree(run.folder.work));
   mkdirSync(run.folder.evidence);
+}
+
+async function begin(run: Run): Promise<void> {
+  const { owner, approval, candidate, daily } = run.plan;
+  const { selfApproved, repository, version, bundle, configuration } = approval.predicate;
+  await settleIn(run);
   // Closed at once, since it lies beside the proofs and is not sealed.
   if (selfApproved) run.evidence.append(FILES.ownerKey, publicPem(owner));
   run.evidence.close();
   const asked = describeCandidate(candidate);
-  await run.log({ kind: "began", asked, owner: await keyId(owner), selfApproved, repository, version });
+  const terms = { owner: await keyId(owner), selfApproved, repository, version, bundle, configuration };
+  await run.log({ kind: "began", asked, ...terms, daily });
 }
 
 /** Only a pass leaves nothing to look into. */
@@ -108,15 +118,7 @@ async function end(run: Run, { seal, result, scenarios, blockers }: Verdict): Pr
 }
 
 export async function conduct(plan: Plan, partners: Partners, interrupt: AbortSignal): Promise<Verdict> {
-  const run = new Run(plan, partners.say);
-  const interrupted = (): void =>
-    run.abort(
-      interrupt.reason instanceof Error
-        ? interrupt.reason
-        : new Blocked("interrupted", `The run was interrupted by ${interrupt.reason}.`),
-    );
-  if (interrupt.aborted) interrupted();
-  interrupt.addEventListener("abort", interrupted);
+  const run = new Run(plan, partners.say, interrupt);
   const reception = new Reception(run);
   try {
     await begin(run);
@@ -133,6 +135,5 @@ export async function conduct(plan: Plan, partners: Partners, interrupt: AbortSi
     return verdict;
   } finally {
     reception.close();
-    interrupt.removeEventListener("abort", interrupted);
   }
 }

@@ -17,14 +17,14 @@ export class EvidenceWriter {
 
   constructor(
     private readonly folder: string,
-    private readonly out: string,
+    private readonly out: string | undefined,
     private readonly onLostCopy: (error: unknown) => void,
   ) {}
 
   append(name: string, content: string | Buffer): void {
     const file = this.files.get(name) ?? {
       own: openSync(join(this.folder, name), "wx"),
-      copy: this.onCopy(() => openSync(join(this.out, name), "wx")),
+      copy: this.onCopy(() => (this.out ? openSync(join(this.out, name), "wx") : undefined)),
       hash: createHash("sha256"),
     };
     this.files.set(name, file);

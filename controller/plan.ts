@@ -52,8 +52,9 @@ export interface Plan {
   readonly owner: KeyObject;
   /** The controller's signing key. */
   readonly key: KeyObject;
-  /** Where the caller's copy of the evidence goes. It exists. */
-  readonly out: string;
+  /** Where the caller's copy of the evidence goes, if it wants one. It exists. */
+  readonly out: string | undefined;
+  readonly daily?: boolean | undefined;
   /** The controller's own state. */
   readonly home: string;
   /** Built artifacts. */

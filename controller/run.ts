@@ -33,6 +33,7 @@ export class Run {
   constructor(
     readonly plan: Plan,
     readonly say: (text: string) => void,
+    interrupt: AbortSignal,
   ) {
     this.ref = { run: plan.id, approval: plan.approval.digest };
     this.id = plan.id;
@@ -41,7 +42,13 @@ export class Run {
       this.abort(new Blocked("evidence-lost", `The evidence cannot be written: ${messageOf(error)}`)),
     );
     this.signal = this.controller.signal;
-    setMaxListeners(0, this.signal);
+    setMaxListeners(0, this.signal, interrupt);
+    const interrupted = ({ reason } = interrupt): void =>
+      this.abort(
+        reason instanceof Error ? reason : new Blocked("interrupted", `The run was interrupted by ${reason}.`),
+      );
+    if (interrupt.aborted) interrupted();
+    interrupt.addEventListener("abort", () => interrupted());
   }
 
   /** Ends the run early. The first cause is the one that is sealed. */

@@ -62,6 +62,22 @@ export const ADVICE = {
   "bundle-unavailable": "Give --bundle a file from `assay pack`; under an approval, the one with the approved digest.",
   unbound:
     "Nothing proves what a URL serves. For a verdict, let assay start the server: --release, --venv or --command.",
+  // Unattended operation.
+  "controller-unreachable": "Check that `assay serve` runs, and that its address and its proxy lead to it.",
+  "token-refused": "Give the token of the right kind, from the controller's key folder.",
+  "request-refused": "Mend what the reason names, then ask again.",
+  "not-found": "`assay runs` lists the attempts, and `assay queue list` the jobs.",
+  "queue-full": "Wait for a job to end, or remove one with `assay queue cancel`.",
+  "run-missed": "Run `assay doctor` for the deployment. Then retry the day with `assay automation dispatch`.",
+  "automation-failed": "Check OPENHANDS_API_KEY and --cloud, and read the run in OpenHands Cloud.",
+  "automation-changed": "Find out who changed it, then run `assay automation deploy` and `enable` again.",
+  "github-failed":
+    "Check the App's id and key, and that it is installed with write access to checks and read access to contents.",
+  "webhook-failed": "Check the webhook's URL.",
+  unpublishable: "Run the whole contract on a commit of the approved repository, under the current approval.",
+  flaky: "Find and mend the cause. If it was not the candidate's, the owner can sign `assay waive RUN`.",
+  "history-unproven":
+    "Restore that attempt's evidence and run `assay publish RUN`, or have the owner sign `assay waive RUN`.",
   // A rule could not be judged.
   "not-observed": "Mend what stopped the scenario, then run again.",
   "contract-error": "This is a bug in the contract, not in the candidate. Report it to the contract's owner.",

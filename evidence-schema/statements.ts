@@ -84,6 +84,11 @@ export const AttemptEvent = z.discriminatedUnion("kind", [
     selfApproved: z.boolean(),
     repository: z.string().nullable(),
     version: z.int(),
+    /** Absent from the entries of version 0.1.0. */
+    bundle: Digest.optional(),
+    configuration: Digest.optional(),
+    /** It stands for the day on which it began. */
+    daily: z.boolean().optional(),
   }),
   /** Logged before the ticket is issued. */
   z.object({ kind: z.literal("bound"), candidate: Candidate, source: Source.nullable(), binding: Digest }),
@@ -110,6 +115,10 @@ export const Attempt = RunRef.extend({
 });
 export type Attempt = z.infer<typeof Attempt>;
 
+/** The owner's word that one attempt no longer counts against later passes. It makes no pass of that attempt. */
+export const Waiver = RunRef.extend({ reason: z.string().trim().min(1).max(500), at: Time });
+export type Waiver = z.infer<typeof Waiver>;
+
 export const PREDICATES = {
   approval: Approval,
   provenance: Provenance,
@@ -119,6 +128,7 @@ export const PREDICATES = {
   seal: Seal,
   verdict: Verdict,
   attempt: Attempt,
+  waiver: Waiver,
 };
 export type StatementKind = keyof typeof PREDICATES;
 export type Predicate<Kind extends StatementKind> = z.infer<(typeof PREDICATES)[Kind]>;
@@ -168,11 +178,23 @@ export async function openStatement<Kind extends StatementKind>(
   }
 }
 
-/** An approval by any of the trusted keys. There are several after the owner has rotated theirs. */
-export async function openApproval(envelope: string, owners: readonly KeyObject[]): Promise<Signed<Approval>> {
-  return Promise.any(owners.map((owner) => openStatement("approval", envelope, owner))).catch((error: unknown) => {
+/** A statement by any of the trusted keys, and that key. There are several after the owner has rotated theirs. */
+export function openOwners<Kind extends "approval" | "waiver">(
+  kind: Kind,
+  envelope: string,
+  owners: readonly KeyObject[],
+): Promise<[Signed<Predicate<Kind>>, KeyObject]> {
+  const open = async (owner: KeyObject): Promise<[Signed<Predicate<Kind>>, KeyObject]> => [
+    await openStatement(kind, envelope, owner),
+    owner,
+  ];
+  return Promise.any(owners.map(open)).catch((error: unknown) => {
     throw new Blocked("proof-invalid", messageOf(error));
   });
+}
+
+export async function openApproval(envelope: string, owners: readonly KeyObject[]): Promise<Signed<Approval>> {
+  return (await openOwners("approval", envelope, owners))[0];
 }
 
 export function checkValidity({ notBefore, notAfter }: Approval, time: string): void {

@@ -3,6 +3,7 @@ import { createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { AttemptLog } from "../controller/state/attempts.ts";
+import { openLog } from "../evidence-schema/attempts.ts";
 import { Blocked, orBlock, UsageError } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { keyId, newSigningKey, publicPem } from "../evidence-schema/keys.ts";
@@ -104,12 +105,11 @@ export async function readRoleKeys(folder: string, approval: Approval | undefine
 export async function checkInForce({ predicate: approval }: Signed<Approval>, owner: KeyObject): Promise<void> {
   checkValidity(approval, new Date().toISOString());
   const id = await keyId(owner);
-  for (const { event } of (await new AttemptLog(home()).read()).attempts) {
-    const same = event.kind === "began" && event.owner === id && event.repository === approval.repository;
-    if (same && event.version > approval.version) {
+  for (const { began } of (await openLog(new AttemptLog(home()).entries())).runs) {
+    if (began.owner === id && began.repository === approval.repository && began.version > approval.version) {
       throw new Blocked(
         "approval-superseded",
-        `This is approval ${approval.version}, but ${event.version} has run here.`,
+        `This is approval ${approval.version}, but ${began.version} has run here.`,
       );
     }
   }

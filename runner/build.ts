@@ -9,6 +9,7 @@ import { ModelCall, Visit } from "../evidence-schema/provider.ts";
 import { Qualification } from "../evidence-schema/qualification.ts";
 import { Receipt } from "../evidence-schema/receipt.ts";
 import { Entry } from "../evidence-schema/record.ts";
+import { Status } from "../evidence-schema/service.ts";
 import { PREDICATES } from "../evidence-schema/statements.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
 import { pack } from "../owner/pack.ts";
@@ -22,6 +23,7 @@ await build({
   entryPoints: {
     provider: "provider-stub/main.ts",
     verifier: "verifier/main.ts",
+    automation: "automation/main.ts",
     "reference/main": "contracts/agent-server/reference/main.ts",
   },
   outdir: built("programs"),
@@ -41,6 +43,7 @@ const formats = {
   qualification: Qualification,
   receipt: Receipt,
   visit: Visit,
+  status: Status,
   ticket: Ticket,
 };
 mkdirSync(built("schemas"), { recursive: true });

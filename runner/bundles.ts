@@ -6,12 +6,12 @@ import { sha256 } from "../evidence-schema/digest.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
 import { BUILT_IN_BUNDLE, home } from "./places.ts";
 
-function stored(digest: string): string {
-  return join(home(), "bundles", `${digest}.json`);
+function stored(digest: string, root = home()): string {
+  return join(root, "bundles", `${digest}.json`);
 }
 
-export function findBundle(digest: string): Buffer | undefined {
-  return [stored(digest), BUILT_IN_BUNDLE]
+export function findBundle(digest: string, root?: string): Buffer | undefined {
+  return [stored(digest, root), BUILT_IN_BUNDLE]
     .filter((path) => existsSync(path))
     .map((path) => readFileSync(path))
     .find((bytes) => sha256(bytes) === digest);

@@ -31,7 +31,7 @@ export interface Files {
   readonly config?: string | undefined;
 }
 
-async function diagnose(name: string, check: () => string | Promise<string>, fix?: string): Promise<Diagnosis> {
+export async function diagnose(name: string, check: () => string | Promise<string>, fix?: string): Promise<Diagnosis> {
   try {
     return { name, result: "ok", detail: await check() };
   } catch (error) {
@@ -40,7 +40,7 @@ async function diagnose(name: string, check: () => string | Promise<string>, fix
   }
 }
 
-function unchecked(name: string, detail: string): Diagnosis {
+export function unchecked(name: string, detail: string): Diagnosis {
   return { name, result: "unchecked", detail };
 }
 

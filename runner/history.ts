@@ -1,68 +1,59 @@
-/** The attempt log, folded into one summary for each run. */
+/** The attempt log, as one summary for each run. */
 import { existsSync } from "node:fs";
-import { AttemptLog } from "../controller/state/attempts.ts";
 import { RunFolder } from "../controller/state/run-folder.ts";
+import { type LoggedRun, openLog } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
 import { keyId, parsePublicKey } from "../evidence-schema/keys.ts";
-import type { Attempt, AttemptEvent } from "../evidence-schema/statements.ts";
+import type { Records } from "../evidence-schema/service.ts";
 import type { Candidate, Result, Source } from "../evidence-schema/verdict.ts";
-import { home } from "./places.ts";
+import { HomeRecords } from "./records.ts";
 
 export interface RunSummary {
   readonly run: string;
   readonly startedAt: string;
   readonly asked: string;
+  readonly daily: boolean;
   readonly selfApproved: boolean;
   readonly approval: string;
   /** The id of the key that signed its first entry. */
   readonly controller: string;
   readonly candidate: Candidate | null;
   readonly source: Source | null;
-  /** `unfinished` is under way, or its controller has died and no other has started since. */
-  readonly state: "unfinished" | "ended" | "abandoned";
+  readonly state: LoggedRun["state"];
   readonly result: Result | null;
   readonly failed: readonly string[];
   readonly blocked: readonly string[];
-  /** What the controller keeps. */
+  /** What the controller keeps, if it is on this machine. */
   readonly evidence: string | null;
   readonly storage: string | null;
 }
 
-async function summarise(
-  first: Attempt,
-  began: Extract<AttemptEvent, { kind: "began" }>,
-  all: Attempt[],
-): Promise<RunSummary> {
-  // Only the controller that began a run can say what became of it.
-  const own = all.filter(({ key }) => key === first.key).map(({ event }) => event);
-  const bound = own.find((event) => event.kind === "bound");
-  const ended = own.find((event) => event.kind === "ended");
-  const abandoned = all.some(({ event }) => event.kind === "abandoned");
-  const { archive, storage } = new RunFolder(home(), first.run);
+async function summarise(logged: LoggedRun, records: Records): Promise<RunSummary> {
+  const { run, began, bound, ended, state } = logged;
+  const kept = (part: "archive" | "storage"): string | null => {
+    const path = records instanceof HomeRecords && new RunFolder(records.address, run)[part];
+    return path && existsSync(path) ? path : null;
+  };
   return {
-    run: first.run,
-    startedAt: first.at,
+    run,
+    startedAt: logged.at,
     asked: began.asked,
+    daily: began.daily ?? false,
     selfApproved: began.selfApproved,
-    approval: first.approval,
-    controller: await keyId(parsePublicKey(first.key)),
+    approval: logged.approval,
+    controller: await keyId(parsePublicKey(logged.key)),
     candidate: bound?.candidate ?? null,
     source: bound?.source ?? null,
-    state: ended ? "ended" : abandoned ? "abandoned" : "unfinished",
-    result: ended?.result ?? (abandoned ? "blocked" : null),
+    state,
+    result: ended?.result ?? (state === "abandoned" ? "blocked" : null),
     failed: ended?.failed ?? [],
     blocked: ended?.blocked ?? [],
-    evidence: existsSync(archive) ? archive : null,
-    storage: existsSync(storage) ? storage : null,
+    evidence: kept("archive"),
+    storage: kept("storage"),
   };
 }
 
-export async function history(): Promise<{ runs: RunSummary[]; flaws: Cause[] }> {
-  const { attempts, flaws } = await new AttemptLog(home()).read();
-  const byRun = new Map<string, Attempt[]>();
-  for (const attempt of attempts) byRun.set(attempt.run, [...(byRun.get(attempt.run) ?? []), attempt]);
-  const runs = attempts.flatMap((attempt) =>
-    attempt.event.kind === "began" ? [summarise(attempt, attempt.event, byRun.get(attempt.run) ?? [])] : [],
-  );
-  return { runs: await Promise.all(runs), flaws };
+export async function history(records: Records): Promise<{ runs: RunSummary[]; flaws: Cause[] }> {
+  const { runs, flaws } = await openLog(await records.log());
+  return { runs: await Promise.all(runs.map((run) => summarise(run, records))), flaws };
 }

@@ -7,6 +7,7 @@ import { sha256 } from "../evidence-schema/digest.ts";
 import { parsePrivateKey, parsePublicKey } from "../evidence-schema/keys.ts";
 import { parseBundle } from "../evidence-schema/manifest.ts";
 import { Qualification, shortfalls } from "../evidence-schema/qualification.ts";
+import type { TokenKind } from "../evidence-schema/service.ts";
 import { type Approval, openApproval, type Signed } from "../evidence-schema/statements.ts";
 import { readUpTo } from "../evidence-schema/wire.ts";
 
@@ -47,6 +48,16 @@ export function readPrivateKey(path: string): Promise<KeyObject> {
 
 export function keyFiles(folder: string, role: string): { secret: string; public: string } {
   return { secret: join(folder, `${role}.pem`), public: join(folder, `${role}.pub.pem`) };
+}
+
+export function tokenFile(folder: string, kind: TokenKind): string {
+  return join(folder, `${kind}.token`);
+}
+
+export async function readToken(path: string): Promise<string> {
+  const token = await readText(path).catch(blockAs("token-refused", path, "a token"));
+  if (/^\w{32,256}$/.test(token.trim())) return token.trim();
+  throw new Blocked("token-refused", `${path} is not a token, such as \`assay keygen tokens\` writes.`);
 }
 
 export function readApproval(path: string, owners: readonly KeyObject[]): Promise<Signed<Approval>> {

@@ -17,7 +17,7 @@ export function quickScope(): Scope {
   return { id: `check-${process.pid}`, signal: AbortSignal.timeout(60_000) };
 }
 
-function freeBytes(path: string): number {
+export function freeBytes(path: string): number {
   if (!existsSync(path)) return freeBytes(dirname(path));
   const { bavail, bsize } = statfsSync(path);
   return bavail * bsize;
@@ -39,7 +39,7 @@ export function checkDisk({ disk }: Configuration, out: string, builds: boolean)
 }
 
 /** A local clone stands for the repository from which it was cloned. */
-async function checkRepository(location: string, approved: string | null): Promise<void> {
+export async function checkRepository(location: string, approved: string | null): Promise<void> {
   if (approved === null) return;
   const local = existsSync(location) ? [realpathSync(location), await originOf(quickScope(), location)] : [];
   if (![location, ...local].some((name) => repositoryKey(name) === repositoryKey(approved))) {

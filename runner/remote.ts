@@ -23,7 +23,7 @@ export interface VerifyRequest extends Selection {
   say(text: string): void;
 }
 
-async function readTicket(path: string): Promise<Ticket> {
+export async function readTicket(path: string): Promise<Ticket> {
   try {
     return Ticket.parse(JSON.parse(await readText(path)));
   } catch (error) {

@@ -24,7 +24,10 @@ export interface RunRequest {
   readonly authority: Authority;
   readonly candidate: CandidateSpec;
   readonly sandboxed: boolean;
-  readonly out?: string | undefined;
+  readonly id?: string;
+  /** Null for no other copy of the evidence than the controller's own. */
+  readonly out?: string | null | undefined;
+  readonly daily?: boolean | undefined;
   /** In place of this machine's state, and of a process for each role. */
   readonly home?: string;
   readonly roles?: Roles;
@@ -50,33 +53,32 @@ export interface Judged {
 }
 
 /** Sorts by time, as in `20261225-203000-1a2b3c4d`. */
-function newRunId(): string {
+export function newRunId(): string {
   const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
   return `${time}-${randomBytes(4).toString("hex")}`;
 }
 
-function planOf(request: RunRequest, id: string, out: string): Plan {
+export function planOf(request: RunRequest, id: string, out: string | undefined): Plan {
   const { approval, configuration, manifest, scenarios, owner, keys } = request.authority;
-  const { candidate, sandboxed, providerUrl, remote } = request;
+  const { candidate, sandboxed, providerUrl, remote, daily } = request;
   const places = { out, home: request.home ?? home(), cache: cache() };
-  const secret = [...Object.values(places), EVIDENCE_ROOT, KEYS_FOLDER, ...(request.secret ?? [])].map((path) =>
-    resolve(path),
-  );
+  const hidden = [...Object.values(places), EVIDENCE_ROOT, KEYS_FOLDER, ...(request.secret ?? [])];
+  const secret = hidden.flatMap((path) => (path ? [resolve(path)] : []));
   const terms = { approval, configuration, manifest, scenarios, owner, key: keys.controller };
-  return { id, ...terms, candidate, sandboxed, secret, providerUrl, gateway: remote?.gateway, ...places };
+  return { id, ...terms, candidate, sandboxed, secret, providerUrl, daily, gateway: remote?.gateway, ...places };
 }
 
 export async function run(request: RunRequest): Promise<Judged> {
   const { authority, remote } = request;
   const { owner, approval, keys } = authority;
-  const id = newRunId();
-  const out = request.out ?? join(EVIDENCE_ROOT, id);
-  const refusals = await preflight(authority, request.candidate, request.sandboxed, out);
+  const { id = newRunId() } = request;
+  const out = request.out === null ? undefined : (request.out ?? join(EVIDENCE_ROOT, id));
+  const refusals = await preflight(authority, request.candidate, request.sandboxed, out ?? home());
   if (refusals.length > 0) return { verdict: blockedVerdict(...refusals) };
 
   const plan = planOf(request, id, out);
   mkdirSync(plan.home, { recursive: true, mode: 0o700 });
-  makeEmptyFolder(out);
+  if (out) makeEmptyFolder(out);
   const roles = request.roles ?? roleProcesses(authority, request.providerListen ?? LOOPBACK, !remote);
   const ownKey = approval.predicate.selfApproved ? publicPem(owner) : undefined;
   let evidence: Evidence = new Map();

@@ -18,6 +18,22 @@ export async function originOf(scope: Scope, path: string): Promise<string> {
   return (await tool(scope, ["git", "-C", path, "config", "--local", "remote.origin.url"])).stdout;
 }
 
+const FETCHING = { GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
+
+function unfetchable(location: string, stderr: string): Blocked {
+  const reason = `git cannot fetch ${location}: ${lastWords(stderr, 6)}`;
+  return new Blocked("fetch-failed", withoutCredentials(reason));
+}
+
+/** The refs that match, by their full names, and what each points at. A tag is followed to its commit. */
+export async function listRefs(scope: Scope, location: string, ...patterns: string[]): Promise<Map<string, string>> {
+  const { status, stdout, stderr } = await tool(scope, ["git", "ls-remote", "--", location, ...patterns], {
+    env: FETCHING,
+  });
+  if (status !== 0) throw unfetchable(location, stderr);
+  return new Map([...stdout.matchAll(/^(\w+)\t([^^\n]+)/gm)].map(([, id = "", name = ""]) => [name, id]));
+}
+
 export class Repository {
   constructor(
     private readonly scope: Scope,
@@ -42,10 +58,7 @@ export class Repository {
     );
     const place = withoutCredentials(location);
     if (fetched.status !== 0 && !/couldn't find remote ref|not our ref|unadvertised object/.test(fetched.stderr)) {
-      throw new Blocked(
-        "fetch-failed",
-        `git cannot fetch ${place}: ${withoutCredentials(lastWords(fetched.stderr, 6))}`,
-      );
+      throw unfetchable(location, fetched.stderr);
     }
     const name = /^[0-9a-f]{4,40}$/i.test(ref) ? ref : "FETCH_HEAD";
     const { status, stdout } = await this.git(["rev-parse", `${name}^{commit}`, `${name}^{tree}`]);
@@ -70,9 +83,7 @@ export class Repository {
     const env = {
       GIT_DIR: this.folder,
       GIT_INDEX_FILE: join(this.folder, "index"),
-      GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh",
-      GIT_TERMINAL_PROMPT: "0",
-      LC_ALL: "C",
+      ...FETCHING,
       ...(asUser ? {} : { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" }),
     };
     return tool(this.scope, ["git", ...args], { env });

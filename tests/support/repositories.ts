@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findToolchain } from "../../dist/controller/candidate/uv.js";
 import { quickScope } from "../../dist/runner/preflight.js";
-import { CHECKOUT, folder, write } from "./cli.ts";
+import { CHECKOUT, folder, REFERENCE, write } from "./cli.ts";
 
 const MEMBERS = ["openhands-agent-server", "openhands-sdk", "openhands-tools"];
 
@@ -72,4 +72,13 @@ export function tinyRepository(script, files = {}) {
     ],
   ]);
   return workspace(folder(), { ...Object.fromEntries(members), [`${MEMBERS[0]}/script.py`]: script, ...files });
+}
+
+/** The script of a server that is the reference server, with the faults that this Python expression gives. */
+export function referenceScript(faults = "[]") {
+  return `import base64, os, sys
+if "--port" in sys.argv:
+    open("/tmp/main.mjs", "wb").write(base64.b64decode("${readFileSync(REFERENCE, "base64")}"))
+    os.execvp("node", ["node", "/tmp/main.mjs", *(${faults})])
+`;
 }

@@ -14,8 +14,23 @@ import { folder } from "./cli.ts";
 
 export const FIRST = ["WS-REPLAY-001", "WS-RESTART-001", "LEGACY-EVENTS-001"];
 
-export async function runHere({ faults = [], only = FIRST, settings = {}, command, verifier, ...more } = {}) {
-  const authority = await selfApprove(builtInBundle(), Configuration.parse(settings), { only });
+/** The contract cut down to these scenarios, so that a run of them is a whole one. */
+export function smallBundle(ids = FIRST) {
+  const bundle = JSON.parse(builtInBundle());
+  bundle.manifest.scenarios = bundle.manifest.scenarios.filter(({ id }) => ids.includes(id));
+  return Buffer.from(JSON.stringify(bundle));
+}
+
+export async function runHere({
+  faults = [],
+  only = FIRST,
+  settings = {},
+  command,
+  verifier,
+  bundle = builtInBundle(),
+  ...more
+} = {}) {
+  const authority = await selfApprove(bundle, Configuration.parse(settings), { only });
   const cwd = folder();
   return run({
     authority,
@@ -32,18 +47,20 @@ export async function runHere({ faults = [], only = FIRST, settings = {}, comman
 }
 
 /** A rewritten verifier: `meddle` gets each action that the scenario takes, and sends what it likes. */
-export const rogue = (meddle) => async (ticket) => {
-  const { approval, binding } = await openTicket(ticket, [parsePublicKey(ticket.owner)]);
-  const { bundle, configuration, settings } = approval.predicate;
-  const socket = knock(ticket.gateway, ticket.key);
-  const messages = on(socket, "message", { close: ["close"] });
-  await once(socket, "open");
-  const send = (message) => socket.send(JSON.stringify(message));
-  send({ kind: "claim", binding: binding.digest, bundle, configuration });
-  const { program } = loadBundle(builtInBundle(), bundle);
-  const player = new Player(program, binding.predicate.seed, settings, (action) => meddle(action, send, socket));
-  for await (const [data, binary] of messages) {
-    if (binary) socket.close();
-    else for (const line of String(data).split("\n")) await player.feed(JSON.parse(line));
-  }
-};
+export const rogue =
+  (meddle, bytes = builtInBundle()) =>
+  async (ticket) => {
+    const { approval, binding } = await openTicket(ticket, [parsePublicKey(ticket.owner)]);
+    const { bundle, configuration, settings } = approval.predicate;
+    const socket = knock(ticket.gateway, ticket.key);
+    const messages = on(socket, "message", { close: ["close"] });
+    await once(socket, "open");
+    const send = (message) => socket.send(JSON.stringify(message));
+    send({ kind: "claim", binding: binding.digest, bundle, configuration });
+    const { program } = loadBundle(bytes, bundle);
+    const player = new Player(program, binding.predicate.seed, settings, (action) => meddle(action, send, socket));
+    for await (const [data, binary] of messages) {
+      if (binary) socket.close();
+      else for (const line of String(data).split("\n")) await player.feed(JSON.parse(line));
+    }
+  };

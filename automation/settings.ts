@@ -1,0 +1,18 @@
+/** What the tarball holds. None of it is secret. */
+import { z } from "zod";
+
+export const TARBALL = {
+  entry: "run.sh",
+  program: "main.mjs",
+  bundle: "bundle.json",
+  settings: "settings.json",
+} as const;
+
+/** The name under which the claim token is kept among the account's secrets. */
+export const TOKEN_SECRET = "ASSAY_CLAIM_TOKEN";
+
+/** The most that OpenHands Cloud allows. */
+export const TIMEOUT_SECONDS = 1800;
+
+export const Settings = z.object({ controller: z.url(), owners: z.array(z.string()).min(1) });
+export type Settings = z.infer<typeof Settings>;

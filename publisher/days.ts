@@ -1,0 +1,41 @@
+/** What became of a day's run. */
+import type { LoggedRun } from "../evidence-schema/attempts.ts";
+import type { Cause } from "../evidence-schema/blocked.ts";
+import { dayOf } from "../evidence-schema/day.ts";
+import { type Examined, type Examiner, exclusion, loggedExclusion } from "./examiner.ts";
+import { type Facts, type Standing, sourceOf, standingOf } from "./standing.ts";
+
+export interface Day {
+  readonly day: string;
+  readonly result: Standing["result"];
+  readonly causes: readonly Cause[];
+  /** Absent when no commit was built. The day then belongs to the branch's head. */
+  readonly commit?: string | undefined;
+  readonly run?: string | undefined;
+  readonly failed: readonly string[];
+}
+
+/** An entry that the approved controller did not sign cannot make a day arrive. */
+export function runsOfDay(day: string, { runs, current }: Facts): LoggedRun[] {
+  const { controller } = current.predicate.keys;
+  return runs.filter(({ began, at, key }) => began.daily && key === controller && dayOf(Date.parse(at)) === day);
+}
+
+export function missedDay(day: string, known: readonly Cause[]): Day {
+  const missed = { code: "run-missed", reason: `The 09:00 run of ${day} has not arrived.` } as const;
+  return { day, result: "blocked", causes: [missed, ...known], failed: [] };
+}
+
+export async function arrivedDay(day: string, facts: Facts, examiner: Examiner): Promise<Day> {
+  const all: Examined[] = [];
+  for (const run of runsOfDay(day, facts)) all.push(await examiner.examine(run));
+  const { logged, verdict } = all.findLast((each) => each.verdict.result !== "blocked") ?? (all.at(-1) as Examined);
+  const about = { day, run: logged.run, commit: sourceOf(logged)?.commit };
+  if (verdict.result === "blocked") return { ...about, result: "blocked", causes: verdict.blockers, failed: [] };
+
+  const excluded = loggedExclusion(logged, facts.current) ?? exclusion(verdict, facts.current);
+  const standing = about.commit && !excluded ? await standingOf(about.commit, facts, examiner) : undefined;
+  if (standing) return { ...about, result: standing.result, causes: standing.causes, failed: standing.shown.failed };
+  const reason = `The run ${logged.run} is not published: ${excluded}.`;
+  return { ...about, result: "blocked", causes: [{ code: "unpublishable", reason }], failed: [] };
+}

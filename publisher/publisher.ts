@@ -1,0 +1,197 @@
+/** One round brings GitHub and the webhook up to date with the controller's log. Whatever fails is tried in the next. */
+import type { KeyObject } from "node:crypto";
+import { Blocked, type Cause, causeOf } from "../evidence-schema/blocked.ts";
+import { dayOf, nameOfDay, slotAt } from "../evidence-schema/day.ts";
+import { sha256 } from "../evidence-schema/digest.ts";
+import type { HeldApproval } from "../evidence-schema/held-approval.ts";
+import { isDaily, type Records } from "../evidence-schema/service.ts";
+import { plain } from "../reports/text.ts";
+import { dailyCheck, verdictCheck, type Whereabouts } from "./checks.ts";
+import { arrivedDay, type Day, missedDay, runsOfDay } from "./days.ts";
+import { Examiner, exclusion, loggedExclusion } from "./examiner.ts";
+import type { Memory } from "./memory.ts";
+import { dayNotice } from "./notices.ts";
+import { Reader, type Reading } from "./reader.ts";
+import type { Check, Repository } from "./repository.ts";
+import { type Facts, relatedTo, sourceOf, standingOf, waiverOf } from "./standing.ts";
+
+export interface Surroundings {
+  readonly records: Records;
+  readonly owners: readonly KeyObject[];
+  readonly approval: HeldApproval;
+  bundle(digest: string): Buffer | undefined;
+  readonly repository: Repository;
+  /** Whose head gets the check of a day on which no commit was built. */
+  readonly branch: string;
+  /** How long after 09:00 the day's run must be over. */
+  readonly graceSeconds: number;
+  readonly where: Whereabouts;
+  readonly memory: Memory;
+  notify(text: string): Promise<void>;
+}
+
+export interface Round {
+  readonly checks: Check[];
+  readonly notices: string[];
+  /** What could not be done. */
+  readonly troubles: Cause[];
+}
+
+const DAY_MS = 86_400_000;
+const EXPIRY_WARNING_DAYS = 14;
+const REMEMBERED = 100;
+
+export class Publisher {
+  private readonly reader: Reader;
+  private readonly examiner: Examiner;
+  private round: Round = { checks: [], notices: [], troubles: [] };
+
+  constructor(private readonly around: Surroundings) {
+    this.reader = new Reader(around.records, around.owners, around.approval);
+    this.examiner = new Examiner(around.records, around.owners, around.bundle);
+  }
+
+  /** Posts the standing of these runs' commits, and nothing of any day. */
+  async publish(runs: readonly string[]): Promise<Round> {
+    this.round = { checks: [], notices: [], troubles: [] };
+    const facts = await this.read();
+    if (facts) for (const run of runs) await this.attempt(() => this.postRun(run, facts));
+    return this.round;
+  }
+
+  async catchUp(now: number): Promise<Round> {
+    this.round = { checks: [], notices: [], troubles: [] };
+    const { memory, approval, graceSeconds } = this.around;
+    const facts = await this.read();
+    const unread = [...this.round.troubles];
+    if (facts) await this.postChanges(facts);
+    const due = slotAt(now - graceSeconds * 1000);
+    for (const day of new Set([nameOfDay(due), dayOf(now)])) {
+      const expected = day === nameOfDay(due) && due >= memory.since;
+      await this.attempt(() => this.settleDay(day, expected, facts, unread));
+    }
+
+    const { digest, predicate } = approval.current;
+    const left = Date.parse(predicate.notAfter) - now;
+    if (left < EXPIRY_WARNING_DAYS * DAY_MS)
+      this.tell(
+        `expiry ${digest}`,
+        `assay: approval ${predicate.version} of ${predicate.repository} holds only until ${predicate.notAfter}. Approve again, and activate it.`,
+      );
+    if (facts?.holdings.disk.low)
+      this.tell(
+        `disk ${dayOf(now)}`,
+        `assay: the controller has only ${(facts.holdings.disk.free / 2 ** 30).toFixed(1)} GiB of disk left.`,
+      );
+    const refused = this.round.troubles.find(({ code }) => code === "github-failed");
+    if (refused) this.tell(`github ${dayOf(now)}`, `assay cannot post to GitHub: ${plain(refused.reason)}`);
+    await this.attempt(() => this.deliver());
+    return this.round;
+  }
+
+  private async attempt<T>(work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      this.round.troubles.push(causeOf(error));
+      return undefined;
+    }
+  }
+
+  private read(): Promise<Reading | undefined> {
+    return this.attempt(async () => {
+      const reading = await this.reader.read(this.around.memory.log);
+      this.around.memory.log = reading.head;
+      return reading;
+    });
+  }
+
+  private async post(check: Check): Promise<void> {
+    await this.around.repository.post(check);
+    this.round.checks.push(check);
+  }
+
+  private async postCommit(commit: string, facts: Facts): Promise<void> {
+    const standing = await standingOf(commit, facts, this.examiner);
+    if (standing) await this.post(verdictCheck(standing, this.around.where));
+  }
+
+  private async postRun(id: string, facts: Facts): Promise<void> {
+    const run = facts.runs.find((each) => each.run === id);
+    const excluded = run
+      ? (loggedExclusion(run, facts.current) ?? exclusion((await this.examiner.examine(run)).verdict, facts.current))
+      : "the controller's log does not have its end";
+    const commit = run && sourceOf(run)?.commit;
+    if (excluded || !commit) throw new Blocked("unpublishable", `The run ${id} is not published: ${excluded}.`);
+    await this.postCommit(commit, facts);
+  }
+
+  private async postChanges(facts: Facts): Promise<void> {
+    const { memory } = this.around;
+    const eligible = facts.runs.filter((run) => !loggedExclusion(run, facts.current));
+    const commits = new Set(eligible.flatMap((run) => sourceOf(run)?.commit ?? []));
+    memory.commits = Object.fromEntries(Object.entries(memory.commits).filter(([commit]) => commits.has(commit)));
+    for (const commit of commits) {
+      const grounds = relatedTo(commit, facts).map((run) => [run.run, waiverOf(run, facts)?.at]);
+      const digest = sha256(JSON.stringify([facts.current.digest, grounds]));
+      if (memory.commits[commit] === digest) continue;
+      await this.attempt(async () => {
+        await this.postCommit(commit, facts);
+        memory.commits[commit] = digest;
+      });
+    }
+  }
+
+  /** A day is looked at again only when it gets another run, so a later approval or outage cannot undo it. */
+  private async settleDay(day: string, expected: boolean, facts: Reading | undefined, unread: Cause[]): Promise<void> {
+    const { memory, repository, branch, where } = this.around;
+    const runs = facts ? runsOfDay(day, facts).map(({ run }) => run) : [];
+    const digest = sha256(runs.join());
+    if (runs.length > 0 ? memory.days[day] === digest : memory.days[day] || !expected) return;
+    const refusals = facts?.holdings.jobs.findLast((job) => isDaily(job) && dayOf(Date.parse(job.queuedAt)) === day);
+    const outcome =
+      facts && runs.length > 0
+        ? await arrivedDay(day, facts, this.examiner)
+        : missedDay(day, [...unread, ...(refusals?.blockers ?? [])]);
+
+    // The webhook is told even when GitHub cannot be.
+    const commit = outcome.commit ?? (await this.attempt(() => repository.head(branch)));
+    await this.tellOfDay(outcome, commit);
+    if (!commit) return;
+    await this.post(dailyCheck(outcome, commit, where));
+    memory.days = Object.fromEntries([...Object.entries(memory.days).slice(-REMEMBERED), [day, digest]]);
+  }
+
+  private async tellOfDay(outcome: Day, commit: string | undefined): Promise<void> {
+    const { memory, repository, approval } = this.around;
+    const passed = outcome.result === "pass";
+    if (!passed || memory.ailing) {
+      // The commits are a help, and no reason to hold a notice back.
+      const since =
+        memory.lastPass && commit
+          ? await repository.between(memory.lastPass, commit).catch(() => undefined)
+          : undefined;
+      const notice = dayNotice(approval.current.predicate.repository ?? "", outcome, commit, since);
+      this.tell(`${outcome.day} ${outcome.result} ${outcome.result === "blocked" ? "" : commit}`, notice);
+    }
+    memory.ailing = !passed;
+    if (passed && commit) memory.lastPass = commit;
+  }
+
+  /** Once for each key. */
+  private tell(key: string, text: string): void {
+    const { memory } = this.around;
+    if (memory.told.includes(key)) return;
+    memory.told = [...memory.told.slice(-REMEMBERED), key];
+    memory.outbox = [...memory.outbox.slice(-REMEMBERED), text];
+  }
+
+  private async deliver(): Promise<void> {
+    const { memory, notify } = this.around;
+    for (const text of [...memory.outbox]) {
+      await notify(text);
+      memory.outbox.shift();
+      this.round.notices.push(text);
+    }
+  }
+}

@@ -1,0 +1,59 @@
+/** What an operator can ask for. Each is checked now, so that a mistake is not found only when its turn comes. */
+import { Blocked } from "../../evidence-schema/blocked.ts";
+import { checkSuccessor } from "../../evidence-schema/held-approval.ts";
+import { parseBundle } from "../../evidence-schema/manifest.ts";
+import { selectScenarios } from "../../evidence-schema/selection.ts";
+import { Job, type Order } from "../../evidence-schema/service.ts";
+import { checkValidity, openApproval, openOwners } from "../../evidence-schema/statements.ts";
+import { openTicket } from "../../verifier/verify.ts";
+import { readRoleKeys } from "../authority.ts";
+import { approvedBundle, storeBundle } from "../bundles.ts";
+import { history } from "../history.ts";
+import type { Service } from "./service.ts";
+
+export async function queue(service: Service, { candidate, only, here }: Order): Promise<Job> {
+  const { owners, approval } = service.settings;
+  if (candidate.kind !== "prepared") {
+    const { scenarios } = parseBundle(approvedBundle(approval.current.predicate.bundle, undefined)).manifest;
+    selectScenarios(
+      scenarios.map(({ id }) => id),
+      only,
+    );
+    return Job.parse(service.add({ candidate, only, here: here ?? service.settings.here }));
+  }
+  if (here || only.length > 0) throw new Blocked("request-refused", "A ticket has its scenarios, and needs a claim.");
+  const { ticket, binding, approval: its } = await openTicket(candidate.ticket, owners);
+  approvedBundle(its.predicate.bundle, undefined);
+  const job = { id: binding.predicate.run, candidate: { kind: candidate.kind }, ticket, here: false };
+  return Job.parse(service.add({ ...job, state: "waiting" }));
+}
+
+export async function cancel(service: Service, id: string): Promise<void> {
+  const job = service.jobs.open.find((each) => each.id === id);
+  if (!job) throw new Blocked("not-found", `No job ${id} is open.`);
+  const cause = { code: "interrupted", reason: "An operator cancelled it." } as const;
+  if (job.state === "running" && !job.ticket) service.lane.stop(cause);
+  else service.jobs.end(job, [cause]);
+}
+
+export async function release({ settings: { records } }: Service, id: string): Promise<void> {
+  const state = (await history(records)).runs.find(({ run }) => run === id)?.state;
+  if (!state || state === "unfinished") throw new Blocked("not-found", `No run ${id} has ended.`);
+  await records.release(id);
+}
+
+/** The token only lets it be offered. It is the owner's signature that puts it in force. */
+export async function activate({ settings }: Service, envelope: string, bundle: Buffer): Promise<void> {
+  const next = await openApproval(envelope, settings.owners);
+  checkSuccessor(settings.approval.current, next);
+  checkValidity(next.predicate, new Date().toISOString());
+  await readRoleKeys(settings.keys, next.predicate);
+  storeBundle(approvedBundle(next.predicate.bundle, bundle));
+  settings.approval.take(next);
+  settings.say(`Approval ${next.predicate.version} is in force`);
+}
+
+export async function waive({ settings }: Service, envelope: string): Promise<void> {
+  await openOwners("waiver", envelope, settings.owners);
+  await settings.records.waive(envelope);
+}

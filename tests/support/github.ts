@@ -1,0 +1,137 @@
+/** A stand-in for GitHub and for a webhook. It holds each request against GitHub's OpenAPI description. */
+import { createPublicKey, generateKeyPairSync, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { Ajv } from "ajv";
+import { jwtVerify } from "jose";
+import { folder, write } from "./cli.ts";
+
+export const REPOSITORY = "example/server";
+export const APP_ID = 4242;
+
+const ajv = new Ajv({ strict: false, validateFormats: false, coerceTypes: false });
+const { routes } = JSON.parse(readFileSync(new URL("github-openapi.json", import.meta.url), "utf8"));
+const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+
+class Refusal extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+function check(schema, value, what) {
+  if (!ajv.validate(schema, value)) throw new Refusal(422, `${what}: ${ajv.errorsText()}`);
+}
+
+function validate({ method, headers }, url, body) {
+  if (headers.accept !== "application/vnd.github+json" || !headers["user-agent"] || !headers["x-github-api-version"])
+    throw new Refusal(400, "a header is missing");
+  for (const route of routes.filter((each) => each.method === method)) {
+    const found = new RegExp(`^${route.path.replaceAll(".", "\\.").replace(/\{(\w+)\}/g, "(?<$1>.+)")}$`).exec(
+      url.pathname,
+    );
+    if (!found) continue;
+    const values = { ...found.groups, ...Object.fromEntries(url.searchParams) };
+    for (const [name, value] of Object.entries(values)) {
+      const { schema } = route.parameters.find((each) => each.name === name) ?? { schema: false };
+      check(schema, schema.type === "integer" ? Number(value) : value, name);
+    }
+    if (route.body) check(route.body, body, "the body");
+    const unknown = Object.keys(body ?? {}).find((name) => !route.body.properties[name]);
+    if (unknown) throw new Refusal(422, `${unknown} is no field`);
+    // The description cannot say this.
+    if (Buffer.byteLength(body?.output?.summary ?? "") > 65_535) throw new Refusal(422, "the summary is too long");
+    if (values.owner && `${values.owner}/${values.repo}` !== REPOSITORY) throw new Refusal(404, "Not Found");
+    return { operation: route.operationId, values };
+  }
+  throw new Refusal(404, `there is no route ${method} ${url.pathname}`);
+}
+
+/** `history` gives the branch's commits, oldest first. Each of `mishaps` is `{ operation, status, headers, after }`, and happens once. */
+export async function startGitHub(history = () => []) {
+  const hub = { checks: [], notices: [], requests: [], refused: [], mishaps: [], tokens: new Set(), pageSize: 100 };
+  const operations = {
+    "apps/get-repo-installation": () => [200, { id: 7 }],
+    "apps/create-installation-access-token": (_, body) => {
+      const token = `ghs_${APP_ID}_${randomUUID()}`;
+      hub.tokens.add(token);
+      hub.scope = body;
+      return [201, { token, expires_at: new Date(Date.now() + 3_600_000).toISOString() }];
+    },
+    "checks/create": (_, body) => [
+      201,
+      hub.checks[hub.checks.push({ id: hub.checks.length + 1, app: APP_ID, ...body }) - 1],
+    ],
+    "checks/update": ({ check_run_id: id }, body) => {
+      if (hub.checks[id - 1].app !== APP_ID) throw new Refusal(403, "it is another App's check");
+      return [200, Object.assign(hub.checks[id - 1], body)];
+    },
+    "checks/list-for-ref": ({ ref, check_name, app_id, filter, page = 1 }, _, url) => {
+      const all = hub.checks.filter(
+        (each) => each.head_sha === ref && each.name === check_name && (!app_id || each.app === Number(app_id)),
+      );
+      const listed = filter === "all" ? all : all.slice(-1);
+      url.searchParams.set("page", Number(page) + 1);
+      const link = page * hub.pageSize < listed.length ? { link: `<${url}>; rel="next"` } : {};
+      return [
+        200,
+        { total_count: listed.length, check_runs: listed.slice((page - 1) * hub.pageSize, page * hub.pageSize) },
+        link,
+      ];
+    },
+    "git/get-ref": ({ ref }) => (ref === "heads/main" ? [200, { object: { sha: history().at(-1).sha } }] : [404, {}]),
+    "repos/compare-commits": (ends) => {
+      const [base, head] = [ends.base, ends.head].map((sha) => history().findIndex((each) => each.sha === sha));
+      const commits = history().slice(base + 1, head + 1);
+      return [
+        200,
+        { total_commits: commits.length, commits: commits.map(({ sha, message }) => ({ sha, commit: { message } })) },
+      ];
+    },
+  };
+
+  async function authenticate(operation, bearer) {
+    if (!operation.startsWith("apps/")) return hub.tokens.has(bearer);
+    const terms = { algorithms: ["RS256"], issuer: String(APP_ID), maxTokenAge: 600 };
+    const { payload } = await jwtVerify(bearer, createPublicKey(privateKey), terms).catch(() => ({}));
+    return payload && payload.exp <= Date.now() / 1000 + 600;
+  }
+
+  async function respond(request) {
+    const [url, raw] = [new URL(request.url, hub.url), await text(request)];
+    const body = raw ? JSON.parse(raw) : undefined;
+    const { operation, values } = url.pathname === "/webhook" ? { operation: "webhook" } : validate(request, url, body);
+    hub.requests.push(operation);
+    if (values && !(await authenticate(operation, request.headers.authorization?.slice(7))))
+      return [401, { message: "Bad credentials" }];
+    const perform = () => (values ? operations[operation](values, body, url) : [200, hub.notices.push(body)]);
+    const index = hub.mishaps.findIndex((each) => each.operation === operation);
+    if (index < 0) return perform();
+    const [{ status, headers, after, body: said = { message: "A mishap" } }] = hub.mishaps.splice(index, 1);
+    if (after) perform();
+    return [status, said, headers];
+  }
+
+  const server = createServer(async (request, response) => {
+    const [status, body, headers] = await respond(request).catch((error) => {
+      hub.refused.push(error.message);
+      return [error.status ?? 500, { message: error.message }];
+    });
+    if (status) response.writeHead(status, headers).end(JSON.stringify(body));
+    else response.destroy();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  hub.url = `http://127.0.0.1:${server.address().port}`;
+  hub.app = { api: hub.url, id: APP_ID, key: privateKey };
+  // As GitHub hands it out.
+  hub.keyFile = write(join(folder(), "app.pem"), privateKey.export({ type: "pkcs1", format: "pem" }));
+  hub.flags = ["--app-id", String(APP_ID), "--app-key", hub.keyFile, "--github-api", hub.url];
+  hub.webhookFile = write(join(folder(), "webhook"), `${hub.url}/webhook\n`);
+  hub.on = (sha, name = "assay") => hub.checks.filter((each) => each.head_sha === sha && each.name === name);
+  hub.close = () => server.close().closeAllConnections();
+  return hub;
+}

@@ -1,0 +1,105 @@
+/** A controller's folder, filled with real runs that are signed anew as approved runs of commits. */
+import { createPublicKey } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { AttemptLog } from "../../dist/controller/state/attempts.js";
+import { packArchive } from "../../dist/evidence-schema/archive.js";
+import { publicPem } from "../../dist/evidence-schema/keys.js";
+import { signStatement } from "../../dist/evidence-schema/statements.js";
+import { storeBundle } from "../../dist/runner/bundles.js";
+import { publishing } from "../../dist/runner/publishing.js";
+import { HomeRecords } from "../../dist/runner/records.js";
+import { folder, write } from "./cli.ts";
+import { assemble, KEYS, partsOf, verdictOn } from "./forge.ts";
+import { REPOSITORY, startGitHub } from "./github.ts";
+import { runHere, smallBundle } from "./runs.ts";
+
+export const DAY = 86_400_000;
+export const sha = (digit) => String(digit).repeat(40);
+export const RULE = "LEGACY-EVENTS-001/resends-history";
+export const cut = (code) => (parts) => {
+  parts.seal.aborted = { code, reason: "It was cut short." };
+  parts.seal.abortedMs = 1e9;
+};
+
+const bundle = smallBundle(["LEGACY-EVENTS-001"]);
+const real = async (faults) => partsOf((await runHere({ bundle, only: [], faults })).evidence);
+const [good, bad] = await Promise.all([real([]), real(["legacy-repeats-event"])]);
+const terms = { ...good.approval, repository: REPOSITORY, notAfter: new Date(Date.now() + 90 * DAY).toISOString() };
+
+export async function ledger() {
+  const [controller, cwd] = [folder(), folder()];
+  process.env.ASSAY_HOME = controller;
+  const bundleFile = storeBundle(bundle);
+  process.env.ASSAY_HOME = folder();
+  const history = [1, 2, 3].map((digit) => ({ sha: sha(digit), message: `Change ${digit} <!channel>\n\nMore` }));
+  const hub = await startGitHub(() => history);
+  const sign = (change) => signStatement("approval", { ...terms, ...change }, {}, KEYS.owner);
+  const approval = await sign({});
+  const records = new HomeRecords(controller);
+  let count = 0;
+
+  /** Gives the run's id. */
+  async function attempt(
+    result,
+    { commit = sha(1), tree = commit, daily, change, under, signer = "controller", logged } = {},
+  ) {
+    const run = `run-${++count}`;
+    const parts = structuredClone(result === "pass" ? good : bad);
+    Object.assign(parts, { run, approval: { ...terms, ...under } });
+    Object.assign(parts.provenance.source, { commit, tree });
+    parts.binding.candidate.revision = commit;
+    change?.(parts);
+    const evidence = await assemble(parts);
+    const verdict = await verdictOn(evidence, { bundle: () => bundle });
+    mkdirSync(join(controller, "runs", run), { recursive: true });
+    write(join(controller, "runs", run, "evidence.tar.gz"), await packArchive(evidence));
+    const { selfApproved, repository, version, configuration } = parts.approval;
+    const failed = verdict.scenarios.flatMap(({ rules }) =>
+      rules.filter((rule) => rule.result === "fail").map(({ id }) => id),
+    );
+    const events = [
+      {
+        kind: "began",
+        asked: "git main",
+        owner: "",
+        selfApproved,
+        repository,
+        version,
+        bundle: terms.bundle,
+        configuration,
+        daily,
+      },
+      {
+        kind: "bound",
+        candidate: parts.binding.candidate,
+        source: parts.provenance?.source ?? null,
+        binding: terms.bundle,
+      },
+      {
+        kind: "ended",
+        seal: verdict.seal,
+        result: verdict.result,
+        failed,
+        blocked: verdict.blockers.map(({ code }) => code),
+        ...logged,
+      },
+    ];
+    for (const event of events)
+      await new AttemptLog(controller).append({ run, approval: verdict.approval }, event, KEYS[signer]);
+    return run;
+  }
+
+  const request = { records, owners: [createPublicKey(KEYS.owner)], approval, app: hub.app, branch: "main" };
+  const settings = { graceSeconds: 3600, webhook: `${hub.url}/webhook`, dryRun: false, say: () => {} };
+  /** Each round is a new start of the publisher, with what it has kept. */
+  const publish = async ({ runs = [], now, ...more } = {}) =>
+    (await publishing({ ...request, ...settings, ...more }))(runs, now);
+  const waive = async (run, signer = "owner") => {
+    const waiver = { run, approval: approval.digest, reason: "The disk was failing.", at: new Date().toISOString() };
+    await records.waive((await signStatement("waiver", waiver, {}, KEYS[signer])).envelope);
+  };
+  write(join(cwd, "approval.json"), approval.envelope);
+  write(join(cwd, "owner.pub.pem"), publicPem(KEYS.owner));
+  return { controller, cwd, records, hub, history, attempt, publish, waive, sign, bundleFile };
+}
