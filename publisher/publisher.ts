@@ -65,9 +65,11 @@ export class Publisher {
     const facts = await this.read();
     const unread = [...this.round.troubles];
     if (facts) await this.postChanges(facts);
-    const due = slotAt(now - graceSeconds * 1000);
-    for (const day of new Set([nameOfDay(due), dayOf(now)])) {
-      const expected = day === nameOfDay(due) && due >= memory.since;
+    // A publisher that runs only with the day's run would never see a day that had none, if it did not look back.
+    const last = slotAt(now - graceSeconds * 1000);
+    const due = [slotAt(last - 1), last];
+    for (const day of new Set([...due.map(nameOfDay), dayOf(now)])) {
+      const expected = due.some((slot) => nameOfDay(slot) === day && slot >= memory.since);
       await this.attempt(() => this.settleDay(day, expected, facts, unread));
     }
 

@@ -68,6 +68,16 @@ describe("a day", () => {
     expect(notices()).toEqual([expect.stringContaining("has recovered")]);
   });
 
+  test("that passed unseen without a run is posted with the next", async () => {
+    at(2, 61);
+    await it.attempt("pass", { daily: true });
+    await it.publish();
+    expect(daily().slice(1)).toEqual([
+      ["3", "action_required"],
+      ["1", "success"],
+    ]);
+  });
+
   test.each([
     ["a run that an operator queued", {}],
     ["an entry that someone else signed", { daily: true, signer: "stranger" }],

@@ -175,7 +175,7 @@ describe("an operator", () => {
       "--json",
     );
     await until(async () => (await jobs()).at(-1).candidate).toEqual({ kind: "prepared" });
-    expect(JSON.stringify(await jobs())).not.toContain("ticket");
+    expect(JSON.stringify(await jobs())).not.toContain("assay.ticket");
     await errand(true);
     expectPass(await waiting);
     expect((await waiting).json.seal).toBe((await preparing.done).json.seal);

@@ -28,6 +28,7 @@ export function launch(argv, { cwd = folder(), env = {}, input = "" } = {}) {
   for (const name of ["stdout", "stderr"]) {
     child[name].setEncoding("utf8").on("data", (text) => {
       output[name] += text;
+      child.emit("said");
     });
   }
   child.stdin.on("error", () => {}).end(input);
@@ -39,7 +40,7 @@ export function launch(argv, { cwd = folder(), env = {}, input = "" } = {}) {
   }));
   const says = async (text) => {
     while (!output.stderr.includes(text) && !output.stdout.includes(text)) {
-      const ended = await Promise.race([once(child.stderr, "data"), once(child.stdout, "data"), done]);
+      const ended = await Promise.race([once(child, "said"), done]);
       if (ended.cwd) throw new Error(`It ended without saying "${text}":\n${output.stderr}${output.stdout}`);
     }
   };
