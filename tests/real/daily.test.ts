@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { packTarball } from "../../dist/automation/tarball.js";
 import { nameOfDay, slotAt } from "../../dist/evidence-schema/day.js";
 import { CLOUD_KEY, startAutomationService } from "../support/automation-service.ts";
@@ -39,7 +39,7 @@ beforeAll(async () => {
   it = await deployment(repository.root, bundle, { env, port, publicUrl: `https://127.0.0.1:${publicPort}` });
   const proxy = join(CHECKOUT, "tests/support/https-proxy.mjs");
   await it.launch([process.execPath, proxy, "127.0.0.1", port, publicPort], { cwd: tls });
-  await until(() => existsSync(join(tls, "proxy.ready"))).toBe(true);
+  await vi.waitUntil(() => existsSync(join(tls, "proxy.ready")), { timeout: 60_000 });
   service = await it.serve();
   await it.follow();
   cloud = await startAutomationService(it.launch, trusting);

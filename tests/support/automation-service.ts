@@ -1,8 +1,8 @@
 /** The real automation service in its local mode, and the Agent Server in which it runs its jobs. */
 import { execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
+import { expect, vi } from "vitest";
 import { folder, freePort } from "./cli.ts";
-import { until } from "./deployment.ts";
 import { uv } from "./repositories.ts";
 
 export const CLOUD_KEY = "local-key";
@@ -47,7 +47,7 @@ export async function startAutomationService(launch, env) {
     env: { ...offline, ...prefixed, FILE_STORE: "local", LOCAL_STORAGE_PATH: join(cwd, "store") },
   });
   for (const ready of [`${url}/api/automation/ready`, `${agent}/ready`])
-    await until(async () => (await fetch(ready)).status).toBe(200);
+    await vi.waitFor(async () => expect((await fetch(ready)).status).toBe(200), { timeout: 180_000, interval: 500 });
 
   const send = (to, key, method, body) => {
     const type = Buffer.isBuffer(body) ? "application/gzip" : "application/json";
