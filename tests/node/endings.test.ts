@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { AttemptLog } from "../../dist/controller/state/attempts.js";
+import { openLog } from "../../dist/evidence-schema/attempts.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { newSigningKey } from "../../dist/evidence-schema/keys.js";
 import {
@@ -13,6 +14,7 @@ import {
   folder,
   judged,
   living,
+  predicateOf,
   QUICK,
   SERVE,
   start,
@@ -94,7 +96,8 @@ test("controllers can share a log, and a changed or missing entry shows", async 
   const log = new AttemptLog(home);
   const append = (run) => log.append({ run, approval: sha256("") }, { kind: "abandoned" }, newSigningKey());
   await Promise.all(["a", "b", "c", "d", "e"].map(append));
-  expect(await log.read()).toMatchObject({ attempts: [0, 1, 2, 3, 4].map((index) => ({ index })), flaws: [] });
+  expect(log.entries().map(({ envelope }) => predicateOf(envelope).index)).toEqual([0, 1, 2, 3, 4]);
+  expect((await openLog(log.entries())).flaws).toEqual([]);
 
   rmSync(join(home, "attempts/00000001.dsse.json"));
   write(join(home, "attempts/00000004.dsse.json"), "{}");

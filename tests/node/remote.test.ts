@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { knock } from "../../dist/evidence-schema/wire.js";
 import { history } from "../../dist/runner/history.js";
+import { HomeRecords } from "../../dist/runner/records.js";
 import {
   assay,
   codes,
@@ -62,7 +63,7 @@ test("a ticket opens the gateway once", async () => {
 test("a verifier that sees a failure and disconnects leaves that failure in the attempt log", async () => {
   const verifier = rogue((action, send, socket) => (action.kind === "end" ? socket.terminate() : send(action)));
   const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier });
-  const attempt = (await history()).runs.find(({ run }) => run === verdict.run);
+  const attempt = (await history(new HomeRecords(process.env.ASSAY_HOME))).runs.find(({ run }) => run === verdict.run);
   expect(attempt).toMatchObject({ result: "fail", failed: ["LEGACY-EVENTS-001/resends-history"] });
 });
 
@@ -73,14 +74,14 @@ test("nor does the loss of the caller's evidence folder", async () => {
     send(action);
   });
   const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier, out });
-  const attempt = (await history()).runs.find(({ run }) => run === verdict.run);
+  const attempt = (await history(new HomeRecords(process.env.ASSAY_HOME))).runs.find(({ run }) => run === verdict.run);
   expect(attempt).toMatchObject({ blocked: ["evidence-lost"], failed: ["LEGACY-EVENTS-001/resends-history"] });
 });
 
 test("one that spoils the run after a failure does not erase it either", async () => {
   const verifier = rogue((action, send) => send(action.kind === "end" ? { ...action, step: 999 } : action));
   const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier });
-  const attempt = (await history()).runs.find(({ run }) => run === verdict.run);
+  const attempt = (await history(new HomeRecords(process.env.ASSAY_HOME))).runs.find(({ run }) => run === verdict.run);
   expect(attempt).toMatchObject({
     result: "blocked",
     blocked: ["verifier-deviated"],
@@ -111,6 +112,6 @@ test.for([
   ],
   ["dawdles", opening((action, send) => setTimeout(send, 3500, action)), "verifier-slow"],
 ])("a verifier that %s blocks the run, and the candidate is not blamed", async ([, verifier, code]) => {
-  const { verdict } = await runHere({ only, verifier, settings: { deadlines: { lag: 3 } } });
+  const { verdict } = await runHere({ only, verifier, settings: { deadlines: { lag: 3, wait: 6 } } });
   expect([verdict.result, codes(verdict), failed(verdict)]).toEqual(["blocked", [code], []]);
 });
