@@ -4,7 +4,7 @@ import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { removeTree } from "../controller/state/remove.ts";
 import { LOOPBACK } from "../evidence-schema/address.ts";
-import { Blocked } from "../evidence-schema/blocked.ts";
+import { Blocked, causeOf } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { Manifest } from "../evidence-schema/manifest.ts";
@@ -60,6 +60,8 @@ async function trial(
   });
   await removeTree(own);
   const [blocker] = verdict.blockers;
+  const stall = verdict.blockers.find(({ code }) => code === "controller-stalled");
+  if (stall) throw new Blocked(stall.code, stall.reason);
   if (blocker && (interrupt.aborted || verdict.scenarios.length === 0)) throw new Blocked(blocker.code, blocker.reason);
   return verdict.scenarios.flatMap(({ rules }) => rules);
 }
@@ -85,16 +87,26 @@ export async function qualify(request: QualifyRequest): Promise<{ qualification:
     request.say(`Playing ${ids.length} scenarios on the good reference server`);
     for (const { id, result } of await trial(request, home, ids, [])) qualification.good[id] = result;
     request.say(`Playing ${faults.size} wrong cases`);
-    const waiting = [...faults].sort(([a], [b]) => (a < b ? -1 : 1));
-    for (const [fault] of waiting) qualification.faults[fault] = [];
+    const all = [...faults.keys()].sort();
+    for (const fault of all) qualification.faults[fault] = [];
+    const play = async (fault: string): Promise<void> => {
+      const rules = await trial(request, home, [...(faults.get(fault) ?? [])], [fault]);
+      qualification.faults[fault] = rules.filter(({ result }) => result === "fail").map(({ id }) => id);
+    };
+    // Released clients take whole cores, and a stall says nothing of a rule. Those cases get the machine to themselves.
+    const alone = all.filter((fault) => scenarios.some(({ id, client }) => client && faults.get(fault)?.has(id)));
+    const waiting = all.filter((fault) => !alone.includes(fault));
     const work = async (): Promise<void> => {
-      for (let next = waiting.shift(); next; next = waiting.shift()) {
-        const rules = await trial(request, home, [...next[1]], [next[0]]);
-        qualification.faults[next[0]] = rules.filter(({ result }) => result === "fail").map(({ id }) => id);
+      for (let fault = waiting.shift(); fault; fault = waiting.shift()) {
+        await play(fault).catch((error: unknown) => {
+          if (causeOf(error).code !== "controller-stalled") throw error;
+          alone.push(fault);
+        });
       }
     };
     const outcomes = await Promise.allSettled(Array.from({ length: Math.min(availableParallelism() + 3, 8) }, work));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    for (const fault of alone) await play(fault);
     return { qualification, tried: { ...manifest, scenarios } };
   } finally {
     await removeTree(home);
