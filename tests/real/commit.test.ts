@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { approve, assay, expectBlocked, expectPass, folder, launch, write } from "../support/cli.ts";
+import { approve, assay, expectBlocked, expectPass, folder, launch, QUICK, write } from "../support/cli.ts";
 import { commit, git, realRepository, tinyRepository } from "../support/repositories.ts";
 
 describe("an approved run of a commit of the real server", () => {
@@ -74,7 +74,7 @@ describe("an approved run of a commit of the real server", () => {
 describe("a commit", () => {
   let repository = {};
   const build = (ref, location = repository.root) =>
-    assay(["run", "--git", location, "--commit", ref, "--out", "out", "--json"]);
+    assay(["run", "--git", location, "--commit", ref, ...QUICK, "--out", "out", "--json"]);
   const said = ({ cwd }) => readFileSync(join(cwd, "out/server.log"), "utf8").split("\n")[0];
 
   beforeAll(async () => {

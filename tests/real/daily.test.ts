@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { packTarball } from "../../dist/automation/tarball.js";
 import { nameOfDay, slotAt } from "../../dist/evidence-schema/day.js";
 import { CLOUD_KEY, startAutomationService } from "../support/automation-service.ts";
-import { assay, CHECKOUT, expectBlocked, folder, freePort } from "../support/cli.ts";
+import { assay, CHECKOUT, expectBlocked, folder, freePort, write } from "../support/cli.ts";
 import { deployment, until } from "../support/deployment.ts";
 import { commit, realRepository } from "../support/repositories.ts";
 import { smallBundle } from "../support/runs.ts";
@@ -30,11 +30,11 @@ beforeAll(async () => {
   const certificate =
     "req -x509 -newkey ed25519 -nodes -keyout tls.key -out tls.crt -subj /CN=proxy -addext subjectAltName=IP:127.0.0.1";
   execFileSync("openssl", certificate.split(" "), { cwd: tls, stdio: "pipe" });
-  const trusting = { NODE_EXTRA_CA_CERTS: join(tls, "tls.crt") };
   repository = await realRepository("1.58.2", "2026-10-27T00:00:00Z");
   // The package index may need this machine's own certificates too.
   const own = process.env.NODE_EXTRA_CA_CERTS;
-  if (own) execFileSync("sh", ["-c", 'cat "$1" >> tls.crt', "sh", own], { cwd: tls });
+  const trusted = [join(tls, "tls.crt"), ...(own ? [own] : [])].map((path) => readFileSync(path, "utf8")).join("");
+  const trusting = { NODE_EXTRA_CA_CERTS: write(join(tls, "trusted.crt"), trusted) };
   const env = { ...trusting, OPENHANDS_API_KEY: CLOUD_KEY };
   it = await deployment(repository.root, bundle, { env, port, publicUrl: `https://127.0.0.1:${publicPort}` });
   const proxy = join(CHECKOUT, "tests/support/https-proxy.mjs");

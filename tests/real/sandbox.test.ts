@@ -53,10 +53,13 @@ test("a build and a server that look around find and change nothing", async () =
     "--provider-listen",
     `127.0.0.1:${provider}`,
   ];
-  const run = await assay(["prepare", "--git", root, "--commit", "main", ...flags, "--out", "out", "--json"], {
-    cwd,
-    env: { CALLERS_SECRET: "x" },
-  });
+  const run = await assay(
+    ["prepare", "--git", root, "--commit", "main", ...flags, ...QUICK, "--out", "out", "--json"],
+    {
+      cwd,
+      env: { CALLERS_SECRET: "x" },
+    },
+  );
 
   expectBlocked(run, "start-failed", /status 0/);
   const [build, server] = log(run)
@@ -74,7 +77,8 @@ test("a build and a server that look around find and change nothing", async () =
     namespace: false,
     victim: "1000",
   };
-  expect(build).toEqual({ ...nothing, writable: ["/opt/candidate", "/assay/storage"] });
+  // The server prints what the build saw, so the log has that path cut out too.
+  expect(build).toEqual({ ...nothing, writable: ["/opt/candidate", "{{storage}}"] });
   expect(server).toEqual({ ...nothing, writable: ["{{storage}}"] });
   expect(visits).toBe(0);
   const { artifact } = run.json.candidate;

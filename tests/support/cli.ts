@@ -36,7 +36,7 @@ export function launch(argv, { cwd = folder(), env = {}, input = "" } = {}) {
     status,
     cwd,
     ...output,
-    json: output.stdout.startsWith("{") ? JSON.parse(output.stdout) : undefined,
+    json: output.stdout.startsWith("{\n") ? JSON.parse(output.stdout) : undefined,
   }));
   const says = async (text) => {
     while (!output.stderr.includes(text) && !output.stdout.includes(text)) {
