@@ -53,14 +53,18 @@ async function activate(options: Options): Promise<void> {
   if (file) cloudAt((await readDeployment(file)).cloud);
   const controller = await serviceOf(options);
 
+  let waits = false;
   const first = await diagnose("controller", async () => {
     await controller.activate(approval.envelope, bundle);
-    const readBack = await openApproval((await controller.holdings()).approval ?? "", owners);
+    const { approval: current, gate } = await controller.holdings();
+    waits = gate?.successors.includes(approval.envelope) ?? false;
+    const readBack = waits ? approval : await openApproval(current ?? "", owners);
     if (readBack.digest !== approval.digest) throw new Error(`It ${held(readBack)}.`);
     approvedBundle(approval.predicate.bundle, (await controller.bundle(approval.predicate.bundle)) ?? Buffer.alloc(0));
-    return `${held(readBack)} and the bundle ${readBack.predicate.bundle.slice(0, 12)}`;
+    const scope = waits ? `, for pull request ${approval.predicate.pull} alone until that merges` : "";
+    return `${held(readBack)} and the bundle ${readBack.predicate.bundle.slice(0, 12)}${scope}`;
   });
-  if (first.result !== "ok") return showDiagnoses([first], options);
+  if (first.result !== "ok" || waits) return showDiagnoses([first], options);
   const automation = async (path: string): Promise<string> => {
     const { bundle: packed, tarball, enabled } = await redeploy(path, bundle, owners.map(publicPem));
     return `holds the bundle ${packed.slice(0, 12)} in the tarball ${tarball.slice(0, 12)}, and is ${enabled ? "enabled" : "disabled"}`;

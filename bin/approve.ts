@@ -25,12 +25,13 @@ import {
   readQualification,
   readTrust,
 } from "../runner/inputs.ts";
-import { nonEmpty, period, repeatable } from "./options.ts";
+import { nonEmpty, period, positive, repeatable } from "./options.ts";
 import { EXIT, print } from "./output.ts";
 
 interface Options {
   readonly key: string;
-  readonly out: string;
+  readonly out?: string;
+  readonly pull?: number;
   readonly bundle?: string;
   readonly qualification: string;
   readonly config?: string;
@@ -44,6 +45,8 @@ interface Options {
   readonly trust?: string[];
   readonly yes?: boolean;
 }
+
+const CURRENT = "approval.json";
 
 /** A path stands for itself from any folder. */
 function repository(value: string): string {
@@ -72,18 +75,22 @@ function store(out: string, signed: Signed<Approval>, replaced: Signed<Approval>
 }
 
 async function approve(options: Options): Promise<void> {
-  const { out, config, keys, require = [], propose = [], validFor: seconds } = options;
+  const { pull, config, keys, require = [], propose = [], validFor: seconds } = options;
+  const { out = pull ? `approval.pull-${pull}.json` : CURRENT } = options;
   if (!existsSync(dirname(out))) throw new UsageError(`There is no folder ${dirname(out)} for the approval.`);
   const owner = await readPrivateKey(options.key);
   const owners = [createPublicKey(owner), ...(await readTrust(options.trust ?? []))];
   const replaced = existsSync(out) ? await readApproval(out, owners) : undefined;
-  const previous = options.previous ? await readApproval(options.previous, owners) : replaced;
+  if (pull && replaced && replaced.predicate.pull !== pull)
+    throw new UsageError(`${out} is not for pull request ${pull}, and a successor must not take its place.`);
+  const from = options.previous ?? (pull && CURRENT);
+  const previous = from ? await readApproval(from, owners) : replaced;
   const given = options.previousBundle ? await readBundle(options.previousBundle) : undefined;
   const earlier = previous && { approval: previous.predicate, bytes: approvedBundle(previous.predicate.bundle, given) };
   const bundle = options.bundle ? await readBundle(options.bundle) : (earlier?.bytes ?? builtInBundle());
   const configuration = config ? await readConfiguration(config) : undefined;
   const pinned = { repository: options.repository, keys: keys ? await roleKeys(keys, owner) : undefined };
-  const approval = draft({ bundle, previous, configuration, ...pinned, require, propose, seconds });
+  const approval = draft({ bundle, previous, configuration, ...pinned, require, propose, seconds, pull });
 
   const qualification = await readQualification(options.qualification, bundle);
 
@@ -94,7 +101,8 @@ async function approve(options: Options): Promise<void> {
       painter(process.stdout),
     ),
   );
-  if (!options.yes && !(await confirmed(`Sign approval ${approval.version} for ${approval.repository}?`))) {
+  const scope = `${pull ? `pull request ${pull} of ` : ""}${approval.repository}`;
+  if (!options.yes && !(await confirmed(`Sign approval ${approval.version} for ${scope}?`))) {
     print("", "Nothing was signed.");
     process.exitCode = EXIT.blocked;
     return;
@@ -103,12 +111,18 @@ async function approve(options: Options): Promise<void> {
   storeBundle(bundle);
   store(out, signed, replaced);
   print(`Signed approval ${approval.version} (${signed.digest}), valid until ${approval.notAfter}: ${out}`);
+  if (pull) print(`Activate it with --approval ${out}. Once ${scope} has merged, copy it to ${from}.`);
 }
 
 export function define(command: Command): void {
   command
     .requiredOption("--key <OWNER_KEY>", "the owner's private key", nonEmpty)
-    .option("--out <FILE>", "where the approval goes; one that is there is the previous one", nonEmpty, "approval.json")
+    .option(
+      "--out <FILE>",
+      `where the approval goes; one that is there is the previous one (default: ${CURRENT})`,
+      nonEmpty,
+    )
+    .option("--pull <NUMBER>", "a successor for this pull request, in approval.pull-NUMBER.json", positive)
     .option("--valid-for <TIME>", "how long it holds (default: as long as the previous one did, at first 90d)", period)
     .option("--qualification <FILE>", "from `assay qualify`, for this very bundle", nonEmpty, "qualification.json")
     .option("--yes", "sign without asking")

@@ -15,6 +15,7 @@ export interface CandidateOptions {
   readonly latestDependencies?: boolean;
   readonly git?: string;
   readonly commit?: string;
+  readonly mergeInto?: string;
   readonly mount?: string[];
   readonly sandbox?: boolean;
   readonly venv?: string;
@@ -32,6 +33,7 @@ export function candidateOptions(command: Command): Command {
     .option("--latest-dependencies", "with --release: dependencies as of today, not of the release's day")
     .option("--git <URL_OR_PATH>", "a repository, of which --commit is built", gitLocation)
     .option("--commit <SHA>", "a commit, or a branch or tag that is resolved once", gitRef)
+    .option("--merge-into <BASE>", "build the merge of --commit into this commit, branch or tag", gitRef)
     .option("--venv <DIR>", "an installed Python environment, measured as it is", nonEmpty)
     .option("--command <COMMAND>", "a shell command that serves on 127.0.0.1 at {port} or $PORT", nonEmpty)
     .option("--mount <PATH>", "let --command read this too, in the sandbox (repeatable)", repeatable)
@@ -65,11 +67,12 @@ export function candidateOf(options: CandidateOptions): CandidateSpec {
   const { git, commit, mount = [] } = options;
   if (!git !== !commit)
     throw new UsageError("--git and --commit go together: assay builds a commit, never a working tree.");
+  if (options.mergeInto && !git) throw new UsageError("--merge-into is for --git.");
   if (options.latestDependencies && !options.release) throw new UsageError("--latest-dependencies is for --release.");
   if (mount.length > 0 && !options.command) throw new UsageError("--mount is for --command.");
   const absent = mount.find((path) => !existsSync(path));
   if (absent) throw new UsageError(`--mount ${absent} does not exist.`);
-  if (git && commit) return { kind: "git", location: git, ref: commit };
+  if (git && commit) return { kind: "git", location: git, ref: commit, base: options.mergeInto };
   if (options.release) return { kind: "release", version: options.release, today: options.latestDependencies };
   if (options.venv) return { kind: "venv", folder: resolve(options.venv) };
   if (options.command)

@@ -8,14 +8,20 @@ import { type Authority, selfApprove, underApproval } from "../runner/authority.
 import { builtInBundle } from "../runner/bundles.ts";
 import { readApproval, readBundle, readPublicKey } from "../runner/inputs.ts";
 import { type RunRequest, run } from "../runner/run.ts";
+import { reproduce } from "../runner/terms.ts";
 import { type CandidateOptions, candidateOf, candidateOptions } from "./candidate.ts";
-import { type ApprovalOptions, approvalOptions, type VerdictOptions, verdictOptions } from "./options.ts";
+import { type ApprovalOptions, approvalOptions, httpUrl, type VerdictOptions, verdictOptions } from "./options.ts";
 import { judgeAgain, showVerdict } from "./output.ts";
 
-export type ConductOptions = CandidateOptions & ApprovalOptions & VerdictOptions & { readonly daily?: boolean };
+export type ConductOptions = CandidateOptions &
+  ApprovalOptions &
+  VerdictOptions & { readonly daily?: boolean; readonly terms?: string };
 
 export function conductOptions(command: Command): Command {
-  approvalOptions(candidateOptions(command));
+  const terms = command.createOption("--terms <URL>", "from a red check: its bundle, configuration and required rules");
+  approvalOptions(candidateOptions(command)).addOption(
+    terms.argParser(httpUrl).conflicts(["approval", "bundle", "config"]),
+  );
   return verdictOptions(command, "the evidence folder, new or empty (default: evidence/RUN_ID)");
 }
 
@@ -26,6 +32,8 @@ async function authorityOf(options: ConductOptions, sandboxed: boolean): Promise
   if (approval && options.require)
     throw new UsageError("--require is for self-approved runs. Use `assay approve --require`.");
   if (approval && options.sandbox === false) throw new UsageError("--no-sandbox is for self-approved runs.");
+
+  if (options.terms) return reproduce(options.terms, { ...options, sandboxed });
 
   const configuration = config
     ? await (await import("../runner/configuration-file.ts")).readConfiguration(config)

@@ -1,6 +1,6 @@
 /** The flags that name a controller's service, and a GitHub App. */
 import { createPrivateKey } from "node:crypto";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, type Option } from "commander";
 import { Blocked, messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { ServiceClient } from "../evidence-schema/service-client.ts";
 import type { App } from "../publisher/github.ts";
@@ -38,7 +38,7 @@ export interface AppOptions {
   readonly branch: string;
 }
 
-function appId(value: string): number {
+export function appId(value: string): number {
   if (!/^[1-9]\d{0,14}$/.test(value))
     throw new InvalidArgumentError("Give the App ID, a number. It is not the client ID.");
   return Number(value);
@@ -49,8 +49,18 @@ export function appOptions(command: Command): Command {
     .optionsGroup("GitHub:")
     .option("--app-id <NUMBER>", "the publisher's GitHub App", appId)
     .option("--app-key <FILE>", "that App's private key", nonEmpty)
-    .option("--branch <NAME>", "whose head gets the check of a day that is missed", gitRef, "main")
-    .option("--github-api <URL>", "for GitHub Enterprise", safeUrl, "https://api.github.com");
+    .option(
+      "--branch <NAME>",
+      "the branch that is followed; its head gets the check of a day that is missed",
+      gitRef,
+      "main",
+    )
+    .addOption(githubApiOption(command));
+}
+
+export function githubApiOption(command: Command): Option {
+  const option = command.createOption("--github-api <URL>", "for GitHub Enterprise");
+  return option.argParser(safeUrl).default("https://api.github.com");
 }
 
 export async function appOf({ appId: id, appKey, githubApi: api }: AppOptions): Promise<App | undefined> {

@@ -29,6 +29,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   queue: ["give the service a commit, a release or a prepared candidate", () => import("./queue.ts")],
   automation: ["deploy, check and dispatch the daily job in OpenHands Cloud", () => import("./automation.ts")],
   publish: ["judge a controller's attempts, and post the results on GitHub", () => import("./publish.ts")],
+  readiness: ["say whether the check may become required, and print the branch rule", () => import("./readiness.ts")],
 };
 
 const { version, description } = z

@@ -61,6 +61,11 @@ export function period(value: string): number {
   return parsed.data;
 }
 
+export function positive(value: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError("Give a whole number above 0.");
+  return Number(value);
+}
+
 export function releaseName(value: string): string {
   const parsed = ReleaseName.safeParse(value.replace(/^v(?=\d)/, ""));
   if (!parsed.success) throw new InvalidArgumentError("Give a version such as 1.58.2, or latest.");

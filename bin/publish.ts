@@ -25,6 +25,7 @@ interface Options extends ControllerOptions, AppOptions {
   readonly approval: string;
   readonly trust: string[];
   readonly follow?: boolean;
+  readonly gate?: boolean;
   readonly poll?: number;
   readonly grace?: number;
   readonly since?: number;
@@ -57,7 +58,7 @@ async function runOf(name: string, { owners }: Publishing): Promise<string> {
 
 function lines({ checks, notices, troubles }: Round, dryRun = false): string[] {
   const posts = checks.flatMap(({ name, head_sha, conclusion, output }) => [
-    `${dryRun ? "Would post" : "Posted"} "${name}" on ${head_sha}: ${conclusion}. ${output.title}`,
+    `${dryRun ? "Would post" : "Posted"} "${name}" on ${head_sha}: ${conclusion ?? "pending"}. ${output.title}`,
     ...(dryRun ? ["", ...output.summary.split("\n"), ""] : []),
   ]);
   const flaws = troubles
@@ -77,13 +78,14 @@ function show(round: Round, { dryRun, json }: Options): void {
 }
 
 async function publish(names: string[], options: Options): Promise<void> {
-  const { follow, poll = 60, grace = 3600, since, branch, dryRun = false, evidenceUrl } = options;
+  const { follow, poll = 60, grace = 3600, since, branch, dryRun = false, evidenceUrl, gate } = options;
   if (follow && (names.length > 0 || options.json)) throw new UsageError("--follow takes no runs, and no --json.");
   const app = await appOf(options);
   if (!app && !dryRun) throw new UsageError("Give --app-id and --app-key, or --dry-run.");
+  if (gate && !(app && options.controller)) throw new UsageError("--gate needs --controller, --app-id and --app-key.");
   const owners = await readTrust(options.trust);
   const request: Publishing = {
-    ...{ owners, app, branch, graceSeconds: grace, since, dryRun, evidenceUrl, say: log },
+    ...{ owners, app, branch, gate, graceSeconds: grace, since, dryRun, evidenceUrl, say: log },
     records: await recordsOf(options),
     approval: await readApproval(options.approval, owners),
     webhook: options.webhook && (await readWebhook(options.webhook)),
@@ -115,6 +117,7 @@ export function define(command: Command): void {
     .optionsGroup("The controller (without one, this machine's):");
   controllerOptions(command, "publisher")
     .option("--follow", "go on, and post each result as it comes")
+    .option("--gate", 'post the check "assay gate" on the pull requests into --branch, and on its merge queue')
     .option("--poll <TIME>", "how often it looks (default: 1m)", period)
     .option("--grace <TIME>", "how long after 09:00 the day's run must be over (default: 1h)", period)
     .option("--since <DATE>", "the first day on which a run is expected (default: from the first use)", day)

@@ -7,11 +7,12 @@ import { untilJob } from "../runner/operator.ts";
 import { readTicket } from "../runner/remote.ts";
 import { type ControllerOptions, controllerOptions, serviceOf } from "./connection.ts";
 import { type JobOptions, showJob } from "./job.ts";
-import { gitRef, nonEmpty, releaseName, repeatable } from "./options.ts";
+import { gitRef, nonEmpty, positive, releaseName, repeatable } from "./options.ts";
 import { print, printJson } from "./output.ts";
 
 interface Options extends ControllerOptions, JobOptions {
   readonly commit?: string;
+  readonly pull?: number;
   readonly release?: string;
   readonly ticket?: string;
   readonly only?: string[];
@@ -20,9 +21,10 @@ interface Options extends ControllerOptions, JobOptions {
   readonly trust?: string[];
 }
 
-async function candidateOf({ commit, release, ticket }: Options): Promise<Order["candidate"]> {
-  if ([commit, release, ticket].filter(Boolean).length > 1) throw new UsageError("Name one candidate.");
+async function candidateOf({ commit, pull, release, ticket }: Options): Promise<Order["candidate"]> {
+  if ([commit, pull, release, ticket].filter(Boolean).length > 1) throw new UsageError("Name one candidate.");
   if (commit) return { kind: "commit", ref: commit };
+  if (pull) return { kind: "pull", number: pull };
   if (release) return { kind: "release", version: release };
   return ticket ? { kind: "prepared", ticket: await readTicket(ticket) } : { kind: "followed" };
 }
@@ -40,8 +42,12 @@ async function add(options: Options): Promise<void> {
     );
 }
 
-function lines({ id, state, candidate, only, blockers }: Job): string[] {
-  const what = [...Object.values(candidate), ...only.map((pattern) => `only ${pattern}`)].join(" ");
+function lines({ id, state, candidate, only, blockers, gate }: Job): string[] {
+  const what = [
+    ...(gate ? [`for pull request ${gate.pull}:`] : []),
+    ...Object.values(candidate),
+    ...only.map((pattern) => `only ${pattern}`),
+  ].join(" ");
   return [`${id}  ${state.padEnd(8)}  ${what}`, ...blockers.map(({ code, reason }) => `    ${code}: ${reason}`)];
 }
 
@@ -53,6 +59,7 @@ export function define(command: Command): void {
     .command("add", { isDefault: true })
     .description("queue a candidate; without one, the day's run")
     .option("--commit <SHA>", "a commit, branch or tag of the service's repository", gitRef)
+    .option("--pull <NUMBER>", "a pull request at its present head, whoever wrote it", positive)
     .option("--release <VERSION>", "a published release, or latest; it is never posted", releaseName)
     .option("--ticket <FILE>", "a candidate from `assay prepare`, for a verifier to claim", nonEmpty)
     .option("--only <PATTERN>", "only scenarios whose id matches; it is never posted (repeatable)", repeatable)

@@ -7,11 +7,11 @@ const FIRST_LOOK = ["WS-REPLAY-001", "WS-RESTART-001", "LEGACY-EVENTS-001"];
 export function define(command: Command, interrupt: AbortSignal): void {
   conductOptions(command)
     .option("--quick", "a first look: three scenarios, unless a candidate, a fault or --only asks for more")
-    .option("--daily", "log it as the day's run, for `assay publish`")
+    .addOption(command.createOption("--daily", "log it as the day's run, for `assay publish`").conflicts("mergeInto"))
     .action((options: ConductOptions & { quick?: boolean }) => {
       const plain =
         candidateOf(options).kind === "reference" &&
-        !(options.fault || options.only || options.require || options.bundle);
+        !(options.fault || options.only || options.require || options.bundle || options.terms);
       return conductRun(options.quick && plain ? { ...options, only: FIRST_LOOK } : options, interrupt);
     });
 }

@@ -97,15 +97,16 @@ export async function settleIn(run: Run): Promise<void> {
 }
 
 async function begin(run: Run): Promise<void> {
-  const { owner, approval, candidate, daily } = run.plan;
-  const { selfApproved, repository, version, bundle, configuration } = approval.predicate;
+  const { owner, approval, candidate, daily, scenarios, manifest } = run.plan;
+  const { selfApproved, repository, version, bundle, configuration, pull } = approval.predicate;
   await settleIn(run);
   // Closed at once, since it lies beside the proofs and is not sealed.
   if (selfApproved) run.evidence.append(FILES.ownerKey, publicPem(owner));
   run.evidence.close();
   const asked = describeCandidate(candidate);
-  const terms = { owner: await keyId(owner), selfApproved, repository, version, bundle, configuration };
-  await run.log({ kind: "began", asked, ...terms, daily });
+  const terms = { owner: await keyId(owner), selfApproved, repository, version, bundle, configuration, pull };
+  const git = candidate.kind === "git" ? { ref: candidate.ref, base: candidate.base } : undefined;
+  await run.log({ kind: "began", asked, ...terms, daily, git, filtered: scenarios.length < manifest.scenarios.length });
 }
 
 /** Only a pass leaves nothing to look into. */

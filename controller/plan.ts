@@ -13,7 +13,8 @@ export type CandidateSpec =
   /** `folder` holds the program, and is measured. */
   | { readonly kind: "reference"; readonly folder: string; readonly faults: readonly string[] }
   | { readonly kind: "release"; readonly version: string; readonly today?: boolean | undefined }
-  | { readonly kind: "git"; readonly location: string; readonly ref: string }
+  /** With `base`, it is the merge of `ref` into that. */
+  | { readonly kind: "git"; readonly location: string; readonly ref: string; readonly base?: string | undefined }
   | { readonly kind: "venv"; readonly folder: string }
   | { readonly kind: "command"; readonly command: string; readonly cwd: string; readonly mounts: readonly string[] }
   | { readonly kind: "url"; readonly url: string; readonly sessionKey: string | undefined };
@@ -25,7 +26,7 @@ export function describeCandidate(spec: CandidateSpec): string {
     case "release":
       return `release ${spec.version}${spec.today ? " with today's dependencies" : ""}`;
     case "git":
-      return `git ${spec.ref} of ${withoutCredentials(spec.location)}`;
+      return `git ${spec.ref}${spec.base ? ` merged into ${spec.base}` : ""} of ${withoutCredentials(spec.location)}`;
     case "venv":
       return `venv ${spec.folder}`;
     case "command":

@@ -9,6 +9,7 @@ export const ADVICE = {
   "uv-missing": "Install uv (`pipx install uv`, or `brew install uv`) and put it on PATH.",
   "git-missing": "Install git and put it on PATH.",
   "commit-unknown": "Name a commit, branch or tag that the repository has.",
+  "merge-conflict": "Merge the base into the branch, or rebase it, and push again.",
   "python-missing": "Run `uv python install 3.12`, or name an interpreter in UV_PYTHON.",
   "release-unknown": "Name a published version, or use `--release latest`.",
   "fetch-failed":
@@ -68,11 +69,12 @@ export const ADVICE = {
   "request-refused": "Mend what the reason names, then ask again.",
   "not-found": "`assay runs` lists the attempts, and `assay queue list` the jobs.",
   "queue-full": "Wait for a job to end, or remove one with `assay queue cancel`.",
+  superseded: "Nothing: the service runs it again if it is still wanted.",
   "run-missed": "Run `assay doctor` for the deployment. Then retry the day with `assay automation dispatch`.",
   "automation-failed": "Check OPENHANDS_API_KEY and --cloud, and read the run in OpenHands Cloud.",
   "automation-changed": "Find out who changed it, then run `assay automation deploy` and `enable` again.",
   "github-failed":
-    "Check the App's id and key, and that it is installed with write access to checks and read access to contents.",
+    "Check the App's id and key, or the token. The App must write checks and read contents; a gate reads pull requests too.",
   "webhook-failed": "Check the webhook's URL.",
   unpublishable: "Run the whole contract on a commit of the approved repository, under the current approval.",
   flaky: "Find and mend the cause. If it was not the candidate's, the owner can sign `assay waive RUN`.",

@@ -13,7 +13,9 @@ export function checkSuccessor(held: Signed<Approval>, next: Signed<Approval>): 
     throw new Blocked("not-approved", `This approval is for ${after.repository}, not for ${before.repository}.`);
   }
   if (after.version <= before.version && next.digest !== held.digest) {
-    throw new Blocked("approval-superseded", `This is approval ${after.version}, and ${before.version} is in force.`);
+    const came = before.pull ? ` It came with pull request ${before.pull}: approve again with it as --previous.` : "";
+    const reason = `This is approval ${after.version}, and ${before.version} is in force.${came}`;
+    throw new Blocked("approval-superseded", reason);
   }
 }
 

@@ -23,13 +23,16 @@ export const ReleaseName = z.string().regex(/^(latest|\d[\w.]{0,60})$/, "not a v
 const BUILT = [
   /** The head of the followed branch, or the latest release's tag, when the run begins. */
   z.object({ kind: z.literal("followed") }),
-  z.object({ kind: z.literal("commit"), ref: GitRef }),
+  /** With `base`, it is the merge of `ref` into that. */
+  z.object({ kind: z.literal("commit"), ref: GitRef, base: GitRef.optional() }),
   z.object({ kind: z.literal("release"), version: ReleaseName }),
 ] as const;
 const Prepared = z.object({ kind: z.literal("prepared") });
+/** As it is when it is asked for. */
+const Pull = z.object({ kind: z.literal("pull"), number: z.int().positive() });
 
 export const Order = z.strictObject({
-  candidate: z.discriminatedUnion("kind", [...BUILT, Prepared.extend({ ticket: Ticket })]),
+  candidate: z.discriminatedUnion("kind", [...BUILT, Pull, Prepared.extend({ ticket: Ticket })]),
   only: z.array(z.string().max(100)).max(100).default([]),
   /** Whether the service runs the verifier itself. By default, as it does for the daily run. */
   here: z.boolean().optional(),
@@ -43,6 +46,8 @@ export const Job = z.object({
   candidate: z.discriminatedUnion("kind", [...BUILT, Prepared]),
   only: z.array(z.string()),
   here: z.boolean(),
+  /** Of a job of the gate: which pull request it is for, and under which approval. */
+  gate: z.object({ pull: z.int(), approval: Digest }).optional(),
   /** A `waiting` job has been built, and needs a verifier to claim it. */
   state: z.enum(["queued", "waiting", "claimed", "running", "ended"]),
   /** Why it was blocked, which may have been before there was any evidence. */
@@ -64,6 +69,10 @@ export type Claim = z.infer<typeof Claim>;
 export const ClaimAnswer = z.object({ job: Job, ticket: Ticket.optional(), bundle: z.base64().optional() });
 export type ClaimAnswer = z.infer<typeof ClaimAnswer>;
 
+/** An approval's envelope, and its bundle in base64. */
+export const Terms = z.object({ approval: z.string(), bundle: z.string() });
+export type Terms = z.infer<typeof Terms>;
+
 /** What a publisher says of itself after each round. */
 export const Heartbeat = z.object({ approval: Digest, version: z.int(), trouble: z.string().max(2000).nullable() });
 export type Heartbeat = z.infer<typeof Heartbeat>;
@@ -76,6 +85,20 @@ export const Holdings = z.object({
   log: Digest.nullable(),
   disk: z.object({ free: z.number(), low: z.boolean() }),
   jobs: z.array(Job),
+  /** Of a service that gates pull requests. */
+  gate: z
+    .object({
+      branch: z.string(),
+      /** Where an author fetches the commits, and the service's public address. */
+      location: z.string(),
+      url: z.string(),
+      successors: z.array(z.string()),
+      /** The pull requests that run only when an operator asks. */
+      held: z.array(z.int()),
+      /** Why its last look at GitHub failed. */
+      trouble: Cause.nullable(),
+    })
+    .optional(),
 });
 export type Holdings = z.infer<typeof Holdings>;
 

@@ -15,6 +15,8 @@ export const Approval = z
     version: z.int().positive(),
     /** The digest of the approval that this one replaces. */
     previous: Digest.nullable(),
+    /** A successor: it holds for this pull request alone, and for all once that has merged. */
+    pull: z.int().positive().optional(),
     /** Made with throw-away keys by the run itself, so it proves nothing to anyone else. It has no repository. */
     selfApproved: z.boolean(),
     repository: z.string().min(1).nullable(),
@@ -89,6 +91,11 @@ export const AttemptEvent = z.discriminatedUnion("kind", [
     configuration: Digest.optional(),
     /** It stands for the day on which it began. */
     daily: z.boolean().optional(),
+    /** What was asked of git. A run that cannot merge or build it is never bound. */
+    git: z.object({ ref: z.string(), base: z.string().optional() }).optional(),
+    filtered: z.boolean().optional(),
+    /** The pull request that its approval is for. */
+    pull: z.int().optional(),
   }),
   /** Logged before the ticket is issued. */
   z.object({ kind: z.literal("bound"), candidate: Candidate, source: Source.nullable(), binding: Digest }),
@@ -191,6 +198,16 @@ export function openOwners<Kind extends "approval" | "waiver">(
   return Promise.any(owners.map(open)).catch((error: unknown) => {
     throw new Blocked("proof-invalid", messageOf(error));
   });
+}
+
+/** Those that a trusted owner has signed. */
+export async function openAll<Kind extends "approval" | "waiver">(
+  kind: Kind,
+  envelopes: readonly string[],
+  owners: readonly KeyObject[],
+): Promise<Signed<Predicate<Kind>>[]> {
+  const opened = await Promise.allSettled(envelopes.map((each) => openOwners(kind, each, owners)));
+  return opened.flatMap((each) => (each.status === "fulfilled" ? [each.value[0]] : []));
 }
 
 export async function openApproval(envelope: string, owners: readonly KeyObject[]): Promise<Signed<Approval>> {

@@ -24,14 +24,21 @@ export const Candidate = z.object({
 });
 export type Candidate = z.infer<typeof Candidate>;
 
-const GitId = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
+export const GitId = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
 
 /** What the controller built an artifact from. */
 export const Source = z.discriminatedUnion("kind", [
   /** Dependencies uploaded after `cutOff` were left out. */
   z.object({ kind: z.literal("release"), version: z.string(), cutOff: z.iso.datetime() }),
-  /** `ref` is what was asked for, and `commit` what it was resolved to. */
-  z.object({ kind: z.literal("git"), location: z.string(), ref: z.string(), commit: GitId, tree: GitId }),
+  /** `ref` is what was asked for, and `commit` what it was resolved to. With `merge`, the controller made that commit. */
+  z.object({
+    kind: z.literal("git"),
+    location: z.string(),
+    ref: z.string(),
+    commit: GitId,
+    tree: GitId,
+    merge: z.object({ head: GitId, base: GitId }).optional(),
+  }),
 ]);
 export type Source = z.infer<typeof Source>;
 

@@ -15,6 +15,8 @@ export interface Wishes {
   readonly require: readonly string[];
   readonly propose: readonly string[];
   readonly seconds: number | undefined;
+  /** This alone never carries over. */
+  readonly pull?: number | undefined;
 }
 
 /** Clocks differ a little, and an approval should work at once on another machine. */
@@ -45,6 +47,7 @@ export function draft(wishes: Wishes): Approval {
   return {
     version: (before?.version ?? 0) + 1,
     previous: wishes.previous?.digest ?? null,
+    pull: wishes.pull,
     selfApproved: false,
     repository,
     notBefore: new Date(now - SKEW_MS).toISOString(),

@@ -66,9 +66,10 @@ function escapes({ approval: old, bundle }: Version, { rules }: Approval, { faul
   );
 }
 
-async function terms({ repository, version, notAfter, bundle, keys }: Approval): Promise<object> {
+async function terms({ repository, version, notAfter, bundle, keys, pull }: Approval): Promise<object> {
   const ids = Object.entries(keys).map(async ([role, pem]) => [role, await keyId(parsePublicKey(pem))]);
-  return { version, repository, "valid until": notAfter, bundle, keys: Object.fromEntries(await Promise.all(ids)) };
+  const general = { version, repository, "valid until": notAfter, bundle };
+  return { ...general, ...(pull && { "for pull request": pull }), keys: Object.fromEntries(await Promise.all(ids)) };
 }
 
 export async function review(

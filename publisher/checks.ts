@@ -1,8 +1,8 @@
-/** The text of the check runs. All that a candidate can have written stands in a code block, and never begins a line. */
-import { ADVICE, type Cause } from "../evidence-schema/blocked.ts";
+/** The text of the checks of a commit and of a day. */
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
-import { clip, count, plain } from "../reports/text.ts";
+import { count } from "../reports/text.ts";
 import type { Day } from "./days.ts";
+import { block, causeBlock, list, type Row } from "./markdown.ts";
 import type { Check } from "./repository.ts";
 import type { Standing, Weighed } from "./standing.ts";
 
@@ -10,34 +10,10 @@ import type { Standing, Weighed } from "./standing.ts";
 export const VERDICT_CHECK = "assay";
 export const DAILY_CHECK = "assay daily";
 
-const CONCLUSIONS = { pass: "success", fail: "failure", flaky: "failure", blocked: "action_required" } as const;
+export const CONCLUSIONS = { pass: "success", fail: "failure", flaky: "failure", blocked: "action_required" } as const;
 
-/** GitHub takes 65,535 bytes. A summary has at most four lists, and little else. */
-const LIST_BYTES = 15_000;
-
-type Row = readonly [label: string, text: string | undefined];
-
-function block(...rows: Row[]): string {
-  const lines = rows.flatMap(([label, text]) => (text ? [`${label.padEnd(14)} ${clip(plain(text), 400)}`] : []));
-  return ["```text", ...lines, "```"].join("\n");
-}
-
-function list(heading: string, blocks: readonly string[]): string[] {
-  let room = LIST_BYTES;
-  const shown = blocks.filter((each) => {
-    room -= Buffer.byteLength(each) + 2;
-    return room > 0;
-  });
-  const more = blocks.length - shown.length;
-  return blocks.length === 0 ? [] : [`### ${heading}`, ...shown, ...(more > 0 ? [`And ${more} more.`] : [])];
-}
-
-function causeBlock({ code, reason }: Cause): string {
-  return block([code, reason], ["what to do", ADVICE[code]]);
-}
-
-function ruleBlock({ id, promise, expected, found }: RuleVerdict): string {
-  return block(["rule", id], ["promise", promise], ["expected", expected], ["found", found]);
+function ruleBlock({ id, promise, expected, found }: RuleVerdict, onBase: string | undefined): string {
+  return block(["rule", id], ["promise", promise], ["expected", expected], ["found", found], ["on the base", onBase]);
 }
 
 function attemptBlock({ logged, verdict, failed, waiver }: Weighed): string {
@@ -51,7 +27,14 @@ export interface Whereabouts {
   readonly url?: string | undefined;
 }
 
-export function verdictCheck({ commit, result, causes, shown, attempts }: Standing, where: Whereabouts): Check {
+/** What the gate has to add. */
+interface Context {
+  readonly notes: readonly string[];
+  onBase(rule: RuleVerdict): string;
+}
+
+export function verdictCheck(standing: Standing, where: Whereabouts, context?: Context): Check {
+  const { commit, result, causes, shown, attempts } = standing;
   const { verdict, logged, archive } = shown;
   const rules = verdict.scenarios.flatMap((scenario) => scenario.rules);
   const required = rules.filter(({ status }) => status === "required");
@@ -69,7 +52,11 @@ export function verdictCheck({ commit, result, causes, shown, attempts }: Standi
     ...(result === "blocked" ? ["This is neither a pass nor a fail."] : []),
     ...(kills > 1 ? [finding] : []),
     ...list("Why", causes.map(causeBlock)),
-    ...list("Failing rules", failing.map(ruleBlock)),
+    ...list(
+      "Failing rules",
+      failing.map((rule) => ruleBlock(rule, context?.onBase(rule))),
+    ),
+    ...(context?.notes ?? []),
     ...(rules.length > 0 ? [`${count(proposed, "proposed rule")} failed without counting.`] : []),
     ...list("Attempts at this source tree", attempts.length > 1 ? attempts.map(attemptBlock).reverse() : []),
     "### Evidence",
@@ -77,6 +64,7 @@ export function verdictCheck({ commit, result, causes, shown, attempts }: Standi
       ["run", logged.run],
       ["where", where.url ?? where.fetch(logged.run)],
       ["sha256", archive],
+      ["merge", verdict.source?.kind === "git" && verdict.source.merge ? commit : undefined],
       ["tree", verdict.source?.kind === "git" ? verdict.source.tree : undefined],
       ["artifact", verdict.candidate?.artifact ?? undefined],
       ...(["approval", "bundle", "configuration", "seal"] as const).map((name): Row => [name, verdict[name]]),

@@ -15,6 +15,8 @@ export interface Examined {
   readonly verdict: Verdict;
   /** The SHA-256 of the archive. */
   readonly archive?: string;
+  /** The one in the evidence, if a trusted owner signed it. */
+  readonly approval?: Signed<Approval> | undefined;
   /** Whether this is the very evidence that the log names, and nothing has happened to it since. */
   readonly whole: boolean;
 }
@@ -48,6 +50,8 @@ export function loggedExclusion(
   );
 }
 
+const REMEMBERED = 300;
+
 export class Examiner {
   private readonly known = new Map<string, Examined>();
 
@@ -60,9 +64,11 @@ export class Examiner {
 
   /** Throws if the controller cannot be asked, since that says nothing of the attempt. */
   async examine(logged: LoggedRun): Promise<Examined> {
-    const examined = this.known.get(logged.run) ?? (await this.afresh(logged));
-    // What is not whole may yet be restored.
+    const examined = { ...(this.known.get(logged.run) ?? (await this.afresh(logged))), logged };
+    // What is not whole may yet be restored. The rest is kept in the order of its last use.
+    this.known.delete(logged.run);
     if (examined.whole) this.known.set(logged.run, examined);
+    for (const run of [...this.known.keys()].slice(0, -REMEMBERED)) this.known.delete(run);
     return examined;
   }
 
@@ -82,6 +88,6 @@ export class Examiner {
     if (verdict.seal !== undefined && (verdict.seal !== ended.seal || verdict.run !== run))
       return unjudged(new Blocked("proof-foreign", `The evidence is not that which the log names for ${run}.`));
     const whole = verdict.seal !== undefined && verdict.blockers.every(({ code }) => ended.blocked.includes(code));
-    return { logged, verdict, archive: sha256(bytes), whole };
+    return { logged, verdict, archive: sha256(bytes), approval, whole };
   }
 }

@@ -1,4 +1,4 @@
-/** Requests to GitHub as an App, for one repository, with the retries and waits that GitHub asks for. */
+/** Requests to GitHub for one repository, with the retries and waits that GitHub asks for. */
 import type { KeyObject } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { SignJWT } from "jose/jwt/sign";
@@ -12,6 +12,9 @@ export interface App {
   readonly id: number;
   readonly key: KeyObject;
 }
+
+/** The publisher is an App, which asks for pull requests only if it gates them. The service has a token that reads. */
+export type Identity = (App & { readonly gate?: boolean }) | { readonly api: string; readonly token: string };
 
 export const ATTEMPTS = 4;
 const MAX_WAIT_MS = 3_700_000;
@@ -39,31 +42,36 @@ function parse<T>(schema: z.ZodType<T>, { body }: Reply): T {
   return orBlock("github-failed", "GitHub's answer is malformed", () => schema.parse(JSON.parse(String(body))));
 }
 
+/** OWNER/NAME. */
+export function nameOnGitHub(repository: string): string {
+  const name = /^(?:[^/]+\/)?([\w.-]+\/[\w.-]+)$/.exec(repositoryKey(repository))?.[1];
+  if (!name) throw new Blocked("github-failed", `The approval is for ${repository}, which is not on GitHub.`);
+  return name;
+}
+
 export class GitHub {
   private readonly repository: string;
   private token: { token: string; expires_at: string } | undefined;
 
   constructor(
-    readonly app: App,
+    private readonly identity: Identity,
     repository: string,
     private readonly say: (text: string) => void,
   ) {
-    const name = /^(?:[^/]+\/)?([\w.-]+\/[\w.-]+)$/.exec(repositoryKey(repository))?.[1];
-    if (!name) throw new Blocked("github-failed", `The approval is for ${repository}, which is not on GitHub.`);
-    this.repository = name;
+    this.repository = nameOnGitHub(repository);
   }
 
   /** `path` is below the repository's. Only a POST is not sent again after an unknown outcome. */
   async request<T>(method: "GET" | "POST" | "PATCH", path: string, schema: z.ZodType<T>, body?: object): Promise<T> {
-    return parse(schema, await this.asInstallation(method, this.url(path), body));
+    return parse(schema, await this.authorised(method, this.url(path), body));
   }
 
   async pages<T>(path: string, schema: z.ZodType<T>): Promise<T[]> {
     const pages: T[] = [];
     for (let url: string | undefined = this.url(path); url; ) {
-      if (!url.startsWith(`${this.app.api}/`) || pages.length === MAX_PAGES)
+      if (!url.startsWith(`${this.identity.api}/`) || pages.length === MAX_PAGES)
         throw new Blocked("github-failed", `GitHub's pages lead elsewhere, or do not end: ${url}`);
-      const reply = await this.asInstallation("GET", url);
+      const reply = await this.authorised("GET", url);
       pages.push(parse(schema, reply));
       url = /<([^>]+)>; *rel="next"/.exec(reply.headers.get("link") ?? "")?.[1];
     }
@@ -71,22 +79,25 @@ export class GitHub {
   }
 
   private url(path: string): string {
-    return `${this.app.api}/repos/${this.repository}/${path}`;
+    return `${this.identity.api}/repos/${this.repository}/${path}`;
   }
 
-  private async asInstallation(method: string, url: string, body?: object): Promise<Reply> {
-    return this.send(method, url, () => this.installationToken(), body, method !== "POST");
+  private async authorised(method: string, url: string, body?: object): Promise<Reply> {
+    return this.send(method, url, () => this.accessToken(), body, method !== "POST");
   }
 
-  private async installationToken(): Promise<string> {
+  private async accessToken(): Promise<string> {
+    const { identity } = this;
+    if ("token" in identity) return identity.token;
     if (this.token && Date.parse(this.token.expires_at) - Date.now() > 300_000) return this.token.token;
     const jwt = (now = Math.floor(Date.now() / 1000)): Promise<string> =>
-      new SignJWT({ iss: String(this.app.id), iat: now - 60, exp: now + 480 })
+      new SignJWT({ iss: String(identity.id), iat: now - 60, exp: now + 480 })
         .setProtectedHeader({ alg: "RS256" })
-        .sign(this.app.key);
+        .sign(identity.key);
     const { id } = parse(z.object({ id: z.int() }), await this.send("GET", this.url("installation"), jwt));
-    const narrow = { repositories: [this.repository.split("/")[1]], permissions: PERMISSIONS };
-    const reply = await this.send("POST", `${this.app.api}/app/installations/${id}/access_tokens`, jwt, narrow);
+    const permissions = { ...PERMISSIONS, ...(identity.gate && { pull_requests: "read" }) };
+    const narrow = { repositories: [this.repository.split("/")[1]], permissions };
+    const reply = await this.send("POST", `${this.identity.api}/app/installations/${id}/access_tokens`, jwt, narrow);
     this.token = parse(z.object({ token: z.string(), expires_at: z.string() }), reply);
     return this.token.token;
   }

@@ -15,6 +15,19 @@ const Memory = z.object({
   /** For each commit and each day, the digest of all that its check rests on. */
   commits: z.record(z.string(), Digest).default({}),
   days: z.record(z.string(), Digest).default({}),
+  /** For each open head: its check's digest once that is posted, and the digest of the base and approval then. */
+  gates: z
+    .record(
+      z.string(),
+      z.object({
+        pull: z.int(),
+        queued: z.boolean(),
+        grounds: Digest,
+        conclusion: z.string().optional(),
+        posted: Digest.nullable(),
+      }),
+    )
+    .default({}),
   lastPass: z.string().nullable().default(null),
   ailing: z.boolean().default(false),
   /** The keys of the latest notices, and the texts that the webhook has yet to take. */

@@ -5,10 +5,13 @@ import { dayOf, nameOfDay, slotAt } from "../evidence-schema/day.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { HeldApproval } from "../evidence-schema/held-approval.ts";
 import { isDaily, type Records } from "../evidence-schema/service.ts";
+import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { plain } from "../reports/text.ts";
+import type { Changes } from "./changes.ts";
 import { dailyCheck, verdictCheck, type Whereabouts } from "./checks.ts";
 import { arrivedDay, type Day, missedDay, runsOfDay } from "./days.ts";
 import { Examiner, exclusion, loggedExclusion } from "./examiner.ts";
+import { Gate } from "./gate.ts";
 import type { Memory } from "./memory.ts";
 import { dayNotice } from "./notices.ts";
 import { Reader, type Reading } from "./reader.ts";
@@ -21,12 +24,16 @@ export interface Surroundings {
   readonly approval: HeldApproval;
   bundle(digest: string): Buffer | undefined;
   readonly repository: Repository;
+  /** Absent unless it gates pull requests. */
+  readonly changes: Changes | undefined;
   /** Whose head gets the check of a day on which no commit was built. */
   readonly branch: string;
   /** How long after 09:00 the day's run must be over. */
   readonly graceSeconds: number;
   readonly where: Whereabouts;
   readonly memory: Memory;
+  /** Writes the memory to disk. */
+  remember(): void;
   notify(text: string): Promise<void>;
 }
 
@@ -47,7 +54,7 @@ export class Publisher {
   private round: Round = { checks: [], notices: [], troubles: [] };
 
   constructor(private readonly around: Surroundings) {
-    this.reader = new Reader(around.records, around.owners, around.approval);
+    this.reader = new Reader(around.records, around.owners, (offered) => this.follow(offered));
     this.examiner = new Examiner(around.records, around.owners, around.bundle);
   }
 
@@ -61,10 +68,12 @@ export class Publisher {
 
   async catchUp(now: number): Promise<Round> {
     this.round = { checks: [], notices: [], troubles: [] };
-    const { memory, approval, graceSeconds } = this.around;
+    const { memory, approval, graceSeconds, changes } = this.around;
     const facts = await this.read();
     const unread = [...this.round.troubles];
-    if (facts) await this.postChanges(facts);
+    const own = { examiner: this.examiner, post: this.post.bind(this), attempt: this.attempt.bind(this) };
+    if (changes) await this.attempt(() => new Gate({ ...this.around, changes, ...own }).settle(facts, unread));
+    if (facts) await this.postCommits(facts);
     // A publisher that runs only with the day's run would never see a day that had none, if it did not look back.
     const last = slotAt(now - graceSeconds * 1000);
     const due = [slotAt(last - 1), last];
@@ -100,6 +109,19 @@ export class Publisher {
     }
   }
 
+  /** The controller's word is not enough to make one pull request's approval everyone's. */
+  private async follow(offered: Signed<Approval> | undefined): Promise<Signed<Approval>> {
+    const { approval, changes } = this.around;
+    if (!offered || offered.predicate.version <= approval.current.predicate.version) return approval.current;
+    const { pull, version } = offered.predicate;
+    if (pull && !(await changes?.mergedAt(pull))) {
+      const why = changes ? "which has not merged" : "and only with --gate can the publisher see that merge";
+      throw new Blocked("not-approved", `The controller holds approval ${version}, for pull request ${pull}, ${why}.`);
+    }
+    approval.take(offered);
+    return offered;
+  }
+
   private read(): Promise<Reading | undefined> {
     return this.attempt(async () => {
       const reading = await this.reader.read(this.around.memory.log);
@@ -125,12 +147,14 @@ export class Publisher {
       : "the controller's log does not have its end";
     const commit = run && sourceOf(run)?.commit;
     if (excluded || !commit) throw new Blocked("unpublishable", `The run ${id} is not published: ${excluded}.`);
+    if (sourceOf(run)?.merge)
+      throw new Blocked("unpublishable", `The run ${id} is of a merge, which only --gate posts.`);
     await this.postCommit(commit, facts);
   }
 
-  private async postChanges(facts: Facts): Promise<void> {
+  private async postCommits(facts: Facts): Promise<void> {
     const { memory } = this.around;
-    const eligible = facts.runs.filter((run) => !loggedExclusion(run, facts.current));
+    const eligible = facts.runs.filter((run) => !loggedExclusion(run, facts.current) && !sourceOf(run)?.merge);
     const commits = new Set(eligible.flatMap((run) => sourceOf(run)?.commit ?? []));
     memory.commits = Object.fromEntries(Object.entries(memory.commits).filter(([commit]) => commits.has(commit)));
     for (const commit of commits) {

@@ -3,13 +3,13 @@ import type { KeyObject } from "node:crypto";
 import { type LoggedRun, openLog } from "../evidence-schema/attempts.ts";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import type { HeldApproval } from "../evidence-schema/held-approval.ts";
 import type { Holdings, Records } from "../evidence-schema/service.ts";
-import { openApproval, openOwners } from "../evidence-schema/statements.ts";
+import { type Approval, openAll, type Signed } from "../evidence-schema/statements.ts";
 import type { Facts } from "./standing.ts";
 
 export interface Reading extends Facts {
   readonly holdings: Holdings;
+  readonly successors: readonly Signed<Approval>[];
   /** The digest of the log's last entry. */
   readonly head: string | null;
 }
@@ -20,16 +20,16 @@ export class Reader {
   constructor(
     private readonly records: Records,
     private readonly owners: readonly KeyObject[],
-    private readonly approval: HeldApproval,
+    /** Is given the controller's approval, if an owner has signed it. Gives the one that is current. */
+    private readonly follow: (offered: Signed<Approval> | undefined) => Promise<Signed<Approval>>,
   ) {}
 
   /** `seen` is the last entry that was read before. A log without it has been cut or rewritten. */
   async read(seen: string | null): Promise<Reading> {
     const holdings = await this.records.holdings();
-    const offered = await openApproval(holdings.approval ?? "", this.owners).catch(() => undefined);
-    if (offered && offered.predicate.version > this.approval.current.predicate.version) this.approval.take(offered);
-    const opened = await Promise.allSettled(holdings.waivers.map((each) => openOwners("waiver", each, this.owners)));
-    const waivers = opened.flatMap((each) => (each.status === "fulfilled" ? [each.value[0].predicate] : []));
+    const current = await this.follow((await openAll("approval", [holdings.approval ?? ""], this.owners))[0]);
+    const waivers = (await openAll("waiver", holdings.waivers, this.owners)).map(({ predicate }) => predicate);
+    const successors = await openAll("approval", holdings.gate?.successors ?? [], this.owners);
 
     if (!this.log || this.log.head !== holdings.log) {
       const entries = await this.records.log();
@@ -40,6 +40,6 @@ export class Reader {
         throw new Blocked("log-invalid", "The attempt log no longer has the entries that the publisher has seen.");
       this.log = { head: digests.at(-1) ?? null, runs: runs.filter(({ state }) => state !== "unfinished") };
     }
-    return { current: this.approval.current, ...this.log, waivers, holdings };
+    return { current, ...this.log, waivers, successors, holdings };
   }
 }

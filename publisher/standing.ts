@@ -2,7 +2,7 @@
 import type { LoggedRun } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Approval, Signed, Waiver } from "../evidence-schema/statements.ts";
-import type { Result } from "../evidence-schema/verdict.ts";
+import type { Result, Source } from "../evidence-schema/verdict.ts";
 import { type Examined, type Examiner, exclusion, loggedExclusion } from "./examiner.ts";
 
 export interface Facts {
@@ -28,7 +28,7 @@ export interface Standing {
   readonly attempts: readonly Weighed[];
 }
 
-export function sourceOf({ bound }: LoggedRun): { commit: string; tree: string } | undefined {
+export function sourceOf({ bound }: LoggedRun): Extract<Source, { kind: "git" }> | undefined {
   return bound?.source?.kind === "git" ? bound.source : undefined;
 }
 

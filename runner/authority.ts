@@ -64,6 +64,7 @@ export async function selfApprove(
   bundle: Buffer,
   configuration: Configuration,
   selection: Selection,
+  roster?: Approval["rules"],
 ): Promise<Authority> {
   const { manifest, scenarios } = select(bundle, selection);
   const owner = newSigningKey();
@@ -76,7 +77,7 @@ export async function selfApprove(
     notBefore: new Date(Date.now() - DAY_MS).toISOString(),
     notAfter: new Date(Date.now() + 2 * DAY_MS).toISOString(),
     ...pin(bundle, configuration),
-    rules: requireRules(suggestedRoster(manifest), selection.require ?? [], scenarios),
+    rules: requireRules(roster ?? suggestedRoster(manifest), selection.require ?? [], scenarios),
     keys: { controller: publicPem(keys.controller), provider: publicPem(keys.provider), judge: publicPem(keys.judge) },
   };
   const signed = await signApproval(approval, owner);
@@ -106,6 +107,8 @@ export async function checkInForce({ predicate: approval }: Signed<Approval>, ow
   checkValidity(approval, new Date().toISOString());
   const id = await keyId(owner);
   for (const { began } of (await openLog(new AttemptLog(home()).entries())).runs) {
+    // A successor also runs before it is in force, but never for the day.
+    if (began.pull && !began.daily) continue;
     if (began.owner === id && began.repository === approval.repository && began.version > approval.version) {
       throw new Blocked(
         "approval-superseded",

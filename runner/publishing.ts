@@ -6,6 +6,7 @@ import { HeldApproval } from "../evidence-schema/held-approval.ts";
 import type { Records } from "../evidence-schema/service.ts";
 import { ServiceClient } from "../evidence-schema/service-client.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
+import { Changes } from "../publisher/changes.ts";
 import { type App, GitHub } from "../publisher/github.ts";
 import { readMemory, writeMemory } from "../publisher/memory.ts";
 import { notify } from "../publisher/notices.ts";
@@ -21,6 +22,8 @@ export interface Publishing {
   /** A dry run can do without. */
   readonly app: App | undefined;
   readonly branch: string;
+  /** Whether it gates the pull requests into that branch. */
+  readonly gate?: boolean | undefined;
   readonly graceSeconds: number;
   readonly since: number | undefined;
   readonly webhook: string | undefined;
@@ -36,21 +39,25 @@ const UNSEEN: Omit<Repository, "post"> = {
 
 /** Gives what does one round: for these runs, or with none, for all that is new. */
 export async function publishing(request: Publishing): Promise<(runs: string[], now?: number) => Promise<Round>> {
-  const { records, owners, app, webhook, dryRun, say } = request;
+  const { records, owners, app, webhook, dryRun, say, gate = false } = request;
   const [memoryFile, approvalFile] = ["memory.json", "approval.json"].map((name) =>
     join(home(), "publisher", name),
   ) as [string, string];
   const approval = await HeldApproval.open(approvalFile, request.approval, owners, !dryRun);
   const memory = readMemory(memoryFile, Date.now());
   memory.since = request.since ?? memory.since;
-  const github = app && repositoryOn(new GitHub(app, approval.current.predicate.repository ?? "", say));
+  const remember = (): void => (dryRun ? undefined : writeMemory(memoryFile, memory));
+  const github = app && new GitHub({ ...app, gate }, approval.current.predicate.repository ?? "", say);
+  const repository = app && github && repositoryOn(github, app.id);
   const service = records instanceof ServiceClient ? records : undefined;
   const publisher = new Publisher({
     ...request,
     approval,
     memory,
     bundle: findBundle,
-    repository: github && !dryRun ? github : { ...(github ?? UNSEEN), post: async () => {} },
+    remember,
+    repository: repository && !dryRun ? repository : { ...(repository ?? UNSEEN), post: async () => {} },
+    changes: github && gate ? new Changes(github, request.branch) : undefined,
     where: {
       url: request.evidenceUrl,
       fetch: (run) => `assay runs fetch ${run}${service ? ` --controller ${service.address}` : ""}`,
@@ -62,7 +69,7 @@ export async function publishing(request: Publishing): Promise<(runs: string[], 
     const round = await (runs.length > 0 ? publisher.publish(runs) : publisher.catchUp(now));
     if (dryRun) return round;
     try {
-      writeMemory(memoryFile, memory);
+      remember();
     } catch (error) {
       round.troubles.push(causeOf(error));
     }

@@ -9,7 +9,7 @@ import { GATEWAY_HEADER, type Status } from "../evidence-schema/service.ts";
 import type { ServiceClient } from "../evidence-schema/service-client.ts";
 import { type Approval, checkValidity, openApproval, type Signed } from "../evidence-schema/statements.ts";
 import { type App, GitHub } from "../publisher/github.ts";
-import { repositoryOn } from "../publisher/repository.ts";
+import { headOf } from "../publisher/repository.ts";
 import { cloudAt } from "./automation.ts";
 import { approvedBundle } from "./bundles.ts";
 import { type Diagnosis, diagnose, unchecked } from "./doctor.ts";
@@ -49,6 +49,11 @@ function checkPublisher(
   return `holds approval ${version}, and was heard from at ${at}`;
 }
 
+function checkGate({ branch, trouble }: NonNullable<Status["gate"]>): string {
+  if (trouble) throw new Blocked(trouble.code, trouble.reason);
+  return `the service reads the pull requests into ${branch}`;
+}
+
 async function rehearse({ controller, owners, deployment, say }: Parts, { bundle }: Approval): Promise<string> {
   const { scenarios } = parseBundle(approvedBundle(bundle, await controller.bundle(bundle))).manifest;
   const only = (scenarios.find(({ client }) => !client) ?? scenarios[0])?.id ?? "";
@@ -79,7 +84,7 @@ export async function rehearsal(parts: Parts): Promise<Diagnosis[]> {
     return `follows ${status.follows}, at ${controller.address}`;
   });
   if (!found) return [reached];
-  const [{ gateway, publisher, here }, current] = found;
+  const [{ gateway, publisher, here, gate }, current] = found;
   const { version, repository, notAfter } = current.predicate;
   const checkApproval = (): string => {
     checkValidity(current.predicate, new Date().toISOString());
@@ -92,8 +97,8 @@ export async function rehearsal(parts: Parts): Promise<Diagnosis[]> {
     return `as it was deployed, and ${noted.enabled ? "enabled" : "still disabled: run `assay automation enable`"}`;
   };
   const checkGitHub = async (own: App): Promise<string> => {
-    const head = await repositoryOn(new GitHub(own, repository ?? "", parts.say)).head(branch);
-    return `App ${own.id} may post checks, and ${branch} is at ${head}`;
+    const head = await headOf(new GitHub({ ...own, gate: gate !== undefined }, repository ?? "", parts.say), branch);
+    return `App ${own.id} may post checks${gate ? " and read pull requests" : ""}, and ${branch} is at ${head}`;
   };
   return [
     reached,
@@ -106,6 +111,7 @@ export async function rehearsal(parts: Parts): Promise<Diagnosis[]> {
     deployment
       ? await diagnose("automation", () => checkAutomation(deployment))
       : unchecked("automation", here ? "the service verifies by itself" : "name --deployment FILE to check it"),
+    ...(gate ? [await diagnose("gate", () => checkGate(gate))] : []),
     await diagnose("run", () => rehearse(parts, current.predicate)),
     app
       ? await diagnose("github", () => checkGitHub(app))

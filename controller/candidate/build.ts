@@ -34,7 +34,7 @@ export async function build(run: Run, spec: Buildable): Promise<Artifact> {
       spec.kind === "release" && !spec.today ? await builds.find(inputsOf(spec.version), run.signal) : undefined;
     if (known) warm();
     if (known) return { source: known.source, found: known };
-    if (spec.kind === "git") return { source: await repository.fetch(spec.location, spec.ref) };
+    if (spec.kind === "git") return { source: await repository.obtain(spec.location, spec.ref, spec.base) };
     const published = await lookUp(run, toolchain, packages[0], spec.version);
     const cutOff = spec.today ? `${new Date().toISOString().slice(0, 10)}T00:00:00.000Z` : published.cutOff;
     return {

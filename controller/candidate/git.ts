@@ -1,4 +1,4 @@
-/** Fetches one commit into a repository of the run's own. No working tree, hook or setting of the source is used. */
+/** Fetches one commit, or merges two, in a repository of the run's own. No working tree, hook or setting of the source is used. */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Blocked } from "../../evidence-schema/blocked.ts";
@@ -20,6 +20,15 @@ export async function originOf(scope: Scope, path: string): Promise<string> {
 
 const FETCHING = { GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
 
+/** So that the same head and base give the same merge commit on any machine. */
+const NOBODY = Object.fromEntries(
+  ["AUTHOR", "COMMITTER"].flatMap((role) => [
+    [`GIT_${role}_NAME`, "assay"],
+    [`GIT_${role}_EMAIL`, ""],
+    [`GIT_${role}_DATE`, "@0 +0000"],
+  ]),
+);
+
 function unfetchable(location: string, stderr: string): Blocked {
   const reason = `git cannot fetch ${location}: ${lastWords(stderr, 6)}`;
   return new Blocked("fetch-failed", withoutCredentials(reason));
@@ -40,18 +49,27 @@ export class Repository {
     private readonly folder: string,
   ) {}
 
-  /** A branch or tag is resolved here, once. */
-  async fetch(location: string, ref: string): Promise<Extract<Source, { kind: "git" }>> {
+  /** The commit that `ref` names, or its merge into `base`. A branch or tag is resolved here, once. */
+  async obtain(location: string, ref: string, base: string | undefined): Promise<Extract<Source, { kind: "git" }>> {
     mkdirSync(join(this.folder, "info"), { recursive: true });
     await this.must(["init", "--bare", "--template="]);
-    // The commit's own .gitattributes must not change its bytes on their way out.
-    writeFileSync(join(this.folder, "info/attributes"), "* -text -ident -filter -working-tree-encoding\n");
+    // The commit's own .gitattributes must not change its bytes on their way out, or choose how they are merged.
+    writeFileSync(join(this.folder, "info/attributes"), "* -text -ident -filter -working-tree-encoding !merge\n");
 
+    const head = await this.fetch(location, ref, base !== undefined);
+    const merge = base === undefined ? undefined : { head, base: await this.fetch(location, base, true) };
+    const commit = merge ? await this.merge(head, merge.base) : head;
+    const tree = await this.must(["rev-parse", `${commit}^{tree}`]);
+    const source = { kind: "git", location: withoutCredentials(location), ref, commit, tree };
+    return Source.options[1].parse(merge ? { ...source, merge } : source);
+  }
+
+  private async fetch(location: string, ref: string, withHistory: boolean): Promise<string> {
     // A server gives a commit only by its full id, so a short one is looked for in every branch and tag. It may be the name of one.
     const short = /^[0-9a-f]{4,39}$/i.test(ref);
     const what = short
       ? ["--", location, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
-      : ["--depth=1", "--", location, ref];
+      : [...(withHistory ? [] : ["--depth=1"]), "--", location, ref];
     const fetched = await this.git(
       ["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--no-tags", "--update-head-ok", ...what],
       true,
@@ -61,10 +79,23 @@ export class Repository {
       throw unfetchable(location, fetched.stderr);
     }
     const name = /^[0-9a-f]{4,40}$/i.test(ref) ? ref : "FETCH_HEAD";
-    const { status, stdout } = await this.git(["rev-parse", `${name}^{commit}`, `${name}^{tree}`]);
+    const { status, stdout } = await this.git(["rev-parse", `${name}^{commit}`]);
     if (fetched.status !== 0 || status !== 0) throw new Blocked("commit-unknown", `${place} has no commit ${ref}.`);
-    const [commit, tree] = stdout.split("\n");
-    return Source.options[1].parse({ kind: "git", location: place, ref, commit, tree });
+    return stdout;
+  }
+
+  private async merge(head: string, base: string): Promise<string> {
+    if ((await this.git(["merge-base", base, head])).status === 1)
+      throw new Blocked("merge-conflict", `${head} and ${base} have no history in common.`);
+    const flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
+    const { status, stdout, stderr } = await this.git(["merge-tree", ...flags, base, head]);
+    const [tree = "", ...paths] = stdout.split("\0").filter(Boolean);
+    if (status === 1) {
+      const where = paths.length > 0 ? `, in ${paths.slice(0, 10).join(", ").slice(0, 1000)}` : "";
+      throw new Blocked("merge-conflict", `${head.slice(0, 10)} conflicts with ${base.slice(0, 10)}${where}.`);
+    }
+    if (status !== 0) throw new Blocked("git-missing", `A merge needs git 2.38 or later: ${lastWords(stderr, 1)}`);
+    return this.must(["commit-tree", "-p", base, "-p", head, "-m", "Merge", tree]);
   }
 
   /** Not `git archive`, which leaves out and rewrites files at the commit's request. */
@@ -73,9 +104,10 @@ export class Repository {
     await this.must([`--work-tree=${folder}`, "read-tree", "--reset", "-u", tree]);
   }
 
-  private async must(args: string[]): Promise<void> {
-    const { status, stderr } = await this.git(args);
+  private async must(args: string[]): Promise<string> {
+    const { status, stdout, stderr } = await this.git(args);
     if (status !== 0) throw new Blocked("fetch-failed", `git failed: ${lastWords(stderr)}`);
+    return stdout;
   }
 
   /** Only a fetch gets the user's settings, which hold their credentials. */
@@ -84,7 +116,7 @@ export class Repository {
       GIT_DIR: this.folder,
       GIT_INDEX_FILE: join(this.folder, "index"),
       ...FETCHING,
-      ...(asUser ? {} : { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" }),
+      ...(asUser ? {} : { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", ...NOBODY }),
     };
     return tool(this.scope, ["git", ...args], { env });
   }

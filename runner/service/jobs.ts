@@ -56,7 +56,9 @@ export class Jobs {
   }
 
   private save(all: readonly Kept[]): void {
-    const forgotten = all.filter(({ state }) => state === "ended").slice(0, -MAX_ENDED);
+    // The last daily job is how the service knows that the day has had its run.
+    const daily = all.findLast(isDaily);
+    const forgotten = all.filter((job) => job.state === "ended" && job !== daily).slice(0, -MAX_ENDED);
     const jobs = all.filter((job) => !forgotten.includes(job));
     replaceFile(this.path, JSON.stringify({ format: "assay.queue/1", jobs }));
     this.all = jobs;

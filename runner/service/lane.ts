@@ -9,7 +9,7 @@ import { built, cache } from "../places.ts";
 import type { Report, Task } from "./worker.ts";
 
 /** The released clients, and the last few candidates. */
-const BUILDS_KEPT = 8;
+export const BUILDS_KEPT = 8;
 
 export class Lane {
   /** The run that waits for its verifier. The ticket names the gateway's own, local address. */

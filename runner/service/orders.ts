@@ -3,16 +3,26 @@ import { Blocked } from "../../evidence-schema/blocked.ts";
 import { checkSuccessor } from "../../evidence-schema/held-approval.ts";
 import { parseBundle } from "../../evidence-schema/manifest.ts";
 import { selectScenarios } from "../../evidence-schema/selection.ts";
-import { Job, type Order } from "../../evidence-schema/service.ts";
+import { Job, type Order, type Terms } from "../../evidence-schema/service.ts";
 import { checkValidity, openApproval, openOwners } from "../../evidence-schema/statements.ts";
 import { openTicket } from "../../verifier/verify.ts";
 import { readRoleKeys } from "../authority.ts";
 import { approvedBundle, storeBundle } from "../bundles.ts";
 import { history } from "../history.ts";
+import type { Gate } from "./gate.ts";
 import type { Service } from "./service.ts";
+
+function gateOf({ gate }: Service): Gate {
+  if (!gate) throw new Blocked("request-refused", "The service does not gate pull requests: serve it with --gate.");
+  return gate;
+}
 
 export async function queue(service: Service, { candidate, only, here }: Order): Promise<Job> {
   const { owners, approval } = service.settings;
+  if (candidate.kind === "pull") {
+    if (only.length > 0) throw new Blocked("request-refused", "A pull request is run on the whole contract.");
+    return Job.parse(service.add(await gateOf(service).ask(candidate.number)));
+  }
   if (candidate.kind !== "prepared") {
     const { scenarios } = parseBundle(approvedBundle(approval.current.predicate.bundle, undefined)).manifest;
     selectScenarios(
@@ -43,14 +53,26 @@ export async function release({ settings: { records } }: Service, id: string): P
 }
 
 /** The token only lets it be offered. It is the owner's signature that puts it in force. */
-export async function activate({ settings }: Service, envelope: string, bundle: Buffer): Promise<void> {
+export async function activate(service: Service, envelope: string, bundle: Buffer): Promise<void> {
+  const { settings } = service;
   const next = await openApproval(envelope, settings.owners);
+  await service.gate?.successors.promote();
   checkSuccessor(settings.approval.current, next);
   checkValidity(next.predicate, new Date().toISOString());
   await readRoleKeys(settings.keys, next.predicate);
   storeBundle(approvedBundle(next.predicate.bundle, bundle));
+  if (next.predicate.pull && next.digest !== settings.approval.current.digest)
+    return gateOf(service).successors.add(next);
   settings.approval.take(next);
   settings.say(`Approval ${next.predicate.version} is in force`);
+}
+
+/** What an author needs to reproduce a run. The approval's digest, which only its checks tell, is the key to it. */
+export async function terms({ approvals, settings }: Service, digest: string): Promise<Terms> {
+  const approval = approvals.find((each) => each.digest === digest);
+  const bundle = approval && (await settings.records.bundle(approval.predicate.bundle));
+  if (!bundle) throw new Blocked("not-found", "The controller does not use this approval any more.");
+  return { approval: approval.envelope, bundle: bundle.toString("base64") };
 }
 
 export async function waive({ settings }: Service, envelope: string): Promise<void> {

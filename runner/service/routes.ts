@@ -4,10 +4,10 @@ import { z } from "zod";
 import { Blocked, type BlockedCode, causeOf, orBlock, UsageError } from "../../evidence-schema/blocked.ts";
 import { bears } from "../../evidence-schema/digest.ts";
 import { MAX_TRANSFER_BYTES } from "../../evidence-schema/http.ts";
-import { Claim, Heartbeat, Order, type TokenKind } from "../../evidence-schema/service.ts";
+import { Claim, Heartbeat, Order, Terms, type TokenKind } from "../../evidence-schema/service.ts";
 import { readUpTo } from "../../evidence-schema/wire.ts";
 import { answerClaim, deliver } from "./claims.ts";
-import { activate, cancel, queue, release, waive } from "./orders.ts";
+import { activate, cancel, queue, release, terms, waive } from "./orders.ts";
 import type { Service } from "./service.ts";
 
 export type Tokens = Readonly<Record<TokenKind, string>>;
@@ -29,17 +29,17 @@ async function present(what: string, found: Promise<Buffer | undefined>): Promis
   return (await found) ?? Promise.reject(new Blocked("not-found", `The controller has no ${what}.`));
 }
 
-const Activation = z.object({ approval: z.string(), bundle: z.string() });
 const Waiving = z.object({ waiver: z.string() });
 const READERS: TokenKind[] = ["publisher", "operator"];
 
-const ROUTES: [route: RegExp, who: TokenKind[], handle: Handler][] = [
+const ROUTES: [route: RegExp, who: TokenKind[] | "anyone", handle: Handler][] = [
   [/^PUT claims\/(\w{32,64})$/, ["claim"], async (s, r, secret) => answerClaim(s, secret, await json(r, Claim))],
   [
     /^PUT claims\/(\w{32,64})\/evidence$/,
     ["claim"],
     (s, r, secret) => deliver(s, secret, () => bytes(r, MAX_TRANSFER_BYTES)),
   ],
+  [/^GET terms\/(\w{64})$/, "anyone", (s, _, digest) => terms(s, digest)],
   [/^GET status$/, READERS, (s) => s.status()],
   [/^GET log$/, READERS, (s) => s.settings.records.log()],
   [
@@ -62,7 +62,7 @@ const ROUTES: [route: RegExp, who: TokenKind[], handle: Handler][] = [
     /^PUT approval$/,
     ["operator"],
     async (s, r) => {
-      const { approval, bundle } = await json(r, Activation, 2 ** 25);
+      const { approval, bundle } = await json(r, Terms, 2 ** 25);
       return activate(s, approval, Buffer.from(bundle, "base64"));
     },
   ],
@@ -80,7 +80,7 @@ async function route(service: Service, tokens: Tokens, request: IncomingMessage)
   const asked = `${request.method} ${/^\/v1\/(.*)/.exec(request.url ?? "")?.[1]}`;
   const [pattern, who, handle] = ROUTES.find(([each]) => each.test(asked)) ?? [];
   if (!pattern || !who || !handle) throw new Blocked("not-found", "The controller has no such route or run.");
-  if (!who.some((kind) => bears(request.headers.authorization, tokens[kind]))) {
+  if (who !== "anyone" && !who.some((kind) => bears(request.headers.authorization, tokens[kind]))) {
     throw new Blocked("token-refused", `The controller wants its ${who.join(" or ")} token for this.`);
   }
   return handle(service, request, pattern.exec(asked)?.[1] ?? "");

@@ -15,6 +15,7 @@ import { readToken, tokenFile } from "../inputs.ts";
 import { home } from "../places.ts";
 import { checkRepository } from "../preflight.ts";
 import { HomeRecords } from "../records.ts";
+import { Gate, type GateRequest } from "./gate.ts";
 import type { Lane } from "./lane.ts";
 import { answer, type Tokens } from "./routes.ts";
 import { Service, type Settings } from "./service.ts";
@@ -25,6 +26,7 @@ export interface ServeRequest extends Pick<Settings, "location" | "follow" | "he
   readonly bundle: Buffer | undefined;
   readonly listen: HostPort;
   readonly publicUrl: string | undefined;
+  readonly gate: GateRequest | undefined;
 }
 
 /** Only the ticket's key gets as far as the run's own process, and only once. */
@@ -61,7 +63,9 @@ async function readTokens(folder: string): Promise<Tokens> {
 export async function serve(request: ServeRequest, stop: AbortSignal): Promise<void> {
   const { keys, owners, location, say } = request;
   const tokens = await readTokens(keys);
-  const server = createServer();
+  // A caller that comes too early is turned away, or it would wait for an answer that nothing gives.
+  const tooEarly = (socket: Duplex): unknown => socket.destroy();
+  const server = createServer().on("connection", tooEarly);
   // First, so that a second service with the same settings changes nothing.
   const address = await listen(server, request.listen).catch((error: unknown) => {
     throw new UsageError(`The service cannot listen: ${messageOf(error)}`);
@@ -76,7 +80,9 @@ export async function serve(request: ServeRequest, stop: AbortSignal): Promise<v
     const approval = await HeldApproval.open(records.approvalFile, current, owners);
 
     const publicUrl = request.publicUrl ?? `http://${address}`;
-    const service = new Service({ ...request, publicUrl, records, approval });
+    const settings = { ...request, publicUrl, records, approval };
+    const service = new Service(settings, request.gate && (await Gate.open(settings, request.gate)));
+    server.off("connection", tooEarly);
     server.on("request", (incoming, response) => void answer(service, tokens, incoming, response));
     server.on("upgrade", (incoming, socket, head) => passOn(service.lane, incoming, socket, head));
     say(`Serving at ${publicUrl}, under approval ${current.predicate.version}, following ${request.follow}`);

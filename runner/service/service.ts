@@ -6,19 +6,21 @@ import { setTimeout } from "node:timers/promises";
 import type { CandidateSpec } from "../../controller/plan.ts";
 import { recover } from "../../controller/state/lease.ts";
 import { RunFolder } from "../../controller/state/run-folder.ts";
-import { type Cause, causeOf, messageOf } from "../../evidence-schema/blocked.ts";
+import { Blocked, type Cause, causeOf, messageOf } from "../../evidence-schema/blocked.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { nameOfDay, slotAt } from "../../evidence-schema/day.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import type { HeldApproval } from "../../evidence-schema/held-approval.ts";
 import { publicPem } from "../../evidence-schema/keys.ts";
 import { isDaily, Job, type Status } from "../../evidence-schema/service.ts";
+import type { Approval, Signed } from "../../evidence-schema/statements.ts";
 import { keyFiles, readPrivateKey } from "../inputs.ts";
 import type { HomeRecords } from "../records.ts";
 import { newRunId } from "../run.ts";
 import { resolveFollowed } from "./follow.ts";
+import type { Gate } from "./gate.ts";
 import { Jobs, type Kept } from "./jobs.ts";
-import { Lane } from "./lane.ts";
+import { BUILDS_KEPT, Lane } from "./lane.ts";
 import type { Task } from "./worker.ts";
 
 export interface Settings {
@@ -45,8 +47,12 @@ export class Service {
   publisher: Status["publisher"] = null;
   private ahead: Status["ahead"] = null;
   private nextLook = 0;
+  private runsSinceLook = 0;
 
-  constructor(readonly settings: Settings) {
+  constructor(
+    readonly settings: Settings,
+    readonly gate: Gate | undefined,
+  ) {
     this.jobs = new Jobs(join(settings.records.address, "service", "queue.json"));
     this.lane = new Lane(settings.say);
   }
@@ -55,10 +61,15 @@ export class Service {
     return Configuration.parse(this.settings.approval.current.predicate.settings).deadlines;
   }
 
+  /** Those under which a job may run. */
+  get approvals(): Signed<Approval>[] {
+    return this.gate?.successors.inUse ?? [this.settings.approval.current];
+  }
+
   async status(): Promise<Status> {
     const { records, follow: follows, here, publicUrl } = this.settings;
     const { ahead, publisher } = this;
-    const own = { follows, ahead, here, gateway: `${publicUrl}/gateway`, publisher };
+    const own = { follows, ahead, here, gateway: `${publicUrl}/gateway`, publisher, gate: this.gate?.status() };
     const holdings = await records.holdings();
     return { format: "assay.status/1", ...holdings, jobs: this.jobs.all.map((job) => Job.parse(job)), ...own };
   }
@@ -71,28 +82,53 @@ export class Service {
 
   /** Until `stop`. A step that fails, as on a full disk, is tried again. */
   async work(stop: AbortSignal): Promise<void> {
+    const { say, pollSeconds } = this.settings;
+    const every = async (ms: number, step: () => unknown): Promise<void> => {
+      for (let pause = ms; !stop.aborted; pause = ms) {
+        try {
+          await step();
+        } catch (error) {
+          say(`The queue is held up: ${messageOf(error)}`);
+          pause = 10_000;
+        }
+        await setTimeout(pause, undefined, { signal: stop }).catch(() => {});
+      }
+    };
     stop.addEventListener("abort", () => this.lane.stop({ code: "interrupted", reason: "The service was stopped." }));
-    while (!stop.aborted) {
-      const pause = await this.step().then(
-        () => TICK_MS,
-        (error: unknown) => {
-          this.settings.say(`The queue is held up: ${messageOf(error)}`);
-          return 10_000;
-        },
-      );
-      await setTimeout(pause, undefined, { signal: stop }).catch(() => {});
-    }
+    // Neither waits for a run, and the end of the service waits for neither.
+    void every(pollSeconds * 1000, () => this.gate?.look());
+    void every(TICK_MS, () => this.makeWay());
+    await every(TICK_MS, () => this.step());
+  }
+
+  private get ready(): Kept[] {
+    return this.jobs.open.filter(
+      ({ candidate, here, state }) => candidate.kind !== "prepared" && (here || state === "claimed"),
+    );
   }
 
   private async step(): Promise<void> {
     if (!(await this.tidy())) return;
     this.beginDay();
-    const own = this.jobs.open.filter(({ candidate }) => candidate.kind !== "prepared");
-    const ready = own.filter(({ here, state }) => here || state === "claimed");
-    const [next, unbuilt] = [ready.find(isDaily) ?? ready[0], own.find(({ state }) => state === "queued")];
-    if (next) await this.run(next);
-    else if (unbuilt) await this.build(unbuilt);
-    else if (Date.now() >= this.nextLook) await this.lookAhead();
+    const next = this.ready.find(isDaily) ?? this.ready[0];
+    const unbuilt = this.jobs.open.find(({ state }) => state === "queued");
+    if (next) return this.run(next);
+    if (unbuilt) return this.build(unbuilt);
+    if (Date.now() >= this.nextLook) await this.lookAhead();
+    const wanted = await this.gate?.next(this.jobs.all);
+    if (wanted && this.ready.length === 0) this.add(wanted);
+  }
+
+  /** Ends the gate's jobs that are out of date, and its run if the day's run is ready. */
+  private makeWay(): void {
+    this.beginDay();
+    for (const job of this.jobs.open.filter(({ gate }) => gate)) {
+      const running = job.state === "running";
+      const outdated = !this.gate?.wants(job) && "The pull request, its base or its approval has changed.";
+      const reason = outdated || (running && this.ready.some(isDaily) && "The day's run goes first.");
+      if (reason && running) this.lane.stop({ code: "superseded", reason });
+      else if (reason) this.jobs.end(job, [{ code: "superseded", reason }]);
+    }
   }
 
   /** Ends the jobs that nobody will finish. False while the run of an earlier service is still being sealed. */
@@ -120,6 +156,7 @@ export class Service {
 
   private async run(job: Kept): Promise<void> {
     this.jobs.update(job, { state: "running" });
+    this.runsSinceLook += 1;
     const blockers = await this.perform(job.here ? "run here" : "run for a claim", job);
     // A lease that is left is a crash, which `tidy` clears up and logs.
     if (!existsSync(new RunFolder(this.settings.records.address, job.id).lease)) await this.end(job, blockers);
@@ -137,7 +174,9 @@ export class Service {
     try {
       const { commit } = await resolveFollowed(location, follow);
       const settled = this.ahead?.commit === commit && this.ahead.blockers.every(({ code }) => code === "build-failed");
-      if (settled) return;
+      // Other candidates push a build out of the cache, unless it is asked for again.
+      if (settled && (this.runsSinceLook < BUILDS_KEPT / 2 || this.ahead?.blockers[0])) return;
+      this.runsSinceLook = 0;
       const job = { id: newRunId(), candidate: { kind: "commit" as const, ref: commit }, only: [] };
       this.ahead = { commit, blockers: await this.perform("build", job) };
       say(`${commit} ${this.ahead.blockers[0] ? `is not built: ${this.ahead.blockers[0].reason}` : "is built"}`);
@@ -149,11 +188,13 @@ export class Service {
     }
   }
 
-  private async perform(work: Task["work"], job: Pick<Job, "id" | "candidate" | "only">): Promise<Cause[]> {
-    const { owners, keys, approval } = this.settings;
+  private async perform(work: Task["work"], job: Pick<Job, "id" | "candidate" | "only" | "gate">): Promise<Cause[]> {
+    const { owners, keys } = this.settings;
     try {
       const what = { id: job.id, candidate: await this.specOf(job.candidate), only: job.only, daily: isDaily(job) };
-      const terms = { approval: approval.current.envelope, owners: owners.map(publicPem), keys };
+      const approval = this.approvals.find(({ digest }) => !job.gate || digest === job.gate.approval);
+      if (!approval) throw new Blocked("superseded", "Its approval has been replaced.");
+      const terms = { approval: approval.envelope, owners: owners.map(publicPem), keys };
       return await this.lane.perform({ work, ...what, ...terms }, 2 * this.deadlines.wait);
     } catch (error) {
       return [causeOf(error)];
@@ -163,14 +204,20 @@ export class Service {
   private async specOf(candidate: Job["candidate"]): Promise<CandidateSpec> {
     const { location, follow } = this.settings;
     if (candidate.kind === "release") return candidate;
-    const { ref } = candidate.kind === "commit" ? candidate : await resolveFollowed(location, follow);
-    return { kind: "git", location, ref };
+    if (candidate.kind === "commit") return { ...candidate, kind: "git", location };
+    const { ref, commit } = await resolveFollowed(location, follow);
+    if (!this.gate?.successors.waiting.length) return { kind: "git", location, ref };
+    // The commit is fixed first, so it cannot have a change of behaviour whose contract is not yet in force.
+    await this.gate.successors.promote();
+    return { kind: "git", location, ref: commit };
   }
 
   async end(job: Job, blockers: Cause[]): Promise<void> {
     const archive = await this.settings.records.evidence(job.id);
     const causes = blockers.map(({ code, reason }) => ({ code, reason }));
     this.jobs.end(job, causes, archive ? sha256(archive) : null);
+    // An author reproduces a failure elsewhere, and the storage of every red check would fill the disk.
+    if (job.gate) await this.settings.records.release(job.id);
     this.settings.say(`${job.id}  Ended${causes[0] ? `, blocked: ${causes[0].reason}` : ""}`);
   }
 }

@@ -17,7 +17,10 @@ const CHECK = {
 let [hub, repository, said] = [];
 beforeEach(async () => {
   [hub, said] = [await startGitHub(), []];
-  repository = repositoryOn(new GitHub(hub.app, `https://github.com/${REPOSITORY}.git`, (text) => said.push(text)));
+  repository = repositoryOn(
+    new GitHub(hub.app, `https://github.com/${REPOSITORY}.git`, (text) => said.push(text)),
+    hub.app.id,
+  );
 });
 afterEach(() => hub.close());
 

@@ -23,6 +23,14 @@ async function standing(commit = sha(1)) {
 }
 const archiveOf = (run) => join(it.controller, "runs", run, "evidence.tar.gz");
 
+test("a publisher that goes on keeps the attempts that it has judged, as the log grows", async () => {
+  const round = await it.follow();
+  await it.attempt("fail");
+  await round([]);
+  await it.attempt("pass", { change: cut("verifier-lost") });
+  expect((await round([])).checks).toMatchObject([{ conclusion: "failure" }]);
+});
+
 describe("one attempt", () => {
   test("that passes is green on its commit, with the digests and the way to the evidence", async () => {
     const run = await it.attempt("pass");

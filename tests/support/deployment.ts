@@ -4,16 +4,20 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { assay, folder, freePort, launch, start, write, writeQualification } from "./cli.ts";
 import { REPOSITORY, startGitHub } from "./github.ts";
+import { forge } from "./pulls.ts";
 import { git } from "./repositories.ts";
 
 export const until = (look, seconds = 180) => expect.poll(look, { timeout: seconds * 1000, interval: 250 });
 
 export async function deployment(root, bundle, { env = {}, publicUrl, port, config = "" } = {}) {
   git(root, "remote", "add", "origin", REPOSITORY);
-  const hub = await startGitHub(() =>
-    git(root, "log", "--reverse", "--format=%H %s", "main")
-      .split("\n")
-      .map((line) => ({ sha: line.slice(0, 40), message: line.slice(41) })),
+  const people = forge(root);
+  const hub = await startGitHub(
+    () =>
+      git(root, "log", "--reverse", "--format=%H %s", "main")
+        .split("\n")
+        .map((line) => ({ sha: line.slice(0, 40), message: line.slice(41) })),
+    people,
   );
   const listen = `127.0.0.1:${port ?? (await freePort())}`;
   const url = publicUrl ?? `http://${listen}`;
@@ -67,7 +71,7 @@ export async function deployment(root, bundle, { env = {}, publicUrl, port, conf
   ];
   const operatorEnv = { ...owner.env, ASSAY_CONTROLLER: url, ASSAY_TOKEN_FILE: "keys/operator.token" };
   return {
-    ...{ hub, url, trust, owner, controller, publisher, approve, publishFlags },
+    ...{ hub, people, url, trust, owner, controller, publisher, approve, publishFlags },
     token: (kind) => readFileSync(join(controller.cwd, `keys/${kind}.token`), "utf8").trim(),
     operate: (...args) => assay(args, { cwd: owner.cwd, env: operatorEnv }),
     serve(...more) {
@@ -78,7 +82,8 @@ export async function deployment(root, bundle, { env = {}, publicUrl, port, conf
         "Serving at",
       );
     },
-    follow: () => keep(start(["publish", "--follow", "--poll", "0.5s", ...publishFlags], publisher), "Following"),
+    follow: (...more) =>
+      keep(start(["publish", "--follow", "--poll", "0.5s", ...publishFlags, ...more], publisher), "Following"),
     launch: (argv, options) => keep(launch(argv, options)),
     async close() {
       for (const { child } of started) child.kill();

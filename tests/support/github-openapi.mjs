@@ -9,7 +9,11 @@ const OPERATIONS = [
   "checks/update",
   "checks/list-for-ref",
   "git/get-ref",
+  "git/list-matching-refs",
+  "pulls/list",
+  "pulls/get",
   "repos/compare-commits",
+  "repos/create-repo-ruleset",
 ];
 
 const description = JSON.parse(readFileSync(process.argv[2], "utf8"));

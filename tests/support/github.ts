@@ -11,6 +11,7 @@ import { folder, write } from "./cli.ts";
 
 export const REPOSITORY = "example/server";
 export const APP_ID = 4242;
+const READ_TOKEN = "github_pat_0123456789abcdefghij";
 
 const ajv = new Ajv({ strict: false, validateFormats: false, coerceTypes: false });
 const { routes } = JSON.parse(readFileSync(new URL("github-openapi.json", import.meta.url), "utf8"));
@@ -51,10 +52,38 @@ function validate({ method, headers }, url, body) {
   throw new Refusal(404, `there is no route ${method} ${url.pathname}`);
 }
 
+export function checkRuleset(rule) {
+  check(routes.find(({ operationId }) => operationId === "repos/create-repo-ruleset").body, rule, "the ruleset");
+}
+
 /** `history` gives the branch's commits, oldest first. Each of `mishaps` is `{ operation, status, headers, after }`, and happens once. */
-export async function startGitHub(history = () => []) {
+export async function startGitHub(history = () => [], forge = { pulls: [], refs: () => [], behind: () => 0 }) {
   const hub = { checks: [], notices: [], requests: [], refused: [], mishaps: [], tokens: new Set(), pageSize: 100 };
+  const paged = (all, page, url, wrap = (items) => items) => {
+    url.searchParams.set("page", Number(page) + 1);
+    const link = page * hub.pageSize < all.length ? { link: `<${url}>; rel="next"` } : {};
+    return [200, wrap(all.slice((page - 1) * hub.pageSize, page * hub.pageSize)), link];
+  };
+  const shown = ({ number, head, base, login, association, draft = false, mergedAt = null }) => ({
+    ...{ number, draft, merged_at: mergedAt, user: { login }, author_association: association },
+    ...{ head: { sha: head }, base: { ref: base, sha: history()[0].sha } },
+  });
   const operations = {
+    "pulls/list": ({ state, base, page = 1 }, _, url) =>
+      paged(
+        forge.pulls
+          .filter((pull) => pull.state === state && pull.base === base)
+          .map(shown)
+          .reverse(),
+        page,
+        url,
+      ),
+    "pulls/get": ({ pull_number: number }) =>
+      forge.pulls[number - 1] ? [200, shown(forge.pulls[number - 1])] : [404, {}],
+    "git/list-matching-refs": ({ ref }) => [
+      200,
+      forge.refs(ref).map(([name, sha]) => ({ ref: name, object: { sha } })),
+    ],
     "apps/get-repo-installation": () => [200, { id: 7 }],
     "apps/create-installation-access-token": (_, body) => {
       const token = `ghs_${APP_ID}_${randomUUID()}`;
@@ -68,6 +97,8 @@ export async function startGitHub(history = () => []) {
     ],
     "checks/update": ({ check_run_id: id }, body) => {
       if (hub.checks[id - 1].app !== APP_ID) throw new Refusal(403, "it is another App's check");
+      // GitHub does not say that this works.
+      if (hub.checks[id - 1].conclusion && !body.conclusion) throw new Refusal(422, "the check is completed");
       return [200, Object.assign(hub.checks[id - 1], body)];
     },
     "checks/list-for-ref": ({ ref, check_name, app_id, filter, page = 1 }, _, url) => {
@@ -75,13 +106,7 @@ export async function startGitHub(history = () => []) {
         (each) => each.head_sha === ref && each.name === check_name && (!app_id || each.app === Number(app_id)),
       );
       const listed = filter === "all" ? all : all.slice(-1);
-      url.searchParams.set("page", Number(page) + 1);
-      const link = page * hub.pageSize < listed.length ? { link: `<${url}>; rel="next"` } : {};
-      return [
-        200,
-        { total_count: listed.length, check_runs: listed.slice((page - 1) * hub.pageSize, page * hub.pageSize) },
-        link,
-      ];
+      return paged(listed, page, url, (check_runs) => ({ total_count: listed.length, check_runs }));
     },
     "git/get-ref": ({ ref }) => (ref === "heads/main" ? [200, { object: { sha: history().at(-1).sha } }] : [404, {}]),
     "repos/compare-commits": (ends) => {
@@ -89,12 +114,18 @@ export async function startGitHub(history = () => []) {
       const commits = history().slice(base + 1, head + 1);
       return [
         200,
-        { total_commits: commits.length, commits: commits.map(({ sha, message }) => ({ sha, commit: { message } })) },
+        {
+          behind_by: forge.behind(ends.base, ends.head),
+          total_commits: commits.length,
+          commits: commits.map(({ sha, message }) => ({ sha, commit: { message } })),
+        },
       ];
     },
   };
 
   async function authenticate(operation, bearer) {
+    if (bearer === READ_TOKEN) return /^(pulls|git|repos)\//.test(operation);
+    if (operation.startsWith("pulls/") && !hub.scope?.permissions.pull_requests) return false;
     if (!operation.startsWith("apps/")) return hub.tokens.has(bearer);
     const terms = { algorithms: ["RS256"], issuer: String(APP_ID), maxTokenAge: 600 };
     const { payload } = await jwtVerify(bearer, createPublicKey(privateKey), terms).catch(() => ({}));
@@ -130,6 +161,7 @@ export async function startGitHub(history = () => []) {
   // As GitHub hands it out.
   hub.keyFile = write(join(folder(), "app.pem"), privateKey.export({ type: "pkcs1", format: "pem" }));
   hub.flags = ["--app-id", String(APP_ID), "--app-key", hub.keyFile, "--github-api", hub.url];
+  hub.tokenFile = write(join(folder(), "github.token"), `${READ_TOKEN}\n`);
   hub.webhookFile = write(join(folder(), "webhook"), `${hub.url}/webhook\n`);
   hub.on = (sha, name = "assay") => hub.checks.filter((each) => each.head_sha === sha && each.name === name);
   hub.close = () => server.close().closeAllConnections();

@@ -27,13 +27,13 @@ const real = async (faults) => partsOf((await runHere({ bundle, only: [], faults
 const [good, bad] = await Promise.all([real([]), real(["legacy-repeats-event"])]);
 const terms = { ...good.approval, repository: REPOSITORY, notAfter: new Date(Date.now() + 90 * DAY).toISOString() };
 
-export async function ledger() {
+export async function ledger(forge) {
   const [controller, cwd] = [folder(), folder()];
   process.env.ASSAY_HOME = controller;
   const bundleFile = storeBundle(bundle);
   process.env.ASSAY_HOME = folder();
   const history = [1, 2, 3].map((digit) => ({ sha: sha(digit), message: `Change ${digit} <!channel>\n\nMore` }));
-  const hub = await startGitHub(() => history);
+  const hub = await startGitHub(() => history, forge);
   const sign = (change) => signStatement("approval", { ...terms, ...change }, {}, KEYS.owner);
   const approval = await sign({});
   const records = new HomeRecords(controller);
@@ -42,12 +42,12 @@ export async function ledger() {
   /** Gives the run's id. */
   async function attempt(
     result,
-    { commit = sha(1), tree = commit, daily, change, under, signer = "controller", logged } = {},
+    { commit = sha(1), tree = commit, daily, change, under, signer = "controller", logged, merge, git } = {},
   ) {
     const run = `run-${++count}`;
     const parts = structuredClone(result === "pass" ? good : bad);
     Object.assign(parts, { run, approval: { ...terms, ...under } });
-    Object.assign(parts.provenance.source, { commit, tree });
+    Object.assign(parts.provenance.source, { commit, tree, merge });
     parts.binding.candidate.revision = commit;
     change?.(parts);
     const evidence = await assemble(parts);
@@ -69,6 +69,7 @@ export async function ledger() {
         bundle: terms.bundle,
         configuration,
         daily,
+        git,
       },
       {
         kind: "bound",
@@ -92,14 +93,14 @@ export async function ledger() {
 
   const request = { records, owners: [createPublicKey(KEYS.owner)], approval, app: hub.app, branch: "main" };
   const settings = { graceSeconds: 3600, webhook: `${hub.url}/webhook`, dryRun: false, say: () => {} };
+  const follow = (more) => publishing({ ...request, ...settings, ...more });
   /** Each round is a new start of the publisher, with what it has kept. */
-  const publish = async ({ runs = [], now, ...more } = {}) =>
-    (await publishing({ ...request, ...settings, ...more }))(runs, now);
+  const publish = async ({ runs = [], now, ...more } = {}) => (await follow(more))(runs, now);
   const waive = async (run, signer = "owner") => {
     const waiver = { run, approval: approval.digest, reason: "The disk was failing.", at: new Date().toISOString() };
     await records.waive((await signStatement("waiver", waiver, {}, KEYS[signer])).envelope);
   };
   write(join(cwd, "approval.json"), approval.envelope);
   write(join(cwd, "owner.pub.pem"), publicPem(KEYS.owner));
-  return { controller, cwd, records, hub, history, attempt, publish, waive, sign, bundleFile };
+  return { controller, cwd, records, hub, history, approval, attempt, follow, publish, waive, sign, bundleFile };
 }

@@ -1,0 +1,27 @@
+/** The parts of a check's summary. All that a candidate can have written stands in a code block, and never begins a line. */
+import { ADVICE, type Cause } from "../evidence-schema/blocked.ts";
+import { clip, plain } from "../reports/text.ts";
+
+/** GitHub takes 65,535 bytes. A summary has at most four lists, and little else. */
+const LIST_BYTES = 14_000;
+
+export type Row = readonly [label: string, text: string | undefined];
+
+export function block(...rows: Row[]): string {
+  const lines = rows.flatMap(([label, text]) => (text ? [`${label.padEnd(14)} ${clip(plain(text), 400)}`] : []));
+  return ["```text", ...lines, "```"].join("\n");
+}
+
+export function list(heading: string, blocks: readonly string[]): string[] {
+  let room = LIST_BYTES;
+  const shown = blocks.filter((each) => {
+    room -= Buffer.byteLength(each) + 2;
+    return room > 0;
+  });
+  const more = blocks.length - shown.length;
+  return blocks.length === 0 ? [] : [`### ${heading}`, ...shown, ...(more > 0 ? [`And ${more} more.`] : [])];
+}
+
+export function causeBlock({ code, reason }: Cause): string {
+  return block([code, reason], ["what to do", ADVICE[code]]);
+}
