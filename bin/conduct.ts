@@ -58,6 +58,15 @@ function isSandboxed({ kind }: CandidateSpec, { sandbox, approval }: ConductOpti
   return kind !== "url" && (sandbox ?? (kind !== "reference" || approval !== undefined));
 }
 
+/** The flags that shaped the run, and that its evidence does not give back. */
+function unrecorded(options: ConductOptions): string[] {
+  const { contract, bundle, config, terms, mount, providerUrl, providerListen: listen } = options;
+  const provider = { "provider-url": providerUrl, "provider-listen": listen && `${listen.host}:${listen.port}` };
+  const given = Object.entries({ contract, bundle, config, terms, mount, ...provider });
+  const words = given.flatMap(([flag, values]) => [values ?? []].flat().flatMap((value) => [`--${flag}`, value]));
+  return options.latestDependencies ? ["--latest-dependencies", ...words] : words;
+}
+
 export async function conductRun(
   options: ConductOptions,
   interrupt: AbortSignal,
@@ -72,5 +81,6 @@ export async function conductRun(
   const places = { out, providerListen, providerUrl, secret: keys ? [keys] : [] };
   const request = { authority, candidate, sandboxed, daily, ...places, say, interrupt };
   const judged = await run({ ...request, remote: remote?.(say) }).finally(() => progress.stop());
-  showVerdict(judged, { json, again: judgeAgain(judged, trust ? [trust] : []) });
+  const owners = trust ? [trust] : [];
+  showVerdict({ ...judged, flags: unrecorded(options) }, { json, trust: owners, again: judgeAgain(judged, owners) });
 }

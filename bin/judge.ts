@@ -9,11 +9,11 @@ import { showVerdict } from "./output.ts";
 export function define(command: Command): void {
   verdictOptions(judgingOptions(command), "also write the verdict to DIR/verdict.json");
   command.action(async (path: string, options: JudgingOptions & VerdictOptions) => {
-    const { verdict, evidence } = await judgePath(path, options);
+    const judged = await judgePath(path, options);
     if (options.out) {
       mkdirSync(options.out, { recursive: true });
-      writeFileSync(join(options.out, "verdict.json"), `${plainJson(verdict)}\n`);
+      writeFileSync(join(options.out, "verdict.json"), `${plainJson(judged.verdict)}\n`);
     }
-    showVerdict({ verdict, evidence, out: path }, options);
+    showVerdict(judged, options);
   });
 }

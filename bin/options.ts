@@ -96,6 +96,7 @@ export interface ApprovalOptions {
   readonly trust?: string;
   readonly keys?: string;
   readonly bundle?: string;
+  readonly contract?: string;
   readonly config?: string;
 }
 

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { FILES } from "../evidence-schema/files.ts";
-import { quote } from "../evidence-schema/shell.ts";
 import { renderVerdict } from "../reports/terminal.ts";
 import { painter, plain, plainJson } from "../reports/text.ts";
 import type { Diagnosis } from "../runner/doctor.ts";
+import { commandLine, logOf, reruns } from "../runner/rerun.ts";
 import type { Judged } from "../runner/run.ts";
 
 export const EXIT = { pass: 0, fail: 1, blocked: 2, usage: 64 } as const;
@@ -24,18 +24,26 @@ export function judgeAgain(
 ): string | undefined {
   const named = { trust: trust.length > 0 ? trust : [join(out ?? "", FILES.ownerKey)], ...flags };
   const words = Object.entries(named).flatMap(([flag, values = []]) => values.flatMap((value) => [`--${flag}`, value]));
-  return out && [...(process.env.npm_execpath ? ["npx"] : []), "assay", "judge", out, ...words].map(quote).join(" ");
+  return out && commandLine("judge", out, ...words);
 }
 
 /** Prints the verdict, and makes it the exit status. */
 export function showVerdict(
-  { verdict, evidence = new Map(), out, storage }: Judged,
-  { json, again }: { json?: boolean | undefined; again?: string | undefined },
+  judged: Judged,
+  { json, again, trust = [] }: { json?: boolean | undefined; again?: string | undefined; trust?: readonly string[] },
 ): void {
+  const { verdict, evidence = new Map(), out, storage } = judged;
   const { stdout } = process;
-  const look = { paint: painter(stdout), width: stdout.columns || 160 };
-  const rows = { Evidence: out, Storage: storage, "Re-judge": again };
-  if (json) printJson({ ...verdict, evidence: out, storage });
+  const rerun = reruns(judged);
+  const unwell = verdict.result !== "pass" || Object.keys(rerun).length > 0;
+  const log = unwell ? logOf(judged) : undefined;
+  const report =
+    unwell && out
+      ? commandLine("report", out, ...(verdict.selfApproved ? [] : trust.flatMap((key) => ["--trust", key])))
+      : undefined;
+  const look = { paint: painter(stdout), width: stdout.columns || 160, rerun };
+  const rows = { Evidence: out, Storage: storage, Log: log, Report: report, "Re-judge": again };
+  if (json) printJson({ ...verdict, evidence: out, storage, log, rerun: unwell ? rerun : undefined });
   else stdout.write(renderVerdict(verdict, evidence, Object.entries(rows), look));
   process.exitCode = EXIT[verdict.result];
 }

@@ -22,6 +22,7 @@ export function define(command: Command): void {
     const judged = await verifyRemotely({ ...rest, ...given, say: progress.say }).finally(() => progress.stop());
     showVerdict(judged, {
       json,
+      trust,
       again: judgeAgain(judged, trust, { only: rest.only, require: rest.require, bundle: file ? [file] : [] }),
     });
   });

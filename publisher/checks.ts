@@ -1,8 +1,8 @@
 /** The text of the checks of a commit and of a day. */
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
+import { block, causeBlock, list, type Row, ruleBlock } from "../reports/markdown.ts";
 import { count } from "../reports/text.ts";
 import type { Day } from "./days.ts";
-import { block, causeBlock, list, type Row } from "./markdown.ts";
 import type { Check } from "./repository.ts";
 import type { Standing, Weighed } from "./standing.ts";
 
@@ -11,10 +11,6 @@ export const VERDICT_CHECK = "assay";
 export const DAILY_CHECK = "assay daily";
 
 export const CONCLUSIONS = { pass: "success", fail: "failure", flaky: "failure", blocked: "action_required" } as const;
-
-function ruleBlock({ id, promise, expected, found }: RuleVerdict, onBase: string | undefined): string {
-  return block(["rule", id], ["promise", promise], ["expected", expected], ["found", found], ["on the base", onBase]);
-}
 
 function attemptBlock({ logged, verdict, failed, waiver }: Weighed): string {
   const result = [verdict.result, ...new Set(verdict.blockers.map(({ code }) => code))].join(", ");
@@ -25,6 +21,12 @@ function attemptBlock({ logged, verdict, failed, waiver }: Weighed): string {
 export interface Whereabouts {
   fetch(run: string): string;
   readonly url?: string | undefined;
+  /** The address of a run's report, if a service has one. */
+  report(run: string, seal: string | undefined): string | undefined;
+}
+
+function reportLink(url: string | undefined): string[] {
+  return url ? [`[Open the report](<${url}>), with the timeline of each scenario.`] : [];
 }
 
 /** What the gate has to add. */
@@ -47,14 +49,16 @@ export function verdictCheck(standing: Standing, where: Whereabouts, context?: C
     flaky: "Flaky: it passed, but the same source has failed too",
     blocked: `Blocked: ${causes[0]?.code}`,
   }[result];
+  const report = where.report(logged.run, verdict.seal);
   const finding = `**Finding:** the memory cap has ended ${kills} runs of this source. It needs more memory than is approved.`;
   const summary = [
     ...(result === "blocked" ? ["This is neither a pass nor a fail."] : []),
     ...(kills > 1 ? [finding] : []),
+    ...reportLink(report),
     ...list("Why", causes.map(causeBlock)),
     ...list(
       "Failing rules",
-      failing.map((rule) => ruleBlock(rule, context?.onBase(rule))),
+      failing.map((rule) => ruleBlock(rule, ["on the base", context?.onBase(rule)])),
     ),
     ...(context?.notes ?? []),
     ...(rules.length > 0 ? [`${count(proposed, "proposed rule")} failed without counting.`] : []),
@@ -75,7 +79,7 @@ export function verdictCheck(standing: Standing, where: Whereabouts, context?: C
     head_sha: commit,
     external_id: "verdict",
     conclusion: CONCLUSIONS[result],
-    details_url: where.url,
+    details_url: report ?? where.url,
     output: {
       title: `${title}${kills > 1 ? " (over the memory cap again and again)" : ""}`,
       summary: summary.join("\n\n"),
@@ -83,10 +87,12 @@ export function verdictCheck(standing: Standing, where: Whereabouts, context?: C
   };
 }
 
-export function dailyCheck({ day, result, causes, run }: Day, commit: string, where: Whereabouts): Check {
+export function dailyCheck({ day, result, causes, run, seal }: Day, commit: string, where: Whereabouts): Check {
+  const report = run ? where.report(run, seal) : undefined;
   const summary = [
     `This is how the day's run went. The commit's own verdict, if it has one, is in the check "${VERDICT_CHECK}".`,
     ...list("Why", causes.map(causeBlock)),
+    ...reportLink(report),
     ...(run ? [block(["run", run], ["evidence", where.url ?? where.fetch(run)])] : []),
   ];
   return {
@@ -94,7 +100,7 @@ export function dailyCheck({ day, result, causes, run }: Day, commit: string, wh
     head_sha: commit,
     external_id: `day ${day}`,
     conclusion: CONCLUSIONS[result],
-    details_url: where.url,
+    details_url: report ?? where.url,
     output: {
       title: `${day}: ${result}${result === "blocked" ? ` (${causes[0]?.code})` : ""}`,
       summary: summary.join("\n\n"),

@@ -12,6 +12,7 @@ export interface Day {
   /** Absent when no commit was built. The day then belongs to the branch's head. */
   readonly commit?: string | undefined;
   readonly run?: string | undefined;
+  readonly seal?: string | undefined;
   readonly failed: readonly string[];
 }
 
@@ -30,7 +31,7 @@ export async function arrivedDay(day: string, facts: Facts, examiner: Examiner):
   const all: Examined[] = [];
   for (const run of runsOfDay(day, facts)) all.push(await examiner.examine(run));
   const { logged, verdict } = all.findLast((each) => each.verdict.result !== "blocked") ?? (all.at(-1) as Examined);
-  const about = { day, run: logged.run, commit: sourceOf(logged)?.commit };
+  const about = { day, run: logged.run, seal: verdict.seal, commit: sourceOf(logged)?.commit };
   if (verdict.result === "blocked") return { ...about, result: "blocked", causes: verdict.blockers, failed: [] };
 
   const excluded = loggedExclusion(logged, facts.current) ?? exclusion(verdict, facts.current);

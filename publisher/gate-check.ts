@@ -2,10 +2,9 @@
 import type { Holdings } from "../evidence-schema/service.ts";
 import { quote } from "../evidence-schema/shell.ts";
 import type { RuleVerdict, Verdict } from "../evidence-schema/verdict.ts";
-import { clip, plain } from "../reports/text.ts";
+import { block, causeBlock, commandBlock, list } from "../reports/markdown.ts";
 import type { Change } from "./changes.ts";
 import { CONCLUSIONS, verdictCheck, type Whereabouts } from "./checks.ts";
-import { block, causeBlock, list } from "./markdown.ts";
 import type { Outcome } from "./outcomes.ts";
 import type { Check } from "./repository.ts";
 import type { Target } from "./tries.ts";
@@ -47,7 +46,7 @@ function reproduction({ target: { ref, base, approval }, gate }: Subject, failed
     ...["assay", "run", "--git", gate.location, "--commit", ref, ...(base ? ["--merge-into", base] : [])],
     ...["--terms", `${gate.url}/v1/terms/${approval.digest}`, ...scenarios.flatMap((id) => ["--only", id])],
   ];
-  return ["### To reproduce it", ["```sh", clip(plain(words.map(quote).join(" ")), 2000), "```"].join("\n")];
+  return ["### To reproduce it", commandBlock(words.map(quote).join(" "))];
 }
 
 function tested({ change, target: { ref, base, approval }, ahead }: Subject): string[] {

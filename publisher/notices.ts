@@ -16,6 +16,7 @@ export function dayNotice(
   { day, result, causes, failed, run }: Day,
   commit: string | undefined,
   since: Commits | undefined,
+  report: string | undefined,
 ): string {
   const state = { pass: "has recovered, and passes", fail: "fails", flaky: "is flaky", blocked: "is blocked" }[result];
   const commits = since?.latest.map(({ sha, subject }) => `  ${sha.slice(0, 10)} ${subject}`) ?? [];
@@ -24,9 +25,10 @@ export function dayNotice(
     ...some(failed.map((rule) => `  failed: ${rule}`)),
     ...some(causes.map(({ code, reason }) => `  ${code}: ${reason}`)),
     ...(causes[0] ? [`What to do: ${ADVICE[causes[0].code]}`] : []),
+    ...(report ? [`Report: ${report}`] : []),
     ...(since ? [`${count(since.total, "commit")} since the last pass`, ...some(commits, since.total)] : []),
   ]
-    .map((line) => clip(plain(line), 300))
+    .map((line) => clip(plain(line), 400))
     .join("\n");
 }
 

@@ -189,7 +189,7 @@ export class Publisher {
   }
 
   private async tellOfDay(outcome: Day, commit: string | undefined): Promise<void> {
-    const { memory, repository, approval } = this.around;
+    const { memory, repository, approval, where } = this.around;
     const passed = outcome.result === "pass";
     if (!passed || memory.ailing) {
       // The commits are a help, and no reason to hold a notice back.
@@ -197,7 +197,8 @@ export class Publisher {
         memory.lastPass && commit
           ? await repository.between(memory.lastPass, commit).catch(() => undefined)
           : undefined;
-      const notice = dayNotice(approval.current.predicate.repository ?? "", outcome, commit, since);
+      const report = outcome.run && (where.report(outcome.run, outcome.seal) ?? where.url);
+      const notice = dayNotice(approval.current.predicate.repository ?? "", outcome, commit, since, report);
       this.tell(`${outcome.day} ${outcome.result} ${outcome.result === "blocked" ? "" : commit}`, notice);
     }
     memory.ailing = !passed;

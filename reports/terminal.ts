@@ -3,7 +3,8 @@ import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { Entry } from "../evidence-schema/record.ts";
 import type { Result, RuleVerdict, ScenarioVerdict, Verdict } from "../evidence-schema/verdict.ts";
 import { describeEntry, entriesAt } from "./excerpt.ts";
-import { clip, count, type Paint, plain, type Style } from "./text.ts";
+import { facts, summary } from "./summary.ts";
+import { clip, type Paint, plain, type Style } from "./text.ts";
 
 const MARKS: Record<Result, string> = { pass: "✓", fail: "✗", blocked: "?" };
 const COLOURS: Record<Result, Style> = { pass: "green", fail: "red", blocked: "yellow" };
@@ -13,6 +14,8 @@ const DETAILED_UP_TO = 8;
 export interface Look {
   readonly paint: Paint;
   readonly width: number;
+  /** By scenario. */
+  readonly rerun: Readonly<Record<string, string>>;
 }
 
 function ruleLines(rule: RuleVerdict, entries: ReadonlyMap<number, Entry>, { paint, width }: Look): string[] {
@@ -47,52 +50,13 @@ function scenarioLines(
     .flatMap((rule) => ruleLines(rule, entries, look));
   const names = folded.map((rule) => rule.id.split("/")[1]).join(", ");
   const rest = `  ${look.paint("yellow", MARKS.blocked)} ${look.paint("dim", `not reached: ${names}`)}`;
-  return [head, ...shown, ...(names ? [rest] : []), ...(detailed ? [""] : [])];
+  const rerun = rules.some((rule) => rule.result === "fail") && look.rerun[id];
+  const again = rerun ? [`  ${look.paint("dim", "Rerun:")} ${plain(rerun)}`] : [];
+  return [head, ...shown, ...(names ? [rest] : []), ...again, ...(detailed ? [""] : [])];
 }
 
 function gravity({ result, rules }: ScenarioVerdict): number {
   return 2 * ["pass", "blocked", "fail"].indexOf(result) + Number(rules.some((rule) => rule.result !== "pass"));
-}
-
-function summary({ result, scenarios, blockers, omitted }: Verdict): string {
-  const rules = scenarios.flatMap((scenario) => scenario.rules);
-  const required = rules.filter(({ status }) => status === "required");
-  const failed = rules.filter((rule) => rule.result === "fail");
-  const counting = failed.filter(({ status }) => status === "required").map(({ id }) => id);
-  const proposed = failed.length - counting.length;
-  const aside = proposed > 0 ? ` ${count(proposed, "proposed rule")} failed without counting.` : "";
-  if (result === "pass")
-    return `All ${required.length} required rules hold.${aside}${omitted.length > 0 ? ` ${count(omitted.length, "scenario")} left out.` : ""}`;
-  if (result === "fail")
-    return `${counting.length} of ${required.length} required rules failed: ${counting.join(", ")}.${aside}`;
-  return `Neither pass nor fail, for ${blockers.length === 1 ? "this reason" : "these reasons"}:`;
-}
-
-function facts(verdict: Verdict): [string, string | undefined][] {
-  const { candidate, source, sandboxed, selfApproved, approval, repository, stages = [], omitted } = verdict;
-  const artifact = candidate?.artifact ? `, sha256 ${candidate.artifact.slice(0, 12)}` : "";
-  const timings = stages.map((each) =>
-    each.outcome === "unknown"
-      ? `${each.stage} unknown`
-      : `${each.stage} ${each.seconds.toFixed(1)} s${each.cache === "warm" ? " (warm)" : ""}`,
-  );
-  return [
-    ["Candidate", candidate && `${candidate.kind} ${clip(candidate.revision, 200)}${artifact}`],
-    [
-      "Source",
-      source?.kind === "git" ? `${source.ref} of ${source.location}, tree ${source.tree.slice(0, 12)}` : undefined,
-    ],
-    ["Merge", source?.kind === "git" && source.merge ? `${source.merge.head} into ${source.merge.base}` : undefined],
-    ["Sandbox", sandboxed === false && candidate?.kind !== "reference" ? "none, and no memory cap" : undefined],
-    [
-      "Approval",
-      selfApproved
-        ? "self-approved, with throw-away keys"
-        : approval && `${approval.slice(0, 12)}${repository ? `, for ${repository}` : ""}`,
-    ],
-    ["Left out", omitted.length > 8 ? count(omitted.length, "scenario") : omitted.join(", ")],
-    ["Stages", timings.join(", ")],
-  ];
 }
 
 /** `extra` are more rows for the closing table. */

@@ -26,3 +26,10 @@ export function painter(stream: { isTTY?: boolean }): Paint {
   const coloured = stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb";
   return (style, text) => (coloured ? `\u001b[${CODES[style]}m${text}\u001b[0m` : text);
 }
+
+/** Ids and times would fill the line before it got to anything that tells two entries apart. */
+export function brief(json: string): string {
+  return json
+    .replace(/"(?:timestamp|parent_id)":"[^"]*",?/g, "")
+    .replace(/\b([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/g, "$1…");
+}

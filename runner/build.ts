@@ -34,6 +34,13 @@ await build({
   banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
 });
 
+await build({
+  absWorkingDir: built(".."),
+  entryPoints: ["reports/page/main.ts", "reports/page/style.css"],
+  outdir: built("reports/page"),
+  bundle: true,
+});
+
 const formats = {
   ...PREDICATES,
   bundle: Bundle,

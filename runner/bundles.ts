@@ -6,7 +6,7 @@ import { sha256 } from "../evidence-schema/digest.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
 import { BUILT_IN_BUNDLE, home } from "./places.ts";
 
-function stored(digest: string, root = home()): string {
+export function stored(digest: string, root = home()): string {
   return join(root, "bundles", `${digest}.json`);
 }
 

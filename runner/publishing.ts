@@ -60,6 +60,7 @@ export async function publishing(request: Publishing): Promise<(runs: string[], 
     changes: github && gate ? new Changes(github, request.branch) : undefined,
     where: {
       url: request.evidenceUrl,
+      report: (run, seal) => service && seal && `${service.address}/v1/reports/${run}/${seal}`,
       fetch: (run) => `assay runs fetch ${run}${service ? ` --controller ${service.address}` : ""}`,
     },
     notify: async (text) => (webhook && !dryRun ? notify(webhook, text) : undefined),

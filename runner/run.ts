@@ -45,11 +45,13 @@ export interface RunRequest {
 
 export interface Judged {
   readonly verdict: Verdict;
-  readonly evidence?: Evidence;
+  readonly evidence?: Evidence | undefined;
   /** Where the evidence is. A run that preflight refused has none. */
   readonly out?: string;
   /** Where the candidate's storage is, if it was kept. */
   readonly storage?: string | undefined;
+  /** What a rerun needs of the command line, beyond what the evidence says. */
+  readonly flags?: readonly string[];
 }
 
 /** Sorts by time, as in `20261225-203000-1a2b3c4d`. */

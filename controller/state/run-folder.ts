@@ -27,6 +27,11 @@ export class RunFolder {
     this.archive = join(this.path, "evidence.tar.gz");
   }
 
+  /** A service's HTML report, compressed. Whoever knows the seal's digest may read it. */
+  report(seal: string): string {
+    return join(this.path, `report-${seal}.html.gz`);
+  }
+
   async keepEvidence(): Promise<Buffer> {
     const archive = await packArchive(readFolder(this.evidence));
     replaceFile(this.archive, archive);

@@ -1,6 +1,9 @@
 /** The service's routes, and which token opens each. */
+
+import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { z } from "zod";
+import { RunFolder } from "../../controller/state/run-folder.ts";
 import { Blocked, type BlockedCode, causeOf, orBlock, UsageError } from "../../evidence-schema/blocked.ts";
 import { bears } from "../../evidence-schema/digest.ts";
 import { MAX_TRANSFER_BYTES } from "../../evidence-schema/http.ts";
@@ -29,6 +32,20 @@ async function present(what: string, found: Promise<Buffer | undefined>): Promis
   return (await found) ?? Promise.reject(new Blocked("not-found", `The controller has no ${what}.`));
 }
 
+class Page {
+  constructor(readonly gzipped: Buffer) {}
+}
+
+async function report({ settings }: Service, run = "", seal = ""): Promise<Page> {
+  const path = new RunFolder(settings.records.address, run).report(seal);
+  return new Page(
+    await present(
+      "such report",
+      readFile(path).catch(() => undefined),
+    ),
+  );
+}
+
 const Waiving = z.object({ waiver: z.string() });
 const READERS: TokenKind[] = ["publisher", "operator"];
 
@@ -40,6 +57,7 @@ const ROUTES: [route: RegExp, who: TokenKind[] | "anyone", handle: Handler][] = 
     (s, r, secret) => deliver(s, secret, () => bytes(r, MAX_TRANSFER_BYTES)),
   ],
   [/^GET terms\/(\w{64})$/, "anyone", (s, _, digest) => terms(s, digest)],
+  [/^GET reports\/([\w-]{1,64}\/\w{64})$/, "anyone", (s, _, part) => report(s, ...part.split("/"))],
   [/^GET status$/, READERS, (s) => s.status()],
   [/^GET log$/, READERS, (s) => s.settings.records.log()],
   [
@@ -93,9 +111,13 @@ export async function answer(
   response: ServerResponse,
 ): Promise<void> {
   const send = (status: number, body: unknown = {}): void => {
-    const type = Buffer.isBuffer(body) ? "application/octet-stream" : "application/json";
-    response.writeHead(status, { "content-type": type, "cache-control": "no-store", connection: "close" });
-    response.end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
+    const [bytes, headers] =
+      body instanceof Page
+        ? [body.gzipped, { "content-type": "text/html", "content-encoding": "gzip" }]
+        : Buffer.isBuffer(body)
+          ? [body, { "content-type": "application/octet-stream" }]
+          : [JSON.stringify(body), { "content-type": "application/json" }];
+    response.writeHead(status, { ...headers, "cache-control": "no-store", connection: "close" }).end(bytes);
   };
   try {
     send(200, await route(service, tokens, request));

@@ -2,18 +2,24 @@
  * Each build and each run of the service has a process of its own, so that no caller can stall a gateway.
  * If the service dies, this process still ends its run and seals the evidence.
  */
+import type { KeyObject } from "node:crypto";
 import { once } from "node:events";
+import { gzipSync } from "node:zlib";
 import { buildAhead } from "../../controller/ahead.ts";
 import type { CandidateSpec } from "../../controller/plan.ts";
+import { RunFolder } from "../../controller/state/run-folder.ts";
 import { LOOPBACK } from "../../evidence-schema/address.ts";
-import { Blocked, type Cause, causeOf } from "../../evidence-schema/blocked.ts";
+import { Blocked, type Cause, causeOf, messageOf } from "../../evidence-schema/blocked.ts";
+import { replaceFile } from "../../evidence-schema/disk.ts";
 import { parsePublicKey } from "../../evidence-schema/keys.ts";
 import { openOwners } from "../../evidence-schema/statements.ts";
 import type { Ticket } from "../../evidence-schema/ticket.ts";
+import { renderHtml } from "../../reports/html.ts";
 import { underApproval } from "../authority.ts";
 import { home } from "../places.ts";
 import { preflight } from "../preflight.ts";
-import { planOf, type RunRequest, run } from "../run.ts";
+import { subjectOf } from "../report.ts";
+import { type Judged, planOf, type RunRequest, run } from "../run.ts";
 
 export interface Task {
   readonly work: "build" | "run here" | "run for a claim";
@@ -31,6 +37,13 @@ export type Report = { say: string } | { ticket: Ticket } | { blockers: Cause[] 
 const interrupt = new AbortController();
 const report = (message: Report): Promise<unknown> => new Promise((resolve) => process.send?.(message, resolve));
 
+/** It is made here and once, so that no reader can make the service work. */
+async function keepReport(id: string, judged: Judged, owner: KeyObject): Promise<void> {
+  if (!judged.verdict.seal) return;
+  const page = gzipSync(renderHtml(await subjectOf(judged, [owner])));
+  replaceFile(new RunFolder(home(), id).report(judged.verdict.seal), page);
+}
+
 async function perform({ work, id, candidate, only, daily, keys, ...task }: Task): Promise<Cause[]> {
   const [approval, owner] = await openOwners("approval", task.approval, task.owners.map(parsePublicKey));
   const terms = { approval, owner, keys, only, sandboxed: true, bundle: undefined, configuration: undefined };
@@ -43,7 +56,9 @@ async function perform({ work, id, candidate, only, daily, keys, ...task }: Task
     return refusals.length > 0 ? refusals : buildAhead(planOf(request, id, undefined), say, interrupt.signal);
   }
   const remote = { gateway: { listen: LOOPBACK }, issue: async (ticket: Ticket) => void (await report({ ticket })) };
-  return (await run({ ...request, remote: work === "run here" ? undefined : remote })).verdict.blockers;
+  const { verdict, evidence } = await run({ ...request, remote: work === "run here" ? undefined : remote });
+  await keepReport(id, { verdict, evidence }, owner).catch((error: unknown) => say(`No report: ${messageOf(error)}`));
+  return verdict.blockers;
 }
 
 process.on("disconnect", () => interrupt.abort("the end of the service"));

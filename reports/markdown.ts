@@ -1,6 +1,7 @@
-/** The parts of a check's summary. All that a candidate can have written stands in a code block, and never begins a line. */
+/** The parts of a summary in Markdown. All that a candidate can have written stands in a code block, and never begins a line. */
 import { ADVICE, type Cause } from "../evidence-schema/blocked.ts";
-import { clip, plain } from "../reports/text.ts";
+import type { RuleVerdict } from "../evidence-schema/verdict.ts";
+import { clip, plain } from "./text.ts";
 
 /** GitHub takes 65,535 bytes. A summary has at most four lists, and little else. */
 const LIST_BYTES = 14_000;
@@ -24,4 +25,12 @@ export function list(heading: string, blocks: readonly string[]): string[] {
 
 export function causeBlock({ code, reason }: Cause): string {
   return block([code, reason], ["what to do", ADVICE[code]]);
+}
+
+export function ruleBlock({ id, promise, expected, found }: RuleVerdict, ...more: Row[]): string {
+  return block(["rule", id], ["promise", promise], ["expected", expected], ["found", found], ...more);
+}
+
+export function commandBlock(command: string): string {
+  return ["```sh", clip(plain(command), 2000), "```"].join("\n");
 }

@@ -1,0 +1,49 @@
+/** One self-contained page. No text of the evidence becomes markup, and its policy lets only its own script run. */
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import type { Evidence } from "../evidence-schema/evidence.ts";
+import { FILES } from "../evidence-schema/files.ts";
+import type { Verdict } from "../evidence-schema/verdict.ts";
+import type { PageData, Proof } from "./page-data.ts";
+import { rowsOf } from "./rows.ts";
+import { facts, summary } from "./summary.ts";
+
+const LOG_BYTES = 2 ** 18;
+
+/** All that a report in any format is made of. */
+export interface Subject {
+  readonly verdict: Verdict;
+  readonly evidence: Evidence;
+  readonly proofs: readonly Proof[];
+  readonly rerun: Readonly<Record<string, string>>;
+  /** Rows for the table of facts, such as where the storage is. */
+  readonly places: readonly [string, string | undefined][];
+}
+
+export function renderHtml({ verdict, evidence, proofs, rerun, places }: Subject): string {
+  const cited = verdict.scenarios.flatMap(({ rules }) => rules.flatMap(({ entries = [] }) => entries));
+  const log = evidence.get(FILES.log) ?? evidence.get(FILES.buildLog);
+  const data: PageData = {
+    ...{ verdict, summary: summary(verdict), proofs, rerun },
+    facts: [...facts(verdict), ...places].flatMap(([name, value]) => (value ? [[name, value] as const] : [])),
+    rows: rowsOf(evidence, new Set(cited)),
+    log: log?.subarray(-LOG_BYTES).toString() ?? "",
+  };
+  const [script, style] = ["main.js", "style.css"].map((name) =>
+    readFileSync(new URL(`page/${name}`, import.meta.url), "utf8"),
+  );
+  const only = (text = ""): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+  return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${only(script)}; style-src ${only(style)}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>assay: ${verdict.result}</title>
+<style>${style}</style>
+<body>
+<noscript>The result is ${verdict.result}. The rest of this report needs JavaScript.</noscript>
+<script type="application/json" id="data">${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>
+<script>${script}</script>
+</html>
+`;
+}

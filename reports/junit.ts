@@ -1,0 +1,63 @@
+/** JUnit XML. A skip would read as harmless, so `blocked` is an error. */
+import type { Blocker, RuleVerdict } from "../evidence-schema/verdict.ts";
+import type { Subject } from "./html.ts";
+import { plain } from "./text.ts";
+
+interface Case {
+  readonly name: string;
+  readonly outcome: "failure" | "error" | "system-out" | undefined;
+  readonly message: string;
+  readonly lines: readonly string[];
+}
+
+/** XML has no place at all for the last of these. */
+function xml(text: string): string {
+  return plain(text)
+    .replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`)
+    .replace(/[\p{Cs}\ufffe\uffff]/gu, "\ufffd");
+}
+
+/** A proposed rule does not count, so what it found is only told. */
+function ruleCase(rule: RuleVerdict, rerun: string | undefined): Case {
+  const { id, status, result, promise, reason = "", advice } = rule;
+  const counted = result === "fail" ? "failure" : "error";
+  return {
+    name: `${id}${status === "proposed" ? ` (proposed: ${result})` : ""}`,
+    outcome: result === "pass" ? undefined : status === "proposed" ? "system-out" : counted,
+    message: reason,
+    lines: [promise, reason, advice, rerun && `Rerun: ${rerun}`].filter((line) => line !== undefined),
+  };
+}
+
+function blockerCase({ code, reason, advice }: Blocker): Case {
+  return { name: `blocked: ${code}`, outcome: "error", message: reason, lines: [reason, advice] };
+}
+
+function counts(cases: readonly Case[]): string {
+  const of = (outcome: string): number => cases.filter((each) => each.outcome === outcome).length;
+  return `tests="${cases.length}" failures="${of("failure")}" errors="${of("error")}" skipped="0"`;
+}
+
+function suite([name, cases]: readonly [string, Case[]]): string[] {
+  const elements = cases.map(({ outcome, message, lines, ...test }) => {
+    const open = `${outcome}${outcome === "system-out" ? "" : ` message="${xml(message)}"`}`;
+    const inner = outcome ? `<${open}>${lines.map(xml).join("\n")}</${outcome}>` : "";
+    return `    <testcase classname="${xml(name)}" name="${xml(test.name)}">${inner}</testcase>`;
+  });
+  return [`  <testsuite name="${xml(name)}" ${counts(cases)}>`, ...elements, "  </testsuite>"];
+}
+
+export function renderJunit({ verdict, rerun }: Subject): string {
+  // What was observed in a blocked run is no failure of the candidate's.
+  const unproven = (each: Case): Case =>
+    verdict.result === "blocked" && each.outcome === "failure" ? { ...each, outcome: "error" } : each;
+  const suites = [
+    ["run", verdict.blockers.map(blockerCase)] as const,
+    ...verdict.scenarios.map(
+      ({ id, rules }) => [id, rules.map((rule) => unproven(ruleCase(rule, rerun[id])))] as const,
+    ),
+  ].filter(([, cases]) => cases.length > 0);
+  const all = suites.flatMap(([, cases]) => cases);
+  const lines = [`<testsuites name="assay" ${counts(all)}>`, ...suites.flatMap(suite), "</testsuites>"];
+  return `<?xml version="1.0" encoding="UTF-8"?>\n${lines.join("\n")}\n`;
+}

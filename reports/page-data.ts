@@ -1,0 +1,40 @@
+/** What the report's page is given. It is JSON in the page, and its script makes only text nodes of it. */
+import type { Verdict } from "../evidence-schema/verdict.ts";
+
+/** A link of the chain of proofs. `flaw` is absent if it holds. */
+export interface Proof {
+  readonly name: string;
+  readonly signer: string;
+  readonly says: string;
+  readonly digest?: string | undefined;
+  readonly flaw?: string | undefined;
+}
+
+export const REST = "REST";
+export const CLIENT = "client";
+export const PROVIDER = "provider";
+export const CONTROLLER = "controller";
+
+/** One entry of the record. A socket's lane is its label after `ws `. */
+export interface Row {
+  readonly seq: number;
+  readonly ms: number;
+  /** Absent if it concerns all scenarios. */
+  readonly scenario?: string | undefined;
+  readonly lane: string;
+  readonly head: string;
+  readonly body: string;
+  /** The server was killed, or exited, or is back. */
+  readonly restart?: true | undefined;
+}
+
+export interface PageData {
+  readonly verdict: Verdict;
+  readonly summary: string;
+  readonly facts: readonly (readonly [name: string, value: string])[];
+  readonly proofs: readonly Proof[];
+  /** For each scenario that did not hold, the command that plays it again. */
+  readonly rerun: Readonly<Record<string, string>>;
+  readonly rows: readonly Row[];
+  readonly log: string;
+}
