@@ -10,7 +10,7 @@ import { readApproval, readBundle, readPublicKey } from "../runner/inputs.ts";
 import { type RunRequest, run } from "../runner/run.ts";
 import { reproduce } from "../runner/terms.ts";
 import { type CandidateOptions, candidateOf, candidateOptions } from "./candidate.ts";
-import { type ApprovalOptions, approvalOptions, httpUrl, type VerdictOptions, verdictOptions } from "./options.ts";
+import { type ApprovalOptions, approvalOptions, nonEmpty, type VerdictOptions, verdictOptions } from "./options.ts";
 import { judgeAgain, showVerdict } from "./output.ts";
 
 export type ConductOptions = CandidateOptions &
@@ -18,10 +18,11 @@ export type ConductOptions = CandidateOptions &
   VerdictOptions & { readonly daily?: boolean; readonly terms?: string };
 
 export function conductOptions(command: Command): Command {
-  const terms = command.createOption("--terms <URL>", "from a red check: its bundle, configuration and required rules");
-  approvalOptions(candidateOptions(command)).addOption(
-    terms.argParser(httpUrl).conflicts(["approval", "bundle", "config"]),
+  const terms = command.createOption(
+    "--terms <URL_OR_FILE>",
+    "the bundle, configuration and required rules of a red check, or of an approval",
   );
+  approvalOptions(candidateOptions(command)).addOption(terms.argParser(nonEmpty).conflicts(["approval", "config"]));
   return verdictOptions(command, "the evidence folder, new or empty (default: evidence/RUN_ID)");
 }
 
@@ -33,12 +34,11 @@ async function authorityOf(options: ConductOptions, sandboxed: boolean): Promise
     throw new UsageError("--require is for self-approved runs. Use `assay approve --require`.");
   if (approval && options.sandbox === false) throw new UsageError("--no-sandbox is for self-approved runs.");
 
-  if (options.terms) return reproduce(options.terms, { ...options, sandboxed });
-
   const configuration = config
     ? await (await import("../runner/configuration-file.ts")).readConfiguration(config)
     : undefined;
   const bundle = options.bundle ? await readBundle(options.bundle) : undefined;
+  if (options.terms) return reproduce(options.terms, { ...options, sandboxed }, bundle);
   if (!approval || !trust || !keys)
     return selfApprove(bundle ?? builtInBundle(), configuration ?? Configuration.parse({}), { ...options, sandboxed });
   const owner = await readPublicKey(trust);

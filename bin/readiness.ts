@@ -9,12 +9,13 @@ import { count } from "../reports/text.ts";
 import { findBundle } from "../runner/bundles.ts";
 import { readTrust } from "../runner/inputs.ts";
 import { appId, type ControllerOptions, controllerOptions, recordsOf } from "./connection.ts";
-import { period, positive, repeatable } from "./options.ts";
+import { gitRef, period, positive, repeatable } from "./options.ts";
 import { EXIT, print, printJson } from "./output.ts";
 
 interface Options extends ControllerOptions {
   readonly trust: string[];
   readonly appId: number;
+  readonly branch?: string;
   readonly days?: number;
   readonly grace?: number;
   readonly json?: boolean;
@@ -67,7 +68,7 @@ async function report(options: Options): Promise<void> {
   });
 
   const { gate } = facts.holdings;
-  const rule = branchRule(gate?.branch ?? "main", options.appId);
+  const rule = branchRule(options.branch ?? gate?.branch ?? "main", options.appId);
   const path = `repos/${nameOnGitHub(facts.current.predicate.repository ?? "")}/rulesets`;
   const command = `printf %s ${quote(JSON.stringify(rule))} | gh api ${path} --input -`;
   if (options.json) printJson({ ...found, rule: found.ready ? rule : null });
@@ -79,6 +80,7 @@ export function define(command: Command): void {
   controllerOptions(command, "operator or publisher")
     .requiredOption("--trust <OWNER_KEY>", "the owner's public key (repeatable)", repeatable)
     .requiredOption("--app-id <NUMBER>", "the publisher's GitHub App, to which the rule is pinned", appId)
+    .option("--branch <NAME>", "the branch that the rule is for (default: the gated one, or main)", gitRef)
     .option("--days <NUMBER>", "how many daily runs must have been steady (default: 14)", positive)
     .option("--grace <TIME>", "how long after 09:00 a run may have begun (default: 1h)", period)
     .option("--json", "print one JSON object")

@@ -34,6 +34,11 @@ export class HeldApproval {
   ): Promise<HeldApproval> {
     if (given.predicate.selfApproved) throw new Blocked("not-approved", "A self-approval holds for its own run alone.");
     const kept = existsSync(path) && (await openApproval(readFileSync(path, "utf8"), owners).catch(() => undefined));
+    const { pull, version } = given.predicate;
+    if (pull && !(kept && kept.predicate.version >= version)) {
+      const way = "Start from one that is for all: the one before it, or a renewal.";
+      throw new Blocked("not-approved", `Approval ${version} is for pull request ${pull}. ${way}`);
+    }
     const held = new HeldApproval(keep ? path : undefined, kept || given);
     if (given.predicate.version < held.current.predicate.version) checkSuccessor(given, held.current);
     else held.take(given);

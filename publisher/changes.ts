@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { GitId } from "../evidence-schema/verdict.ts";
-import type { GitHub } from "./github.ts";
+import { type GitHub, NotFound } from "./github.ts";
 import { headOf, refPath } from "./repository.ts";
 
 export interface Change {
@@ -26,7 +26,11 @@ const Pulls = z.array(
 );
 const Refs = z.array(z.object({ ref: z.string(), object: z.object({ sha: GitId }) }));
 const Behind = z.object({ behind_by: z.int() });
-const Pull = z.object({ merged_at: z.string().nullable(), base: z.object({ ref: z.string() }) });
+const Pull = z.object({
+  merged_at: z.string().nullable(),
+  head: z.object({ sha: GitId }),
+  base: z.object({ ref: z.string() }),
+});
 
 /** A successor holds only on top of the very approval against which the owner reviewed it. */
 export function waitingOn(current: Signed<Approval>, successors: readonly Signed<Approval>[]): Signed<Approval>[] {
@@ -53,7 +57,7 @@ export class Changes {
     const base = await this.base();
     const entries = refs.flat().flatMap(({ ref, object }) => {
       const pull = Number(/^([1-9]\d{0,8})-\w+$/.exec(ref.slice(`refs/heads/${prefix}`.length))?.[1]);
-      return pull ? [{ pull, head: object.sha, base, queued: true }] : [];
+      return pulls.some(({ number }) => number === pull) ? [{ pull, head: object.sha, base, queued: true }] : [];
     });
     const proposed = pulls
       .sort((a, b) => Number(a.draft ?? false) - Number(b.draft ?? false))
@@ -63,10 +67,20 @@ export class Changes {
     return [...entries, ...proposed];
   }
 
-  /** When it was merged into the branch, if it was. */
-  async mergedAt(pull: number): Promise<string | undefined> {
-    const { merged_at, base } = await this.github.request("GET", `pulls/${pull}`, Pull);
-    return (base.ref === this.branch && merged_at) || undefined;
+  /** `mergedAt` is of a merge into this branch. Undefined is for a pull request that the repository does not have. */
+  async pull(number: number): Promise<{ head: string; mergedAt: string | undefined } | undefined> {
+    const found = await this.github.request("GET", `pulls/${number}`, Pull).catch(async (error: unknown) => {
+      if (!(error instanceof NotFound)) throw error;
+      // GitHub says the same of a repository that it does not show.
+      await this.base();
+    });
+    return found
+      ? { head: found.head.sha, mergedAt: (found.base.ref === this.branch && found.merged_at) || undefined }
+      : undefined;
+  }
+
+  async contains(commit: string, ancestor: string): Promise<boolean> {
+    return (await this.github.request("GET", `compare/${ancestor}...${commit}`, Behind)).behind_by === 0;
   }
 
   /** An entry of the queue has all the entries ahead of it, so the first successor among those is current when it lands. */
@@ -81,8 +95,7 @@ export class Changes {
       waiting.find(({ predicate }) => predicate.pull === pull);
     let first = change;
     for (const other of open.filter((each) => change.queued && each.queued && each !== change && successorOf(each))) {
-      const { behind_by } = await this.github.request("GET", `compare/${other.head}...${first.head}`, Behind);
-      if (behind_by === 0) first = other;
+      if (await this.contains(first.head, other.head)) first = other;
     }
     return successorOf(first) ?? current;
   }

@@ -30,12 +30,17 @@ export function missedDay(day: string, known: readonly Cause[]): Day {
 export async function arrivedDay(day: string, facts: Facts, examiner: Examiner): Promise<Day> {
   const all: Examined[] = [];
   for (const run of runsOfDay(day, facts)) all.push(await examiner.examine(run));
-  const { logged, verdict } = all.findLast((each) => each.verdict.result !== "blocked") ?? (all.at(-1) as Examined);
+  const { logged, verdict, approval } =
+    all.findLast((each) => each.verdict.result !== "blocked") ?? (all.at(-1) as Examined);
   const about = { day, run: logged.run, seal: verdict.seal, commit: sourceOf(logged)?.commit };
   if (verdict.result === "blocked") return { ...about, result: "blocked", causes: verdict.blockers, failed: [] };
 
-  const excluded = loggedExclusion(logged, facts.current) ?? exclusion(verdict, facts.current);
-  const standing = about.commit && !excluded ? await standingOf(about.commit, facts, examiner) : undefined;
+  // A pull request with a successor may have merged while the day's run was under way.
+  const { pull, previous } = facts.current.predicate;
+  const current = pull && approval && approval.digest === previous ? approval : facts.current;
+  const excluded = loggedExclusion(logged, current) ?? exclusion(verdict, current);
+  const standing =
+    about.commit && !excluded ? await standingOf(about.commit, { ...facts, current }, examiner) : undefined;
   if (standing) return { ...about, result: standing.result, causes: standing.causes, failed: standing.shown.failed };
   const reason = `The run ${logged.run} is not published: ${excluded}.`;
   return { ...about, result: "blocked", causes: [{ code: "unpublishable", reason }], failed: [] };

@@ -10,7 +10,7 @@ import type { Memory } from "./memory.ts";
 import { outcomeOf } from "./outcomes.ts";
 import type { Reading } from "./reader.ts";
 import { type Check, WITHDRAWN } from "./repository.ts";
-import { targetOf } from "./tries.ts";
+import { expiryOf, targetOf } from "./tries.ts";
 
 export interface GateSurroundings {
   readonly changes: Changes;
@@ -43,12 +43,16 @@ export class Gate {
     }
     if (facts && facts.holdings.gate?.branch !== changes.branch)
       throw new Blocked("request-refused", `The controller does not gate ${changes.branch}: serve it with --gate.`);
+    if (facts?.holdings.approval && facts.holdings.approval !== facts.current.envelope)
+      throw new Blocked("approval-superseded", `The controller does not hold the publisher's approval: activate it.`);
   }
 
   private async checkOf(change: Change, open: readonly Change[], facts: Reading): Promise<Check> {
     const { changes, examiner, where } = this.around;
     const target = targetOf(change, await changes.approvalOf(change, open, facts.current, facts.successors));
     const subject = { change, target, ahead: target.approval !== facts.current, gate: facts.holdings.gate };
+    const expiry = expiryOf(target.approval);
+    if (expiry) return gateCheck(subject, { kind: "blocked", causes: [expiry] }, where);
     return gateCheck(subject, await outcomeOf(change, target, facts, examiner), where);
   }
 
@@ -68,7 +72,8 @@ export class Gate {
     const known = memory.gates[head];
     const checks = facts && (await attempt(() => Promise.all(own.map((each) => this.checkOf(each, open, facts)))));
     // An outage takes no result away, but nor does it keep one whose grounds have moved.
-    if (!checks && known?.grounds === grounds && known.posted && known.conclusion) return;
+    const outage = !facts && unread.every(({ code }) => code === "controller-unreachable");
+    if (outage && !expiryOf(approval.current) && known?.grounds === grounds && known.posted && known.conclusion) return;
     const subject = { change, target: targetOf(change, approval.current), ahead: false, gate: undefined };
     const check =
       checks?.sort((a, b) => WORST_FIRST.indexOf(a.conclusion) - WORST_FIRST.indexOf(b.conclusion))[0] ??
@@ -87,11 +92,16 @@ export class Gate {
     memory.gates[head] = { pull, queued, grounds, conclusion, posted };
   }
 
-  /** A green that stayed on an old head or a closed pull request would count again when that came back. */
+  /** A green that stayed on a head that did not land would count again when that came back. */
   private async leave(head: string): Promise<void> {
     const { changes, memory, post } = this.around;
     const { conclusion, pull, queued } = memory.gates[head] as Memory["gates"][string];
-    const stale = conclusion === "success" && !queued && !(await changes.mergedAt(pull));
+    const landed = async (): Promise<boolean> => {
+      if (queued) return changes.contains(await changes.base(), head);
+      const found = await changes.pull(pull);
+      return found?.mergedAt !== undefined && found.head === head;
+    };
+    const stale = conclusion === "success" && !(await landed().catch(() => false));
     if (stale || !conclusion) await post({ ...GATE_CHECK, head_sha: head, ...WITHDRAWN });
     delete memory.gates[head];
   }

@@ -25,6 +25,8 @@ const PERMISSIONS = { checks: "write", contents: "read" };
 /** The request may have been carried out. */
 export class UnknownOutcome extends Blocked {}
 
+export class NotFound extends Blocked {}
+
 /** How long to wait, if this is a rate limit. A limited request was not carried out. */
 export function limitedFor({ status, headers, body }: Reply, attempt: number, now: number): number | undefined {
   if (status !== 403 && status !== 429) return undefined;
@@ -115,6 +117,7 @@ export class GitHub {
       const lost = typeof reply === "string";
       if (!lost && reply.status < 300) return reply;
       const reason = `${method} ${url} got ${lost ? `no answer: ${reply}` : gist(reply)}`;
+      if (!lost && reply.status === 404) throw new NotFound("github-failed", reason);
       const unknown = lost || reply.status >= 500;
       if (unknown && !repeatable) throw new UnknownOutcome("github-failed", reason);
       const wait = lost ? undefined : limitedFor(reply, attempt, Date.now());

@@ -114,7 +114,7 @@ export class Publisher {
     const { approval, changes } = this.around;
     if (!offered || offered.predicate.version <= approval.current.predicate.version) return approval.current;
     const { pull, version } = offered.predicate;
-    if (pull && !(await changes?.mergedAt(pull))) {
+    if (pull && !(await changes?.pull(pull))?.mergedAt) {
       const why = changes ? "which has not merged" : "and only with --gate can the publisher see that merge";
       throw new Blocked("not-approved", `The controller holds approval ${version}, for pull request ${pull}, ${why}.`);
     }

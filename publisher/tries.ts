@@ -1,7 +1,8 @@
 /** Which attempts in the log were at a change. The service and the publisher must read this alike. */
 import type { LoggedRun } from "../evidence-schema/attempts.ts";
+import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import type { Job } from "../evidence-schema/service.ts";
-import type { Approval, Signed } from "../evidence-schema/statements.ts";
+import { type Approval, checkValidity, type Signed } from "../evidence-schema/statements.ts";
 import type { Change } from "./changes.ts";
 import { sourceOf } from "./standing.ts";
 
@@ -19,7 +20,7 @@ export function targetOf({ head, base, queued }: Change, approval: Signed<Approv
 export function triesAt({ ref, base, approval }: Target, runs: readonly LoggedRun[]): LoggedRun[] {
   return runs.filter((run) => {
     const { git, filtered } = run.began;
-    const same = git?.base === base && (git?.ref === ref || sourceOf(run)?.commit === ref);
+    const same = git && git.base === base && (git.ref === ref || sourceOf(run)?.commit === ref);
     return same && !filtered && run.approval === approval.digest && run.key === approval.predicate.keys.controller;
   });
 }
@@ -31,4 +32,14 @@ export function isJobFor({ ref, base, approval }: Target, { candidate, gate }: J
 
 export function gaveWay({ ended }: LoggedRun): boolean {
   return ended?.blocked.includes("superseded") ?? false;
+}
+
+/** Old evidence can always be judged, but nothing merges under an approval that has run out. */
+export function expiryOf({ predicate }: Signed<Approval>): Cause | undefined {
+  try {
+    checkValidity(predicate, new Date().toISOString());
+    return undefined;
+  } catch (error) {
+    return causeOf(error);
+  }
 }

@@ -1,4 +1,4 @@
-/** Runs on the terms of a red check. The digest at the end of the address pins them, so the service need not be trusted. */
+/** Runs on the terms of an approval, without its keys. The digest in a check's address pins them, so the service needs no trust. */
 import { z } from "zod";
 import { Blocked, messageOf, orBlock, UsageError } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
@@ -8,8 +8,13 @@ import { Terms } from "../evidence-schema/service.ts";
 import { Approval } from "../evidence-schema/statements.ts";
 import { type Authority, approvedConfiguration, type Selection, selfApprove } from "./authority.ts";
 import { approvedBundle } from "./bundles.ts";
+import { readText } from "./inputs.ts";
 
-export async function reproduce(url: string, selection: Selection): Promise<Authority> {
+function payloadOf(envelope: string): Buffer {
+  return Buffer.from(Envelope.parse(JSON.parse(envelope)).payload, "base64");
+}
+
+async function fetchTerms(url: string): Promise<[envelope: string, bundle: Buffer]> {
   const digest = /\/terms\/([0-9a-f]{64})$/.exec(url)?.[1];
   if (!digest) throw new UsageError("--terms takes the address in a check, which ends in /terms/ and a digest.");
   const reply = await call(url).catch(messageOf);
@@ -20,13 +25,19 @@ export async function reproduce(url: string, selection: Selection): Promise<Auth
       "controller-unreachable",
       `${url} gives no terms: ${typeof reply === "string" ? reply : gist(reply)}`,
     );
-
-  const [approval, bundle] = orBlock("not-approved", `${url} gives other terms than it names`, () => {
-    const terms = Terms.parse(JSON.parse(String(reply.body)));
-    const payload = Buffer.from(Envelope.parse(JSON.parse(terms.approval)).payload, "base64");
-    if (sha256(payload) !== digest) throw new Error(`their digest is ${sha256(payload)}`);
-    const { predicate } = z.object({ predicate: Approval }).parse(JSON.parse(String(payload)));
-    return [predicate, approvedBundle(predicate.bundle, Buffer.from(terms.bundle, "base64"))] as const;
+  return orBlock("not-approved", `${url} gives other terms than it names`, () => {
+    const { approval, bundle } = Terms.parse(JSON.parse(String(reply.body)));
+    if (sha256(payloadOf(approval)) !== digest) throw new Error("their digest differs");
+    return [approval, Buffer.from(bundle, "base64")];
   });
-  return selfApprove(bundle, approvedConfiguration(approval, undefined), selection, approval.rules);
+}
+
+/** `place` is the address in a check, or an approval's file. That one's bundle is given, or in the store. */
+export async function reproduce(place: string, selection: Selection, given?: Buffer): Promise<Authority> {
+  const [envelope, bundle] = /^https?:/.test(place) ? await fetchTerms(place) : [await readText(place), given];
+  const { predicate } = orBlock("not-approved", `${place} is no approval`, () =>
+    z.object({ predicate: Approval }).parse(JSON.parse(String(payloadOf(envelope)))),
+  );
+  const configuration = approvedConfiguration(predicate, undefined);
+  return selfApprove(approvedBundle(predicate.bundle, bundle), configuration, selection, predicate.rules);
 }

@@ -20,6 +20,20 @@ export async function originOf(scope: Scope, path: string): Promise<string> {
 
 const FETCHING = { GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
 
+/** Old commits often have a malformed date or author. Those do no harm, and a merge fetches them all. */
+const HARMLESS = [
+  "badTimezone",
+  "badDate",
+  "badEmail",
+  "badName",
+  "missingEmail",
+  "missingSpaceBeforeDate",
+  "missingSpaceBeforeEmail",
+  "zeroPaddedDate",
+  "zeroPaddedFilemode",
+];
+const CHECKS = ["fetch.fsckObjects=true", ...HARMLESS.map((flaw) => `fetch.fsck.${flaw}=ignore`)];
+
 /** So that the same head and base give the same merge commit on any machine. */
 const NOBODY = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((role) => [
@@ -71,7 +85,7 @@ export class Repository {
       ? ["--", location, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
       : [...(withHistory ? [] : ["--depth=1"]), "--", location, ref];
     const fetched = await this.git(
-      ["-c", "fetch.fsckObjects=true", "fetch", "--quiet", "--no-tags", "--update-head-ok", ...what],
+      [...CHECKS.flatMap((each) => ["-c", each]), "fetch", "--quiet", "--no-tags", "--update-head-ok", ...what],
       true,
     );
     const place = withoutCredentials(location);
@@ -90,11 +104,12 @@ export class Repository {
     const flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
     const { status, stdout, stderr } = await this.git(["merge-tree", ...flags, base, head]);
     const [tree = "", ...paths] = stdout.split("\0").filter(Boolean);
-    if (status === 1) {
+    if (status === 1 && tree) {
       const where = paths.length > 0 ? `, in ${paths.slice(0, 10).join(", ").slice(0, 1000)}` : "";
       throw new Blocked("merge-conflict", `${head.slice(0, 10)} conflicts with ${base.slice(0, 10)}${where}.`);
     }
-    if (status !== 0) throw new Blocked("git-missing", `A merge needs git 2.38 or later: ${lastWords(stderr, 1)}`);
+    if (status === 129) throw new Blocked("git-missing", "A merge needs git 2.38 or later.");
+    if (status !== 0) throw new Blocked("fetch-failed", `git could not merge (${status}): ${lastWords(stderr)}`);
     return this.must(["commit-tree", "-p", base, "-p", head, "-m", "Merge", tree]);
   }
 

@@ -11,7 +11,7 @@ export interface Scope {
 }
 
 export interface Finished {
-  /** 127 when there is no such program. */
+  /** 127 when there is no such program, and 128 when it was killed. */
   readonly status: number;
   readonly stdout: string;
   readonly stderr: string;
@@ -39,6 +39,6 @@ export async function tool(scope: Scope, argv: readonly string[], options: ToolO
     if (child.pid) await killTree(child.pid, id);
     throw signal.reason ?? error;
   });
-  const status = typeof code === "number" ? code : 1;
+  const status = typeof code === "number" ? code : 128;
   return { status, stdout: String(stdout.bytes()).trim(), stderr: String(stderr.bytes()) };
 }

@@ -6,7 +6,7 @@ import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import type { Holdings, Job } from "../../evidence-schema/service.ts";
 import { type Change, Changes } from "../../publisher/changes.ts";
 import { GitHub, type Identity } from "../../publisher/github.ts";
-import { gaveWay, isJobFor, type Target, targetOf, triesAt } from "../../publisher/tries.ts";
+import { expiryOf, gaveWay, isJobFor, type Target, targetOf, triesAt } from "../../publisher/tries.ts";
 import type { Settings } from "./service.ts";
 import { Successors } from "./successors.ts";
 
@@ -33,11 +33,20 @@ function jobOf({ pull }: Change, { ref, base, approval }: Target): GateJob {
   return { candidate: { kind: "commit", ref, base }, gate: { pull, approval: approval.digest }, here: true };
 }
 
+function keyOf({ ref, base }: Pick<Target, "ref" | "base">): string {
+  return `${ref} ${base}`;
+}
+
 export class Gate {
   /** Undefined until GitHub has answered. */
   private wanted: Wanted[] | undefined;
   private trouble: Cause | null = null;
   private looking: Promise<void> = Promise.resolve();
+  /** The heads that an operator has asked for, or that have run before. */
+  private readonly asked = new Set<string>();
+  /** Until when a target waits after a blocked run, and all of them after a run that could not begin. */
+  private readonly resting = new Map<string, number>();
+  private refusal: { cause: Cause; until: number } | undefined;
   private idle: { wanted: unknown; jobs: unknown } | undefined;
   private log: { head: string | null; runs: LoggedRun[] } = { head: null, runs: [] };
 
@@ -60,7 +69,14 @@ export class Gate {
     const { follow: branch, location, publicUrl: url } = this.settings;
     const successors = this.successors.waiting.map(({ envelope }) => envelope);
     const held = (this.wanted ?? []).flatMap(({ change }) => (this.admits(change) ? [] : [change.pull]));
-    return { branch, location: withoutCredentials(location), url, successors, held, trouble: this.trouble };
+    return {
+      branch,
+      location: withoutCredentials(location),
+      url,
+      successors,
+      held,
+      trouble: this.trouble ?? this.refusal?.cause ?? null,
+    };
   }
 
   /** One look at a time, so that an earlier answer never takes the place of a later one. */
@@ -98,8 +114,9 @@ export class Gate {
   async ask(pull: number): Promise<GateJob> {
     await this.look();
     if (this.trouble) throw new Blocked(this.trouble.code, this.trouble.reason);
-    const found = this.wanted?.find(({ change }) => change.pull === pull);
+    const found = this.wanted?.find(({ change }) => change.pull === pull && !change.queued);
     if (!found) throw new Blocked("request-refused", `No pull request ${pull} into ${this.settings.follow} is open.`);
+    this.asked.add(found.change.head);
     return jobOf(found.change, found.target);
   }
 
@@ -111,14 +128,26 @@ export class Gate {
     const log = new AttemptLog(this.settings.records.address);
     const head = log.head().digest;
     if (head !== this.log.head) this.log = { head, runs: (await openLog(log.entries())).runs };
+    const begun = [...this.log.runs.map(({ began }) => began.git), ...jobs.map(({ candidate }) => candidate)];
+    for (const each of begun) if (each && "base" in each && each.base) this.asked.add(each.ref);
+    for (const [key, until] of this.resting) if (until < Date.now()) this.resting.delete(key);
+    if (this.refusal && this.refusal.until > Date.now()) return undefined;
     const inUse = this.successors.inUse.map(({ digest }) => digest);
     for (const { change, target, alone } of this.wanted ?? []) {
-      if (!inUse.includes(target.approval.digest)) continue;
-      if (this.admits(change) && this.isDue(target, jobs)) return jobOf(change, target);
+      if (!inUse.includes(target.approval.digest) || expiryOf(target.approval)) continue;
+      if (this.admits(change) && this.isDue(target)) return jobOf(change, target);
       const red = triesAt(target, this.log.runs).some(({ ended }) => ended?.result === "fail");
-      if (red && this.isDue(alone, jobs)) return jobOf(change, alone);
+      if (red && this.isDue(alone)) return jobOf(change, alone);
     }
     return undefined;
+  }
+
+  /** `began` is whether the job got as far as the attempt log. */
+  ended({ candidate }: Job, [cause]: readonly Cause[], began: boolean): void {
+    const until = Date.now() + POLLS_BETWEEN_TRIES * this.settings.pollSeconds * 1000;
+    const blocked = cause && cause.code !== "superseded";
+    if (blocked && candidate.kind === "commit") this.resting.set(keyOf(candidate), until);
+    this.refusal = blocked && !began ? { cause, until } : undefined;
   }
 
   /** An operator's yes is for one head. It lasts when the base moves, and not when the author pushes. */
@@ -128,19 +157,15 @@ export class Gate {
       author?.login.toLowerCase(),
       COLLABORATORS.includes(author?.association ?? "") && "@collaborators",
     ];
-    const asked = this.log.runs.some(({ began: { git } }) => git?.ref === head && git.base !== undefined);
-    return !author || asked || this.authors.some((each) => names.includes(each));
+    return !author || this.asked.has(head) || this.authors.some((each) => names.includes(each));
   }
 
   /** A verdict or a conflict is final. What else blocks a run may pass, so it is tried again after a while. */
-  private isDue(target: Target, jobs: readonly Job[]): boolean {
+  private isDue(target: Target): boolean {
     const tries = triesAt(target, this.log.runs).filter((run) => !gaveWay(run));
     const final = tries.some(
       ({ ended }) => ended && (ended.result !== "blocked" || ended.blocked.includes("merge-conflict")),
     );
-    const last = jobs.findLast((job) => isJobFor(target, job) && job.blockers[0]?.code !== "superseded");
-    const rested =
-      !last || Date.now() - Date.parse(last.queuedAt) > POLLS_BETWEEN_TRIES * this.settings.pollSeconds * 1000;
-    return !final && tries.length < TRIES && rested;
+    return !final && tries.length < TRIES && !this.resting.has(keyOf(target));
   }
 }

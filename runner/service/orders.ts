@@ -56,7 +56,8 @@ export async function release({ settings: { records } }: Service, id: string): P
 export async function activate(service: Service, envelope: string, bundle: Buffer): Promise<void> {
   const { settings } = service;
   const next = await openApproval(envelope, settings.owners);
-  await service.gate?.successors.promote();
+  // A renewal must work even when GitHub does not.
+  await service.gate?.successors.promote().catch(() => {});
   checkSuccessor(settings.approval.current, next);
   checkValidity(next.predicate, new Date().toISOString());
   await readRoleKeys(settings.keys, next.predicate);

@@ -215,6 +215,7 @@ export class Service {
   async end(job: Job, blockers: Cause[]): Promise<void> {
     const archive = await this.settings.records.evidence(job.id);
     const causes = blockers.map(({ code, reason }) => ({ code, reason }));
+    if (job.gate) this.gate?.ended(job, causes, archive !== undefined);
     this.jobs.end(job, causes, archive ? sha256(archive) : null);
     // An author reproduces a failure elsewhere, and the storage of every red check would fill the disk.
     if (job.gate) await this.settings.records.release(job.id);

@@ -44,8 +44,8 @@ export class Successors {
     }
     if (this.waiting.some(({ predicate }) => predicate.pull === pull && predicate.notBefore > notBefore))
       throw new Blocked("approval-superseded", `Pull request ${pull} has a later successor than this one.`);
-    // A number that GitHub does not know would stop every later look at the merges.
-    await this.changes.mergedAt(pull as number);
+    if (!(await this.changes.pull(pull as number)))
+      throw new Blocked("request-refused", `There is no pull request ${pull}.`);
     mkdirSync(this.folder, { recursive: true });
     replaceFile(join(this.folder, `${pull}.json`), next.envelope);
     this.all = [...this.all.filter(({ predicate }) => predicate.pull !== pull), next];
@@ -56,7 +56,10 @@ export class Successors {
   async promote(): Promise<void> {
     const { approval, say } = this.settings;
     const asked = Promise.all(
-      this.waiting.map(async (each) => ({ each, at: await this.changes.mergedAt(each.predicate.pull as number) })),
+      this.waiting.map(async (each) => ({
+        each,
+        at: (await this.changes.pull(each.predicate.pull as number))?.mergedAt,
+      })),
     );
     const answers = await Promise.race([asked, setTimeout(PATIENCE_MS, undefined, { ref: false })]);
     if (!answers) throw new Blocked("github-failed", "GitHub does not say in time whether a successor is due.");

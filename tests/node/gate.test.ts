@@ -1,17 +1,20 @@
 import { once } from "node:events";
+import { rmSync } from "node:fs";
 import { createServer } from "node:http";
-import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { builtInBundle } from "../../dist/runner/bundles.js";
 import { reproduce } from "../../dist/runner/terms.js";
-import { cut, ledger, RULE, sha } from "../support/ledger.ts";
+import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
 
 const [HEAD, BASE] = [sha("a"), sha(3)];
-let [it, hub, pull, offered] = [];
+let [it, hub, pull, pulls, offered] = [];
 
 beforeEach(async () => {
   pull = { number: 1, head: HEAD, base: "main", state: "open", login: "ada", association: "MEMBER" };
-  it = await ledger({ pulls: [pull], refs: () => [], behind: () => 0 });
+  pulls = [pull];
+  it = await ledger({ pulls, refs: () => [], behind: () => 0 });
   [hub, offered] = [it.hub, {}];
   const holdings = it.records.holdings.bind(it.records);
   const gate = { branch: "main", location: "/srv/it's", url: "https://assay.test", held: [], trouble: null };
@@ -96,6 +99,48 @@ test("closing withdraws a green, and a merge's run is never a commit's verdict",
   await gate();
   expect(hub.checks.map(({ conclusion }) => conclusion)).toEqual(["cancelled"]);
   expect((await it.publish({ runs: [run] })).troubles).toMatchObject([{ code: "unpublishable" }]);
+});
+
+test.for([
+  [
+    "its evidence cannot be fetched",
+    () => {
+      it.records.evidence = () => Promise.reject(new Error("no answer"));
+    },
+  ],
+  ["the log is cut", () => rmSync(join(it.controller, "attempts/00000002.dsse.json"))],
+  [
+    "the approval has expired",
+    () => {
+      vi.setSystemTime(Date.now() + 91 * DAY);
+      onTestFinished(() => vi.useRealTimers());
+    },
+  ],
+  ["GitHub has removed the pull request", () => pulls.pop()],
+  [
+    "it has merged with another head",
+    () => Object.assign(pull, { state: "closed", head: sha("c"), mergedAt: "2027-01-01T00:00:00Z" }),
+  ],
+])("a green goes when %s", async ([, happen]) => {
+  await tried("pass");
+  await gate();
+  expect(conclusions()).toEqual(["success"]);
+  happen();
+  await round();
+  expect(conclusions()).not.toContain("success");
+});
+
+test("a successor cannot be the approval that a publisher starts from", async () => {
+  const approval = await it.sign({ version: 2, previous: it.approval.digest, pull: 7 });
+  await expect(it.publish({ approval })).rejects.toMatchObject({ code: "not-approved" });
+});
+
+test("a day's run stands when a successor becomes current before it is posted", async () => {
+  await it.attempt("pass", { daily: true });
+  offered.approval = (await it.sign({ version: 2, previous: it.approval.digest, pull: 1 })).envelope;
+  Object.assign(pull, { state: "closed", mergedAt: new Date().toISOString() });
+  await round();
+  expect(hub.on(sha(1), "assay daily")).toMatchObject([{ conclusion: "success" }]);
 });
 
 test("a successor counts for the pull request and the approval that it names, and no other", async () => {

@@ -109,7 +109,7 @@ test("a faulty commit gets a red check and a notice, though the automation's run
   expect(it.hub.on(faulty)).toMatchObject([
     { conclusion: "failure", output: { summary: expect.stringContaining("LEGACY-EVENTS-001/resends-history") } },
   ]);
-  expect(it.hub.notices[0].text).toContain("1 commit since the last pass");
+  expect(it.hub.notices[0].text).toContain(`Report: ${it.hub.on(faulty)[0].details_url}\n1 commit since the last pass`);
   await until(lastRun).toMatchObject({ status: "COMPLETED", trigger_source: "manual" });
 });
 

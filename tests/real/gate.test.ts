@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { ASSAY, expectBlocked, failed, launch } from "../support/cli.ts";
+import { ASSAY, expectBlocked, failed, launch, write } from "../support/cli.ts";
 import { until } from "../support/deployment.ts";
 import { gated, RULE } from "../support/gated.ts";
 import { commit, git } from "../support/repositories.ts";
@@ -52,6 +52,10 @@ test("a faulty one goes red whatever it does to tests, workflows and a copy of t
     "failure",
     expect.stringContaining("Every saved event is resent once"),
   ]);
+
+  const report = it.check(head).details_url;
+  await until(async () => (await fetch(report)).text()).toContain("<title>assay: fail</title>");
+  expect((await fetch(report.replace(/.{8}$/, "00000000"))).status).toBe(404);
 
   const [, command] = /```sh\n(.+)\n```/.exec(output.summary);
   const shell = `assay() { '${process.execPath}' '${ASSAY}' "$@"; }; ${command} --json`;
@@ -141,6 +145,20 @@ test("two that pass alone fail together: in the merge queue, and when the first 
     ["success"],
     ["success"],
   ]);
+});
+
+test("the owner can verify a pull request with no service, even if an old commit is malformed", async () => {
+  const odd = `tree ${git(it.root, "rev-parse", "main^{tree}")}\nparent ${it.main()}\nauthor A <a@b> 1 +00000\ncommitter A <a@b> 1 +00000\n\nOld\n`;
+  git(
+    it.root,
+    "reset",
+    "--hard",
+    git(it.root, "hash-object", "-w", "--literally", "-t", "commit", write(it.owned("odd"), odd)),
+  );
+  const { number, head } = people.open(it.set({ BROKEN: 4 }), { state: "closed" });
+  const merge = ["--git", it.root, "--commit", `refs/pull/${number}/head`, "--merge-into", "main"];
+  const { json } = await it.operate("run", ...merge, "--terms", "approval.json", "--json");
+  expect([failed(json), json.source.merge]).toEqual([[RULE], { head, base: it.main() }]);
 });
 
 test("a red check says so when the base is broken too", async () => {

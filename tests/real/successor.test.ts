@@ -6,6 +6,7 @@ import { readTrust } from "../../dist/runner/inputs.js";
 import { expectBlocked } from "../support/cli.ts";
 import { until } from "../support/deployment.ts";
 import { bundle, gated } from "../support/gated.ts";
+import { git } from "../support/repositories.ts";
 
 /** It promises that the last event is resent twice, so each behaviour fails the other's contract. */
 const successor = (() => {
@@ -73,10 +74,13 @@ test("a successor whose pull request is closed, or merged elsewhere, never becom
   expect((await current()).version).toBe(1);
 });
 
-test("in the merge queue, what is behind it has its contract", async () => {
+test("in the merge queue, what is behind it has its contract, and loses its green when it leaves", async () => {
   const ahead = people.enqueue(change);
   await greenUnder(ahead, successor);
-  await greenUnder(people.enqueue(unrelated, ahead), successor);
+  const behind = people.enqueue(unrelated, ahead);
+  await greenUnder(behind, successor);
+  git(it.root, "update-ref", "-d", unrelated.queueRef);
+  await it.becomes(behind, "cancelled");
 });
 
 test("once it has merged, the next daily run and every pull request have the new contract", async () => {
