@@ -25,13 +25,14 @@ import {
   readQualification,
   readTrust,
 } from "../runner/inputs.ts";
-import { nonEmpty, period, positive, repeatable } from "./options.ts";
+import { imageRef, nonEmpty, period, positive, repeatable } from "./options.ts";
 import { EXIT, print } from "./output.ts";
 
 interface Options {
   readonly key: string;
   readonly out?: string;
   readonly pull?: number;
+  readonly image?: string[];
   readonly bundle?: string;
   readonly qualification: string;
   readonly config?: string;
@@ -51,6 +52,10 @@ const CURRENT = "approval.json";
 /** A path stands for itself from any folder. */
 function repository(value: string): string {
   return /^[./]/.test(value) && existsSync(value) ? realpathSync(value) : withoutCredentials(nonEmpty(value));
+}
+
+function images(value: string, others: string[] = []): string[] {
+  return value === "none" ? others : [...others, imageRef(value).digest];
 }
 
 async function roleKeys(folder: string, owner: KeyObject): Promise<Approval["keys"]> {
@@ -90,7 +95,17 @@ async function approve(options: Options): Promise<void> {
   const bundle = options.bundle ? await readBundle(options.bundle) : (earlier?.bytes ?? builtInBundle());
   const configuration = config ? await readConfiguration(config) : undefined;
   const pinned = { repository: options.repository, keys: keys ? await roleKeys(keys, owner) : undefined };
-  const approval = draft({ bundle, previous, configuration, ...pinned, require, propose, seconds, pull });
+  const approval = draft({
+    bundle,
+    previous,
+    configuration,
+    ...pinned,
+    require,
+    propose,
+    seconds,
+    pull,
+    images: options.image,
+  });
 
   const qualification = await readQualification(options.qualification, bundle);
 
@@ -131,6 +146,7 @@ export function define(command: Command): void {
     .option("--keys <DIR>", "the folder with the controller's, provider's and judge's ROLE.pub.pem", nonEmpty)
     .option("--bundle <FILE>", "from `assay pack` (at first: the built-in one)", nonEmpty)
     .option("--config <FILE>", "the configuration, in YAML (at first: the defaults)", nonEmpty)
+    .option("--image <REF@DIGEST>", "the images whose commit label you vouch for (repeatable), or none", images)
     .option("--require <RULE_ID>", "make a rule required (repeatable)", repeatable)
     .option("--propose <RULE_ID>", "make a rule proposed, so that it does not count (repeatable)", repeatable)
     .optionsGroup("The previous approval:")

@@ -2,12 +2,13 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { FAULTS, isFault } from "../contracts/agent-server/reference/faults.ts";
+import { FAULTS } from "../contracts/agent-server/reference/faults.ts";
 import type { CandidateSpec } from "../controller/plan.ts";
 import type { HostPort } from "../evidence-schema/address.ts";
 import { UsageError } from "../evidence-schema/blocked.ts";
 import { REFERENCE } from "../runner/places.ts";
-import { gitLocation, gitRef, hostPort, httpUrl, nonEmpty, releaseName, repeatable } from "./options.ts";
+import { type ContractOptions, referenceFor, wrongCasesOf } from "./contract.ts";
+import { gitLocation, gitRef, hostPort, httpUrl, imageRef, nonEmpty, releaseName, repeatable } from "./options.ts";
 
 export interface CandidateOptions {
   readonly fault?: string[];
@@ -16,6 +17,7 @@ export interface CandidateOptions {
   readonly git?: string;
   readonly commit?: string;
   readonly mergeInto?: string;
+  readonly image?: ReturnType<typeof imageRef>;
   readonly mount?: string[];
   readonly sandbox?: boolean;
   readonly venv?: string;
@@ -34,6 +36,7 @@ export function candidateOptions(command: Command): Command {
     .option("--git <URL_OR_PATH>", "a repository, of which --commit is built", gitLocation)
     .option("--commit <SHA>", "a commit, or a branch or tag that is resolved once", gitRef)
     .option("--merge-into <BASE>", "build the merge of --commit into this commit, branch or tag", gitRef)
+    .option("--image <REF@DIGEST>", "an OCI image; with --commit, its revision label must match", imageRef)
     .option("--venv <DIR>", "an installed Python environment, measured as it is", nonEmpty)
     .option("--command <COMMAND>", "a shell command that serves on 127.0.0.1 at {port} or $PORT", nonEmpty)
     .option("--mount <PATH>", "let --command read this too, in the sandbox (repeatable)", repeatable)
@@ -44,13 +47,20 @@ export function candidateOptions(command: Command): Command {
     .option("--provider-url <URL>", "where the candidate finds the scripted model, if not there", httpUrl);
 }
 
-function reference(faults: readonly string[]): CandidateSpec {
-  const unknown = faults.find((name) => !isFault(name));
+/** Which server that is, and which faults it has, is known only with the contract. */
+export async function withReference(
+  spec: CandidateSpec,
+  options: ContractOptions,
+  bundle: Buffer,
+): Promise<CandidateSpec> {
+  if (spec.kind !== "reference") return spec;
+  const known = options.contract ? Object.fromEntries(wrongCasesOf(bundle).map((name) => [name, ""])) : FAULTS;
+  const unknown = spec.faults.find((name) => !Object.hasOwn(known, name));
   if (unknown !== undefined) {
-    const list = Object.entries(FAULTS).map(([name, effect]) => `  ${name.padEnd(28)}${effect}`);
+    const list = Object.entries(known).map(([name, effect]) => `  ${name.padEnd(28)}${effect}`.trimEnd());
     throw new UsageError(`--fault ${unknown} is no fault of the reference server. There are:\n${list.join("\n")}`);
   }
-  return { kind: "reference", folder: REFERENCE, faults };
+  return { ...spec, folder: await referenceFor(options, bundle) };
 }
 
 function sessionKey(): string | undefined {
@@ -62,10 +72,15 @@ function sessionKey(): string | undefined {
 }
 
 export function candidateOf(options: CandidateOptions): CandidateSpec {
-  const named = (["fault", "release", "git", "venv", "command", "url"] as const).filter((flag) => options[flag]);
+  const named = (["fault", "release", "git", "image", "venv", "command", "url"] as const).filter(
+    (flag) => options[flag],
+  );
   if (named.length > 1) throw new UsageError(`Name one candidate, not --${named.join(" and --")}.`);
-  const { git, commit, mount = [] } = options;
-  if (!git !== !commit)
+  const { git, image, commit, mount = [] } = options;
+  if (image && commit && !/^[0-9a-f]{7,64}$/i.test(commit))
+    throw new UsageError("With --image, --commit is a commit's id.");
+  if (image && options.sandbox === false) throw new UsageError("An image runs only in the sandbox.");
+  if (!image && !git !== !commit)
     throw new UsageError("--git and --commit go together: assay builds a commit, never a working tree.");
   if (options.mergeInto && !git) throw new UsageError("--merge-into is for --git.");
   if (options.latestDependencies && !options.release) throw new UsageError("--latest-dependencies is for --release.");
@@ -73,6 +88,7 @@ export function candidateOf(options: CandidateOptions): CandidateSpec {
   const absent = mount.find((path) => !existsSync(path));
   if (absent) throw new UsageError(`--mount ${absent} does not exist.`);
   if (git && commit) return { kind: "git", location: git, ref: commit, base: options.mergeInto };
+  if (image) return { kind: "image", ...image, commit };
   if (options.release) return { kind: "release", version: options.release, today: options.latestDependencies };
   if (options.venv) return { kind: "venv", folder: resolve(options.venv) };
   if (options.command)
@@ -83,5 +99,5 @@ export function candidateOf(options: CandidateOptions): CandidateSpec {
       mounts: mount.map((path) => resolve(path)),
     };
   if (options.url) return { kind: "url", url: options.url, sessionKey: sessionKey() };
-  return reference(options.fault ?? []);
+  return { kind: "reference", folder: REFERENCE, faults: options.fault ?? [] };
 }

@@ -6,10 +6,11 @@ import { Configuration } from "../evidence-schema/configuration.ts";
 import { Progress } from "../reports/progress.ts";
 import { type Authority, selfApprove, underApproval } from "../runner/authority.ts";
 import { builtInBundle } from "../runner/bundles.ts";
-import { readApproval, readBundle, readPublicKey } from "../runner/inputs.ts";
+import { readApproval, readPublicKey } from "../runner/inputs.ts";
 import { type RunRequest, run } from "../runner/run.ts";
 import { reproduce } from "../runner/terms.ts";
-import { type CandidateOptions, candidateOf, candidateOptions } from "./candidate.ts";
+import { type CandidateOptions, candidateOf, candidateOptions, withReference } from "./candidate.ts";
+import { contractOption, namedBundle } from "./contract.ts";
 import { type ApprovalOptions, approvalOptions, nonEmpty, type VerdictOptions, verdictOptions } from "./options.ts";
 import { judgeAgain, showVerdict } from "./output.ts";
 
@@ -22,11 +23,15 @@ export function conductOptions(command: Command): Command {
     "--terms <URL_OR_FILE>",
     "the bundle, configuration and required rules of a red check, or of an approval",
   );
-  approvalOptions(candidateOptions(command)).addOption(terms.argParser(nonEmpty).conflicts(["approval", "config"]));
+  approvalOptions(
+    candidateOptions(
+      command.optionsGroup("Contract (without one, the Agent Server's):").addOption(contractOption(command)),
+    ),
+  ).addOption(terms.argParser(nonEmpty).conflicts(["approval", "config"]));
   return verdictOptions(command, "the evidence folder, new or empty (default: evidence/RUN_ID)");
 }
 
-async function authorityOf(options: ConductOptions, sandboxed: boolean): Promise<Authority> {
+export async function authorityOf(options: ConductOptions, sandboxed: boolean): Promise<Authority> {
   const { approval, trust, keys, config, only } = options;
   const missing = (["approval", "trust", "keys"] as const).filter((flag) => !options[flag]);
   if (missing.length % 3 !== 0) throw new UsageError(`An approved run also needs --${missing.join(" and --")}.`);
@@ -37,7 +42,7 @@ async function authorityOf(options: ConductOptions, sandboxed: boolean): Promise
   const configuration = config
     ? await (await import("../runner/configuration-file.ts")).readConfiguration(config)
     : undefined;
-  const bundle = options.bundle ? await readBundle(options.bundle) : undefined;
+  const bundle = await namedBundle(options);
   if (options.terms) return reproduce(options.terms, { ...options, sandboxed }, bundle);
   if (!approval || !trust || !keys)
     return selfApprove(bundle ?? builtInBundle(), configuration ?? Configuration.parse({}), { ...options, sandboxed });
@@ -73,9 +78,10 @@ export async function conductRun(
   remote?: (say: RunRequest["say"]) => RunRequest["remote"],
 ): Promise<void> {
   const { out, providerListen, providerUrl, keys, trust, json, daily } = options;
-  const candidate = candidateOf(options);
-  const sandboxed = isSandboxed(candidate, options);
+  const named = candidateOf(options);
+  const sandboxed = isSandboxed(named, options);
   const authority = await authorityOf(options, sandboxed);
+  const candidate = await withReference(named, options, authority.bundle);
   const progress = new Progress(process.stderr);
   const { say } = progress;
   const places = { out, providerListen, providerUrl, secret: keys ? [keys] : [] };

@@ -1,11 +1,8 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { z } from "zod";
-import { causeOf, UsageError } from "../evidence-schema/blocked.ts";
-import { blockedVerdict } from "../evidence-schema/verdict.ts";
-import { plain } from "../reports/text.ts";
 import { built } from "../runner/places.ts";
-import { EXIT, showVerdict } from "./output.ts";
+
+const WRONG_USAGE = 64;
 
 type Define = (command: Command, interrupt: AbortSignal) => void;
 
@@ -17,6 +14,8 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   judge: ["check a run's proofs and apply the rules, offline", () => import("./judge.ts")],
   report: ["write a run as one HTML page, as JUnit XML or as Markdown", () => import("./report.ts")],
   diff: ["compare two runs: their rules, and what they were given", () => import("./diff.ts")],
+  bisect: ["find the first release or commit at which a rule changes", () => import("./bisect.ts")],
+  init: ["make a small contract for another server", () => import("./init.ts")],
   export: ["write evidence as an archive, and its verdict as an attestation", () => import("./export.ts")],
   rules: ["list the contract's scenarios and rules", () => import("./rules.ts")],
   runs: ["list attempts, fetch their evidence, or release the storage that they keep", () => import("./runs.ts")],
@@ -34,32 +33,41 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   readiness: ["say whether the check may become required, and print the branch rule", () => import("./readiness.ts")],
 };
 
-const { version, description } = z
-  .object({ version: z.string(), description: z.string() })
-  .parse(JSON.parse(readFileSync(built("../package.json"), "utf8")));
+const EXAMPLES: Record<string, string[]> = {
+  "": ["run --quick", "run --release 1.58.2", "report evidence/RUN_ID --out report.html", "init my-contract"],
+  run: ["run --fault message-is-consent", "run --release latest --only 'WS-*'", "run --git . --commit HEAD"],
+  judge: ["judge evidence/RUN_ID --trust evidence/RUN_ID/owner.pub.pem"],
+  report: ["report evidence/RUN_ID --out report.html", "report evidence/RUN_ID --out junit.xml"],
+  diff: ["diff evidence/ONE_RUN evidence/ANOTHER"],
+  bisect: ["bisect WS-REPLAY-001/live-order --from 1.54.0 --to 1.58.2"],
+  init: ["init my-contract", "init flows --example node-red"],
+  qualify: ["qualify --contract my-contract"],
+  approve: ["approve --key keys/owner.pem --require WS-REPLAY-001/live-order"],
+};
+
+function examples(name: string): string {
+  return EXAMPLES[name] ? ["\nExamples:", ...EXAMPLES[name].map((line) => `  assay ${line}`)].join("\n") : "";
+}
+
+const about: { version: string; description: string } = JSON.parse(readFileSync(built("../package.json"), "utf8"));
 
 /** Gives the exit status. A command sets its own in `process.exitCode`. */
 export async function main(argv: readonly string[], interrupt: AbortSignal): Promise<number> {
-  const program = new Command("assay").description(description).version(version).exitOverride();
+  const program = new Command("assay").description(about.description).version(about.version).exitOverride();
+  program.addHelpText("after", examples(""));
   program.addHelpText("afterAll", "\nExit status: 0 pass, 1 fail, 2 blocked, 64 wrong usage.");
   const asked = argv[2] === "help" ? argv[3] : argv[2];
   try {
     for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
-      const command = program.command(name).description(summary);
+      const command = program.command(name).description(summary).addHelpText("after", examples(name));
       if (name === asked) (await load()).define(command, interrupt);
       else command.action(() => program.error(`error: put the command first, as in: assay ${name} …`));
     }
     await program.parseAsync(argv);
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
-    // What is left of these comes from a path that the user gave, in a flag or in ASSAY_HOME.
-    const badPath =
-      error instanceof Error && "code" in error && /^E(NOENT|ISDIR|NOTDIR|EXIST|ACCES|ROFS)$/.test(String(error.code));
-    if (error instanceof UsageError || badPath) {
-      console.error(`error: ${error.message.split("\n").map(plain).join("\n")}`);
-      return EXIT.usage;
-    }
-    showVerdict({ verdict: blockedVerdict(causeOf(error)) }, { json: argv.includes("--json") });
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
+    // Only now, so that `--help` loads little.
+    return (await import("./output.ts")).showError(error, argv.includes("--json"));
   }
   return Number(process.exitCode ?? 0);
 }

@@ -72,6 +72,14 @@ export function releaseName(value: string): string {
   return parsed.data;
 }
 
+export function imageRef(value: string): { name: string; digest: string } {
+  const [, name, digest] = /^(?:docker:\/\/)?(\w[\w.:/-]{0,300})@sha256:([0-9a-f]{64})$/.exec(value) ?? [];
+  if (name && digest) return { name, digest };
+  throw new InvalidArgumentError(
+    "Give REF@sha256:DIGEST. A tag alone can move; `skopeo inspect docker://REF` shows its digest.",
+  );
+}
+
 export function gitRef(value: string): string {
   if (!GitRef.safeParse(value).success) throw new InvalidArgumentError("Give a commit's id, a branch or a tag.");
   return value;

@@ -1,5 +1,7 @@
 import { join } from "node:path";
+import { causeOf, UsageError } from "../evidence-schema/blocked.ts";
 import { FILES } from "../evidence-schema/files.ts";
+import { blockedVerdict } from "../evidence-schema/verdict.ts";
 import { renderVerdict } from "../reports/terminal.ts";
 import { painter, plain, plainJson } from "../reports/text.ts";
 import type { Diagnosis } from "../runner/doctor.ts";
@@ -46,6 +48,19 @@ export function showVerdict(
   if (json) printJson({ ...verdict, evidence: out, storage, log, rerun: unwell ? rerun : undefined });
   else stdout.write(renderVerdict(verdict, evidence, Object.entries(rows), look));
   process.exitCode = EXIT[verdict.result];
+}
+
+/** Gives the exit status. */
+export function showError(error: unknown, json: boolean): number {
+  // What is left of these comes from a path that the user gave, in a flag or in ASSAY_HOME.
+  const badPath =
+    error instanceof Error && "code" in error && /^E(NOENT|ISDIR|NOTDIR|EXIST|ACCES|ROFS)$/.test(String(error.code));
+  if (error instanceof UsageError || badPath) {
+    console.error(`error: ${error.message.split("\n").map(plain).join("\n")}`);
+    return EXIT.usage;
+  }
+  showVerdict({ verdict: blockedVerdict(causeOf(error)) }, { json });
+  return EXIT.blocked;
 }
 
 /** For what runs unattended. */

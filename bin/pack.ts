@@ -1,11 +1,10 @@
 import type { Command } from "commander";
-import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import { replaceOwnFile } from "../evidence-schema/disk.ts";
 import { parseBundle, rulesOf } from "../evidence-schema/manifest.ts";
-import { pack } from "../owner/pack.ts";
 import { count } from "../reports/text.ts";
 import { builtInBundle } from "../runner/bundles.ts";
+import { packFolder } from "../runner/contract.ts";
 import { nonEmpty } from "./options.ts";
 import { print } from "./output.ts";
 
@@ -18,10 +17,7 @@ export function define(command: Command): void {
     )
     .option("--out <FILE>", "where the bundle goes", nonEmpty, "bundle.json")
     .action(async (folder: string | undefined, { out }: { out: string }) => {
-      const refuse = (error: unknown): never => {
-        throw new UsageError(`${folder} cannot be packed: ${messageOf(error)}`);
-      };
-      const bundle = folder ? await pack(folder).catch(refuse) : builtInBundle();
+      const bundle = folder ? await packFolder(folder) : builtInBundle();
       replaceOwnFile(out, bundle, "assay.bundle/1");
       const { manifest } = parseBundle(bundle);
       const size = `${count(manifest.scenarios.length, "scenario")}, ${count(rulesOf(manifest).length, "rule")}`;

@@ -5,13 +5,12 @@ import { shortfalls } from "../evidence-schema/qualification.ts";
 import { Progress } from "../reports/progress.ts";
 import { count } from "../reports/text.ts";
 import { builtInBundle } from "../runner/bundles.ts";
-import { readBundle } from "../runner/inputs.ts";
 import { qualify } from "../runner/qualify.ts";
+import { type ContractOptions, contractOption, namedBundle, referenceFor } from "./contract.ts";
 import { nonEmpty, repeatable } from "./options.ts";
 import { EXIT, print, printJson } from "./output.ts";
 
-interface Options {
-  readonly bundle?: string;
+interface Options extends ContractOptions {
   readonly only?: string[];
   readonly sandbox: boolean;
   readonly out: string;
@@ -25,16 +24,24 @@ export function define(command: Command, interrupt: AbortSignal): void {
       "from `assay pack` (default: the built-in one). Its code runs with your rights.",
       nonEmpty,
     )
+    .addOption(contractOption(command))
     .option("--only <PATTERN>", "only scenarios whose id matches (repeatable)", repeatable)
     .option("--no-sandbox", "leave out the scenarios that need the sandbox")
     .option("--out <FILE>", "where the qualification goes, for `assay approve`", nonEmpty, "qualification.json")
     .option("--json", "print the result as one JSON object")
-    .action(async ({ bundle: file, only, sandbox: sandboxed, out, json }: Options) => {
-      const bundle = file ? await readBundle(file) : builtInBundle();
+    .action(async (options: Options) => {
+      const { only, sandbox: sandboxed, out, json } = options;
+      const bundle = (await namedBundle(options)) ?? builtInBundle();
+      const reference = await referenceFor(options, bundle);
       const progress = new Progress(process.stderr);
-      const { qualification, tried } = await qualify({ bundle, only, sandboxed, say: progress.say, interrupt }).finally(
-        () => progress.stop(),
-      );
+      const { qualification, tried } = await qualify({
+        bundle,
+        reference,
+        only,
+        sandboxed,
+        say: progress.say,
+        interrupt,
+      }).finally(() => progress.stop());
       replaceOwnFile(out, `${JSON.stringify(qualification, null, 1)}\n`, qualification.format);
       const problems = shortfalls(tried, qualification);
       const omitted = parseBundle(bundle)

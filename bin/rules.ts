@@ -3,12 +3,11 @@ import { parseBundle } from "../evidence-schema/manifest.ts";
 import { selectScenarios } from "../evidence-schema/selection.ts";
 import { rulesAsLines, rulesAsMarkdown } from "../reports/rules.ts";
 import { builtInBundle } from "../runner/bundles.ts";
-import { readBundle } from "../runner/inputs.ts";
+import { type ContractOptions, contractOption, namedBundle } from "./contract.ts";
 import { nonEmpty, repeatable } from "./options.ts";
 import { print, printJson } from "./output.ts";
 
-interface Options {
-  readonly bundle?: string;
+interface Options extends ContractOptions {
   readonly only?: string[];
   readonly json?: boolean;
   readonly markdown?: boolean;
@@ -17,15 +16,12 @@ interface Options {
 export function define(command: Command): void {
   command
     .option("--bundle <FILE>", "from `assay pack` (default: the built-in one)", nonEmpty)
+    .addOption(contractOption(command))
     .option("--only <PATTERN>", "only scenarios whose id matches (repeatable)", repeatable)
     .option("--json", "print them as one JSON object")
     .addOption(new Option("--markdown", "print them as a page of the manual").conflicts("json"))
-    .action(async ({ bundle, only = [], json, markdown }: Options) => {
-      const {
-        name,
-        version,
-        scenarios: all,
-      } = parseBundle(bundle ? await readBundle(bundle) : builtInBundle()).manifest;
+    .action(async ({ only = [], json, markdown, ...named }: Options) => {
+      const { name, version, scenarios: all } = parseBundle((await namedBundle(named)) ?? builtInBundle()).manifest;
       const chosen = selectScenarios(
         all.map(({ id }) => id),
         only,

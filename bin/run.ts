@@ -11,7 +11,7 @@ export function define(command: Command, interrupt: AbortSignal): void {
     .action((options: ConductOptions & { quick?: boolean }) => {
       const plain =
         candidateOf(options).kind === "reference" &&
-        !(options.fault || options.only || options.require || options.bundle || options.terms);
+        !(options.fault || options.only || options.require || options.bundle || options.terms || options.contract);
       return conductRun(options.quick && plain ? { ...options, only: FIRST_LOOK } : options, interrupt);
     });
 }

@@ -15,6 +15,8 @@ export type CandidateSpec =
   | { readonly kind: "release"; readonly version: string; readonly today?: boolean | undefined }
   /** With `base`, it is the merge of `ref` into that. */
   | { readonly kind: "git"; readonly location: string; readonly ref: string; readonly base?: string | undefined }
+  /** `commit` is what its label must say. */
+  | { readonly kind: "image"; readonly name: string; readonly digest: string; readonly commit: string | undefined }
   | { readonly kind: "venv"; readonly folder: string }
   | { readonly kind: "command"; readonly command: string; readonly cwd: string; readonly mounts: readonly string[] }
   | { readonly kind: "url"; readonly url: string; readonly sessionKey: string | undefined };
@@ -27,6 +29,8 @@ export function describeCandidate(spec: CandidateSpec): string {
       return `release ${spec.version}${spec.today ? " with today's dependencies" : ""}`;
     case "git":
       return `git ${spec.ref}${spec.base ? ` merged into ${spec.base}` : ""} of ${withoutCredentials(spec.location)}`;
+    case "image":
+      return `image ${spec.name}@sha256:${spec.digest}`;
     case "venv":
       return `venv ${spec.folder}`;
     case "command":

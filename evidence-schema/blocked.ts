@@ -8,6 +8,8 @@ export const ADVICE = {
   // The candidate could not be had.
   "uv-missing": "Install uv (`pipx install uv`, or `brew install uv`) and put it on PATH.",
   "git-missing": "Install git and put it on PATH.",
+  "image-tools-missing": "Install them: `apt install skopeo umoci busybox-static`.",
+  "revision-mismatch": "Name the commit that the image was built from, or leave --commit out.",
   "commit-unknown": "Name a commit, branch or tag that the repository has.",
   "merge-conflict": "Merge the base into the branch, or rebase it, and push again.",
   "python-missing": "Run `uv python install 3.12`, or name an interpreter in UV_PYTHON.",
@@ -62,7 +64,7 @@ export const ADVICE = {
   unqualified: "Run `assay qualify` for this bundle, away from the owner's key, and give its file as --qualification.",
   "bundle-unavailable": "Give --bundle a file from `assay pack`; under an approval, the one with the approved digest.",
   unbound:
-    "Nothing proves what a URL serves. For a verdict, let assay start the server: --release, --venv or --command.",
+    "Nothing proves what a URL serves. For a verdict, let assay start the server: --release, --venv, --image or --command.",
   // Unattended operation.
   "controller-unreachable": "Check that `assay serve` runs, and that its address and its proxy lead to it.",
   "token-refused": "Give the token of the right kind, from the controller's key folder.",

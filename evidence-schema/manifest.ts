@@ -1,16 +1,24 @@
 /** The part of a bundle that is data. The owner and the controller read it, and run none of the bundle's code. */
 import { z } from "zod";
-import { orBlock } from "./blocked.ts";
+import { Blocked, orBlock } from "./blocked.ts";
 
 export const ScenarioId = z.string().regex(/^[A-Z][A-Z0-9]*(-[A-Z0-9]+)+$/, "not a scenario id such as WS-REPLAY-001");
 export const RuleId = z.string().regex(/^[A-Z0-9-]+\/[a-z0-9-]+$/, "not a rule id such as WS-REPLAY-001/live-order");
 export const RuleStatus = z.enum(["required", "proposed"]);
 export type RuleStatus = z.infer<typeof RuleStatus>;
 
+const PackageName = z.string().regex(/^[@\w][\w./-]*$/);
+
 /** How the controller installs and starts a candidate. Values may hold placeholders such as `{{port}}`. */
 export const Launch = z.object({
-  /** A release is these packages at one version. The first gives the release its date. */
-  python: z.object({ version: z.string(), packages: z.tuple([z.string()], z.string()), args: z.array(z.string()) }),
+  /** For `--release`, `--git` and `--venv`. A release is these packages at one version, and has the date of the first. */
+  python: z
+    .object({ version: z.string(), packages: z.tuple([z.string()], z.string()), args: z.array(z.string()) })
+    .optional(),
+  /** For `--release`, in place of that. Node gets `args`, in the folder that has `node_modules`. */
+  npm: z.object({ package: PackageName, args: z.array(z.string()) }).optional(),
+  /** For `--image`, in place of the image's own `Cmd`. */
+  imageArgs: z.array(z.string()).optional(),
   environment: z.record(z.string(), z.string()),
   /** Kinds of server that scenarios can ask for. Each is started afresh, with these variables set, or unset by null. */
   profiles: z.record(z.string(), z.record(z.string(), z.string().nullable())).optional(),
@@ -20,7 +28,7 @@ export const Launch = z.object({
       z.string().regex(/^[\w.-]+$/),
       z.object({
         registry: z.enum(["python", "npm"]),
-        name: z.string().regex(/^[@\w][\w./-]*$/),
+        name: PackageName,
         version: z.string().regex(/^\d[\w.]*$/),
         cutOff: z.iso.datetime(),
       }),
@@ -29,11 +37,16 @@ export const Launch = z.object({
   /** Answers 200 once the server is up. */
   readyPath: z.string(),
   /** A request that needs the session key. A 401 or 403 to it is the set-up's fault. */
-  keyCheck: z.object({ path: z.string(), headers: z.record(z.string(), z.string()) }),
+  keyCheck: z.object({ path: z.string(), headers: z.record(z.string(), z.string()) }).optional(),
   /** How many runs the server allows at once. */
-  maxRuns: z.int().positive(),
+  maxRuns: z.int().positive().optional(),
 });
 export type Launch = z.infer<typeof Launch>;
+
+export function pythonOf({ python }: Launch): NonNullable<Launch["python"]> {
+  if (python) return python;
+  throw new Blocked("candidate-absent", "The contract's launch recipe cannot install that. Use --command or --image.");
+}
 
 export const RuleSpec = z.object({
   id: RuleId,

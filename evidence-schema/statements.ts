@@ -28,6 +28,8 @@ export const Approval = z
     settings: z.record(z.string(), z.json()),
     /** The roster: every rule of the bundle, and whether it counts. */
     rules: z.record(RuleId, RuleStatus),
+    /** The images whose revision label the owner vouches for, by digest. */
+    images: z.array(Digest).optional(),
     keys: z.object({ controller: PublicKeyPem, provider: PublicKeyPem, judge: PublicKeyPem }),
   })
   .refine(({ settings, configuration }) => sha256(canonicalJson(settings)) === configuration, {
@@ -44,7 +46,9 @@ export const Provenance = RunRef.extend({
   artifact: Digest,
   /** An artifact may come from the cache. These three tell of the build that made it. */
   builtAt: Time,
+  /** Empty for what is not Python. */
   python: z.string(),
+  /** Whether none of the candidate's code ran outside the sandbox. */
   sandboxed: z.boolean(),
 });
 export type Provenance = z.infer<typeof Provenance>;

@@ -16,7 +16,7 @@ export const Finding = z.discriminatedUnion("result", [
 export type Finding = z.infer<typeof Finding>;
 
 export const Candidate = z.object({
-  kind: z.enum(["reference", "release", "git", "venv", "command", "url"]),
+  kind: z.enum(["reference", "release", "git", "image", "venv", "command", "url"]),
   /** The controller's word, never the candidate's: a version, a commit, a folder or a command. */
   revision: z.string(),
   /** The digest of the files that were started. Null when the controller did not start them. */
@@ -39,8 +39,16 @@ export const Source = z.discriminatedUnion("kind", [
     tree: GitId,
     merge: z.object({ head: GitId, base: GitId }).optional(),
   }),
+  /** `commit` is what was asked for, and what the image's label claims. */
+  z.object({ kind: z.literal("image"), name: z.string(), digest: Digest, commit: GitId.optional() }),
 ]);
 export type Source = z.infer<typeof Source>;
+
+/** As a binding names it. */
+export function revisionOf(source: Source): string {
+  if (source.kind === "image") return `${source.name}@sha256:${source.digest}`;
+  return source.kind === "git" ? source.commit : source.version;
+}
 
 export const Blocker = Cause.extend({ advice: z.string() });
 export type Blocker = z.infer<typeof Blocker>;

@@ -83,7 +83,10 @@ async function checkProofs(evidence: Evidence, approval: Signed<Approval>, doubt
   const binding = await open("binding", !aborted);
   const witness = await open("witness", !aborted);
   const sites = await open("sites", evidence.has(FILES.visits) && !aborted);
-  const provenance = await open("provenance", ["git", "release"].includes(binding?.predicate.candidate.kind ?? ""));
+  const provenance = await open(
+    "provenance",
+    ["git", "release", "image"].includes(binding?.predicate.candidate.kind ?? ""),
+  );
 
   if (seal) await doubts.check(() => checkFiles(evidence, seal.predicate));
   if (witness) await doubts.check(() => checkWitness(evidence, FILES.calls, witness.predicate));

@@ -16,6 +16,7 @@ import {
   type Seal,
   type Signed,
 } from "../evidence-schema/statements.ts";
+import { revisionOf } from "../evidence-schema/verdict.ts";
 
 const SIGNERS = {
   provenance: "controller",
@@ -108,7 +109,7 @@ export function checkBinding(binding: Binding, approval: Approval): void {
 /** What was built is what was started, and it was built from the revision that the binding names. */
 export function checkProvenance({ source, artifact, sandboxed }: Provenance, binding: Binding): void {
   const { candidate } = binding;
-  const revision = source.kind === "git" ? source.commit : source.version;
+  const revision = revisionOf(source);
   if (artifact !== candidate.artifact || source.kind !== candidate.kind || revision !== candidate.revision) {
     throw new Blocked(
       "digest-mismatch",

@@ -15,6 +15,7 @@ export interface Wishes {
   readonly require: readonly string[];
   readonly propose: readonly string[];
   readonly seconds: number | undefined;
+  readonly images?: readonly string[] | undefined;
   /** This alone never carries over. */
   readonly pull?: number | undefined;
 }
@@ -54,6 +55,7 @@ export function draft(wishes: Wishes): Approval {
     notAfter: new Date(now + (wishes.seconds ? wishes.seconds * 1000 : lastPeriod)).toISOString(),
     ...pin(wishes.bundle, wishes.configuration ?? Configuration.parse(before?.settings ?? {})),
     rules: roster(wishes),
+    images: wishes.images ? [...wishes.images] : before?.images,
     keys,
   };
 }

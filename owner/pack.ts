@@ -1,11 +1,13 @@
 /** Makes a bundle of a contract's source. */
 import { spawnSync } from "node:child_process";
-import { realpathSync } from "node:fs";
-import { relative, resolve } from "node:path";
+import { readFileSync, realpathSync } from "node:fs";
+import { basename, join, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { build, type Plugin } from "esbuild";
 import { EXPORTS } from "../contracts/kit/program.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import { Bundle } from "../evidence-schema/manifest.ts";
+import { clocks, flaws } from "./mistakes.ts";
 
 const PERMISSIONS = process.allowedNodeEnvironmentFlags.has("--permission")
   ? "--permission"
@@ -16,7 +18,7 @@ const READER = `
   let code = "";
   process.stdin.setEncoding("utf8").on("data", (text) => (code += text)).on("end", () => {
     const options = { contextCodeGeneration: { strings: false, wasm: false }, filename: "bundle.js" };
-    const script = code + ";JSON.stringify(${EXPORTS}.default.manifest)";
+    const script = code + ";JSON.stringify(globalThis.${EXPORTS}?.default?.manifest ?? null)";
     console.log(String(require("node:vm").runInNewContext(script, Object.create(null), options)));
   });`;
 
@@ -35,30 +37,42 @@ function manifestOf(code: string): unknown {
   });
   if (status !== 0)
     throw new Error(`its code does not load: ${/^\w*Error\b.*/m.exec(stderr)?.[0] ?? "it did not finish"}`);
+  if (stdout.trim() === "null") throw new Error("index.ts must have `export default contract({ … })`");
   return JSON.parse(stdout);
 }
+
+const KIT = fileURLToPath(new URL("../contracts/kit", import.meta.url));
+
+/** `assay/kit` is this assay's own, under names that do not say where it is installed. */
+const kit: Plugin = {
+  name: "kit",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^assay\/kit$/ }, () => ({ path: "index.js", namespace: "kit" }));
+    bundler.onResolve({ filter: /./, namespace: "kit" }, ({ path }) => ({ path: basename(path), namespace: "kit" }));
+    bundler.onLoad({ filter: /./, namespace: "kit" }, ({ path }) => ({ contents: readFileSync(join(KIT, path)) }));
+  },
+};
 
 /** An import must not carry some other file of this machine, such as a key, into the bundle. */
 function confine(roots: readonly string[]): Plugin {
   return {
     name: "confine",
     setup: (bundler) =>
-      bundler.onLoad({ filter: /./ }, ({ path }) => {
+      bundler.onLoad({ filter: /./, namespace: "file" }, ({ path }) => {
         const inside = roots.some((root) => !relative(root, path).startsWith(".."));
-        if (!inside || !path.endsWith(".ts"))
-          throw new Error(`${path} is no .ts file of the contract or of the kit beside it`);
-        return undefined;
+        const text = `${path} is no .ts file of the contract or of the kit beside it`;
+        return inside && path.endsWith(".ts") ? undefined : { errors: [{ text }] };
       }),
   };
 }
 
 /**
- * `folder` has an `index.ts`, and the kit lies beside it. The same source gives the same bytes anywhere:
+ * `folder` has an `index.ts`, which imports `assay/kit` or the kit beside it. The same source gives the same bytes anywhere:
  * the bundler's version is pinned, no settings are looked up, and paths are relative.
  */
 export async function pack(folder: string): Promise<Buffer> {
   const root = realpathSync(folder);
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     absWorkingDir: root,
     entryPoints: ["./index.ts"],
     bundle: true,
@@ -67,12 +81,20 @@ export async function pack(folder: string): Promise<Buffer> {
     platform: "neutral",
     target: "es2023",
     tsconfigRaw: {},
-    plugins: [confine([root, resolve(root, "../kit")])],
+    plugins: [kit, confine([root, resolve(root, "../kit")])],
+    metafile: true,
     write: false,
     logLevel: "silent",
   });
   const code = outputFiles.map(({ text }) => text).join("");
-  return Buffer.from(
-    canonicalJson(Bundle.parse({ format: "assay.bundle/1", kit: 1, manifest: manifestOf(code), code })),
-  );
+  const own = Object.keys(metafile.inputs).filter((path) => !/^(kit:|\.\.)/.test(path));
+  const sources = new Map(own.reverse().map((path) => [join(folder, path), readFileSync(join(root, path), "utf8")]));
+  refuse(clocks(sources));
+  const manifest = manifestOf(code);
+  refuse(flaws(sources, manifest));
+  return Buffer.from(canonicalJson(Bundle.parse({ format: "assay.bundle/1", kit: 1, manifest, code })));
+}
+
+function refuse(mistakes: readonly string[]): void {
+  if (mistakes.length > 0) throw new Error(mistakes.join("\n"));
 }

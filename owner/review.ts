@@ -21,7 +21,7 @@ function diff(before: string, after: string): string[] {
   const lines = after.split("\n");
   return structuredPatch("", "", before, after).hunks.flatMap(({ newStart, lines: changed }) => {
     const first = newStart + changed.findIndex((line) => !line.startsWith(" "));
-    const file = lines.slice(0, first).findLast((line) => /^ {2}\/\/ \S+\.ts$/.test(line));
+    const file = lines.slice(0, first).findLast((line) => /^ {2}\/\/ \S+\.[jt]s$/.test(line));
     return [
       `@ line ${newStart}${file ? `, in ${file.slice(5)}` : ""}`,
       ...changed.filter((line) => !line.startsWith("\\")),
@@ -66,9 +66,9 @@ function escapes({ approval: old, bundle }: Version, { rules }: Approval, { faul
   );
 }
 
-async function terms({ repository, version, notAfter, bundle, keys, pull }: Approval): Promise<object> {
+async function terms({ repository, version, notAfter, bundle, keys, pull, images = [] }: Approval): Promise<object> {
   const ids = Object.entries(keys).map(async ([role, pem]) => [role, await keyId(parsePublicKey(pem))]);
-  const general = { version, repository, "valid until": notAfter, bundle };
+  const general = { version, repository, "valid until": notAfter, bundle, images };
   return { ...general, ...(pull && { "for pull request": pull }), keys: Object.fromEntries(await Promise.all(ids)) };
 }
 

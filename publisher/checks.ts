@@ -70,6 +70,7 @@ export function verdictCheck(standing: Standing, where: Whereabouts, context?: C
       ["sha256", archive],
       ["merge", verdict.source?.kind === "git" && verdict.source.merge ? commit : undefined],
       ["tree", verdict.source?.kind === "git" ? verdict.source.tree : undefined],
+      ["image", verdict.source?.kind === "image" ? verdict.candidate?.revision : undefined],
       ["artifact", verdict.candidate?.artifact ?? undefined],
       ...(["approval", "bundle", "configuration", "seal"] as const).map((name): Row => [name, verdict[name]]),
     ),

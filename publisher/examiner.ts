@@ -29,7 +29,10 @@ export function exclusion(
   if (selfApproved) return "it is self-approved";
   if (approval !== undefined && approval !== current.digest)
     return `it was not under approval ${current.predicate.version}, the current one`;
-  if (approval !== undefined && source?.kind !== "git") return "its candidate is no commit that the controller built";
+  if (source?.kind === "image" && !(source.commit && current.predicate.images?.includes(source.digest)))
+    return "its image has no --commit, or is not named in the approval";
+  if (approval !== undefined && source?.kind !== "git" && source?.kind !== "image")
+    return "its candidate is no commit that the controller built";
   return omitted.length > 0 ? `it left out ${omitted.length} of the contract's scenarios` : undefined;
 }
 

@@ -28,8 +28,16 @@ export interface Standing {
   readonly attempts: readonly Weighed[];
 }
 
-export function sourceOf({ bound }: LoggedRun): Extract<Source, { kind: "git" }> | undefined {
-  return bound?.source?.kind === "git" ? bound.source : undefined;
+/** An image's digest stands for its tree. */
+function commitOf(
+  source: Source | null | undefined,
+): { commit: string; tree: string; merge?: object | undefined } | undefined {
+  if (source?.kind === "image" && source.commit) return { commit: source.commit, tree: source.digest };
+  return source?.kind === "git" ? source : undefined;
+}
+
+export function sourceOf({ bound }: LoggedRun): ReturnType<typeof commitOf> {
+  return commitOf(bound?.source);
 }
 
 export function ofCommit(commit: string, { current, runs }: Facts): LoggedRun[] {
@@ -90,7 +98,7 @@ export async function standingOf(commit: string, facts: Facts, examiner: Examine
   }
   const own = ofCommit(commit, facts);
   const publishable = attempts.filter(({ logged, verdict }) => {
-    const proven = verdict.result === "blocked" || verdict.candidate?.revision === commit;
+    const proven = verdict.result === "blocked" || commitOf(verdict.source)?.commit === commit;
     return own.includes(logged) && proven && !exclusion(verdict, facts.current);
   });
   // A blocked attempt says nothing of the commit, so it does not take the place of a verdict.

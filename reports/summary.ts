@@ -30,6 +30,7 @@ export function facts(verdict: Verdict): [string, string | undefined][] {
       "Source",
       source?.kind === "git" ? `${source.ref} of ${source.location}, tree ${source.tree.slice(0, 12)}` : undefined,
     ],
+    ["Label", source?.kind === "image" && source.commit ? `commit ${source.commit}` : undefined],
     ["Merge", source?.kind === "git" && source.merge ? `${source.merge.head} into ${source.merge.base}` : undefined],
     ["Sandbox", sandboxed === false && candidate?.kind !== "reference" ? "none, and no memory cap" : undefined],
     [

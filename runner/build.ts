@@ -13,6 +13,7 @@ import { Status } from "../evidence-schema/service.ts";
 import { PREDICATES } from "../evidence-schema/statements.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
 import { pack } from "../owner/pack.ts";
+import { ONE_FILE } from "./contract.ts";
 import { BUILT_IN_BUNDLE, built } from "./places.ts";
 
 replaceFile(BUILT_IN_BUNDLE, await pack(built("../contracts/agent-server")));
@@ -28,10 +29,7 @@ await build({
   },
   outdir: built("programs"),
   outExtension: { ".js": ".mjs" },
-  bundle: true,
-  platform: "node",
-  format: "esm",
-  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+  ...ONE_FILE,
 });
 
 await build({

@@ -6,7 +6,7 @@ import { checkMemoryCap, checkSandbox, SANDBOX_FIX } from "../controller/sandbox
 import { ADVICE, causeOf } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { canonicalJson, sha256 } from "../evidence-schema/digest.ts";
-import { parseBundle } from "../evidence-schema/manifest.ts";
+import { parseBundle, pythonOf } from "../evidence-schema/manifest.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
 import { approvedConfiguration, checkInForce, readRoleKeys } from "./authority.ts";
 import { approvedBundle, builtInBundle } from "./bundles.ts";
@@ -63,7 +63,7 @@ async function diagnoseKeys(folder: string, approval: Approval | undefined): Pro
 export async function doctor({ approval: file, trust, keys, bundle, config }: Files): Promise<Diagnosis[]> {
   let approval: Approval | undefined;
   let configuration = Configuration.parse({});
-  const { python } = parseBundle(builtInBundle()).manifest.launch;
+  const python = pythonOf(parseBundle(builtInBundle()).manifest.launch);
 
   const checkApproval = async (path: string, key: string): Promise<string> => {
     const owner = await readPublicKey(key);

@@ -2,12 +2,14 @@
 import { existsSync, realpathSync, statfsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { originOf, requireGit } from "../controller/candidate/git.ts";
+import { requireImageTools } from "../controller/candidate/image.ts";
 import type { Scope } from "../controller/candidate/tool.ts";
 import { requireUv } from "../controller/candidate/uv.ts";
 import type { CandidateSpec } from "../controller/plan.ts";
-import { checkMemoryCap, checkSandbox } from "../controller/sandbox/availability.ts";
+import { checkMemoryCap, checkSandbox, findStaticShell } from "../controller/sandbox/availability.ts";
 import { Blocked, type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
+import { pythonOf } from "../evidence-schema/manifest.ts";
 import { repositoryKey, withoutCredentials } from "../evidence-schema/repository.ts";
 import type { Authority } from "./authority.ts";
 import { cache, home } from "./places.ts";
@@ -49,15 +51,17 @@ export async function checkRepository(location: string, approved: string | null)
 
 /** Gives every cause at once, so that one round mends them all. */
 export async function preflight(
-  { approval, configuration }: Authority,
+  { approval, configuration, manifest }: Authority,
   candidate: CandidateSpec,
   sandboxed: boolean,
   out: string,
 ): Promise<Cause[]> {
-  const builds = candidate.kind === "release" || candidate.kind === "git";
+  const builds = ["release", "git", "image"].includes(candidate.kind);
   const checks: (() => unknown)[] = [() => checkDisk(configuration, out, builds)];
   if (sandboxed) checks.unshift(() => [checkSandbox(), checkMemoryCap()]);
-  if (builds) checks.unshift(() => requireUv(quickScope()));
+  if (candidate.kind === "git" || (candidate.kind === "release" && !manifest.launch.npm))
+    checks.unshift(() => pythonOf(manifest.launch) && requireUv(quickScope()));
+  if (candidate.kind === "image") checks.push(() => requireImageTools(quickScope()), findStaticShell);
   if (candidate.kind === "git") {
     checks.push(
       () => requireGit(quickScope()),

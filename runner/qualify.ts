@@ -13,12 +13,13 @@ import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import { startProvider } from "../provider-stub/provider.ts";
 import { openTicket, verify } from "../verifier/verify.ts";
 import { type Authority, selfApprove } from "./authority.ts";
-import { REFERENCE } from "./places.ts";
 import type { Roles } from "./roles.ts";
 import { run } from "./run.ts";
 
 export interface QualifyRequest {
   readonly bundle: Buffer;
+  /** The folder of its reference server. */
+  readonly reference: string;
   readonly only?: readonly string[] | undefined;
   readonly sandboxed: boolean;
   say(text: string): void;
@@ -46,7 +47,7 @@ async function trial(
   const { bundle, interrupt } = request;
   const authority = await selfApprove(bundle, CONFIGURATION, { only, sandboxed: request.sandboxed });
   const sandboxed = authority.manifest.scenarios.some(({ id, sandbox }) => sandbox && only.includes(id));
-  const candidate = { kind: "reference", folder: REFERENCE, faults } as const;
+  const candidate = { kind: "reference", folder: request.reference, faults } as const;
   const own = mkdtempSync(join(home, "run-"));
   const places = { home: own, out: join(own, "evidence") };
   const { verdict } = await run({

@@ -1,4 +1,6 @@
 /** What a contract is written with. All of it goes into the bundle, so it imports nothing but types from outside. */
+
+export type { Launch } from "../../evidence-schema/manifest.ts";
 export type { ModelCall, ModelReply, Site } from "../../evidence-schema/provider.ts";
 export type { Entry, FileEdit } from "../../evidence-schema/record.ts";
 export type { Finding } from "../../evidence-schema/verdict.ts";
@@ -7,6 +9,6 @@ export { difference } from "./difference.ts";
 export { all, broken, clip, each, equal, type Failure, HOLDS, unobserved } from "./finding.ts";
 export type { Observed, Seen } from "./observed.ts";
 export { type Rule, rule, type Scenario, scenario } from "./scenario.ts";
-export { type Schema, schema } from "./schema.ts";
+export { type Schema, schema, TEXT } from "./schema.ts";
 export type { Socket } from "./socket.ts";
 export type { HttpRequest, Reply, Stage } from "./stage.ts";

@@ -17,7 +17,7 @@ export interface Rule {
 }
 
 export function rule(definition: Omit<Rule, "status" | "basis"> & Partial<Rule>): Rule {
-  return { status: "required", basis: "safety", ...definition };
+  return { status: "required", basis: "safety", ...definition, wrongCases: definition.wrongCases ?? [] };
 }
 
 export interface Scenario {
@@ -43,5 +43,5 @@ export interface Scenario {
 }
 
 export function scenario(definition: Omit<Scenario, "runs" | "alone"> & Partial<Scenario>): Scenario {
-  return { runs: 1, alone: false, ...definition };
+  return { runs: 1, alone: false, ...definition, stoppedBy: definition.stoppedBy ?? [] };
 }

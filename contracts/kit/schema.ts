@@ -12,6 +12,9 @@ export function schema<T>(name: string, definition: object): Schema<T> {
   return { name, definition };
 }
 
+/** For a body or a frame that is not JSON. */
+export const TEXT: Schema<string> = schema("text", { type: "string" });
+
 /** The host's validator. It says how a value breaks a JSON Schema, or gives undefined. */
 export type Validate = (definition: object, value: unknown) => string | undefined;
 
@@ -19,6 +22,7 @@ export type Validate = (definition: object, value: unknown) => string | undefine
 export function parse<T>(validate: Validate, { name, definition }: Schema<T>, content: Content, at: number): T {
   const malformed = (found: string): Settled => new Settled(broken(`a well-formed ${name}`, found, at));
   if (content.latin1) throw malformed("bytes that are not UTF-8");
+  if (definition === TEXT.definition) return content.text as T;
   let value: unknown;
   try {
     value = JSON.parse(content.text);

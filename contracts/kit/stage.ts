@@ -7,7 +7,12 @@ import { Socket } from "./socket.ts";
 import { type Doubts, type Intent, SILENCE, type Timeline } from "./timeline.ts";
 
 /** Paths, headers and bodies may hold placeholders: `{{session-key}}`, `{{provider-url}}`, `{{provider-key}}`, `{{storage}}`. */
-export type HttpRequest = Omit<Extract<Intent, { kind: "request" }>, "kind" | "label">;
+export interface HttpRequest {
+  readonly method: Extract<Intent, { kind: "request" }>["method"];
+  readonly path: string;
+  readonly headers?: Record<string, string>;
+  readonly body?: string | undefined;
+}
 export type Reply = Extract<Entry, { kind: "reply" }>;
 type Answer = Extract<Entry, { kind: "reply" | "broken" }>;
 type Target = Pick<HttpRequest, "path" | "headers">;
@@ -64,7 +69,7 @@ export class Stage {
 
   /** The reply, if one comes in time. The scenario goes on either way, and it is for a rule to judge. */
   async attempt(label: string, request: HttpRequest, ms = this.patienceMs): Promise<Reply | undefined> {
-    const { entry: asked, next } = await this.timeline.act({ kind: "request", label, ...request });
+    const { entry: asked, next } = await this.timeline.act({ kind: "request", label, headers: {}, ...request });
     const answer = await this.timeline.within(ms, next, answerTo(asked));
     return answer?.kind === "reply" ? answer : undefined;
   }
@@ -114,7 +119,7 @@ export class Stage {
   async trySocket<T>(label: string, target: Target, schema: Schema<T>): Promise<Socket<T> | Answer> {
     if (this.socketLabels.has(label)) throw new Error(`two sockets are labelled "${label}"`);
     this.socketLabels.add(label);
-    const { entry: open, next } = await this.timeline.act({ kind: "open", label, ...target });
+    const { entry: open, next } = await this.timeline.act({ kind: "open", label, headers: {}, ...target });
     const answer = await this.timeline.expect(`the socket ${target.path} to open`, next, (entry) =>
       "step" in entry && entry.step === open.step ? entry : undefined,
     );
@@ -196,7 +201,10 @@ export class Stage {
     request: HttpRequest,
     pauseMs: number,
   ): Promise<{ asked: Entry; reply: Reply }> {
-    const { entry: asked, next } = await this.timeline.act({ kind: "request", label, ...request }, pauseMs);
+    const { entry: asked, next } = await this.timeline.act(
+      { kind: "request", label, headers: {}, ...request },
+      pauseMs,
+    );
     const expected = `a reply to ${request.method} ${request.path}`;
     const answer = await this.timeline.expect(expected, next, answerTo(asked));
     if (answer.kind === "broken")

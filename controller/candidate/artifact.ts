@@ -10,6 +10,10 @@ export interface Artifact {
   /** May hold `{{port}}`. */
   readonly argv: readonly string[];
   readonly cwd?: string | undefined;
+  /** Its own variables, under those of the run. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** The files that it sees in place of this machine's system. */
+  readonly root?: string;
   /** What it needs to see in the sandbox, read-only. */
   readonly mounts: readonly Mount[];
   /** Throws if what was measured has been touched since. */

@@ -1,5 +1,8 @@
 /** Builds a release with the dependencies of its day, or a commit with those of its lock file. */
+
 import { join } from "node:path";
+import { pythonOf } from "../../evidence-schema/manifest.ts";
+import { revisionOf } from "../../evidence-schema/verdict.ts";
 import type { CandidateSpec } from "../plan.ts";
 import type { Run } from "../run.ts";
 import { INSIDE } from "../sandbox/policy.ts";
@@ -8,14 +11,14 @@ import { Builds } from "./builds.ts";
 import { Repository } from "./git.ts";
 import { make } from "./make.ts";
 import { watch } from "./measure.ts";
-import { findToolchain, lookUp, type Toolchain } from "./uv.ts";
+import { findToolchain, lookUp, type Toolchain, withTodaysDependencies } from "./uv.ts";
 import { pythonMounts } from "./workshop.ts";
 
 type Buildable = Extract<CandidateSpec, { kind: "release" | "git" }>;
 
 export async function build(run: Run, spec: Buildable): Promise<Artifact> {
   const { cache, sandboxed, manifest } = run.plan;
-  const { packages, version, args } = manifest.launch.python;
+  const { packages, version, args } = pythonOf(manifest.launch);
   const builds = new Builds(cache);
   const repository = new Repository(run, join(run.folder.work, "git"));
   let toolchain: Toolchain;
@@ -36,25 +39,13 @@ export async function build(run: Run, spec: Buildable): Promise<Artifact> {
     if (known) return { source: known.source, found: known };
     if (spec.kind === "git") return { source: await repository.obtain(spec.location, spec.ref, spec.base) };
     const published = await lookUp(run, toolchain, packages[0], spec.version);
-    const cutOff = spec.today ? `${new Date().toISOString().slice(0, 10)}T00:00:00.000Z` : published.cutOff;
-    return {
-      source: {
-        kind: "release" as const,
-        version: published.version,
-        cutOff: [cutOff, published.cutOff].sort()[1] as string,
-      },
-    };
+    return { source: { kind: "release" as const, ...(spec.today ? withTodaysDependencies(published) : published) } };
   });
 
-  const revision = source.kind === "git" ? source.commit : source.version;
+  const revision = revisionOf(source);
   return run.stage("build", `${found ? "Reusing the build of" : "Building"} ${revision}`, async (warm) => {
-    const inputs = inputsOf(
-      source.kind === "git"
-        ? source.tree
-        : spec.kind === "release" && spec.today
-          ? `${source.version} ${source.cutOff}`
-          : source.version,
-    );
+    const dated = source.kind === "release" && spec.kind === "release" && spec.today ? ` ${source.cutOff}` : "";
+    const inputs = inputsOf(source.kind === "git" ? source.tree : revision + dated);
     let result = found ?? (await builds.find(inputs, run.signal));
     const reused = result !== undefined;
     if (result) warm();

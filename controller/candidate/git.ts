@@ -65,17 +65,34 @@ export class Repository {
 
   /** The commit that `ref` names, or its merge into `base`. A branch or tag is resolved here, once. */
   async obtain(location: string, ref: string, base: string | undefined): Promise<Extract<Source, { kind: "git" }>> {
-    mkdirSync(join(this.folder, "info"), { recursive: true });
-    await this.must(["init", "--bare", "--template="]);
-    // The commit's own .gitattributes must not change its bytes on their way out, or choose how they are merged.
-    writeFileSync(join(this.folder, "info/attributes"), "* -text -ident -filter -working-tree-encoding !merge\n");
-
+    await this.create();
     const head = await this.fetch(location, ref, base !== undefined);
     const merge = base === undefined ? undefined : { head, base: await this.fetch(location, base, true) };
     const commit = merge ? await this.merge(head, merge.base) : head;
     const tree = await this.must(["rev-parse", `${commit}^{tree}`]);
     const source = { kind: "git", location: withoutCredentials(location), ref, commit, tree };
     return Source.options[1].parse(merge ? { ...source, merge } : source);
+  }
+
+  /** The commits from one to the other, along first parents. It is empty unless `from` is an ancestor of `to`. */
+  async line(location: string, from: string, to: string): Promise<string[]> {
+    await this.create();
+    const [oldest, newest] = [await this.fetch(location, from, true), await this.fetch(location, to, true)];
+    const later = await this.must([
+      "rev-list",
+      "--first-parent",
+      "--ancestry-path",
+      "--reverse",
+      `${oldest}..${newest}`,
+    ]);
+    return later ? [oldest, ...later.split("\n")] : [];
+  }
+
+  private async create(): Promise<void> {
+    mkdirSync(join(this.folder, "info"), { recursive: true });
+    await this.must(["init", "--bare", "--template="]);
+    // The commit's own .gitattributes must not change its bytes on their way out, or choose how they are merged.
+    writeFileSync(join(this.folder, "info/attributes"), "* -text -ident -filter -working-tree-encoding !merge\n");
   }
 
   private async fetch(location: string, ref: string, withHistory: boolean): Promise<string> {

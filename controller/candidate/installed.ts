@@ -1,9 +1,11 @@
 /** Candidates that are on this machine already. */
+
 import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
+import { pythonOf } from "../../evidence-schema/manifest.ts";
 import type { CandidateSpec } from "../plan.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, isSystem, isWithin, type Mount } from "../sandbox/policy.ts";
@@ -58,7 +60,10 @@ export async function venv(run: Run, { folder }: Spec<"venv">): Promise<Artifact
   const outside = interpreter.filter((path) => path !== folder && existsSync(join(path, "lib")) && !isTooWide(path));
   return {
     candidate: { kind: "venv", revision: folder, artifact },
-    argv: [join(run.plan.sandboxed ? INSIDE.artifact : folder, "bin/python"), ...run.plan.manifest.launch.python.args],
+    argv: [
+      join(run.plan.sandboxed ? INSIDE.artifact : folder, "bin/python"),
+      ...pythonOf(run.plan.manifest.launch).args,
+    ],
     mounts: [...mountsOf(outside), { from: folder, to: INSIDE.artifact }],
     checkUnchanged,
     warm: true,

@@ -46,10 +46,30 @@ export interface Published {
   readonly cutOff: string;
 }
 
-/**
- * Asks the package index for a version, or for "latest". The cut-off is the end of the day after the upload:
- * a release is several packages, whose uploads can fall on both sides of midnight.
- */
+/** The end of the day after the upload: a release is several packages, whose uploads can fall on both sides of midnight. */
+export function cutOffAfter(day: string): string {
+  return new Date(Date.parse(day) + 2 * 86_400_000).toISOString();
+}
+
+export function withTodaysDependencies({ version, cutOff }: Published): Published {
+  const today = `${new Date().toISOString().slice(0, 10)}T00:00:00.000Z`;
+  return { version, cutOff: today > cutOff ? today : cutOff };
+}
+
+/** The latest one between two others, if there is one. */
+export async function releaseBefore(
+  scope: Scope,
+  toolchain: Toolchain,
+  name: string,
+  later: string,
+  earlier: string,
+): Promise<string | undefined> {
+  const list = await resolve(scope, toolchain, `${name}>=${earlier},<${later}`, []);
+  if (list.status !== 0 && !/No solution found/.test(list.stderr)) throw unreachable(name, list);
+  return /^\S+==([\w.!+-]+)/m.exec(list.stdout)?.[1];
+}
+
+/** Asks the package index for a version, or for "latest". */
 export async function lookUp(scope: Scope, toolchain: Toolchain, name: string, wanted: string): Promise<Published> {
   const lock = await resolve(scope, toolchain, wanted === "latest" ? name : `${name}==${wanted}`, [
     "--format",
@@ -60,7 +80,7 @@ export async function lookUp(scope: Scope, toolchain: Toolchain, name: string, w
   const version = /^version = "([\w.!+-]+)"/m.exec(lock.stdout)?.[1];
   const day = /upload-time = (\d{4}-\d\d-\d\d)/.exec(lock.stdout)?.[1];
   if (!version || !day) throw unreachable(`${name} ${wanted} and its date`, lock);
-  return { version, cutOff: new Date(Date.parse(day) + 2 * 86_400_000).toISOString() };
+  return { version, cutOff: cutOffAfter(day) };
 }
 
 /** The index that uv is set to use on this machine, then the place of its files. A build gets no credentials for them. */

@@ -1,6 +1,8 @@
 /** Where uv builds a candidate. A build runs the candidate's code, so it is confined like the candidate itself. */
+
 import { existsSync, mkdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { pythonOf } from "../../evidence-schema/manifest.ts";
 import { SYSTEM_PATH } from "../hosting/enclosure.ts";
 import type { Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
@@ -60,7 +62,7 @@ function certificates(): { mounts: Mount[]; env: Record<string, string> } {
 /** uv's cache is the build's own, and goes with it. So a build cannot alter what another will use. */
 export async function confinedWorkshop(run: Run, toolchain: Toolchain, { venv, work, log }: Bench): Promise<Workshop> {
   const { manifest, configuration } = run.plan;
-  const index = await findIndex(run, toolchain, manifest.launch.python.packages[0]);
+  const index = await findIndex(run, toolchain, pythonOf(manifest.launch).packages[0]);
   for (const name of ["home", "tmp"]) mkdirSync(join(work, name));
   const trust = certificates();
   const uv = { from: toolchain.uv, to: "/opt/uv" };

@@ -1,14 +1,11 @@
 /** Installs the released clients that this run's scenarios need. They are cached and measured as a candidate is. */
 import { join } from "node:path";
-import { Blocked } from "../../evidence-schema/blocked.ts";
-import type { Launch } from "../../evidence-schema/manifest.ts";
-import { type Build, Builds } from "../candidate/builds.ts";
-import { make, newDraft } from "../candidate/make.ts";
-import { measure } from "../candidate/measure.ts";
-import { tool } from "../candidate/tool.ts";
+import { type Launch, pythonOf } from "../../evidence-schema/manifest.ts";
+import { Builds } from "../candidate/builds.ts";
+import { make } from "../candidate/make.ts";
+import { makeWithNpm, NODE } from "../candidate/npm.ts";
 import { findToolchain, requireUv } from "../candidate/uv.ts";
 import { pythonMounts } from "../candidate/workshop.ts";
-import { lastWords } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, type Mount } from "../sandbox/policy.ts";
 
@@ -24,21 +21,11 @@ export interface Client {
 /** By scenario. */
 export type Clients = ReadonlyMap<string, Client>;
 
-/** With its scripts off, npm runs none of a package's code, so it needs no sandbox. */
-async function makeWithNpm(run: Run, id: string, { name, version, cutOff }: Pin): Promise<[Build, string]> {
-  const folder = newDraft(run, id);
-  const flags = ["--ignore-scripts", "--no-audit", "--no-fund", `--before=${cutOff}`, `--prefix=${folder}`];
-  const { status, stderr } = await tool(run, ["npm", "install", ...flags, `${name}@${version}`]);
-  if (status !== 0) throw new Blocked("fetch-failed", `npm cannot install ${name}@${version}: ${lastWords(stderr)}`);
-  const made = { artifact: await measure(folder, run.signal), builtAt: new Date().toISOString() };
-  return [{ source: { kind: "release", version, cutOff }, ...made, python: "", sandboxed: false }, folder];
-}
-
 async function install(run: Run, id: string, pin: Pin): Promise<Client> {
   const { cache, manifest } = run.plan;
   if (pin.registry === "python") await requireUv(run);
   const toolchain =
-    pin.registry === "python" ? await findToolchain(run, manifest.launch.python.version, true) : undefined;
+    pin.registry === "python" ? await findToolchain(run, pythonOf(manifest.launch).version, true) : undefined;
   const [builds, inputs] = [new Builds(cache), { ...pin, python: toolchain?.version ?? null }];
   let build = await builds.find(inputs, run.signal);
   if (!build) {
@@ -46,15 +33,13 @@ async function install(run: Run, id: string, pin: Pin): Promise<Client> {
     const source = { kind: "release", version: pin.version, cutOff: pin.cutOff } as const;
     const made = toolchain
       ? await make(run, toolchain, { name: id, source, packages: [pin.name] })
-      : await makeWithNpm(run, id, pin);
+      : await makeWithNpm(run, id, pin.name, pin);
     build = (await builds.find(inputs, run.signal)) ?? builds.keep(inputs, ...made);
   }
-  const runtime = toolchain ? pythonMounts(toolchain) : [{ from: process.execPath, to: "/opt/node" }];
+  const runtime = toolchain ? pythonMounts(toolchain) : [NODE];
   return {
     artifact: build.artifact,
-    argv: toolchain
-      ? [join(INSIDE.artifact, "bin/python"), "-B", "-c"]
-      : ["/opt/node", "--input-type=module", "--eval"],
+    argv: toolchain ? [join(INSIDE.artifact, "bin/python"), "-B", "-c"] : [NODE.to, "--input-type=module", "--eval"],
     mounts: [...runtime, { from: builds.folder(build), to: INSIDE.artifact }],
   };
 }

@@ -30,7 +30,7 @@ export class Gateway {
     this.finished = new Promise((resolve) => {
       finish = resolve;
     });
-    this.schedule = new Schedule(inOrder(run.plan), run.plan.manifest.launch.maxRuns, {
+    this.schedule = new Schedule(inOrder(run.plan), run.plan.manifest.launch.maxRuns ?? Infinity, {
       serverIsUp: () => server.isUp(),
       renew: (profile) => {
         run.say(profile ? `Starting a server for the "${profile}" scenarios` : "Starting a fresh server");

@@ -28,7 +28,7 @@ export async function host(run: Run, artifact: Artifact, providerUrl: string, mo
   const { storage } = run.folder;
   mkdirSync(join(storage, "tmp"), { recursive: true });
   const enclosure = sandboxed
-    ? await confined(run, storage, new URL(providerUrl), artifact.mounts)
+    ? await confined(run, storage, new URL(providerUrl), artifact)
     : bare(id, storage, providerUrl);
   // Scenarios put the path into JSON as it stands. A body broken by that would be held against the candidate.
   if (JSON.stringify(enclosure.storage) !== `"${enclosure.storage}"`) {

@@ -4,6 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { cutter, fill, type Values } from "../../evidence-schema/content.ts";
 import { FILES } from "../../evidence-schema/files.ts";
+import type { Artifact } from "../candidate/artifact.ts";
 import { type Endpoint, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
 import { type Enclosure, type Program, type Started, SYSTEM_PATH } from "./enclosure.ts";
@@ -26,7 +27,7 @@ export class OwnServer implements Server {
   constructor(
     private readonly run: Run,
     private readonly enclosure: Enclosure,
-    private readonly program: Omit<Program, "env">,
+    private readonly program: Pick<Artifact, "argv" | "cwd" | "env">,
     readonly values: Values,
   ) {
     this.storage = new Storage(run.folder.storage, values, enclosure.smallDisk);
@@ -130,6 +131,7 @@ export class OwnServer implements Server {
     );
     const env = {
       PATH: `${SYSTEM_PATH}:${dirname(process.execPath)}`,
+      ...this.program.env,
       HOME: values.data,
       TMPDIR: `${storage}/tmp`,
       LANG: "C.UTF-8",

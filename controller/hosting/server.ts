@@ -28,6 +28,7 @@ export interface Server {
 /** Only a refusal is the set-up's fault. Whatever else the server does here, the scenarios will meet again. */
 export async function checkKey(run: Run, server: Server): Promise<void> {
   const { manifest, configuration } = run.plan;
+  if (!manifest.launch.keyCheck) return;
   const { path, headers } = manifest.launch.keyCheck;
   const asked = statusOf(server.endpoint(), path, fillAll(headers, server.values), configuration.deadlines.wait);
   const status = await run.until(asked.catch(() => 0));

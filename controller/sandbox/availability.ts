@@ -12,12 +12,21 @@ export const SANDBOX_FIX =
   "give bwrap an AppArmor profile with `userns,` or set `sysctl kernel.apparmor_restrict_unprivileged_userns=0`. " +
   "In a container, allow user namespaces in its seccomp profile.";
 
+function onPath(name: string): string | undefined {
+  const folders = (process.env.PATH ?? "").split(":").filter(Boolean);
+  return folders.map((folder) => resolve(folder, name)).find((path) => existsSync(path));
+}
+
+/** One that needs no library, since in an image's sandbox every library is the image's. */
+export function findStaticShell(): string {
+  const from = onPath("busybox");
+  const alone = from && [...OUTER, findBubblewrap(), ...CONFINEMENT, ...bind({ from, to: "/sh" }), "/sh", "-c", ":"];
+  if (alone && spawnSync(findBubblewrap(), alone, { env: {}, timeout: 10_000 }).status === 0) return from;
+  throw new Blocked("image-tools-missing", "There is no static busybox on PATH.");
+}
+
 export function findBubblewrap(): string {
-  const places = (process.env.PATH ?? "")
-    .split(":")
-    .filter(Boolean)
-    .map((folder) => resolve(folder, "bwrap"));
-  const found = places.find((path) => existsSync(path));
+  const found = onPath("bwrap");
   if (!found) throw new Blocked("sandbox-unavailable", "There is no sandbox: bwrap (bubblewrap) is not on PATH.");
   return found;
 }

@@ -1,5 +1,5 @@
 /** What a sandbox is made of, as bubblewrap's arguments. Whatever is not named here does not exist in it. */
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { join, relative } from "node:path";
 
 /** Fixed, so that an artifact does not depend on the machine that built it. */
@@ -9,6 +9,8 @@ export const INSIDE = {
   storage: "/assay/storage",
   /** A file system of its own, small enough for a scenario to fill. */
   smallDisk: "/assay/storage/small-disk",
+  /** The sandbox's first process must be ours, so an image's own shell will not do. */
+  shell: "/assay/sh",
   serverPort: 8000,
   /** The only way out: to the provider in a run, to the package index in a build. */
   outPort: 8001,
@@ -24,6 +26,8 @@ export interface Mount {
 export interface Policy {
   /** The writable folder. It has a `tmp`. */
   readonly storage: string;
+  /** An image's files, in place of this machine's system. */
+  readonly root?: string | undefined;
   readonly mounts: readonly Mount[];
   /** Hidden wherever a mount would show them: keys, evidence and the controller's state. */
   readonly secret: readonly string[];
@@ -63,12 +67,36 @@ function hide({ from, to = from }: Mount, secret: string): string[] {
   return statSync(secret).isDirectory() ? ["--tmpfs", place, "--remount-ro", place] : ["--ro-bind", "/dev/null", place];
 }
 
-export function innerArguments({ storage, mounts, secret }: Policy): string[] {
+const NOT_FROM_AN_IMAGE = [
+  "/proc",
+  "/dev",
+  "/sys",
+  "/tmp",
+  "/assay",
+  "/etc",
+  "/etc/passwd",
+  "/etc/group",
+  "/etc/hosts",
+];
+
+/** Entry by entry, and a link as a link. So no path of the image is followed on this machine, or leads a later mount astray. */
+function imageArguments(root: string): string[] {
+  const folders = lstatSync(join(root, "etc"), { throwIfNoEntry: false })?.isDirectory() ? ["/", "/etc"] : ["/"];
+  const paths = folders.flatMap((folder) => readdirSync(join(root, folder)).map((name) => join(folder, name)));
+  return paths.flatMap((to) => {
+    const [from, stats] = [join(root, to), lstatSync(join(root, to))];
+    if (NOT_FROM_AN_IMAGE.includes(to)) return [];
+    return stats.isSymbolicLink() ? ["--symlink", readlinkSync(from), to] : bind({ from, to });
+  });
+}
+
+export function innerArguments({ storage, root, mounts, secret }: Policy): string[] {
   const scratch = ["/tmp", "/dev/shm"].map((to) => ({ from: join(storage, "tmp"), to, writable: true }));
-  const shown = [...systemMounts(), ...mounts];
+  const shown = [...(root ? [] : systemMounts()), ...mounts];
   const outermost = secret.filter((path) => !secret.some((other) => other !== path && isWithin(other, path)));
   return [
     ...CONFINEMENT,
+    ...(root ? imageArguments(root) : []),
     ...[...scratch, ...shown, { from: storage, to: INSIDE.storage, writable: true }].flatMap(bind),
     ...shown.flatMap((mount) => outermost.flatMap((path) => hide(mount, path))),
     ...["--size", String(2 ** 23), "--tmpfs", INSIDE.smallDisk],

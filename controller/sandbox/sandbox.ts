@@ -17,7 +17,7 @@ import { KILLED, type Program } from "../hosting/enclosure.ts";
 import { killAll, MARKER, trees } from "../hosting/processes.ts";
 import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
-import { findBubblewrap } from "./availability.ts";
+import { findBubblewrap, findStaticShell } from "./availability.ts";
 import { INSIDE, innerArguments, type Mount, OUTER } from "./policy.ts";
 import { killCounter, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
 
@@ -37,6 +37,7 @@ export interface SandboxSpec {
   readonly name: string;
   readonly storage: string;
   readonly mounts: readonly Mount[];
+  readonly root?: string | undefined;
   readonly seconds: number;
   /** Listens at this path for connections to the sandbox's one way out. */
   serve(path: string): Promise<Server>;
@@ -72,9 +73,16 @@ export class Sandbox {
       [out, { path: "out" }],
     ];
     const bwrap = findBubblewrap();
-    const inner = innerArguments({ storage: spec.storage, mounts: [...etc, ...spec.mounts], secret: run.plan.secret });
+    const { storage, root } = spec;
+    const shell = root ? [{ from: findStaticShell(), to: INSIDE.shell }] : [];
+    const inner = innerArguments({
+      storage,
+      root,
+      mounts: [...etc, ...shell, ...spec.mounts],
+      secret: run.plan.secret,
+    });
     const relay = [process.execPath, RELAY, JSON.stringify({ forwards, seconds: spec.seconds + 5 })];
-    this.child = spawn(bwrap, [...OUTER, ...relay, bwrap, ...inner, "/bin/sh", "-s"], {
+    this.child = spawn(bwrap, [...OUTER, ...relay, bwrap, ...inner, root ? INSIDE.shell : "/bin/sh", "-s"], {
       cwd: folder,
       env: { [MARKER]: run.plan.id },
       detached: true,

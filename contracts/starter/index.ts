@@ -1,0 +1,50 @@
+import { contract, equal, type Launch, rule, scenario, schema } from "assay/kit";
+
+/** How any candidate is started. It finds its port in $PORT, and `{{data}}` is a folder that outlasts a restart. */
+const launch: Launch = {
+  environment: { NOTES_FOLDER: "{{data}}" },
+  readyPath: "/ready",
+};
+
+const Note = schema<{ text: string }>("note", {
+  type: "object",
+  required: ["text"],
+  properties: { text: { type: "string" } },
+});
+const Notes = schema<{ text: string }[]>("list of notes", { type: "array", items: Note.definition });
+
+const notes = scenario({
+  id: "NOTES-001",
+  title: "A note is announced and kept",
+  scope: "One note and one listener, across one restart.",
+  // The faults with which the scenario cannot reach its end.
+  stoppedBy: ["announces-nothing"],
+
+  // It acts and labels, and never asserts. The judge replays it, so it uses no clock and no random numbers.
+  async drive(stage) {
+    const body = JSON.stringify({ text: stage.nonce("text") });
+    const feed = await stage.socket("feed", { path: "/feed" }, Note);
+    await stage.json(
+      "add",
+      { method: "POST", path: "/notes", headers: { "content-type": "application/json" }, body },
+      201,
+      Note,
+    );
+    await feed.until("the new note", () => true);
+    await feed.close();
+    await stage.restart();
+    await stage.json("list", { method: "GET", path: "/notes" }, 200, Notes);
+  },
+
+  // A rule reads what was recorded under those labels. Each of its wrong cases is a fault that must fail it.
+  rules: [
+    rule({
+      name: "survives-restart",
+      promise: "A note that was acknowledged is there after a kill",
+      wrongCases: ["forgets-notes"],
+      check: (record) => equal("the notes", record.body("list", Notes), [record.body("add", Note).value]),
+    }),
+  ],
+});
+
+export default contract({ name: "notes", version: "1", launch, scenarios: [notes] });

@@ -1,0 +1,105 @@
+/** An OCI image, fetched by its digest and unpacked as plain files. Neither step runs any of it. */
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
+import { GitId, type Source } from "../../evidence-schema/verdict.ts";
+import { lastWords } from "../hosting/tail.ts";
+import type { CandidateSpec } from "../plan.ts";
+import type { Run } from "../run.ts";
+import type { Artifact } from "./artifact.ts";
+import { type Build, Builds } from "./builds.ts";
+import { newDraft } from "./make.ts";
+import { measure, watch } from "./measure.ts";
+import { type Scope, tool } from "./tool.ts";
+
+type Spec = Extract<CandidateSpec, { kind: "image" }>;
+
+const REVISION = "org.opencontainers.image.revision";
+const Words = z.array(z.string().regex(/^[^\0]*$/)).nullish();
+const ImageConfig = z.object({
+  config: z.object({
+    Entrypoint: Words,
+    Cmd: Words,
+    Env: Words,
+    WorkingDir: z
+      .string()
+      .regex(/^[^\0]*$/)
+      .optional(),
+    Labels: z.record(z.string(), z.string()).nullish(),
+  }),
+});
+
+export async function requireImageTools(scope: Scope): Promise<void> {
+  for (const name of ["skopeo", "umoci"]) {
+    if ((await tool(scope, [name, "--version"])).status !== 0)
+      throw new Blocked("image-tools-missing", `${name} does not run.`);
+  }
+}
+
+async function unpack(run: Run, { name, digest }: Spec, source: Source): Promise<[Build, string]> {
+  const must = async (...argv: string[]): Promise<string> => {
+    const { status, stdout, stderr } = await tool(run, argv, { cwd: draft });
+    if (status !== 0) throw new Blocked("fetch-failed", `${argv[0]} failed on ${name}: ${lastWords(stderr)}`);
+    return stdout;
+  };
+  const draft = newDraft(run, "image");
+  // skopeo holds what it gets against the digest, so a registry on this machine may speak plain HTTP.
+  const local = /^(localhost|127\.0\.0\.1)[:/]/.test(name) ? ["--src-tls-verify=false"] : [];
+  const untagged = name.replace(/:[^:/]+$/, "");
+  await must(
+    "skopeo",
+    "copy",
+    "--remove-signatures",
+    ...local,
+    `docker://${untagged}@sha256:${digest}`,
+    "oci:layout:it",
+  );
+  await must("umoci", "unpack", "--rootless", "--image", "layout:it", "unpacked");
+  await must("chmod", "-R", "u+rX", "unpacked");
+  const folder = join(draft, "artifact");
+  mkdirSync(folder);
+  renameSync(join(draft, "unpacked/rootfs"), join(folder, "rootfs"));
+  writeFileSync(join(folder, "config.json"), await must("skopeo", "inspect", "--config", "oci:layout:it"));
+  const artifact = await measure(folder, run.signal);
+  return [{ source, artifact, builtAt: new Date().toISOString(), python: "", sandboxed: true }, folder];
+}
+
+/** The label is only the image's own claim. */
+function commitOf(label: string | undefined, asked: string | undefined): string | undefined {
+  if (asked === undefined) return undefined;
+  if (label?.startsWith(asked.toLowerCase()) && GitId.safeParse(label).success) return label;
+  const says = label ? `is ${label.slice(0, 100)}` : "is not there";
+  throw new Blocked("revision-mismatch", `The image is not of the commit ${asked}: its label ${REVISION} ${says}.`);
+}
+
+export async function image(run: Run, spec: Spec): Promise<Artifact> {
+  const { name, digest } = spec;
+  const [builds, source] = [new Builds(run.plan.cache), { kind: "image", name, digest } as const];
+  const inputs = { image: digest, arch: process.arch };
+  const known = await builds.find(inputs, run.signal);
+  const build = await run.stage("fetch", `${known ? "Reusing" : "Fetching"} the image ${name}`, async (warm) => {
+    if (known) warm();
+    return known ?? builds.keep(inputs, ...(await unpack(run, spec, source)));
+  });
+  const folder = builds.folder(build);
+  const { config } = orBlock("candidate-absent", "The image's configuration cannot be read", () =>
+    ImageConfig.parse(JSON.parse(readFileSync(join(folder, "config.json"), "utf8"))),
+  );
+  const commit = commitOf(config.Labels?.[REVISION], spec.commit);
+  const argv = [...(config.Entrypoint ?? []), ...(run.plan.manifest.launch.imageArgs ?? config.Cmd ?? [])];
+  if (argv.length === 0) throw new Blocked("candidate-absent", "The image has no Entrypoint and no Cmd.");
+  const variables = (config.Env ?? []).map((line) => /^([A-Za-z_]\w*)=(.*)$/s.exec(line)?.slice(1) ?? []);
+  return {
+    candidate: { kind: "image", revision: `${name}@sha256:${digest}`, artifact: build.artifact },
+    build: { ...build, source: { ...source, commit } },
+    argv,
+    cwd: config.WorkingDir || "/",
+    // A proxy would take the model calls another way than the probes.
+    env: Object.fromEntries(variables.filter(([variable]) => variable && !/_proxy$/i.test(variable))),
+    root: join(folder, "rootfs"),
+    mounts: [],
+    checkUnchanged: watch([folder]),
+    warm: known !== undefined,
+  };
+}

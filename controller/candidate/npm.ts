@@ -1,0 +1,89 @@
+/** Packages from npm's registry. With scripts and git off, npm runs none of their code, so it needs no sandbox. */
+import { z } from "zod";
+import { Blocked } from "../../evidence-schema/blocked.ts";
+import { withoutCredentials } from "../../evidence-schema/repository.ts";
+import { lastWords } from "../hosting/tail.ts";
+import type { Run } from "../run.ts";
+import { INSIDE } from "../sandbox/policy.ts";
+import type { Artifact } from "./artifact.ts";
+import { type Build, Builds } from "./builds.ts";
+import { newDraft } from "./make.ts";
+import { measure, watch } from "./measure.ts";
+import { type Scope, tool } from "./tool.ts";
+import { cutOffAfter, type Published, withTodaysDependencies } from "./uv.ts";
+
+export const NODE = { from: process.execPath, to: "/opt/node" } as const;
+
+const Listing = z.object({
+  versions: z.union([z.string(), z.array(z.string())]),
+  time: z.record(z.string(), z.string()),
+  "dist-tags.latest": z.string(),
+});
+
+async function npm(scope: Scope, ...args: string[]): Promise<string> {
+  const { status, stdout, stderr } = await tool(scope, ["npm", ...args]);
+  if (status === 0) return stdout;
+  throw new Blocked("fetch-failed", withoutCredentials(`npm cannot ${args[0]} ${args[1]}: ${lastWords(stderr)}`));
+}
+
+/** Each release with its cut-off, and the name of the latest. */
+export async function npmReleases(scope: Scope, name: string): Promise<[Published[], string]> {
+  const listing = Listing.parse(JSON.parse(await npm(scope, "view", name, ...Object.keys(Listing.shape), "--json")));
+  const releases = [listing.versions].flat().flatMap((version) => {
+    const day = listing.time[version]?.slice(0, 10);
+    return day ? [{ version, cutOff: cutOffAfter(day) }] : [];
+  });
+  return [releases, listing["dist-tags.latest"]];
+}
+
+export async function makeWithNpm(
+  run: Run,
+  id: string,
+  name: string,
+  { version, cutOff }: Published,
+): Promise<[Build, string]> {
+  const folder = newDraft(run, id);
+  const flags = [
+    "--ignore-scripts",
+    "--git=false",
+    "--no-audit",
+    "--no-fund",
+    `--before=${cutOff}`,
+    `--prefix=${folder}`,
+  ];
+  await npm(run, "install", `${name}@${version}`, ...flags);
+  const made = { artifact: await measure(folder, run.signal), builtAt: new Date().toISOString() };
+  return [{ source: { kind: "release", version, cutOff }, ...made, python: "", sandboxed: true }, folder];
+}
+
+export async function npmRelease(
+  run: Run,
+  recipe: { package: string; args: string[] },
+  wanted: string,
+  today = false,
+): Promise<Artifact> {
+  const builds = new Builds(run.plan.cache);
+  const release = await run.stage("fetch", `Fetching release ${wanted}`, async () => {
+    const [releases, latest] = await npmReleases(run, recipe.package);
+    const found = releases.find(({ version }) => version === (wanted === "latest" ? latest : wanted));
+    if (!found) throw new Blocked("release-unknown", `The registry has no ${recipe.package} ${wanted}.`);
+    return today ? withTodaysDependencies(found) : found;
+  });
+  const inputs = { npm: recipe.package, ...release };
+  const known = await builds.find(inputs, run.signal);
+  return run.stage("build", `${known ? "Reusing the build of" : "Building"} ${release.version}`, async (warm) => {
+    if (known) warm();
+    const build = known ?? builds.keep(inputs, ...(await makeWithNpm(run, "candidate", recipe.package, release)));
+    const [folder, { sandboxed }] = [builds.folder(build), run.plan];
+    const cwd = sandboxed ? INSIDE.artifact : folder;
+    return {
+      candidate: { kind: "release", revision: release.version, artifact: build.artifact },
+      build,
+      argv: [sandboxed ? NODE.to : NODE.from, ...recipe.args],
+      cwd,
+      mounts: [NODE, { from: folder, to: INSIDE.artifact }],
+      checkUnchanged: watch([folder]),
+      warm: known !== undefined,
+    };
+  });
+}
