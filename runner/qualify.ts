@@ -11,6 +11,7 @@ import type { Manifest } from "../evidence-schema/manifest.ts";
 import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import { startProvider } from "../provider-stub/provider.ts";
+import { count } from "../reports/text.ts";
 import { openTicket, verify } from "../verifier/verify.ts";
 import { type Authority, selfApprove } from "./authority.ts";
 import type { Roles } from "./roles.ts";
@@ -85,9 +86,9 @@ export async function qualify(request: QualifyRequest): Promise<{ qualification:
     faults: {},
   };
   try {
-    request.say(`Playing ${ids.length} scenarios on the good reference server`);
+    request.say(`Playing ${count(ids.length, "scenario")} on the good reference server`);
     for (const { id, result } of await trial(request, home, ids, [])) qualification.good[id] = result;
-    request.say(`Playing ${faults.size} wrong cases`);
+    request.say(`Playing ${count(faults.size, "wrong case")}`);
     const all = [...faults.keys()].sort();
     for (const fault of all) qualification.faults[fault] = [];
     const play = async (fault: string): Promise<void> => {
