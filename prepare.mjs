@@ -1,28 +1,33 @@
 // npm's `prepare`: builds, also in the clone that `npm install --global GIT_URL` makes.
 import { execSync } from "node:child_process";
-import { cpSync, existsSync, lstatSync, realpathSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, cpSync, existsSync, lstatSync, mkdtempSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 
-const run = (command) => execSync(command, { stdio: "inherit" });
+const { npm_config_global: global, npm_config_global_prefix: prefix = "", _PACOTE_NO_PREPARE_: cloned } = process.env;
 
-// In that clone, npm lets --global leak into its own install. So it installs none of the build's tools there,
-// and puts a link to the clone, which it is about to delete, over the dependencies that it has unpacked.
-const { npm_config_global: global, npm_config_global_prefix: prefix = "" } = process.env;
-const leaked = global === "true" && !existsSync("node_modules");
-const here = "--global=false --prefix=. --ignore-scripts --no-audit --no-fund";
-
-if (leaked) run(`npm ci --include=dev ${here}`);
-run("npm run --silent --global=false --prefix=. build");
+/**
+ * In that clone, npm lets --global leak into its own install. So it installs none of the build's tools there, and puts
+ * a link to the clone over the dependencies that it is still unpacking. This builds apart, and replaces the link.
+ */
+function mendGlobalInstall(place) {
+  const cwd = mkdtempSync(join(dirname(place), ".assay-"));
+  const env = { ...process.env, npm_config_global: "false", npm_config_prefix: cwd, npm_config_include: "" };
+  const npm = (args) => execSync(`npm ${args} --ignore-scripts --no-audit --no-fund`, { cwd, env, stdio: "inherit" });
+  try {
+    cpSync(".", cwd, { recursive: true, filter: (path) => !["node_modules", ".git"].includes(path) });
+    for (const args of ["ci --include=dev", "run build", "ci --omit=dev"]) npm(args);
+    cpSync(join(cwd, "dist"), "dist", { recursive: true });
+    rmSync(place);
+    renameSync(cwd, place);
+    chmodSync(place, 0o755);
+  } finally {
+    rmSync(cwd, { recursive: true, force: true });
+  }
+}
 
 const place = join(prefix, "lib/node_modules/assay");
-const linked = lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink() && realpathSync(place) === process.cwd();
-if (leaked && linked && process.env._PACOTE_NO_PREPARE_) {
-  rmSync(place);
-  for (const name of ["package.json", "package-lock.json", "dist"])
-    cpSync(name, join(place, name), { recursive: true });
-  execSync(`npm ci --omit=dev ${here}`, {
-    cwd: place,
-    stdio: "inherit",
-    env: { ...process.env, npm_config_include: "" },
-  });
-}
+const linked = lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink() && existsSync(place);
+if (global === "true" && cloned && linked && realpathSync(place) === process.cwd()) mendGlobalInstall(place);
+// npm prepares that clone a second time, as it packs it.
+else if (existsSync("node_modules/.bin/tsc") || !existsSync("dist"))
+  execSync("npm run --silent build", { stdio: "inherit" });

@@ -36,7 +36,7 @@ function cut(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}… (${text.length - length} more in the evidence)` : text;
 }
 
-/** Healthy probes and controls that went as asked are left out, unless a rule cites them. */
+/** Healthy probes and the provider's acknowledgements are left out, unless a rule cites them. */
 export function rowsOf(evidence: Evidence, cited: ReadonlySet<number>): Row[] {
   const entries = wholeLines(evidence, FILES.record, Entry).filter((entry) => entry !== undefined);
   const calls = wholeLines(evidence, FILES.calls, ModelCall);
@@ -49,7 +49,8 @@ export function rowsOf(evidence: Evidence, cited: ReadonlySet<number>): Row[] {
     const lane = (answers ? asked.get(step) : onSocket ? `ws ${entry.label}` : LANES[entry.kind]) ?? CONTROLLER;
     if (step && !answers) asked.set(step, lane);
     const routine =
-      (entry.kind === "probe" && entry.healthy) || (entry.kind === "done" && entry.outcome === "ok" && !entry.found);
+      (entry.kind === "probe" && entry.healthy) ||
+      (entry.kind === "done" && entry.outcome === "ok" && !entry.found && lane === PROVIDER);
     if (routine && !cited.has(entry.seq)) return [];
 
     const [what, said] = partsOf(entry);
@@ -59,7 +60,7 @@ export function rowsOf(evidence: Evidence, cited: ReadonlySet<number>): Row[] {
       ms: entry.ms,
       scenario: scenarioOf(entry) ?? undefined,
       lane,
-      head: cut("label" in entry ? `${entry.label} ${what}` : what, 500),
+      head: cut("label" in entry && entry.label !== what ? `${entry.label} ${what}` : what, 500),
       body: cut(body, cited.has(entry.seq) ? CITED_BODY : share),
       restart: entry.kind === "server" || undefined,
     };

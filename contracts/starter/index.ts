@@ -1,4 +1,4 @@
-import { contract, equal, type Launch, rule, scenario, schema } from "assay/kit";
+import { contract, equal, type Launch, rule, scenario, schema, unobserved } from "assay/kit";
 
 /** How any candidate is started. It finds its port in $PORT, and `{{data}}` is a folder that outlasts a restart. */
 const launch: Launch = {
@@ -42,7 +42,10 @@ const notes = scenario({
       name: "survives-restart",
       promise: "A note that was acknowledged is there after a kill",
       wrongCases: ["forgets-notes"],
-      check: (record) => equal("the notes", record.body("list", Notes), [record.body("add", Note).value]),
+      check(record) {
+        const added = record.bodies("add", Note).at(-1) ?? unobserved("a note");
+        return equal("the notes", record.body("list", Notes), [added.value]);
+      },
     }),
   ],
 });

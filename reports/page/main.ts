@@ -70,7 +70,7 @@ function ruleItem(rule: RuleVerdict, chosen: boolean): HTMLElement {
 function show(): void {
   const [id, query] = [location.hash.slice(1), search.value];
   const pattern = new RegExp(query.replace(/[^\w]/g, "\\$&"), "i");
-  const matching = (rows: Row[] = []): Row[] =>
+  const matching = (rows: readonly Row[] = []): readonly Row[] =>
     query
       ? rows.filter(({ seq, head, body }) => pattern.test(head) || pattern.test(body) || query === `#${seq}`)
       : rows;
@@ -93,17 +93,20 @@ function show(): void {
   });
   menu.replaceChildren(...items);
   if (!scenario) {
-    about.replaceChildren(make("h2", "", query ? "Nothing matches." : "No scenario was judged."));
-    timeline.show([], query ? [] : data.rows, []);
+    about.replaceChildren(
+      make("h2", "", scenarios.length > 0 ? "Nothing matches." : "No scenario was judged. This is the whole record."),
+    );
+    timeline.show(data.rows, scenarios.length > 0 ? [] : matching(data.rows), []);
     return;
   }
   const { rules, title, scope } = scenario;
   const rule = rules.find((each) => each.id === id) ?? rules.find((each) => tone(each) === worst(scenario));
+  const ordered = rules.toSorted((a, b) => Number(a.result !== "fail") - Number(b.result !== "fail"));
   const command = data.rerun[scenario.id];
   about.replaceChildren(
     make("h2", "", `${scenario.id}: ${title}`),
     make("p", "dim", scope),
-    make("ul", "", ...rules.map((each) => ruleItem(each, each === rule))),
+    make("ul", "", ...ordered.map((each) => ruleItem(each, each === rule))),
     make("p", "", command && "Rerun: ", command && make("code", "command", command)),
   );
   const [all = [], found = []] = [rowsOf.get(scenario.id), hits.get(scenario)];

@@ -10,11 +10,11 @@ function pretty(body: string): string {
   try {
     JSON.parse(body);
   } catch {
-    return body;
+    if (!/^[{[].* more in the evidence\)$/s.test(body)) return body;
   }
   // Printing the parsed value would hide a doubled key and round a long number, so the text itself is laid out.
   let depth = 0;
-  return body.replace(/"(?:[^"\\]|\\.)*"|\{\}|\[\]|[{}[\],:]|\s+/g, (token) => {
+  return body.replace(/"(?:[^"\\]|\\.)*"?|\{\}|\[\]|[{}[\],:]|\s+/g, (token) => {
     depth += Number(token === "{" || token === "[") - Number(token === "}" || token === "]");
     const indent = `\n${"  ".repeat(Math.min(depth, 20))}`;
     if (token === "{" || token === "[" || token === ",") return token + indent;

@@ -3,22 +3,20 @@ import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { builtInBundle } from "../../dist/runner/bundles.js";
-import { CHECKOUT, expectPass, folder, launch, write, writeQualification } from "../support/cli.ts";
+import { CHECKOUT, expectPass, folder, launch, writeQualification } from "../support/cli.ts";
 
 test("the package installs, and its assay runs in the sandbox without root", async () => {
   const cwd = folder();
   const npm = (where, ...args) =>
     execFileSync("npm", [...args, "--silent", "--ignore-scripts"], { cwd: where, encoding: "utf8" });
   const tarball = npm(CHECKOUT, "pack", "--pack-destination", cwd).trim();
-  write(join(cwd, "package.json"), "{}");
-  npm(cwd, "install", `./${tarball}`);
+  npm(cwd, "install", "--global", "--prefix", join(cwd, "my tools"), `./${tarball}`);
   chmodSync(process.env.TEST_ROOT, 0o755);
   chmodSync(cwd, 0o777);
 
   const unprivileged = process.getuid() === 0 ? ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] : [];
   const env = { HOME: cwd, ASSAY_HOME: "", ASSAY_CACHE: "", XDG_STATE_HOME: "" };
-  const assay = (...args) =>
-    launch([...unprivileged, join(cwd, "node_modules/.bin/assay"), ...args], { cwd, env }).done;
+  const assay = (...args) => launch([...unprivileged, join(cwd, "my tools/bin/assay"), ...args], { cwd, env }).done;
   expectPass(await assay("run", "--quick", "--json"));
 
   await assay("keygen");
@@ -26,7 +24,7 @@ test("the package installs, and its assay runs in the sandbox without root", asy
   expect(readFileSync(join(cwd, "bundle.json")).equals(builtInBundle())).toBe(true);
   writeQualification(join(cwd, "qualification.json"), builtInBundle());
   await assay("approve", "--key", "keys/owner.pem", "--keys", "keys", "--repository", "acme/server", "--yes");
-  const reference = "node node_modules/assay/dist/programs/reference/main.mjs";
+  const reference = "node 'my tools/lib/node_modules/assay/dist/programs/reference/main.mjs'";
   const locked = "mkdir -p $HOME/a/b; chmod 0 $HOME/a;";
   const flags = ["--approval", "approval.json", "--trust", "keys/owner.pub.pem", "--keys", "keys"];
   const approved = await assay(

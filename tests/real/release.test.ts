@@ -59,6 +59,11 @@ test("1.57.0 passes with live-order failing, which counts when it is required", 
   const shown = await release("1.57.0", "--only", "WS-RE*");
   expectPass(shown);
   expect(failed(shown.json)).toContain("WS-REPLAY-001/live-order");
+  const { stdout } = await assay(["report", "out", "--out", "summary.md"], { cwd: shown.cwd });
+  expect(stdout).toContain("The verdict is pass");
+  expect(readFileSync(join(shown.cwd, "summary.md"), "utf8")).toContain(
+    "assay run --release 1.57.0 --only WS-REPLAY-001\n",
+  );
   const required = await release("1.57.0", "--only", "WS-REPLAY-001", "--require", "WS-REPLAY-001/live-order");
   expect([required.status, failed(required.json)]).toEqual([1, ["WS-REPLAY-001/live-order"]]);
 });

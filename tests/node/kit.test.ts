@@ -1,0 +1,46 @@
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { pack } from "../../dist/owner/pack.js";
+import { assay, CHECKOUT, folder, write } from "../support/cli.ts";
+
+const source = readFileSync(join(CHECKOUT, "contracts/starter/index.ts"), "utf8");
+const lineOf = (text) => source.slice(0, source.indexOf(text)).split("\n").length;
+
+function edited(from, to) {
+  const root = folder();
+  cpSync(join(CHECKOUT, "contracts/starter"), root, { recursive: true });
+  expect(source).toContain(from);
+  write(join(root, "index.ts"), source.replace(from, to));
+  return root;
+}
+
+test.for([
+  ['stage.nonce("text")', "Date.now()", "Date.now differs"],
+  ['stage.nonce("text")', "new Date()", "Date differs"],
+  ['stage.nonce("text")', "Math.random()", "Math.random differs"],
+  ["await feed.close();", "await new Promise((go) => setTimeout(go, 9));", "setTimeout differs"],
+  ['"NOTES-001"', '"Notes-1"', "Notes-1 id: not a scenario id"],
+  ['"survives-restart"', '"Survives"', "NOTES-001/Survives id: not a rule id"],
+  ["[notes] }", "[notes, notes] }", "NOTES-001 is defined twice", '"NOTES-001"'],
+  ['["forgets-notes"]', "[]", "NOTES-001/survives-restart has no wrong case", '"survives-restart"'],
+  ['wrongCases: ["forgets-notes"],', "", "NOTES-001/survives-restart has no wrong case", '"survives-restart"'],
+  ['["announces-nothing"]', "[]", "NOTES-001/completes has no wrong case", '"NOTES-001"'],
+])("%s written as %s is refused with its place", async ([from, to, message, at = from]) => {
+  const root = edited(from, to);
+  await expect(pack(root)).rejects.toThrow(`${root}/index.ts:${lineOf(at)}: ${message}`);
+});
+
+test("a given date, and a clock in a string, are no mistake; and the bytes do not depend on the folder", async () => {
+  const harmless = () => edited('stage.nonce("text")', '[new Date(0), Date.parse("2020"), "Date.now()"]');
+  expect((await pack(harmless())).equals(await pack(harmless()))).toBe(true);
+});
+
+test.for([
+  [["--release", "1.0"], 2, "cannot install that"],
+  [["--fault", "live-reordered"], 64, "forgets-notes"],
+  [["--image", "example.test/notes:1"], 64, "A tag alone"],
+])("with another contract, %s is refused", async ([flags, status, text]) => {
+  const done = await assay(["run", "--contract", join(CHECKOUT, "contracts/starter"), ...flags]);
+  expect([done.status, done.stdout + done.stderr]).toEqual([status, expect.stringContaining(text)]);
+});
