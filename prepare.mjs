@@ -1,7 +1,7 @@
 // npm's `prepare`: builds, also in the clone that `npm install --global GIT_URL` makes.
 import { execSync } from "node:child_process";
-import { chmodSync, cpSync, existsSync, lstatSync, mkdtempSync, realpathSync, renameSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { cpSync, existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
 
 const { npm_config_global: global, npm_config_global_prefix: prefix = "", _PACOTE_NO_PREPARE_: cloned } = process.env;
 
@@ -10,7 +10,7 @@ const { npm_config_global: global, npm_config_global_prefix: prefix = "", _PACOT
  * a link to the clone over the dependencies that it is still unpacking. This builds apart, and replaces the link.
  */
 function mendGlobalInstall(place) {
-  const cwd = mkdtempSync(join(dirname(place), ".assay-"));
+  const cwd = mkdtempSync(join(prefix, "lib", ".assay-"));
   const env = { ...process.env, npm_config_global: "false", npm_config_prefix: cwd, npm_config_include: "" };
   const npm = (args) => execSync(`npm ${args} --ignore-scripts --no-audit --no-fund`, { cwd, env, stdio: "inherit" });
   try {
@@ -18,8 +18,8 @@ function mendGlobalInstall(place) {
     for (const args of ["ci --include=dev", "run build", "ci --omit=dev"]) npm(args);
     cpSync(join(cwd, "dist"), "dist", { recursive: true });
     rmSync(place);
-    renameSync(cwd, place);
-    chmodSync(place, 0o755);
+    mkdirSync(place);
+    for (const name of ["package.json", "dist", "node_modules"]) renameSync(join(cwd, name), join(place, name));
   } finally {
     rmSync(cwd, { recursive: true, force: true });
   }
