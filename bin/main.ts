@@ -35,7 +35,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
 
 const EXAMPLES: Record<string, string[]> = {
   "": ["run --quick", "run --release 1.58.2", "report evidence/RUN_ID --out report.html", "init my-contract"],
-  run: ["run --fault message-is-consent", "run --release latest --only 'WS-*'", "run --git . --commit HEAD"],
+  run: ["run --fault legacy-drops-event", "run --release latest --only 'WS-*'", "run --git . --commit HEAD"],
   judge: ["judge evidence/RUN_ID --trust evidence/RUN_ID/owner.pub.pem"],
   report: ["report evidence/RUN_ID --out report.html", "report evidence/RUN_ID --out junit.xml"],
   diff: ["diff evidence/ONE_RUN evidence/ANOTHER"],

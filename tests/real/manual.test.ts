@@ -65,7 +65,9 @@ test("every other command in the docs and in the help has only flags that exist"
   const texts = pages.flatMap(blocksOf).flatMap(({ language, text }) => (language === "sh" ? text : []));
   const helps = new Map();
   for (const { command } of texts.flatMap(commandsIn)) {
-    for (const [, name, rest] of command.matchAll(/\bassay +((?:automation |runs (?=release))?[a-z]+)\b([^&|]*)/g)) {
+    for (const [, name, rest] of command.matchAll(
+      /(?:^|&& |npx |-u assay )assay +((?:automation |runs (?=release))?[a-z]+)\b([^&|]*)/g,
+    )) {
       if (!helps.has(name)) helps.set(name, (await sh(`assay ${name} --help`)).stdout);
       const [flags, examples = ""] = helps.get(name).split("Examples:");
       for (const flag of `${rest} ${examples}`.match(/ --[a-z-]+/g) ?? []) expect(flags, command).toContain(flag);
