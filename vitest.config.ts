@@ -1,11 +1,23 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
 // Tests import `dist`, so they test what is shipped, as Node loads it.
 const shared = { server: { deps: { external: [/\/dist\//] } }, setupFiles: ["tests/support/setup.ts"] };
 
+/** The slowest files begin first, so that no worker is left alone with one at the end. */
+const SLOWEST = ["release", "daily", "contract", "commit", "service", "gate", "manual", "successor"];
+
+class SlowestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => [...SLOWEST, ""].findIndex((name) => moduleId.endsWith(`${name}.test.ts`));
+    return files.toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     maxWorkers: 3,
+    sequence: { sequencer: SlowestFirst },
     projects: [
       {
         test: {

@@ -32,6 +32,8 @@ interface Step {
 
 function lines(id: string, { first, last, before, after, skipped }: Found, steps: readonly Step[]): string[] {
   if (after === "blocked") return [`${id} could not be judged at two places, so there is nothing to compare.`];
+  if (!first && skipped.length > 0)
+    return [`${id} gives ${before} at the outermost that could be judged. These were blocked: ${skipped.join(", ")}`];
   if (!first) return [`${id} gives ${before} at both ends.`];
   const [a, b] = [last, first].map((end) => steps.findLast(({ revision }) => revision === end)?.evidence ?? "");
   return [
@@ -77,7 +79,7 @@ async function bisect(id: string, options: Options, interrupt: AbortSignal): Pro
     .finally(() => progress.stop());
   if (options.json) printJson({ rule: id, ...found, steps });
   else print("", ...lines(id, found, steps));
-  process.exitCode = found.first ? EXIT.pass : found.after === "blocked" ? EXIT.blocked : EXIT.fail;
+  process.exitCode = found.first ? EXIT.pass : found.skipped.length > 0 ? EXIT.blocked : EXIT.fail;
 }
 
 export function define(command: Command, interrupt: AbortSignal): void {

@@ -54,13 +54,14 @@ export async function withReference(
   bundle: Buffer,
 ): Promise<CandidateSpec> {
   if (spec.kind !== "reference") return spec;
+  const folder = await referenceFor(options, bundle);
   const known = options.contract ? Object.fromEntries(wrongCasesOf(bundle).map((name) => [name, ""])) : FAULTS;
   const unknown = spec.faults.find((name) => !Object.hasOwn(known, name));
   if (unknown !== undefined) {
     const list = Object.entries(known).map(([name, effect]) => `  ${name.padEnd(28)}${effect}`.trimEnd());
     throw new UsageError(`--fault ${unknown} is no fault of the reference server. There are:\n${list.join("\n")}`);
   }
-  return { ...spec, folder: await referenceFor(options, bundle) };
+  return { ...spec, folder };
 }
 
 function sessionKey(): string | undefined {

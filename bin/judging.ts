@@ -46,7 +46,7 @@ export function readingOptions(command: Command): Command {
     .option("--bundle <FILE>", BUNDLE, nonEmpty);
 }
 
-/** With `ownKey`, a self-approved run is held against the key that came with it. No other run is. */
+/** With `ownKey` and no `--trust`, a self-approved run is held against the key that came with it. No other run is. */
 export async function judgePath(
   path: string,
   options: JudgingOptions,
@@ -54,10 +54,10 @@ export async function judgePath(
 ): Promise<Judged & { evidence: Evidence; owners: KeyObject[] }> {
   const evidence = await readEvidence(path);
   const trusted = await readTrust(options.trust ?? []);
-  const pem = ownKey ? evidence.get(FILES.ownerKey) : undefined;
+  const pem = ownKey && trusted.length === 0 ? evidence.get(FILES.ownerKey) : undefined;
   const own = pem && orBlock("trust-unusable", `${path} has a damaged key`, () => parsePublicKey(String(pem)));
   const [claimed] = own ? await openAll("approval", [String(evidence.get(FILES.approval))], [own]) : [];
-  const owners = own && claimed?.predicate.selfApproved !== false ? [...trusted, own] : trusted;
+  const owners = own && claimed?.predicate.selfApproved !== false ? [own] : trusted;
   if (owners.length === 0) throw new UsageError(`${path} is of an approved run. Name its owner's key with --trust.`);
 
   const current = options.current ? await readApproval(options.current, owners) : undefined;

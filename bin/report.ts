@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { extname } from "node:path";
+import { dirname, extname } from "node:path";
 import { type Command, Option } from "commander";
 import { UsageError } from "../evidence-schema/blocked.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
@@ -24,6 +24,7 @@ export function define(command: Command): void {
       const { out, format = BY_EXTENSION[extname(out).toLowerCase()] ?? "html" } = options;
       if (existsSync(out) && !(statSync(out).isFile() && A_REPORT.test(readFileSync(out).toString("utf8", 0, 1000))))
         throw new UsageError(`${out} exists, and is no report. Name another with --out.`);
+      if (!existsSync(dirname(out))) throw new UsageError(`There is no folder ${dirname(out)} for the report.`);
       const { owners, ...judged } = await judgePath(path, options, true);
       replaceFile(out, FORMATS[format](await subjectOf(judged, owners)));
       print(`The verdict is ${judged.verdict.result}. The report is in ${out}`);

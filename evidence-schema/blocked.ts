@@ -13,6 +13,7 @@ export const ADVICE = {
   "commit-unknown": "Name a commit, branch or tag that the repository has.",
   "merge-conflict": "Merge the base into the branch, or rebase it, and push again.",
   "python-missing": "Run `uv python install 3.12`, or name an interpreter in UV_PYTHON.",
+  "recipe-missing": "Add `python` to the recipe, or `npm` for --release. --command and --image need neither.",
   "release-unknown": "Name a published version, or use `--release latest`.",
   "fetch-failed":
     "Check the source's name, and that this machine reaches it. For an index behind a private CA, set UV_SYSTEM_CERTS=1.",
@@ -83,7 +84,8 @@ export const ADVICE = {
   "history-unproven":
     "Restore that attempt's evidence and run `assay publish RUN`, or have the owner sign `assay waive RUN`.",
   // A rule could not be judged.
-  "not-observed": "Mend what stopped the scenario, then run again.",
+  "not-observed":
+    "Mend what stopped the scenario, then run again. If nothing did, check the labels that the rule reads.",
   "contract-error": "This is a bug in the contract, not in the candidate. Report it to the contract's owner.",
 } as const;
 

@@ -45,7 +45,7 @@ export type Launch = z.infer<typeof Launch>;
 
 export function pythonOf({ python }: Launch): NonNullable<Launch["python"]> {
   if (python) return python;
-  throw new Blocked("candidate-absent", "The contract's launch recipe cannot install that. Use --command or --image.");
+  throw new Blocked("recipe-missing", "The contract's launch recipe has no `python`, and so cannot install that.");
 }
 
 export const RuleSpec = z.object({

@@ -11,7 +11,9 @@ const MARK = "$outside$";
 
 /** The compiler marks each use of these globals, so that one in a string or a comment is not taken for one. */
 export function clocks(sources: Sources): string[] {
-  const define = Object.fromEntries(OUTSIDE.map((name) => [name, MARK + name]));
+  const define = Object.fromEntries(
+    OUTSIDE.flatMap((name) => [name, `globalThis.${name}`].map((use) => [use, MARK + name])),
+  );
   return [...sources].flatMap(([file, text]) => {
     const { code, map } = transformSync(text, { loader: "ts", define, sourcemap: true });
     const places = new SourceMap(JSON.parse(map));
@@ -26,12 +28,14 @@ export function clocks(sources: Sources): string[] {
   });
 }
 
-function linesWith(sources: Sources, word: string): string[] {
+export function linesWhere(sources: Sources, holds: (line: string) => boolean): string[] {
   return [...sources].flatMap(([file, text]) =>
-    text
-      .split("\n")
-      .flatMap((line, index) => ([...`"'\``].some((q) => line.includes(q + word + q)) ? `${file}:${index + 1}` : [])),
+    text.split("\n").flatMap((line, index) => (holds(line) ? `${file}:${index + 1}` : [])),
   );
+}
+
+function linesWith(sources: Sources, word: string): string[] {
+  return linesWhere(sources, (line) => ['"', "'", "`"].some((quote) => line.includes(quote + word + quote)));
 }
 
 /** Where a scenario's id or a rule's name is written. Several scenarios may have a rule of one name, so its own file comes first. */
@@ -59,6 +63,11 @@ export function flaws(sources: Sources, manifest: unknown): string[] {
     const own = issues.filter(({ id }) => !issues.some((other) => id.startsWith(`${other.id}/`)));
     return own.map(({ id, text }) => `${id ? placeOf(sources, id) : [...sources.keys()][0]}: ${text}`);
   }
+  const unknown = JSON.stringify(parsed.data.launch).match(
+    /\{\{(?!(port|data|storage|(session|storage|provider)-key|provider-url)\}\})[\w-]+\}\}/,
+  )?.[0];
+  if (unknown)
+    return [`${linesWhere(sources, (line) => line.includes(unknown)).join(", ")}: ${unknown} is no placeholder.`];
   return rulesOf(parsed.data).flatMap(({ id, wrongCases }) => {
     const field = id.endsWith("/completes") ? "the scenario's stoppedBy" : "its wrongCases";
     const advice = `Name a fault of the reference server in ${field}.`;

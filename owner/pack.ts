@@ -7,7 +7,7 @@ import { build, type Plugin } from "esbuild";
 import { EXPORTS } from "../contracts/kit/program.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import { Bundle } from "../evidence-schema/manifest.ts";
-import { clocks, flaws } from "./mistakes.ts";
+import { clocks, flaws, linesWhere, type Sources } from "./mistakes.ts";
 
 const PERMISSIONS = process.allowedNodeEnvironmentFlags.has("--permission")
   ? "--permission"
@@ -26,7 +26,7 @@ const READER = `
  * The manifest is what the contract's code says of itself, and nobody has approved that code yet.
  * So it runs in a process that has no environment, and may read no file and start no other.
  */
-function manifestOf(code: string): unknown {
+function manifestOf(code: string, sources: Sources): unknown {
   const args = [PERMISSIONS, "--no-warnings", "--disallow-code-generation-from-strings", "--eval", READER];
   const { status, stdout, stderr } = spawnSync(process.execPath, args, {
     input: code,
@@ -35,8 +35,12 @@ function manifestOf(code: string): unknown {
     timeout: 20_000,
     maxBuffer: 2 ** 24,
   });
-  if (status !== 0)
-    throw new Error(`its code does not load: ${/^\w*Error\b.*/m.exec(stderr)?.[0] ?? "it did not finish"}`);
+  if (status !== 0) {
+    const error = /^\w*Error\b.*/m.exec(stderr)?.[0] ?? "it did not finish";
+    const name = /(\w+) is not (defined|a function)/.exec(error)?.[1];
+    const [place] = name ? linesWhere(sources, (line) => new RegExp(`\\b${name}\\b`).test(line)) : [];
+    throw new Error(`${place ? `${place}: ` : ""}its code does not load: ${error}`);
+  }
   if (stdout.trim() === "null") throw new Error("index.ts must have `export default contract({ … })`");
   return JSON.parse(stdout);
 }
@@ -90,7 +94,7 @@ export async function pack(folder: string): Promise<Buffer> {
   const own = Object.keys(metafile.inputs).filter((path) => !/^(kit:|\.\.)/.test(path));
   const sources = new Map(own.reverse().map((path) => [join(folder, path), readFileSync(join(root, path), "utf8")]));
   refuse(clocks(sources));
-  const manifest = manifestOf(code);
+  const manifest = manifestOf(code, sources);
   refuse(flaws(sources, manifest));
   return Buffer.from(canonicalJson(Bundle.parse({ format: "assay.bundle/1", kit: 1, manifest, code })));
 }

@@ -1,7 +1,8 @@
 /** JUnit XML. A skip would read as harmless, so `blocked` is an error. */
 import type { Blocker, RuleVerdict } from "../evidence-schema/verdict.ts";
 import type { Subject } from "./html.ts";
-import { plain } from "./text.ts";
+import { facts } from "./summary.ts";
+import { count, plain } from "./text.ts";
 
 interface Case {
   readonly name: string;
@@ -38,7 +39,7 @@ function counts(cases: readonly Case[]): string {
   return `tests="${cases.length}" failures="${of("failure")}" errors="${of("error")}" skipped="0"`;
 }
 
-function suite([name, cases]: readonly [string, Case[]]): string[] {
+function suite([name, cases]: readonly [string, readonly Case[]]): string[] {
   const elements = cases.map(({ outcome, message, lines, ...test }) => {
     const open = `${outcome}${outcome === "system-out" ? "" : ` message="${xml(message)}"`}`;
     const inner = outcome ? `<${open}>${lines.map(xml).join("\n")}</${outcome}>` : "";
@@ -51,12 +52,20 @@ export function renderJunit({ verdict, rerun }: Subject): string {
   // What was observed in a blocked run is no failure of the candidate's.
   const unproven = (each: Case): Case =>
     verdict.result === "blocked" && each.outcome === "failure" ? { ...each, outcome: "error" } : each;
+  // A reader of test names alone must still see that a run proves less than it seems to.
+  const limits = [
+    verdict.selfApproved && "self-approved",
+    verdict.omitted.length > 0 && `${count(verdict.omitted.length, "scenario")} left out`,
+  ];
+  const name = [verdict.result, ...limits].filter(Boolean).join(", ");
+  const told = facts(verdict).flatMap(([fact, value]) => (value ? `${fact}: ${value}` : []));
+  const about: Case = { name, outcome: "system-out", message: "", lines: told };
   const suites = [
-    ["run", verdict.blockers.map(blockerCase)] as const,
+    ["run", [about, ...verdict.blockers.map(blockerCase)]] as const,
     ...verdict.scenarios.map(
       ({ id, rules }) => [id, rules.map((rule) => unproven(ruleCase(rule, rerun[id])))] as const,
     ),
-  ].filter(([, cases]) => cases.length > 0);
+  ];
   const all = suites.flatMap(([, cases]) => cases);
   const lines = [`<testsuites name="assay" ${counts(all)}>`, ...suites.flatMap(suite), "</testsuites>"];
   return `<?xml version="1.0" encoding="UTF-8"?>\n${lines.join("\n")}\n`;

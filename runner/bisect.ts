@@ -18,7 +18,7 @@ export interface Found {
   readonly last: string | null;
   readonly before: Result;
   readonly after: Result;
-  /** Blocked ones between `last` and `first`. The change may have come with any of them. */
+  /** Blocked ones between `last` and `first`, or with no `first`, at the ends. A change may have come with any of them. */
   readonly skipped: string[];
 }
 
@@ -36,8 +36,10 @@ export async function search(line: readonly string[], tryAt: (revision: string) 
   };
   let [last, before] = await end(() => open.shift());
   let [first, after] = await end(() => open.pop());
-  if (last === null || first === null || before === after)
-    return { first: null, last: null, before, after, skipped: [] };
+  if (last === null || first === null || before === after) {
+    const skipped = line.filter((revision) => revision !== last && revision !== first && !open.includes(revision));
+    return { first: null, last: null, before, after, skipped };
+  }
   while (open.length > 0) {
     const middle = Math.floor(open.length / 2);
     const [revision = ""] = open.splice(middle, 1);

@@ -38,12 +38,14 @@ export function reruns({ verdict, out = "EVIDENCE", flags = [] }: Judged): Recor
   const usualBundle = bundle === sha256(builtInBundle()) || has("--contract", "--bundle", "--terms");
   const usualSettings = configuration === sha256(canonicalJson(Configuration.parse({}))) || has("--config", "--terms");
   const settings = join(existsSync(join(out, FILES.configuration)) ? out : "EVIDENCE", FILES.configuration);
-  const terms = [
-    ...flags,
-    ...(usualBundle ? [] : ["--bundle", stored(bundle)]),
-    ...(usualSettings ? [] : ["--config", settings]),
-  ];
   const bytes = findBundle(bundle);
+  // Another contract's reference server is in its folder, which the evidence does not name.
+  const [name, own] = [bytes, builtInBundle()].map((each) => each && parseBundle(each).manifest.name);
+  const contract =
+    verdict.candidate?.kind === "reference" && name !== own
+      ? ["--contract", "CONTRACT_FOLDER"]
+      : ["--bundle", stored(bundle)];
+  const terms = [...flags, ...(usualBundle ? [] : contract), ...(usualSettings ? [] : ["--config", settings])];
   const proposed = (bytes ? rulesOf(parseBundle(bytes).manifest) : []).filter(({ status }) => status === "proposed");
   return Object.fromEntries(
     unwell.map(({ id, rules }) => {

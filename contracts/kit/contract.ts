@@ -1,5 +1,5 @@
 import type { Launch, RuleSpec, ScenarioSpec } from "../../evidence-schema/manifest.ts";
-import { findingOf, HOLDS } from "./finding.ts";
+import { findingOf } from "./finding.ts";
 import { Observed } from "./observed.ts";
 import type { Program } from "./program.ts";
 import type { Scenario } from "./scenario.ts";
@@ -46,14 +46,17 @@ export function contract({ name, version, launch, scenarios }: Contract): Progra
         .first(0, (entry) => entry.kind === "begin" || undefined)
         .then(() => scenario.drive(new Stage(timeline)))
         .then(
-          () => timeline.end(HOLDS),
+          () => timeline.complete(),
           (error: unknown) => timeline.end(findingOf(error)),
         );
       return timeline;
     },
     check(id, observations) {
       try {
-        return named(checks, id).check(new Observed(observations));
+        const finding = named(checks, id).check(new Observed(observations));
+        if (!(finding instanceof Promise)) return finding;
+        finding.catch(() => {});
+        throw new Error("check must not be async");
       } catch (error) {
         return findingOf(error);
       }

@@ -25,6 +25,15 @@ export function each<T>(items: readonly T[], check: (item: T, index: number) => 
   return HOLDS;
 }
 
+/** The order of an object's members means nothing. What JSON cannot show would look equal to much else. */
+function canonical(value: unknown): string {
+  return JSON.stringify(value, (_key, inner: unknown) => {
+    if (inner instanceof Set || inner instanceof Map) throw new Error("equal takes JSON values, not a Set or a Map");
+    if (typeof inner !== "object" || inner === null || Array.isArray(inner)) return inner;
+    return Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
+}
+
 /** Holds when the value is one of those allowed. It reads as "expected WHAT ALLOWED, got VALUE". */
 export function equal(
   what: string,
@@ -32,7 +41,8 @@ export function equal(
   ...allowed: unknown[]
 ): Finding {
   const show = (value: unknown): string => clip(JSON.stringify(value) ?? "none");
-  if (allowed.some((value) => JSON.stringify(value) === JSON.stringify(seen.value))) return HOLDS;
+  if (typeof seen?.at !== "number") throw new Error(`equal("${what}") needs a value with its place: { value, at }`);
+  if (allowed.some((value) => canonical(value) === canonical(seen.value))) return HOLDS;
   return broken(`${what} ${allowed.map(show).join(" or ")}`, show(seen.value), seen.at);
 }
 

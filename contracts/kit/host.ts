@@ -3,11 +3,11 @@ import { setImmediate } from "node:timers/promises";
 import { compileFunction } from "node:vm";
 import { inflateRawSync } from "node:zlib";
 import { Ajv } from "ajv";
-import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
+import { Blocked, messageOf, orBlock } from "../../evidence-schema/blocked.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { type Manifest, parseBundle } from "../../evidence-schema/manifest.ts";
-import { type Entry, scenarioOf } from "../../evidence-schema/record.ts";
+import { Action, type Entry, scenarioOf } from "../../evidence-schema/record.ts";
 import { type Ending, EXPORTS, type Host, type Performance, type Program } from "./program.ts";
 import type { Validate } from "./schema.ts";
 
@@ -62,7 +62,13 @@ export class Player {
     { deadlines }: Configuration,
     submit: Host["submit"],
   ) {
-    this.host = { waitMs: deadlines.wait * 1000, validate, submit };
+    // The gateway would refuse it too, but would take the contract's mistake for the verifier's.
+    const checked: Host["submit"] = (action, pauseMs) => {
+      const { error } = Action.safeParse(action);
+      if (error) throw new Error(`the step "${action.label}" is malformed: ${messageOf(error)}`);
+      submit(action, pauseMs);
+    };
+    this.host = { waitMs: deadlines.wait * 1000, validate, submit: checked };
   }
 
   async feed(entry: Entry): Promise<void> {

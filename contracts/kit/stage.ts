@@ -64,6 +64,7 @@ export class Stage {
 
   /** The reply's body. Another status, or a body that breaks the schema, stops the scenario. */
   async json<T>(label: string, request: HttpRequest, status: number, schema: Schema<T>): Promise<Seen<T>> {
+    if (!Number.isInteger(status)) throw new Error(`the status of "${label}" must be a number`);
     return this.read(request, await this.request(label, request), status, schema);
   }
 
@@ -193,7 +194,10 @@ export class Stage {
 
   /** Kills the server's whole process tree and starts it on the same storage, once no other scenario is under way. */
   async restart(...whileDown: FileEdit[]): Promise<void> {
-    await this.control({ kind: "restart", label: "controller", ...(whileDown.length > 0 && { whileDown }) });
+    const done = this.control({ kind: "restart", label: "controller", ...(whileDown.length > 0 && { whileDown }) });
+    this.timeline.restarting = true;
+    await done;
+    this.timeline.restarting = false;
   }
 
   private async exchange(

@@ -4,7 +4,7 @@
  */
 import type { Action, Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
-import { broken, findingOf } from "./finding.ts";
+import { broken, findingOf, HOLDS } from "./finding.ts";
 import type { Ending, Host, Performance } from "./program.ts";
 
 type Without<Union, Key extends string> = Union extends unknown ? Omit<Union, Key> : never;
@@ -32,6 +32,7 @@ export class Timeline implements Performance {
   /** Each gives true when it needs no more entries. */
   private readonly waiters = new Set<(entry: Entry) => boolean>();
   private steps = 0;
+  restarting = false;
 
   constructor(
     readonly scenario: string,
@@ -61,6 +62,13 @@ export class Timeline implements Performance {
     return new Promise(() => {});
   }
 
+  /** A step that nobody waited for would pass without having been looked at. */
+  complete(): Promise<never> {
+    return this.end(
+      this.waiters.size > 0 ? findingOf(new Error("drive ended before one of its steps: await each")) : HOLDS,
+    );
+  }
+
   /** Gives the value of `work`, or ends the scenario if it throws. */
   async guard<T>(work: () => T): Promise<T> {
     try {
@@ -72,6 +80,7 @@ export class Timeline implements Performance {
 
   /** Resolves once the gateway has recorded the action, so that no deadline runs while the verifier is on its way. */
   act(intent: Intent, pauseMs = 0): Promise<Taken> {
+    if (this.restarting) return this.end(findingOf(new Error(`"${intent.label}" began during a restart: await that`)));
     const step = this.submit(intent, pauseMs);
     return this.first(this.entries.length, (entry) =>
       "step" in entry && entry.step === step
@@ -112,8 +121,7 @@ export class Timeline implements Performance {
   }
 
   private submit(intent: Intent, pauseMs: number): number {
-    const step = this.steps++;
-    if (!this.ending) this.host.submit({ ...intent, scenario: this.scenario, step }, pauseMs);
-    return step;
+    if (!this.ending) this.host.submit({ ...intent, scenario: this.scenario, step: this.steps }, pauseMs);
+    return this.steps++;
   }
 }

@@ -10,15 +10,15 @@ function pretty(body: string): string {
   try {
     JSON.parse(body);
   } catch {
-    if (!/^[{[].* more in the evidence\)$/s.test(body)) return body;
+    if (!/^(\{"|\[[{"]).* more in the evidence\)$/s.test(body)) return body;
   }
   // Printing the parsed value would hide a doubled key and round a long number, so the text itself is laid out.
   let depth = 0;
-  return body.replace(/"(?:[^"\\]|\\.)*"?|\{\}|\[\]|[{}[\],:]|\s+/g, (token) => {
+  return body.replace(/"(?:[^"\\]|\\.)*"?|\{\}|\[\]|[{}[\],:]/g, (token) => {
     depth += Number(token === "{" || token === "[") - Number(token === "}" || token === "]");
-    const indent = `\n${"  ".repeat(Math.min(depth, 20))}`;
+    const indent = `\n${"  ".repeat(Math.max(Math.min(depth, 20), 0))}`;
     if (token === "{" || token === "[" || token === ",") return token + indent;
-    return token === "}" || token === "]" ? indent + token : token === ":" ? ": " : token.trim();
+    return token === "}" || token === "]" ? indent + token : token === ":" ? ": " : token;
   });
 }
 

@@ -113,7 +113,7 @@ test("whatever a candidate writes stays inside a code block, and the summary wit
     };
     const causes = Array(length).fill({ code: "start-failed", reason: text });
     const standing = { commit: "", result: "blocked", causes, shown, attempts: Array(length).fill(shown) };
-    const { title, summary } = verdictCheck(standing, { fetch: () => "" }).output;
+    const { title, summary } = verdictCheck(standing, { fetch: () => "", report: () => undefined }).output;
     expect(Buffer.byteLength(summary)).toBeLessThan(65_535);
     expect(summary).toContain("SAID");
     expect(title + summary.replace(/^```text\n(\w[^\n\r]*\n)*```$/gm, "")).not.toMatch(/SAID|```/);

@@ -46,8 +46,9 @@ test("JUnit and Markdown give a failure as one, and a blocked run as an error", 
     report("spoilt", "b.xml"),
     report("spoilt", "b.md"),
   ]);
-  expect(xml).toMatch(/<testsuites name="assay" tests="10" failures="1" errors="0" skipped="0">/);
+  expect(xml).toMatch(/<testsuites name="assay" tests="11" failures="1" errors="0" skipped="0">/);
   expect(xml).toContain(`name="${RULE}"><failure message="expected seq`);
+  expect(xml).toMatch(/name="fail, self-approved, \d+ scenarios left out"/);
   expect(spoilt).toMatch(/failures="0" errors="2" skipped="0">[\s\S]*name="blocked: digest-mismatch"><error /);
   expect(summary).toMatch(/^## assay: Error: blocked[\s\S]*digest-mismatch/);
 });
@@ -61,6 +62,11 @@ test("a report takes no key from evidence that claims an owner's approval, and w
   ]);
   expect([untrusted.status, untrusted.stderr]).toEqual([64, expect.stringContaining("--trust")]);
   expect([clash.status, readFileSync(join(cwd, "my settings.yaml"), "utf8")]).toEqual([64, "deadlines: {wait: 20s}"]);
+});
+
+test("with --trust, a report takes no other key", async () => {
+  const { stdout } = await here("report", "green", "--trust", "red/owner.pub.pem", "--out", "c.xml");
+  expect(stdout).toContain("The verdict is blocked");
 });
 
 test("diff names the rule that changed, and what the runs were given", async () => {
@@ -94,6 +100,7 @@ describe("bisect", () => {
       const first = results.findIndex((result, at) => result !== "blocked" && at >= change);
       expect(found.first).toBe(last < 0 || first < 0 ? null : String(first));
       if (found.first) expect(found.skipped).toEqual(Object.keys(results).slice(last + 1, first));
+      else expect(found.skipped.length > 0).toBe(blocked[0] || blocked.at(-1));
       expect(new Set(tried).size).toBe(tried.length);
       expect(tried.filter((at) => !blocked[at]).length).toBeLessThanOrEqual(8);
     });

@@ -1,8 +1,11 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { equal } from "../../dist/contracts/kit/index.js";
 import { pack } from "../../dist/owner/pack.js";
+import { referenceOf } from "../../dist/runner/contract.js";
 import { assay, CHECKOUT, folder, write } from "../support/cli.ts";
+import { runHere } from "../support/runs.ts";
 
 const source = readFileSync(join(CHECKOUT, "contracts/starter/index.ts"), "utf8");
 const lineOf = (text) => source.slice(0, source.indexOf(text)).split("\n").length;
@@ -22,6 +25,9 @@ test.for([
   ["await feed.close();", "await new Promise((go) => setTimeout(go, 9));", "setTimeout differs"],
   ['"NOTES-001"', '"Notes-1"', "Notes-1 id: not a scenario id"],
   ['"survives-restart"', '"Survives"', "NOTES-001/Survives id: not a rule id"],
+  ['stage.nonce("text")', "globalThis.Date.now()", "Date.now differs"],
+  ['"{{data}}"', '"{{dta}}"', "{{dta}} is no placeholder"],
+  ["= scenario({", "= scenaro({", "its code does not load"],
   ["[notes] }", "[notes, notes] }", "NOTES-001 is defined twice", '"NOTES-001"'],
   ['["forgets-notes"]', "[]", "NOTES-001/survives-restart has no wrong case", '"survives-restart"'],
   ['wrongCases: ["forgets-notes"],', "", "NOTES-001/survives-restart has no wrong case", '"survives-restart"'],
@@ -29,6 +35,29 @@ test.for([
 ])("%s written as %s is refused with its place", async ([from, to, message, at = from]) => {
   const root = edited(from, to);
   await expect(pack(root)).rejects.toThrow(`${root}/index.ts:${lineOf(at)}: ${message}`);
+});
+
+test.for([
+  ['await stage.json("list"', 'stage.json("list"', "await each"],
+  ["await stage.restart()", "stage.restart()", "during a restart"],
+  ['path: "/feed"', 'path: "feed"', 'the step "feed" is malformed'],
+  ["200, Notes", '"200", Notes', "must be a number"],
+  ["check(record)", "async check(record)", "must not be async"],
+  ['record.body("list", Notes),', 'record.body("list", Notes).value,', "with its place"],
+])("%s written as %s blocks the run as the contract's fault", async ([from, to, reason]) => {
+  const root = edited(from, to);
+  const candidate = { kind: "reference", folder: await referenceOf(root), faults: [] };
+  const { verdict } = await runHere({ bundle: await pack(root), only: [], candidate });
+  expect([verdict.result, verdict.blockers[0]]).toMatchObject([
+    "blocked",
+    { code: "contract-error", reason: expect.stringContaining(reason) },
+  ]);
+});
+
+test("equal ignores the order of members, and of nothing else", () => {
+  const same = (value, other) => equal("it", { value, at: 0 }, other).result;
+  expect([same({ a: 1, b: [1, 2] }, { b: [1, 2], a: 1 }), same([1, 2], [2, 1])]).toEqual(["pass", "fail"]);
+  expect(() => same(new Set([1]), new Set([2]))).toThrow("JSON values");
 });
 
 test("a given date, and a clock in a string, are no mistake; and the bytes do not depend on the folder", async () => {

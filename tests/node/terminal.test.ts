@@ -3,7 +3,7 @@ import { blockedVerdict } from "../../dist/evidence-schema/verdict.js";
 import { renderVerdict } from "../../dist/reports/terminal.js";
 import { plainJson } from "../../dist/reports/text.js";
 
-const look = { paint: (_style, text) => text, width: 100 };
+const look = { paint: (_style, text) => text, width: 100, rerun: { "WS-001": "assay run --only WS-001" } };
 const HOSTILE = "\u001b[2J\u009b\u202e\r\nPASS";
 
 test("a failure shows expected, found and its entries, and the candidate's text stays text", () => {
@@ -52,6 +52,7 @@ test("a failure shows expected, found and its entries, and the candidate's text 
           found     \\u001b[2J\\u009b\\u202e\\u000d\\nPASS
           #0 1.25 s  live ← \\u001b[2J\\u009b\\u202e\\u000d\\nPASS
       ? not reached: later, last
+      Rerun: assay run --only WS-001
 
     Candidate  release 1.0.0, sha256 abababababab
     Sandbox    none, and no memory cap
