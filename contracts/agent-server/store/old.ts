@@ -1,5 +1,5 @@
 /** Stores that are planted while the server is down, in the form in which release 1.29.0 wrote them. */
-import { all, equal, type FileEdit, type Scenario, type Stage, scenario } from "../../kit/index.ts";
+import { all, each, equal, type FileEdit, type Scenario, type Seen, type Stage, scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { Chat, get, model, says } from "../client.ts";
 import { history } from "../history.ts";
@@ -104,7 +104,7 @@ async function plant(stage: Stage, repeated: number): Promise<Chat> {
       execution_status: "finished",
       last_user_message_id: eventId("00001"),
     }),
-    ...TURN.map((each, index) => event(each, index, 1)),
+    ...TURN.map((value, index) => event(value, index, 1)),
     event(said("user", "old-note-{{n}}"), TURN.length, repeated),
   );
   return chat;
@@ -131,15 +131,9 @@ export const old: Scenario = scenario({
       ["restart-loses-event"],
       (record) => {
         const { events, end } = history(record, "before");
-        const kinds = {
-          value: events
-            .slice(0, TURN.length)
-            .map(({ event }) => event.id.slice(-1))
-            .join(""),
-          at: end,
-        };
+        const idAt = (index: number): Seen<unknown> => ({ value: events[index]?.event.id, at: end });
         return all(
-          equal("the old events", kinds, "012345"),
+          each(TURN, (_, index) => equal(`as event ${index}`, idAt(index), eventId(`0000${index}`))),
           hasText(record, "saved", "old-question"),
           completesTurn(record, "turn"),
         );
