@@ -23,6 +23,8 @@ export default defineConfig({
         test: {
           ...shared,
           name: "node",
+          // These reach no network, and extra certificates slow the start of every process.
+          env: { NODE_EXTRA_CA_CERTS: "" },
           include: ["tests/node/**/*.test.ts"],
           testTimeout: 60_000,
           hookTimeout: 60_000,

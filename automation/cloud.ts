@@ -1,5 +1,5 @@
 /** The routes of OpenHands Cloud's automation service. */
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked, messageOf, orBlock } from "../evidence-schema/blocked.ts";
 import { call, gist } from "../evidence-schema/http.ts";
 

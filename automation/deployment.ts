@@ -1,6 +1,6 @@
 /** Puts the automation in place, and holds what is there against what was put there. */
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { DAILY } from "../evidence-schema/day.ts";
 import { Digest, sha256 } from "../evidence-schema/digest.ts";

@@ -1,5 +1,5 @@
 /** What the tarball holds. None of it is secret. */
-import { z } from "zod";
+import * as z from "zod";
 
 export const TARBALL = {
   entry: "run.sh",

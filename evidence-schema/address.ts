@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { AddressInfo, Server } from "node:net";
-import { z } from "zod";
+import * as z from "zod";
 
 export const HostPort = z.object({ host: z.string().min(1), port: z.int().min(0).max(65_535) });
 export type HostPort = z.infer<typeof HostPort>;

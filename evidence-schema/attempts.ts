@@ -1,5 +1,5 @@
 /** Reads the attempt log: a chain of entries, each signed by a controller and naming the digest of the one before it. */
-import { z } from "zod";
+import * as z from "zod";
 import { type Cause, messageOf } from "./blocked.ts";
 import { sha256 } from "./digest.ts";
 import { Envelope } from "./envelope.ts";

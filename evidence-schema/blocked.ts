@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 const RUN_AGAIN = "Run again.";
 const USE_THE_ORIGINAL = "Judge the evidence as the controller sealed it, or run again.";

@@ -2,7 +2,7 @@
  * All that shapes a run and is not per-run. Its digest is over RFC 8785 JSON, with the defaults filled in
  * and each amount as a plain number, so `2m` and `120` are the same.
  */
-import { z } from "zod";
+import * as z from "zod";
 
 type Amount = z.ZodPrefault<z.ZodType<number, number | string>>;
 

@@ -3,7 +3,7 @@
  * and whoever records cuts the values out again.
  */
 import { isUtf8 } from "node:buffer";
-import { z } from "zod";
+import * as z from "zod";
 
 export const Content = z.object({
   text: z.string(),

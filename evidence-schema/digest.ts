@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import canonicalize from "canonicalize";
-import { z } from "zod";
+import * as z from "zod";
 
 export const Digest = z.string().regex(/^[0-9a-f]{64}$/, "not a SHA-256 in lowercase hex");
 

@@ -1,6 +1,6 @@
 /** DSSE 1.0 envelopes, signed with Ed25519. */
 import { type KeyObject, sign, verify } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { keyId } from "./keys.ts";
 
 const PAYLOAD_TYPE = "application/vnd.in-toto+json";

@@ -1,7 +1,7 @@
 /** Reads evidence once, into memory, so that nothing can change between its check and its use. */
 import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { z } from "zod";
+import type * as z from "zod";
 import { orBlock } from "./blocked.ts";
 import { FILES } from "./files.ts";
 

@@ -1,5 +1,5 @@
 /** The part of a bundle that is data. The owner and the controller read it, and run none of the bundle's code. */
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked, orBlock } from "./blocked.ts";
 
 export const ScenarioId = z.string().regex(/^[A-Z][A-Z0-9]*(-[A-Z0-9]+)+$/, "not a scenario id such as WS-REPLAY-001");

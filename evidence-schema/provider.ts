@@ -1,5 +1,5 @@
 /** The provider's scripts, its witness, and what it and the controller say to each other. */
-import { z } from "zod";
+import * as z from "zod";
 import { Content } from "./content.ts";
 import { Digest } from "./digest.ts";
 import { ScenarioId } from "./manifest.ts";

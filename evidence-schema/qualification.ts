@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Digest } from "./digest.ts";
 import { type Manifest, RuleId, rulesOf } from "./manifest.ts";
 import { Result } from "./verdict.ts";

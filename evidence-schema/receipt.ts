@@ -1,5 +1,5 @@
 /** Each stage writes a line as it begins and another as it ends, so one that was cut off shows as unknown. */
-import { z } from "zod";
+import * as z from "zod";
 
 export const StageName = z.enum(["fetch", "build", "start", "verify", "export", "clean-up"]);
 export type StageName = z.infer<typeof StageName>;

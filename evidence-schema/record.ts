@@ -1,5 +1,5 @@
 /** The record: one JSON object a line, in the order in which the gateway saw things happen. */
-import { z } from "zod";
+import * as z from "zod";
 import { Content } from "./content.ts";
 import { Digest } from "./digest.ts";
 import { ScenarioId } from "./manifest.ts";

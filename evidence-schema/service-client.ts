@@ -1,5 +1,5 @@
 /** The caller's side of the controller's service. */
-import { z } from "zod";
+import * as z from "zod";
 import type { LogEntry } from "./attempts.ts";
 import { Blocked, Cause, messageOf, orBlock } from "./blocked.ts";
 import { call, gist } from "./http.ts";

@@ -1,5 +1,5 @@
 /** What the controller's service and its callers say to each other. */
-import { z } from "zod";
+import * as z from "zod";
 import type { LogEntry } from "./attempts.ts";
 import { Cause } from "./blocked.ts";
 import { Digest } from "./digest.ts";

@@ -1,6 +1,6 @@
 /** What each role signs: in-toto Statements with assay's own predicates. */
 import type { KeyObject } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked, BlockedCode, Cause, messageOf } from "./blocked.ts";
 import { canonicalJson, Digest, sha256 } from "./digest.ts";
 import { openEnvelope, signEnvelope } from "./envelope.ts";

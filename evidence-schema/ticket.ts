@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** The key travels in a header, so it may cross a network only inside TLS. */
 export function isSafeGateway(address: string): boolean {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ADVICE, BlockedCode, Cause } from "./blocked.ts";
 import { Digest } from "./digest.ts";
 import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";

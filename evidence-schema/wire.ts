@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 
 import { createInterface } from "node:readline";
 import { WebSocket, WebSocketServer } from "ws";
-import type { z } from "zod";
+import type * as z from "zod";
 import { type HostPort, LOOPBACK, listen } from "./address.ts";
 import { messageOf } from "./blocked.ts";
 import { bears } from "./digest.ts";

@@ -1,5 +1,5 @@
 /** The provider's process. It reads its settings as one line of JSON, and prints its addresses as another. */
-import { z } from "zod";
+import * as z from "zod";
 import { HostPort } from "../evidence-schema/address.ts";
 import { parsePrivateKey } from "../evidence-schema/keys.ts";
 import { serveParent } from "../evidence-schema/wire.ts";

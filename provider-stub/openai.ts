@@ -1,7 +1,7 @@
 /** The wire format of OpenAI's chat completions. */
 import type { ServerResponse } from "node:http";
 import { setTimeout } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import type { ModelReply } from "../evidence-schema/provider.ts";
 
 const Request = z.object({ model: z.string(), messages: z.array(z.unknown()), stream: z.boolean().nullish() });

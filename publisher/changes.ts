@@ -1,5 +1,5 @@
 /** What is about to be merged into a branch, and which approval judges it. The service and the publisher each ask GitHub. */
-import { z } from "zod";
+import * as z from "zod";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { GitId } from "../evidence-schema/verdict.ts";
 import { type GitHub, NotFound } from "./github.ts";

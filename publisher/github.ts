@@ -2,7 +2,7 @@
 import type { KeyObject } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { SignJWT } from "jose/jwt/sign";
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked, messageOf, orBlock } from "../evidence-schema/blocked.ts";
 import { call, gist, type Reply } from "../evidence-schema/http.ts";
 import { repositoryKey } from "../evidence-schema/repository.ts";

@@ -1,7 +1,7 @@
 /** What the publisher keeps between rounds. If it is lost, checks are updated again and a notice may repeat. */
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { orBlock } from "../evidence-schema/blocked.ts";
 import { Digest } from "../evidence-schema/digest.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";

@@ -1,5 +1,5 @@
 /** What the publisher reads from the repository, and the one thing that it writes there. */
-import { z } from "zod";
+import * as z from "zod";
 import { GitId } from "../evidence-schema/verdict.ts";
 import { ATTEMPTS, backOff, type GitHub, UnknownOutcome } from "./github.ts";
 

@@ -1,5 +1,5 @@
 /** The record as the rows of a timeline. */
-import type { z } from "zod";
+import type * as z from "zod";
 import { type Evidence, linesOf } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { ModelCall } from "../evidence-schema/provider.ts";

@@ -1,7 +1,7 @@
 /** The build's last step, after `tsc`: the built-in bundle, the programs that a run starts, and the JSON Schemas. */
 import { chmodSync, mkdirSync } from "node:fs";
 import { build } from "esbuild";
-import { z } from "zod";
+import * as z from "zod";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
 import { Bundle } from "../evidence-schema/manifest.ts";

@@ -1,6 +1,6 @@
 /** Reads the YAML configuration. Each mistake is reported with its line. */
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
-import type { z } from "zod";
+import type * as z from "zod";
 import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { readText } from "./inputs.ts";

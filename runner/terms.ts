@@ -1,5 +1,5 @@
 /** Runs on the terms of an approval, without its keys. The digest in a check's address pins them, so the service needs no trust. */
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked, messageOf, orBlock, UsageError } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import { Envelope } from "../evidence-schema/envelope.ts";

@@ -1,6 +1,6 @@
 /** The verifier's process. It gets a ticket, the owner's public key and the place of its bundle, as one line of JSON. */
 import { readFile } from "node:fs/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { parsePublicKey } from "../evidence-schema/keys.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
 import { serveParent } from "../evidence-schema/wire.ts";

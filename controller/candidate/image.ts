@@ -1,7 +1,7 @@
 /** An OCI image, fetched by its digest and unpacked as plain files. Neither step runs any of it. */
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
 import { GitId, type Source } from "../../evidence-schema/verdict.ts";
 import { lastWords } from "../hosting/tail.ts";

@@ -1,5 +1,5 @@
 /** Packages from npm's registry. With scripts and git off, npm runs none of their code, so it needs no sandbox. */
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import { lastWords } from "../hosting/tail.ts";

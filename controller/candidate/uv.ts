@@ -1,5 +1,5 @@
 /** What the controller asks of uv outside the sandbox. None of it runs a package's code. */
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import { lastWords } from "../hosting/tail.ts";

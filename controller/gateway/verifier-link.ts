@@ -1,7 +1,7 @@
 /** The one connection that a ticket opens. Actions come in on it, and the record goes out. */
 import { once } from "node:events";
 import { type RawData, WebSocket } from "ws";
-import type { z } from "zod";
+import type * as z from "zod";
 import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
 import { Action, Claim } from "../../evidence-schema/record.ts";
 import type { Run } from "../run.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer, type Server } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
-import { z } from "zod";
+import * as z from "zod";
 import { HostPort } from "../../evidence-schema/address.ts";
 
 export const Address = z.union([z.object({ path: z.string() }), HostPort]);

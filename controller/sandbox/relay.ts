@@ -3,7 +3,7 @@
  * the sandbox proper, which can see neither this process nor those sockets. When it ends, the sandbox does.
  */
 import { spawn } from "node:child_process";
-import { z } from "zod";
+import * as z from "zod";
 import { Address, forward } from "./forward.ts";
 
 const Settings = z.object({ forwards: z.array(z.tuple([Address, Address])), seconds: z.number() });

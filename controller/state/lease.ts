@@ -3,7 +3,7 @@ import type { KeyObject } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf } from "../../evidence-schema/blocked.ts";
 import { replaceFile } from "../../evidence-schema/disk.ts";
 import { RunRef } from "../../evidence-schema/statements.ts";

@@ -1,6 +1,6 @@
 /** The service's queue. Each change is on disk before anyone hears of it. */
 import { existsSync, readFileSync } from "node:fs";
-import { z } from "zod";
+import * as z from "zod";
 import { Blocked, type Cause, orBlock } from "../../evidence-schema/blocked.ts";
 import { Digest } from "../../evidence-schema/digest.ts";
 import { replaceFile } from "../../evidence-schema/disk.ts";

@@ -2,7 +2,7 @@
 
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { z } from "zod";
+import * as z from "zod";
 import { RunFolder } from "../../controller/state/run-folder.ts";
 import { Blocked, type BlockedCode, causeOf, orBlock, UsageError } from "../../evidence-schema/blocked.ts";
 import { bears } from "../../evidence-schema/digest.ts";

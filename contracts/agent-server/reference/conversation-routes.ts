@@ -1,6 +1,6 @@
 /** The routes under one conversation's path. */
 import { randomUUID } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { pause, reject, say, start } from "./agent.ts";
 import { Conversation, conversations } from "./conversation.ts";
 import { type Fault, faulty } from "./faults.ts";

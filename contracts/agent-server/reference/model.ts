@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { json } from "node:stream/consumers";
-import { z } from "zod";
+import * as z from "zod";
 import { faulty } from "./faults.ts";
 import type { Llm, ToolCall } from "./formats.ts";
 

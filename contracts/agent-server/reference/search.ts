@@ -1,5 +1,5 @@
 /** Searches and counts, of events and of conversations. */
-import { z } from "zod";
+import * as z from "zod";
 import { type Conversation, conversations } from "./conversation.ts";
 import { faulty } from "./faults.ts";
 import type { Event } from "./formats.ts";

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
-import { z } from "zod";
+import * as z from "zod";
 import { say } from "./agent.ts";
 import { Conversation, conversations } from "./conversation.ts";
 import { conversationRoute, NOT_FOUND, type Reply } from "./conversation-routes.ts";

@@ -1,7 +1,7 @@
 /** Loads the conversations at the start, and settles the runs that a kill cut short. */
 import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { endPending, start } from "./agent.ts";
 import { Conversation, conversations } from "./conversation.ts";
 import { environment } from "./environment.ts";

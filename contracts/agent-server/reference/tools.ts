@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { z } from "zod";
+import * as z from "zod";
 import { type Conversation, conversations } from "./conversation.ts";
 import { faulty } from "./faults.ts";
 import type { ToolCall } from "./formats.ts";
