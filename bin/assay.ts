@@ -24,7 +24,8 @@ if (conducts) {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort(signal));
 }
 
-const { main } = await import("./main.ts");
+const bundled = new URL("../programs/commands/main.js", import.meta.url);
+const { main }: typeof import("./main.ts") = await import(bundled.href);
 const status = await main(process.argv, interrupt.signal);
 // A daemon that escaped the clean-up may hold one of our pipes open, so the exit does not wait for them.
 process.stdout.write("", () =>

@@ -1,6 +1,7 @@
 /** The build's last step, after `tsc`: the built-in bundle, the programs that a run starts, and the JSON Schemas. */
-import { chmodSync, mkdirSync } from "node:fs";
-import { build } from "esbuild";
+import { chmodSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { relative } from "node:path";
+import { build, type Plugin } from "esbuild";
 import * as z from "zod";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
@@ -37,6 +38,29 @@ await build({
   entryPoints: ["reports/page/main.ts", "reports/page/style.css"],
   outdir: built("reports/page"),
   bundle: true,
+});
+
+/** Code that finds a file beside itself must go on looking beside its compiled source. */
+const sameHome: Plugin = {
+  name: "same-home",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      const own = `new URL("../../${relative(built(".."), path)}", import.meta.url)`;
+      return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", own), loader: "ts" };
+    }),
+};
+
+// Loading hundreds of small files would double the time that a command takes to start. Each still loads only its own parts.
+rmSync(built("programs/commands"), { recursive: true, force: true });
+await build({
+  ...ONE_FILE,
+  absWorkingDir: built(".."),
+  entryPoints: ["bin/main.ts", "runner/service/worker.ts"],
+  entryNames: "[name]",
+  outdir: built("programs/commands"),
+  splitting: true,
+  external: ["esbuild"],
+  plugins: [sameHome],
 });
 
 const formats = {

@@ -24,7 +24,7 @@ export class Lane {
     const ownCache = join(cache(), "service");
     const env = { ...process.env, ASSAY_CACHE: ownCache };
     const stdio: ("ignore" | "ipc")[] = ["ignore", "ignore", "ignore", "ipc"];
-    const worker = fork(built("runner/service/worker.js"), { env, stdio, detached: true });
+    const worker = fork(built("programs/commands/worker.js"), { env, stdio, detached: true });
     this.worker = worker;
     let blockers: Cause[] | undefined;
     let timer: NodeJS.Timeout | undefined;

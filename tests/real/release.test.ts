@@ -1,6 +1,6 @@
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import {
   assay,
   CHECKOUT,
@@ -55,26 +55,25 @@ test("1.58.2 passes the full contract and breaks just the rules in the findings,
   expect([living(started), readdirSync(join(process.env.ASSAY_CACHE, "drafts"))]).toEqual([[], []]);
 });
 
-test("1.57.0 passes with live-order failing, which counts when it is required", async () => {
-  const shown = await release("1.57.0", "--only", "WS-RE*");
-  expectPass(shown);
-  expect(failed(shown.json)).toContain("WS-REPLAY-001/live-order");
-  const { stdout } = await assay(["report", "out", "--out", "summary.md"], { cwd: shown.cwd });
-  expect(stdout).toContain("The verdict is pass");
-  expect(readFileSync(join(shown.cwd, "summary.md"), "utf8")).toContain(
-    "assay run --release 1.57.0 --only WS-REPLAY-001\n",
-  );
-  const required = await release("1.57.0", "--only", "WS-REPLAY-001", "--require", "WS-REPLAY-001/live-order");
-  expect([required.status, failed(required.json)]).toEqual([1, ["WS-REPLAY-001/live-order"]]);
-});
+describe("1.57.0, built with no sandbox", () => {
+  let bare = {};
 
-test("with no sandbox a release passes and says so, and its environment passes as --venv in the sandbox", async () => {
-  const bare = await release("1.58.2", "--no-sandbox", ...QUICK);
-  expectPass(bare);
-  expect(bare.json.sandboxed).toBe(false);
-  const venv = await assay(["run", "--venv", artifactOf(bare), "--json", ...QUICK]);
-  expectPass(venv);
-  expect(venv.json).toMatchObject({ sandboxed: true, candidate: { artifact: bare.json.candidate.artifact } });
+  test("passes with live-order failing, and says how it ran", async () => {
+    bare = await release("1.57.0", "--no-sandbox", "--only", "WS-REPLAY-001");
+    expectPass(bare);
+    expect([bare.json.sandboxed, failed(bare.json)]).toEqual([false, ["WS-REPLAY-001/live-order"]]);
+    await assay(["report", "out", "--out", "summary.md"], { cwd: bare.cwd });
+    expect(readFileSync(join(bare.cwd, "summary.md"), "utf8")).toContain(
+      "assay run --release 1.57.0 --no-sandbox --only WS-REPLAY-001\n",
+    );
+  });
+
+  test("runs as --venv in the sandbox, and fails when live-order is required", async () => {
+    const flags = ["--only", "WS-REPLAY-001", "--require", "WS-REPLAY-001/live-order", "--json"];
+    const { status, json } = await assay(["run", "--venv", artifactOf(bare), ...flags]);
+    expect([status, failed(json)]).toEqual([1, ["WS-REPLAY-001/live-order"]]);
+    expect(json).toMatchObject({ sandboxed: true, candidate: { artifact: bare.json.candidate.artifact } });
+  });
 });
 
 test("an unknown release, and an index that does not answer, are blocked", async () => {

@@ -125,7 +125,7 @@ test("with the route shown healthy from inside, a server that never calls the mo
   const run = await assay(sandboxed(`NODE_OPTIONS=--require=./deaf.cjs ${SERVE}`, ...QUICK), { cwd });
   expect([run.status, failed(run.json)]).toEqual([1, ["LEGACY-EVENTS-001/completes"]]);
   expectBlocked(
-    await assay(sandboxed(SERVE, "--provider-url", `http://127.0.0.1:${await freePort()}`)),
+    await assay(sandboxed(SERVE, "--provider-url", `http://127.0.0.1:${await freePort()}`, ...QUICK)),
     "provider-unreachable",
   );
 });

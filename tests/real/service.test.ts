@@ -139,7 +139,7 @@ describe("an operator", () => {
     const kept = () => readdirSync(join(it.controller.cwd, "home/runs", json.run));
     expect(kept()).toContain("storage");
     await it.operate("runs", "release", json.run);
-    expect(kept()).toEqual(["evidence.tar.gz"]);
+    expect(kept()).toEqual(["evidence.tar.gz", `report-${json.seal}.html.gz`]);
   });
 
   test("cannot retry a failure until it is green, unless the owner waives it", async () => {
