@@ -170,6 +170,7 @@ test("the time to live holds even when the controller is frozen", async () => {
     "--ticket",
     join(folder(), "ticket.json"),
     "--json",
+    ...QUICK,
     ...configured("deadlines: { run: 12s }"),
   ]);
   await run.says("assay verify");

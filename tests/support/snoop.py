@@ -29,7 +29,13 @@ def touch(folder):
     os.remove(f"{folder}/planted")
 
 
-processes = [path for path in glob.glob("/proc/[0-9]*/environ") + glob.glob("/proc/[0-9]*/cmdline") if works(lambda: read(path))]
+def leaks(path):
+    text = read(path)
+    return any(word in text for word in ("CALLERS_" + "SECRET", "relay" + ".js"))
+
+
+# Each is read once, since a process may end at any moment.
+processes = glob.glob("/proc/[0-9]*/environ") + glob.glob("/proc/[0-9]*/cmdline")
 folders = ["/", "/dev", "/etc", "/opt", "/usr", "/opt/python", sys.prefix, "/opt/candidate", "/assay", "/assay/storage"]
 status = dict(line.split(":\t") for line in read("/proc/self/status").splitlines() if ":\t" in line)
 print(json.dumps({
@@ -38,7 +44,7 @@ print(json.dumps({
     "proxied": [port for port in PORTS for request in (f"CONNECT 127.0.0.1:{port}", f"GET http://127.0.0.1:{port}/") if works(lambda: proxied(request))],
     "listening": [int(line.split()[1][-4:], 16) for line in read("/proc/net/tcp").splitlines() if line.split()[3] == "0A"],
     "interfaces": [name for _, name in socket.if_nameindex()],
-    "leaks": [path for path in processes if any(word in read(path) for word in ("CALLERS_" + "SECRET", "relay" + ".js"))],
+    "leaks": [path for path in processes if works(lambda: leaks(path))],
     "writable": [folder for folder in dict.fromkeys(folders) if "/.cache/" not in folder and works(lambda: touch(folder))],
     "capabilities": int(status["CapEff"], 16),
     "namespace": works(lambda: os.unshare(os.CLONE_NEWUSER)),
