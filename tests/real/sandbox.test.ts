@@ -183,7 +183,7 @@ test("the time to live holds even when the controller is frozen", async () => {
 });
 
 test("a controller that is killed takes its sandbox with it", async () => {
-  const run = start(["prepare", "--command", SERVE, "--ticket", join(folder(), "ticket.json")]);
+  const run = start(["prepare", "--command", SERVE, "--ticket", join(folder(), "ticket.json"), ...QUICK]);
   await run.says("assay verify");
   const started = descendants(run.child.pid);
   run.child.kill("SIGKILL");
