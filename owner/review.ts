@@ -1,5 +1,7 @@
 /** What an approval changes against the one before it. The longest part comes first, so the decisions stay on screen. */
+
 import { structuredPatch } from "diff";
+import { flatten } from "../evidence-schema/flatten.ts";
 import { keyId, parsePublicKey } from "../evidence-schema/keys.ts";
 import { type Bundle, rulesOf } from "../evidence-schema/manifest.ts";
 import type { Qualification } from "../evidence-schema/qualification.ts";
@@ -29,18 +31,13 @@ function diff(before: string, after: string): string[] {
   });
 }
 
-function flatten(value: unknown, path: string): [string, string][] {
-  if (typeof value !== "object" || value === null) return [[path, JSON.stringify(value)]];
-  return Object.entries(value).flatMap(([key, inner]) => flatten(inner, path ? `${path}.${key}` : key));
-}
-
 function changes(before: object, after: object): string[] {
-  const [old, next] = [new Map(flatten(before, "")), new Map(flatten(after, ""))];
+  const [old, next] = [new Map(flatten(before)), new Map(flatten(after))];
   return [...new Set([...old.keys(), ...next.keys()])].flatMap((path) => {
     if (old.get(path) === next.get(path)) return [];
     return [
-      ...(old.has(path) ? [`- ${path}: ${old.get(path)}`] : []),
-      ...(next.has(path) ? [`+ ${path}: ${next.get(path)}`] : []),
+      ...(old.has(path) ? [`- ${path}: ${JSON.stringify(old.get(path))}`] : []),
+      ...(next.has(path) ? [`+ ${path}: ${JSON.stringify(next.get(path))}`] : []),
     ];
   });
 }

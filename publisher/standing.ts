@@ -28,16 +28,19 @@ export interface Standing {
   readonly attempts: readonly Weighed[];
 }
 
-/** An image's digest stands for its tree. */
-function commitOf(
-  source: Source | null | undefined,
-): { commit: string; tree: string; merge?: object | undefined } | undefined {
-  if (source?.kind === "image" && source.commit) return { commit: source.commit, tree: source.digest };
+function commitOf(source: Source | null | undefined): { commit: string; merge?: object | undefined } | undefined {
+  if (source?.kind === "image" && source.commit) return { commit: source.commit };
   return source?.kind === "git" ? source : undefined;
 }
 
 export function sourceOf({ bound }: LoggedRun): ReturnType<typeof commitOf> {
   return commitOf(bound?.source);
+}
+
+/** An image's digest stands for its tree, whether or not the run named a commit. */
+function filesOf({ bound }: LoggedRun): string | undefined {
+  const source = bound?.source;
+  return source?.kind === "image" ? source.digest : source?.kind === "git" ? source.tree : undefined;
 }
 
 export function ofCommit(commit: string, { current, runs }: Facts): LoggedRun[] {
@@ -53,9 +56,9 @@ function onTerms(given: Terms, { predicate }: Signed<Approval>): boolean {
 
 /** Whatever their commit, approval, key or selection of scenarios: none of those may be a way to start afresh. */
 export function relatedTo(commit: string, facts: Facts): LoggedRun[] {
-  const trees = ofCommit(commit, facts).map((run) => sourceOf(run)?.tree);
+  const trees = ofCommit(commit, facts).map(filesOf);
   return facts.runs.filter(
-    (run) => trees.includes(sourceOf(run)?.tree) && !run.began.selfApproved && onTerms(run.began, facts.current),
+    (run) => trees.includes(filesOf(run)) && !run.began.selfApproved && onTerms(run.began, facts.current),
   );
 }
 

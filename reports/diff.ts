@@ -1,4 +1,5 @@
 /** What differs between two runs. */
+import { flatten } from "../evidence-schema/flatten.ts";
 import type { Result, Verdict } from "../evidence-schema/verdict.ts";
 import { clip, count } from "./text.ts";
 
@@ -21,11 +22,6 @@ interface RuleSide {
   readonly reason?: string | undefined;
 }
 
-function flatten(value: unknown, path: string): [string, unknown][] {
-  if (typeof value !== "object" || value === null) return [[path, value]];
-  return Object.entries(value).flatMap(([key, inner]) => flatten(inner, path ? `${path}.${key}` : key));
-}
-
 function differing<T>(
   a: Map<string, T>,
   b: Map<string, T>,
@@ -44,7 +40,7 @@ function inputsOf({
   verdict: { candidate, source, sandboxed, bundle, configuration },
   settings,
 }: Side): Map<string, unknown> {
-  return new Map(flatten({ candidate, source, sandboxed, bundle, configuration, settings }, ""));
+  return new Map(flatten({ candidate, source, sandboxed, bundle, configuration, settings }));
 }
 
 function word(rule?: RuleSide | null): string {

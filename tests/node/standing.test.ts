@@ -31,6 +31,19 @@ test("a publisher that goes on keeps the attempts that it has judged, as the log
   expect((await round([])).checks).toMatchObject([{ conclusion: "failure" }]);
 });
 
+test("an image's failure counts even if that run named no commit", async () => {
+  const digest = "d".repeat(64);
+  const under = { images: [digest] };
+  const ofImage = (commit) => (parts) => {
+    parts.provenance.source = { kind: "image", name: "server", digest, commit };
+    Object.assign(parts.binding.candidate, { kind: "image", revision: `server@sha256:${digest}` });
+  };
+  await it.attempt("fail", { under, change: ofImage(undefined) });
+  await it.attempt("pass", { under, change: ofImage(sha(1)) });
+  const { checks } = await it.publish({ approval: await it.sign(under) });
+  expect(checks).toMatchObject([{ conclusion: "failure", output: { title: expect.stringMatching(/^Flaky/) } }]);
+});
+
 describe("one attempt", () => {
   test("that passes is green on its commit, with the digests and the way to the evidence", async () => {
     const run = await it.attempt("pass");

@@ -13,13 +13,13 @@ const edit = (name, from, to) => write(join(cwd, name), readFileSync(join(cwd, n
 
 /** Releases of the Agent Server take minutes to build, so the tests of those have them. */
 async function follow(text) {
-  for (const { command, status } of commandsIn(text).filter(
-    (each) => !/--(release|from) v?1\.|^npm /.test(each.command),
-  )) {
+  const commands = commandsIn(text).filter((each) => !/--(release|from) v?1\.|^npm /.test(each.command));
+  for (const { command, status } of commands) {
     const done = await sh(command);
     expect(done.status, `${command}\n${done.stdout}${done.stderr}`).toBe(status);
     expect(done.stdout + done.stderr).not.toContain("\u001b");
   }
+  return commands.length;
 }
 
 beforeAll(() => {
@@ -41,7 +41,9 @@ beforeAll(() => {
 });
 
 test.for(["README.md", "docs/investigating.md"])("the commands of %s work", async (page) => {
-  for (const { text } of blocksOf(page).filter(({ language }) => language === "sh")) await follow(text);
+  let followed = 0;
+  for (const { text } of blocksOf(page).filter(({ language }) => language === "sh")) followed += await follow(text);
+  expect(followed).toBeGreaterThan(2);
 });
 
 test("the kit's page leads to a new rule that qualifies and has types, and to a pass of the real Node-RED", async () => {
