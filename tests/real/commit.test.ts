@@ -2,15 +2,17 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { approve, assay, expectBlocked, expectPass, folder, launch, QUICK, write } from "../support/cli.ts";
-import { commit, git, referenceScript, tinyRepository } from "../support/repositories.ts";
+import { commit, git, realRepository, tinyRepository } from "../support/repositories.ts";
 
-// The test of the daily check builds commits of the real server.
-describe("an approved run of a commit", () => {
+describe("an approved run of a commit of the real server", () => {
   let [cwd, repository, run] = [];
   beforeAll(async () => {
     cwd = folder();
-    repository = await tinyRepository(referenceScript());
-    write(join(repository.root, "openhands-agent-server/script.py"), "raise SystemExit('the working tree')");
+    repository = await realRepository("1.58.2", "2026-10-27T00:00:00Z");
+    write(
+      join(repository.root, "openhands-agent-server/openhands/agent_server/__main__.py"),
+      "raise SystemExit('the working tree')",
+    );
     const flags = await approve(cwd, "--repository", repository.root, "--require", "WS-REPLAY-001/live-order");
     run = await assay(
       [
