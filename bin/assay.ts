@@ -3,7 +3,7 @@
 const BLOCKED = 2;
 
 // Commands that start processes end them and seal their evidence first. A repeated signal changes nothing.
-const conducts = ["run", "prepare", "qualify", "bisect", "serve"].includes(process.argv[2] ?? "");
+const conducts = ["run", "prepare", "build", "qualify", "bisect", "serve"].includes(process.argv[2] ?? "");
 const interrupt = new AbortController();
 
 // Node's own status for a crash is 1, which would read as the candidate's failure.

@@ -4,31 +4,50 @@ import type { CandidateSpec } from "../controller/plan.ts";
 import { UsageError } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { Progress } from "../reports/progress.ts";
-import { type Authority, selfApprove, underApproval } from "../runner/authority.ts";
+import { type Authority, type Selection, selfApprove, underApproval } from "../runner/authority.ts";
 import { builtInBundle } from "../runner/bundles.ts";
 import { readApproval, readPublicKey } from "../runner/inputs.ts";
 import { type RunRequest, run } from "../runner/run.ts";
 import { reproduce } from "../runner/terms.ts";
 import { type CandidateOptions, candidateOf, candidateOptions, withReference } from "./candidate.ts";
 import { contractOption, namedBundle } from "./contract.ts";
-import { type ApprovalOptions, approvalOptions, nonEmpty, type VerdictOptions, verdictOptions } from "./options.ts";
+import {
+  type ApprovalOptions,
+  approvalOptions,
+  nonEmpty,
+  positive,
+  shard,
+  type VerdictOptions,
+  verdictOptions,
+} from "./options.ts";
 import { judgeAgain, showVerdict } from "./output.ts";
 
 export type ConductOptions = CandidateOptions &
   ApprovalOptions &
-  VerdictOptions & { readonly daily?: boolean; readonly terms?: string };
+  VerdictOptions & {
+    readonly daily?: boolean;
+    readonly terms?: string;
+    readonly jobs?: number;
+    readonly shard?: Selection["shard"];
+  };
 
-export function conductOptions(command: Command): Command {
+/** The candidate, and the terms on which it runs. */
+export function termsOptions(command: Command): Command {
   const terms = command.createOption(
     "--terms <URL_OR_FILE>",
     "the bundle, configuration and required rules of a red check, or of an approval",
   );
-  approvalOptions(
+  return approvalOptions(
     candidateOptions(
       command.optionsGroup("Contract (without one, the Agent Server's):").addOption(contractOption(command)),
     ),
   ).addOption(terms.argParser(nonEmpty).conflicts(["approval", "config"]));
-  return verdictOptions(command, "the evidence folder, new or empty (default: evidence/RUN_ID)");
+}
+
+export function conductOptions(command: Command): Command {
+  return verdictOptions(termsOptions(command), "the evidence folder, new or empty (default: evidence/RUN_ID)")
+    .option("--jobs <N>", "run at most this many servers at once (default: one for each core, up to 4)", positive)
+    .option("--shard <I/N>", "play only this part of the scenarios; `assay judge` joins the parts", shard);
 }
 
 export async function authorityOf(options: ConductOptions, sandboxed: boolean): Promise<Authority> {
@@ -54,6 +73,7 @@ export async function authorityOf(options: ConductOptions, sandboxed: boolean): 
     bundle,
     configuration,
     only,
+    shard: options.shard,
     sandboxed,
   });
 }
@@ -77,7 +97,7 @@ export async function conductRun(
   interrupt: AbortSignal,
   remote?: (say: RunRequest["say"]) => RunRequest["remote"],
 ): Promise<void> {
-  const { out, providerListen, providerUrl, keys, trust, json, daily } = options;
+  const { out, providerListen, providerUrl, keys, trust, json, daily, jobs } = options;
   const named = candidateOf(options);
   const sandboxed = isSandboxed(named, options);
   const authority = await authorityOf(options, sandboxed);
@@ -85,8 +105,11 @@ export async function conductRun(
   const progress = new Progress(process.stderr);
   const { say } = progress;
   const places = { out, providerListen, providerUrl, secret: keys ? [keys] : [] };
-  const request = { authority, candidate, sandboxed, daily, ...places, say, interrupt };
+  const request = { authority, candidate, sandboxed, daily, jobs, ...places, say, interrupt };
   const judged = await run({ ...request, remote: remote?.(say) }).finally(() => progress.stop());
   const owners = trust ? [trust] : [];
-  showVerdict({ ...judged, flags: unrecorded(options) }, { json, trust: owners, again: judgeAgain(judged, owners) });
+  await showVerdict(
+    { ...judged, flags: unrecorded(options) },
+    { json, trust: owners, again: judgeAgain(judged, owners) },
+  );
 }

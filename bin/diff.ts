@@ -1,13 +1,13 @@
 import type { Command } from "commander";
-import { FILES } from "../evidence-schema/files.ts";
+import { approvalIn } from "../evidence-schema/shards.ts";
 import { openAll } from "../evidence-schema/statements.ts";
 import { compare, differenceAsLines, type Side } from "../reports/diff.ts";
-import { EVIDENCE, type JudgingOptions, judgePath, readingOptions } from "./judging.ts";
+import { EVIDENCE, type JudgingOptions, judgePaths, readingOptions } from "./judging.ts";
 import { EXIT, print, printJson } from "./output.ts";
 
 async function sideOf(path: string, options: JudgingOptions): Promise<Side> {
-  const { verdict, evidence, owners } = await judgePath(path, options, true);
-  const [approval] = await openAll("approval", [String(evidence.get(FILES.approval))], owners);
+  const { verdict, evidence, owners } = await judgePaths([path], options, true);
+  const [approval] = await openAll("approval", [approvalIn(evidence)], owners);
   return { verdict, settings: approval?.predicate.settings };
 }
 

@@ -4,12 +4,12 @@ import type { Command } from "commander";
 import { packArchive } from "../evidence-schema/archive.ts";
 import { makeEmptyFolder } from "../evidence-schema/disk.ts";
 import { FILES } from "../evidence-schema/files.ts";
+import { approvalIn } from "../evidence-schema/shards.ts";
 import { quote } from "../evidence-schema/shell.ts";
 import { openApproval, predicateType } from "../evidence-schema/statements.ts";
-import { file } from "../judge/proofs.ts";
 import { signedVerdict, sigstoreBundle } from "../runner/attestation.ts";
 import { readPrivateKey } from "../runner/inputs.ts";
-import { type JudgingOptions, judgePath, judgingOptions } from "./judging.ts";
+import { EVIDENCE, type JudgingOptions, judgePaths, judgingOptions } from "./judging.ts";
 import { nonEmpty } from "./options.ts";
 import { EXIT, print } from "./output.ts";
 
@@ -19,12 +19,12 @@ interface Options extends JudgingOptions {
 }
 
 export function define(command: Command): void {
-  judgingOptions(command)
+  judgingOptions(command.argument("<EVIDENCE>", EVIDENCE))
     .requiredOption("--out <DIR>", "a new or empty folder", nonEmpty)
     .option("--key <JUDGE_KEY>", "sign the verdict with this key, if the run did not", nonEmpty)
     .action(async (path: string, options: Options) => {
-      const { verdict, evidence, owners } = await judgePath(path, options);
-      const { predicate: approval, digest } = await openApproval(String(file(evidence, FILES.approval)), owners);
+      const { verdict, evidence, owners } = await judgePaths([path], options);
+      const { predicate: approval, digest } = await openApproval(approvalIn(evidence), owners);
       const key = options.key ? await readPrivateKey(options.key) : undefined;
       const envelope = await signedVerdict(evidence, approval, verdict, key);
       const files = {

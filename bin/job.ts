@@ -24,5 +24,5 @@ export async function showJob(
   makeEmptyFolder(out);
   const progress = new Progress(process.stderr);
   const job = await ending(progress.say).finally(() => progress.stop());
-  showVerdict(await judgeJob(controller, job, owners, out), { json });
+  await showVerdict(await judgeJob(controller, job, owners, out), { json });
 }

@@ -12,6 +12,8 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   prepare: ["start a candidate, and write a ticket for a verifier elsewhere", () => import("./prepare.ts")],
   verify: ["play the scenarios with a ticket, and fetch the evidence", () => import("./verify.ts")],
   judge: ["check a run's proofs and apply the rules, offline", () => import("./judge.ts")],
+  build: ["build a candidate into the cache, for runs that are to come", () => import("./build.ts")],
+  join: ["log a run's shards as one attempt, which can be published", () => import("./join.ts")],
   report: ["write a run as one HTML page, as JUnit XML or as Markdown", () => import("./report.ts")],
   diff: ["compare two runs: their rules, and what they were given", () => import("./diff.ts")],
   bisect: ["find the first release or commit at which a rule changes", () => import("./bisect.ts")],
@@ -36,7 +38,8 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
 const EXAMPLES: Record<string, string[]> = {
   "": ["run --quick", "run --release 1.58.2", "report evidence/RUN_ID --out report.html", "init my-contract"],
   run: ["run --fault legacy-drops-event", "run --release latest --only 'WS-*'", "run --git . --commit HEAD"],
-  judge: ["judge evidence/RUN_ID --trust evidence/RUN_ID/owner.pub.pem"],
+  judge: ["judge evidence/RUN_ID --trust evidence/RUN_ID/owner.pub.pem", "judge shard-1 shard-2 --trust owner.pub.pem"],
+  build: ["build --release 1.58.2", "build --git . --commit HEAD --json"],
   report: ["report evidence/RUN_ID --out report.html", "report evidence/RUN_ID --out junit.xml"],
   diff: ["diff evidence/ONE_RUN evidence/ANOTHER"],
   bisect: ["bisect WS-REPLAY-001/live-order --from 1.54.0 --to 1.58.2"],

@@ -4,6 +4,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { authorityOf, HostPort } from "../evidence-schema/address.ts";
 import { UsageError } from "../evidence-schema/blocked.ts";
 import { timeUpTo } from "../evidence-schema/configuration.ts";
+import { MAX_SHARDS } from "../evidence-schema/files.ts";
 import { GitRef, ReleaseName } from "../evidence-schema/service.ts";
 import { isSafeGateway } from "../evidence-schema/ticket.ts";
 
@@ -64,6 +65,12 @@ export function period(value: string): number {
 export function positive(value: string): number {
   if (!/^[1-9]\d{0,8}$/.test(value)) throw new InvalidArgumentError("Give a whole number above 0.");
   return Number(value);
+}
+
+export function shard(value: string): { index: number; count: number } {
+  const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(value)?.slice(1).map(Number) ?? [];
+  if (index >= 1 && index <= count && count <= MAX_SHARDS) return { index, count };
+  throw new InvalidArgumentError(`Give I/N, such as 1/3. I counts from 1 to N, and N is at most ${MAX_SHARDS}.`);
 }
 
 export function releaseName(value: string): string {

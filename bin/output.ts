@@ -20,20 +20,24 @@ export function printJson(value: object): void {
 
 /** The command that judges this evidence again. `flags` are those that the evidence does not carry. */
 export function judgeAgain(
-  { out }: Judged,
+  { out, verdict: { shard } }: Judged,
   trust: readonly string[],
   flags: Record<string, readonly string[] | undefined> = {},
 ): string | undefined {
-  const named = { trust: trust.length > 0 ? trust : [join(out ?? "", FILES.ownerKey)], ...flags };
+  const named = {
+    trust: trust.length > 0 ? trust : [join(out ?? "", FILES.ownerKey)],
+    shard: shard && [`${shard.index}/${shard.count}`],
+    ...flags,
+  };
   const words = Object.entries(named).flatMap(([flag, values = []]) => values.flatMap((value) => [`--${flag}`, value]));
   return out && commandLine("judge", out, ...words);
 }
 
 /** Prints the verdict, and makes it the exit status. */
-export function showVerdict(
+export async function showVerdict(
   judged: Judged,
   { json, again, trust = [] }: { json?: boolean | undefined; again?: string | undefined; trust?: readonly string[] },
-): void {
+): Promise<void> {
   const { verdict, evidence = new Map(), out, storage } = judged;
   const { stdout } = process;
   const rerun = reruns(judged);
@@ -46,12 +50,12 @@ export function showVerdict(
   const look = { paint: painter(stdout), width: stdout.columns || 160, rerun };
   const rows = { Evidence: out, Storage: storage, Log: log, Report: report, "Re-judge": again };
   if (json) printJson({ ...verdict, evidence: out, storage, log, rerun: unwell ? rerun : undefined });
-  else stdout.write(renderVerdict(verdict, evidence, Object.entries(rows), look));
+  else stdout.write(await renderVerdict(verdict, evidence, Object.entries(rows), look));
   process.exitCode = EXIT[verdict.result];
 }
 
 /** Gives the exit status. */
-export function showError(error: unknown, json: boolean): number {
+export async function showError(error: unknown, json: boolean): Promise<number> {
   // What is left of these comes from a path that the user gave, in a flag or in ASSAY_HOME.
   const badPath =
     error instanceof Error && "code" in error && /^E(NOENT|ISDIR|NOTDIR|EXIST|ACCES|ROFS)$/.test(String(error.code));
@@ -59,7 +63,7 @@ export function showError(error: unknown, json: boolean): number {
     console.error(`error: ${error.message.split("\n").map(plain).join("\n")}`);
     return EXIT.usage;
   }
-  showVerdict({ verdict: blockedVerdict(causeOf(error)) }, { json });
+  await showVerdict({ verdict: blockedVerdict(causeOf(error)) }, { json });
   return EXIT.blocked;
 }
 

@@ -7,7 +7,7 @@ import { renderHtml } from "../reports/html.ts";
 import { renderJunit } from "../reports/junit.ts";
 import { renderMarkdown } from "../reports/markdown-summary.ts";
 import { subjectOf } from "../runner/report.ts";
-import { EVIDENCE, type JudgingOptions, judgePath, readingOptions } from "./judging.ts";
+import { EVIDENCE, type JudgingOptions, judgePaths, readingOptions } from "./judging.ts";
 import { nonEmpty } from "./options.ts";
 import { print } from "./output.ts";
 
@@ -25,8 +25,8 @@ export function define(command: Command): void {
       if (existsSync(out) && !(statSync(out).isFile() && A_REPORT.test(readFileSync(out).toString("utf8", 0, 1000))))
         throw new UsageError(`${out} exists, and is no report. Name another with --out.`);
       if (!existsSync(dirname(out))) throw new UsageError(`There is no folder ${dirname(out)} for the report.`);
-      const { owners, ...judged } = await judgePath(path, options, true);
-      replaceFile(out, FORMATS[format](await subjectOf(judged, owners)));
+      const { owners, ...judged } = await judgePaths([path], options, true);
+      replaceFile(out, await FORMATS[format](await subjectOf(judged, owners)));
       print(`The verdict is ${judged.verdict.result}. The report is in ${out}`);
     });
 }

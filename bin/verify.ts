@@ -20,7 +20,7 @@ export function define(command: Command): void {
     const given = { ticket, owners: await readTrust(trust), bundle: file ? await readBundle(file) : undefined };
     const progress = new Progress(process.stderr);
     const judged = await verifyRemotely({ ...rest, ...given, say: progress.say }).finally(() => progress.stop());
-    showVerdict(judged, {
+    await showVerdict(judged, {
       json,
       trust,
       again: judgeAgain(judged, trust, { only: rest.only, require: rest.require, bundle: file ? [file] : [] }),

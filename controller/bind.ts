@@ -6,7 +6,7 @@ import type { Run } from "./run.ts";
 
 /** Signs which source became this artifact and that this run serves it, and logs the attempt. */
 export async function bind(run: Run, { candidate, build }: Artifact): Promise<Signed<Binding>> {
-  const { approval, scenarios, sandboxed, key } = run.plan;
+  const { approval, scenarios, shard, sandboxed, key } = run.plan;
   const subjects = { candidate: candidate.artifact ?? approval.digest };
   if (build) {
     const provenance = await signStatement("provenance", { ...run.ref, ...build }, subjects, key);
@@ -18,7 +18,7 @@ export async function bind(run: Run, { candidate, build }: Artifact): Promise<Si
   const terms = { bundle, configuration, seed: newAccessKey(), sandboxed, probes } as const;
   const binding = await signStatement(
     "binding",
-    { ...run.ref, startedAt: new Date().toISOString(), candidate, ...terms, scenarios: [...scenarios] },
+    { ...run.ref, startedAt: new Date().toISOString(), candidate, ...terms, scenarios: [...scenarios], shard },
     subjects,
     key,
   );

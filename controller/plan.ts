@@ -7,7 +7,7 @@ import type { ProviderAddress } from "../evidence-schema/provider.ts";
 import { withoutCredentials } from "../evidence-schema/repository.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
-import type { Verdict } from "../evidence-schema/verdict.ts";
+import type { Shard, Verdict } from "../evidence-schema/verdict.ts";
 
 export type CandidateSpec =
   /** `folder` holds the program, and is measured. */
@@ -47,6 +47,9 @@ export interface Plan {
   readonly configuration: Configuration;
   readonly manifest: Manifest;
   readonly scenarios: readonly string[];
+  readonly shard: Shard | undefined;
+  /** The most servers that run at once. */
+  readonly jobs: number;
   readonly candidate: CandidateSpec;
   readonly sandboxed: boolean;
   /** Paths that no candidate may see, wherever they lie. */

@@ -1,4 +1,4 @@
-/** Asks the provider, by the candidate's route, whether it is there. That is what separates `fail` from `blocked`. */
+/** Asks the provider, by each lane's route, whether it is there. That is what separates `fail` from `blocked`. */
 import { statfsSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
@@ -11,7 +11,7 @@ const MIN_FREE_BYTES = 2 ** 25;
 /** Probes until the evidence is exported. The function that it gives probes once more. */
 export async function startProbes(
   run: Run,
-  route: Endpoint,
+  routes: readonly Endpoint[],
   modelKey: string,
   url: string,
 ): Promise<() => Promise<unknown>> {
@@ -22,15 +22,17 @@ export async function startProbes(
     over = true;
   });
 
+  const ask = (route: Endpoint): Promise<string> =>
+    statusOf(route, "/v1/models", { authorization: `Bearer ${modelKey}` }, seconds).then(
+      (status) => (status === 200 ? "" : `it answered ${status}`),
+      (error: unknown) => messageOf(error) || "no connection",
+    );
   const probe = async (): Promise<string> => {
     // A server that cannot write fails its requests, through no fault of its own.
     const { bavail, bsize } = statfsSync(run.folder.path);
     if (bavail * bsize < MIN_FREE_BYTES)
       throw new Blocked("disk-low", `The disk of ${run.folder.path} filled up during the run.`);
-    const problem = await statusOf(route, "/v1/models", { authorization: `Bearer ${modelKey}` }, seconds).then(
-      (status) => (status === 200 ? "" : `it answered ${status}`),
-      (error: unknown) => messageOf(error) || "no connection",
-    );
+    const problem = (await Promise.all(routes.map(ask))).find(Boolean) ?? "";
     if (!over) run.record({ kind: "probe", healthy: !problem, detail: problem });
     return problem;
   };

@@ -34,7 +34,7 @@ export class ProviderLink {
     socket.on("message", (data) => this.hear(String(data)).catch(run.abort));
   }
 
-  static async open(run: Run, address: ProviderAddress, modelKey: string, values: Values): Promise<ProviderLink> {
+  static async open(run: Run, address: ProviderAddress, modelKey: string, values: Values[]): Promise<ProviderLink> {
     const socket = knock(address.controlUrl, address.controlKey).on("error", () => socket.terminate());
     run.defer("clean-up", () => socket.terminate());
     await once(socket, "open").catch((error: unknown) => {

@@ -8,10 +8,14 @@ import type { Fact } from "../evidence-schema/record.ts";
 import { type AttemptEvent, type RunRef, signStatement } from "../evidence-schema/statements.ts";
 import { EvidenceWriter } from "./evidence-writer.ts";
 import type { Plan } from "./plan.ts";
+import { Recorder } from "./recorder.ts";
 import { AttemptLog } from "./state/attempts.ts";
 import { RunFolder } from "./state/run-folder.ts";
 
 type Closing = Extract<StageName, "export" | "clean-up">;
+
+/** With the witnesses and the logs at their usual limits, the evidence then stays within what a judge reads. */
+const MAX_RECORD_BYTES = 640 * 2 ** 20;
 
 export class Run {
   readonly evidence: EvidenceWriter;
@@ -19,14 +23,15 @@ export class Run {
   readonly id: string;
   readonly folder: RunFolder;
   readonly signal: AbortSignal;
-  /** Gets each line of the record as it is written. */
-  onEntry: (line: string) => void = () => {};
+  /** Gets the record's lines as they are written. */
+  onEntries: (lines: Buffer) => void = () => {};
 
   private readonly controller = new AbortController();
   private readonly disposers: { stage: Closing; dispose: () => unknown }[] = [];
-  private readonly epoch = performance.now();
-  private entries = 0;
-  private incarnation = 0;
+  private readonly recorder = new Recorder((lines) => {
+    this.append(FILES.record, lines);
+    this.onEntries(lines);
+  });
   private sealed = false;
   private abortedMs: number | undefined;
 
@@ -53,19 +58,17 @@ export class Run {
 
   /** Ends the run early. The first cause is the one that is sealed. */
   readonly abort = (cause: unknown): void => {
-    this.abortedMs ??= this.now();
+    this.abortedMs ??= this.recorder.now();
     this.controller.abort(cause);
   };
 
   /** Gives the size of the entry. */
   record(fact: Fact): number {
     if (this.sealed) return 0;
-    if (fact.kind === "server" && fact.event === "started") this.incarnation += 1;
-    const ms = this.now();
-    const line = JSON.stringify({ seq: this.entries++, ms, incarnation: this.incarnation, ...fact });
-    this.append(FILES.record, `${line}\n`);
-    this.onEntry(line);
-    return Buffer.byteLength(line);
+    const size = this.recorder.add(fact);
+    if (this.recorder.bytes > MAX_RECORD_BYTES && !this.signal.aborted)
+      this.abort(new Blocked("record-full", "The record has reached 640 MiB, which is all that one run may have."));
+    return size;
   }
 
   log(event: AttemptEvent): Promise<void> {
@@ -133,12 +136,13 @@ export class Run {
 
   async seal(): Promise<void> {
     this.sealed = true;
+    this.recorder.flush();
     const files = this.evidence.close();
     const aborted = this.signal.aborted ? causeOf(this.signal.reason) : null;
     const seal = {
       ...this.ref,
       sealedAt: new Date().toISOString(),
-      entries: this.entries,
+      entries: this.recorder.entries,
       files,
       aborted,
       abortedMs: this.abortedMs,
@@ -147,12 +151,8 @@ export class Run {
     this.evidence.close();
   }
 
-  private now(): number {
-    return Math.round((performance.now() - this.epoch) * 10) / 10;
-  }
-
   /** Callers are event handlers, so a full disk must end the run and not the process. */
-  private append(name: string, text: string): void {
+  private append(name: string, text: string | Buffer): void {
     try {
       this.evidence.append(name, text);
     } catch (error) {

@@ -29,6 +29,7 @@ export const ADVICE = {
   "artifact-changed": "Leave the candidate's files alone while it runs, then run again.",
   "evidence-lost":
     "Leave the evidence folder in place, with room, and run again. `assay runs` has the controller's own copy.",
+  "record-full": "Split the run with --shard, or lower limits.scenario so that a flood is stopped sooner.",
   "memory-cap": "Raise limits.memory in the configuration, or find out why the candidate needs so much.",
   "out-of-memory": "Give the machine more memory, or run less on it, then run again.",
   "ticket-refused": "A ticket opens its run once, while `assay prepare` waits. Prepare again for a new one.",
@@ -57,6 +58,9 @@ export const ADVICE = {
   "proof-foreign": USE_THE_ORIGINAL,
   "digest-mismatch": USE_THE_ORIGINAL,
   "record-invalid": USE_THE_ORIGINAL,
+  "shard-missing": "Name the evidence of every shard. To judge one by itself, give its I/N as --shard.",
+  "shard-doubled": "Name the evidence of each shard once.",
+  "shard-mismatch": "Run every shard with the same flags, and from one build: `assay build`, then copy the cache.",
   "approval-expired": "Have the owner approve again, then run again.",
   "approval-superseded": "Run again with the current approval.",
   unsandboxed: "Run again on a machine where `assay doctor` finds a sandbox and a memory cap.",

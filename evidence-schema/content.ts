@@ -29,8 +29,10 @@ export function fillAll(texts: Readonly<Record<string, string>>, values: Values)
 
 export type Cutter = (bytes: Buffer | string) => Content;
 
-export function cutter(values: Values): Cutter {
-  const names = new Map(Object.entries(values).flatMap(([name, value]) => (value ? [[value, name] as const] : [])));
+export function cutter(...values: Values[]): Cutter {
+  const names = new Map(
+    values.flatMap((each) => Object.entries(each)).flatMap(([name, value]) => (value ? [[value, name] as const] : [])),
+  );
   const longestFirst = [...names.keys()].sort((a, b) => b.length - a.length);
   const anyValue = new RegExp(longestFirst.map((value) => value.replace(/[^\w]/g, "\\$&")).join("|") || "(?!)", "g");
 

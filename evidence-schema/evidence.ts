@@ -1,37 +1,81 @@
-/** Reads evidence once, into memory, so that nothing can change between its check and its use. */
-import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+/** Evidence as a folder. */
+import {
+  closeSync,
+  constants,
+  createReadStream,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+} from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import type * as z from "zod";
-import { orBlock } from "./blocked.ts";
-import { FILES } from "./files.ts";
+import { Blocked, messageOf, orBlock } from "./blocked.ts";
+import { type Bulk, type EvidenceFile, linesOf, PIECE_BYTES, piecesOf } from "./bulk.ts";
+import { sha256 } from "./digest.ts";
+import { FILES, SHARD_FOLDERS } from "./files.ts";
 
-/** File names and their bytes. */
-export type Evidence = ReadonlyMap<string, Buffer>;
+/** By name. In the evidence of a joined run, each name begins with a shard's folder. */
+export type Evidence = ReadonlyMap<string, EvidenceFile>;
 
 export const MAX_EVIDENCE_BYTES = 2 ** 30;
+export const TOO_LARGE = "it is larger than 1 GiB";
 
 /** A link could name a private file, and a pipe would never end. */
+function openPlain(path: string): { fd: number; size: number } {
+  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const stats = fstatSync(fd);
+  if (stats.isFile()) return { fd, size: stats.size };
+  closeSync(fd);
+  throw new Error(`${path} is not a plain file`);
+}
+
 export function readPlainFile(path: string, limit: number): Buffer {
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const { fd, size } = openPlain(path);
   try {
-    const stats = fstatSync(descriptor);
-    if (!stats.isFile()) throw new Error(`${path} is not a plain file`);
-    if (stats.size > limit) throw new Error(`it is larger than ${MAX_EVIDENCE_BYTES} bytes`);
-    return readFileSync(descriptor);
+    if (size > limit) throw new Error(TOO_LARGE);
+    return readFileSync(fd);
   } finally {
-    closeSync(descriptor);
+    closeSync(fd);
   }
+}
+
+/** Each piece is held against the first reading of it, before it is handed on. */
+function bulkAt(path: string, length: number): Bulk {
+  const digests: string[] = [];
+  const changed = new Blocked("digest-mismatch", `${path} changed while it was being read.`);
+  async function* read(): AsyncGenerator<Buffer> {
+    const { fd } = orBlock("evidence-unreadable", `${path} cannot be read`, () => openPlain(path));
+    let [index, size] = [0, 0];
+    for await (const piece of createReadStream("", { fd, end: length - 1, highWaterMark: PIECE_BYTES })) {
+      const digest = sha256(piece);
+      digests[index] ??= digest;
+      if (digests[index++] !== digest) throw changed;
+      size += piece.length;
+      yield piece;
+    }
+    if (size !== length) throw changed;
+  }
+  return { length, read };
 }
 
 export function readFolder(folder: string): Evidence {
   return orBlock("evidence-unreadable", `${folder} cannot be read`, () => {
     const present = readdirSync(folder);
-    const evidence = new Map<string, Buffer>();
+    const shards = SHARD_FOLDERS.filter((name) => present.includes(name) && !present.includes(FILES.approval));
+    const evidence = new Map<string, EvidenceFile>();
     let room = MAX_EVIDENCE_BYTES;
-    for (const name of Object.values(FILES).filter((name) => present.includes(name))) {
-      const bytes = readPlainFile(join(folder, name), room);
-      evidence.set(name, bytes);
-      room -= bytes.length;
+    for (const name of (shards.length > 0 ? shards : [""]).flatMap((shard) =>
+      Object.values(FILES).map((name) => join(shard, name)),
+    )) {
+      const path = join(folder, name);
+      const size = lstatSync(path, { throwIfNoEntry: false })?.size;
+      if (size === undefined) continue;
+      room -= size;
+      if (room < 0) throw new Error(TOO_LARGE);
+      evidence.set(name, size > PIECE_BYTES ? bulkAt(path, size) : readPlainFile(path, MAX_EVIDENCE_BYTES));
     }
     if (!evidence.has(FILES.approval) && present.includes("evidence.tar.gz"))
       throw new Error("its evidence is in evidence.tar.gz, so name that");
@@ -40,17 +84,29 @@ export function readFolder(folder: string): Evidence {
   });
 }
 
-/** The whole lines of a file. A crash can leave a part of one at the end. */
-export function* linesOf(bytes: Buffer | undefined): Generator<string> {
-  for (let start = 0, end = 0; bytes; start = end + 1) {
-    end = bytes.indexOf("\n", start);
-    if (end < 0) return;
-    yield bytes.toString("utf8", start, end);
+export async function writeFolder(evidence: Evidence, folder: string): Promise<void> {
+  for (const [name, file] of evidence) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    await writeFile(join(folder, name), piecesOf(file), { flag: "wx" });
   }
 }
 
-export function parseLines<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): T[] {
-  return Array.from(linesOf(evidence.get(name)), (line, index) =>
-    orBlock("record-invalid", `Line ${index + 1} of ${name} is malformed`, () => schema.parse(JSON.parse(line))),
-  );
+/** Some lines at a time. */
+export async function* parseLines<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): AsyncGenerator<T[]> {
+  let number = 0;
+  const parse = (line: string): T => {
+    number += 1;
+    try {
+      return schema.parse(JSON.parse(line));
+    } catch (error) {
+      throw new Blocked("record-invalid", `Line ${number} of ${name} is malformed: ${messageOf(error)}`);
+    }
+  };
+  for await (const lines of linesOf(evidence.get(name))) yield lines.map(parse);
+}
+
+export async function parseAll<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): Promise<T[]> {
+  const batches: T[][] = [];
+  for await (const batch of parseLines(evidence, name, schema)) batches.push(batch);
+  return batches.flat();
 }

@@ -17,3 +17,8 @@ export const FILES = {
   verdict: "verdict.dsse.json",
   ownerKey: "owner.pub.pem",
 } as const;
+
+export const MAX_SHARDS = 16;
+
+/** The evidence of a joined run has one of these for each shard that was given. */
+export const SHARD_FOLDERS = Array.from({ length: MAX_SHARDS }, (_, index) => `part-${index + 1}`);

@@ -73,6 +73,9 @@ export const ScenarioSpec = z.object({
   client: z.string().optional(),
   /** Whether it can be played only in the sandbox. */
   sandbox: z.boolean().optional(),
+  /** These two only balance lanes and shards. The cost is its time on a core, in starts of the server. */
+  cost: z.number().nonnegative().optional(),
+  restarts: z.boolean().optional(),
   rules: z.array(RuleSpec).min(1),
 });
 export type ScenarioSpec = z.infer<typeof ScenarioSpec>;

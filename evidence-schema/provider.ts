@@ -70,8 +70,8 @@ export const ProviderCommand = z.discriminatedUnion("kind", [
     run: z.string(),
     approval: Digest,
     modelKey: z.string(),
-    /** What to cut out of the witness. */
-    values: z.record(z.string(), z.string()),
+    /** What to cut out of the witness, for each lane. */
+    values: z.array(z.record(z.string(), z.string())),
     limits: z.object({ message: z.int(), witness: z.int() }),
   }),
   z.object({ kind: z.literal("script"), scenario: ScenarioId, cue: Cue, replies: z.array(ModelReply) }),

@@ -92,9 +92,12 @@ export const Claim = z.strictObject({
 });
 export type Claim = z.infer<typeof Claim>;
 
+/** Absent in a run that has only one. */
+const lane = z.int().positive().optional();
+
 /** What the gateway saw for itself. */
 const OBSERVATIONS = [
-  z.object({ kind: z.literal("begin"), scenario: ScenarioId, retake: z.literal(true).optional() }),
+  z.object({ kind: z.literal("begin"), scenario: ScenarioId, retake: z.literal(true).optional(), lane }),
   /** The answer to a request, or to an `open` that the server turned down. */
   z.object({ kind: z.literal("reply"), ...step, status: z.int(), headers: Content, body: Content }),
   z.object({ kind: z.literal("opened"), ...step }),
@@ -119,7 +122,12 @@ const OBSERVATIONS = [
   /** The candidate sent more than the limits allow, to this scenario or (null) to the provider. */
   z.object({ kind: z.literal("flood"), scenario: ScenarioId.nullable(), detail: z.string() }),
   /** `killed` is the controller's doing, `exited` the server's. */
-  z.object({ kind: z.literal("server"), event: z.enum(["started", "ready", "killed", "exited"]), detail: z.string() }),
+  z.object({
+    kind: z.literal("server"),
+    event: z.enum(["started", "ready", "killed", "exited"]),
+    detail: z.string(),
+    lane,
+  }),
   /** Written every second, so it is also the clock by which waits time out. */
   z.object({ kind: z.literal("probe"), healthy: z.boolean(), detail: z.string() }),
 ] as const;
@@ -127,7 +135,7 @@ const OBSERVATIONS = [
 const Fact = z.discriminatedUnion("kind", [Claim, ...ACTIONS, ...OBSERVATIONS]);
 export type Fact = z.infer<typeof Fact>;
 
-/** `ms` is the controller's monotonic time. `incarnation` counts the server's starts. */
+/** `ms` is the controller's monotonic time. `incarnation` says which of the run's starts made the server. */
 const stamp = { seq: z.int().nonnegative(), ms: z.number().nonnegative(), incarnation: z.int().nonnegative() };
 export type Entry = Fact & { seq: number; ms: number; incarnation: number };
 

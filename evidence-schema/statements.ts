@@ -5,7 +5,7 @@ import { Blocked, BlockedCode, Cause, messageOf } from "./blocked.ts";
 import { canonicalJson, Digest, sha256 } from "./digest.ts";
 import { openEnvelope, signEnvelope } from "./envelope.ts";
 import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
-import { Candidate, Result, Source, Verdict } from "./verdict.ts";
+import { Candidate, Result, Shard, Source, Verdict } from "./verdict.ts";
 
 const Time = z.iso.datetime();
 const PublicKeyPem = z.string().startsWith("-----BEGIN PUBLIC KEY-----");
@@ -59,6 +59,7 @@ export const Binding = RunRef.extend({
   bundle: Digest,
   configuration: Digest,
   scenarios: z.array(ScenarioId).min(1),
+  shard: Shard.optional(),
   seed: z.string(),
   /** Whether the candidate runs in the sandbox, under the memory cap. */
   sandboxed: z.boolean(),

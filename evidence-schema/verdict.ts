@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { ADVICE, BlockedCode, Cause } from "./blocked.ts";
 import { Digest } from "./digest.ts";
+import { MAX_SHARDS } from "./files.ts";
 import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
 import { StageReport } from "./receipt.ts";
 
@@ -49,6 +50,12 @@ export function revisionOf(source: Source): string {
   if (source.kind === "image") return `${source.name}@sha256:${source.digest}`;
   return source.kind === "git" ? source.commit : source.version;
 }
+
+/** Which part of a split run this is. `of` are the scenarios of all parts together. */
+export const Shard = z
+  .object({ index: z.int().positive(), count: z.int().positive().max(MAX_SHARDS), of: z.array(ScenarioId) })
+  .refine(({ index, count }) => index <= count, "its index is over its count");
+export type Shard = z.infer<typeof Shard>;
 
 export const Blocker = Cause.extend({ advice: z.string() });
 export type Blocker = z.infer<typeof Blocker>;
@@ -101,6 +108,12 @@ export const Verdict = z.object({
   configuration: Digest.optional(),
   seal: Digest.optional(),
   stages: z.array(StageReport).optional(),
+  /** If it is of one shard alone. */
+  shard: Shard.safeExtend({ scenarios: z.array(ScenarioId) }).optional(),
+  /** If it is of a joined run: what was given, in that order. Its `seal` is then the digest of theirs. */
+  shards: z
+    .array(z.object({ index: z.int().optional(), run: z.string().optional(), seal: Digest.optional(), result: Result }))
+    .optional(),
   /** Approved scenarios that were not run or not judged. A run with any is filtered. */
   omitted: z.array(ScenarioId),
   scenarios: z.array(ScenarioVerdict),

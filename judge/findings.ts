@@ -1,18 +1,16 @@
-/** Applies one scenario's rules, and keeps the set-up's faults from counting against the candidate. */
+/** Applies one scenario's rules to one take, and keeps the set-up's faults from counting against the candidate. */
 import { inflate, validate } from "../contracts/kit/host.ts";
 import type { Ending, Program } from "../contracts/kit/program.ts";
 import { type BlockedCode, type Cause, messageOf } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
 import type { ModelCall, Visit } from "../evidence-schema/provider.ts";
-import { type Entry, scenarioOf } from "../evidence-schema/record.ts";
+import type { Entry } from "../evidence-schema/record.ts";
 import type { Binding, Seal } from "../evidence-schema/statements.ts";
 import { Finding } from "../evidence-schema/verdict.ts";
-import type { Replay } from "./replay.ts";
 
 export interface Case {
   readonly program: Program;
-  readonly replay: Replay;
   readonly calls: readonly ModelCall[];
   readonly visits: readonly Visit[];
   readonly binding: Binding;
@@ -26,36 +24,13 @@ const HARMLESS: readonly BlockedCode[] = [
   "verifier-deviated",
   "evidence-lost",
   "run-timeout",
+  "record-full",
   "interrupted",
   "cleanup-failed",
 ];
 
 /** The controller notices a fault of the set-up within this time, since it probes every second. */
 const NOTICE_MS = 2500;
-
-/**
- * Where the take that counts began. A second take replaces the first only if some scenario was stopped even when alone,
- * and so accounts for the trouble. Otherwise nobody is excused: a second try never erases a failure.
- */
-function takeOf({ entries, player }: Replay, id: string): number {
-  const begins = entries.filter((entry) => entry.kind === "begin");
-  const explained = begins.some(({ seq, retake }) => retake && player.ending(seq)?.finding.result === "fail");
-  const own = begins.filter(({ scenario }) => scenario === id);
-  return (explained ? own.at(-1) : own[0])?.seq ?? Infinity;
-}
-
-/** One take's own entries, and those that concern all scenarios, up to the first probe after its end. */
-function share(entries: readonly Entry[], id: string, begin: number): Entry[] {
-  const later = entries.slice(begin + 1);
-  const [end = Infinity, next = Infinity] = ["end", "begin"].map(
-    (kind) => later.find((entry) => entry.kind === kind && scenarioOf(entry) === id)?.seq,
-  );
-  const last = later.find((entry) => entry.kind === "probe" && entry.seq > end);
-  return later.filter((entry) => {
-    const scenario = scenarioOf(entry);
-    return scenario === null ? entry.seq < end || entry === last : scenario === id && entry.seq < next;
-  });
-}
 
 function excuse(
   entries: readonly Entry[],
@@ -101,11 +76,13 @@ function completes(entries: readonly Entry[], ending: Ending | undefined): Findi
   return { result: "blocked", code: "not-observed", reason: "The record ends before the scenario does." };
 }
 
-export function findings({ id, rules }: ScenarioSpec, facts: Case): Map<string, Finding> {
-  const { program, replay, calls, visits } = facts;
-  const begin = takeOf(replay, id);
-  const entries = share(replay.entries, id, begin);
-  const ending = replay.player.ending(begin);
+export function findings(
+  { id, rules }: ScenarioSpec,
+  entries: readonly Entry[],
+  ending: Ending | undefined,
+  facts: Case,
+): Map<string, Finding> {
+  const { program, calls, visits } = facts;
   const cause = excuse(entries, ending, facts);
   return new Map(
     rules.map((rule) => {

@@ -3,13 +3,14 @@ import type { KeyObject } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { type Contract, loadBundle } from "../contracts/kit/host.ts";
 import { Blocked, type Cause, causeOf, UsageError } from "../evidence-schema/blocked.ts";
-import { type Evidence, parseLines } from "../evidence-schema/evidence.ts";
+import { type Evidence, parseAll, parseLines } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { rulesOf } from "../evidence-schema/manifest.ts";
 import { ModelCall, Visit } from "../evidence-schema/provider.ts";
 import { Receipt, stageReports } from "../evidence-schema/receipt.ts";
 import { Entry } from "../evidence-schema/record.ts";
 import { requireRules, selectScenarios } from "../evidence-schema/selection.ts";
+import { partsOf, shardsIn } from "../evidence-schema/shards.ts";
 import {
   type Approval,
   type Binding,
@@ -20,19 +21,21 @@ import {
   type Signed,
 } from "../evidence-schema/statements.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
-import { findings } from "./findings.ts";
+import { join, type Weighed } from "./join.ts";
 import {
   checkBinding,
   checkCurrent,
   checkFiles,
   checkProvenance,
+  checkSmall,
   checkWitness,
   file,
   openConfiguration,
   openProof,
 } from "./proofs.ts";
 import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
-import { replay } from "./replay.ts";
+import { Replay } from "./replay.ts";
+import { Takes } from "./takes.ts";
 import { scenarioVerdict, tally, YIELD_TO_FAILURE } from "./tally.ts";
 
 /** What the caller trusts and asks for. None of it comes from the evidence. */
@@ -41,6 +44,8 @@ export interface Terms {
   /** If given, evidence under any other approval is blocked. */
   readonly current?: Signed<Approval> | undefined;
   bundle(digest: string): Buffer | undefined;
+  /** If set, one shard by itself is blocked for want of the others. Otherwise it is a run that left scenarios out. */
+  readonly whole?: boolean;
   readonly only?: readonly string[] | undefined;
   readonly require?: readonly string[] | undefined;
 }
@@ -50,6 +55,8 @@ interface Proofs {
   readonly seal: Signed<Seal> | undefined;
   readonly binding: Signed<Binding> | undefined;
   readonly provenance: Signed<Provenance> | undefined;
+  /** Whether each file is the one that was sealed. */
+  readonly intact: boolean;
 }
 
 /** Notes each check that fails, and goes on, so that a blocked verdict still shows what was observed. */
@@ -88,7 +95,7 @@ async function checkProofs(evidence: Evidence, approval: Signed<Approval>, doubt
     ["git", "release", "image"].includes(binding?.predicate.candidate.kind ?? ""),
   );
 
-  if (seal) await doubts.check(() => checkFiles(evidence, seal.predicate));
+  const intact = (seal && (await doubts.check(() => checkFiles(evidence, seal.predicate)))) ?? false;
   if (witness) await doubts.check(() => checkWitness(evidence, FILES.calls, witness.predicate));
   if (sites) await doubts.check(() => checkWitness(evidence, FILES.visits, sites.predicate));
   doubts.add(aborted);
@@ -96,7 +103,7 @@ async function checkProofs(evidence: Evidence, approval: Signed<Approval>, doubt
   if (binding && provenance) await doubts.check(() => checkProvenance(provenance.predicate, binding.predicate));
   // A failure outlasts a lost verifier, but only with the provider's word beside it.
   if (!witness && aborted && YIELD_TO_FAILURE.includes(aborted.code)) await open("witness", true);
-  return { approval, seal, binding, provenance };
+  return { approval, seal, binding, provenance, intact };
 }
 
 /** The scenarios and the roster that the caller asks for. Throws `UsageError` if they cannot be had. */
@@ -108,8 +115,10 @@ export function checkRequest(
   if (!approval.selfApproved && require.length > 0) {
     throw new UsageError("--require is for self-approved runs. In an approved one, the owner decides what counts.");
   }
-  const selected = selectScenarios(binding.scenarios, only);
-  return { selected, roster: requireRules(approval.rules, require, selected) };
+  // Every shard of a run is judged with the same flags, though these may be about another shard's scenarios.
+  const asked = selectScenarios(binding.shard?.of ?? binding.scenarios, only);
+  const selected = binding.scenarios.filter((id) => asked.includes(id));
+  return { selected, roster: requireRules(approval.rules, require, asked) };
 }
 
 /** The only place where the judge runs a bundle's code, and only that which the trusted owner approved. */
@@ -127,7 +136,7 @@ function openContract({ bundle, rules }: Approval, { scenarios }: Binding, terms
 
 async function checkScenarios(
   evidence: Evidence,
-  { approval: { predicate: approval }, seal, binding }: Proofs,
+  { approval: { predicate: approval }, seal, binding, intact }: Proofs,
   terms: Terms,
   doubts: Doubts,
 ): Promise<Pick<Verdict, "scenarios" | "omitted"> | undefined> {
@@ -136,55 +145,68 @@ async function checkScenarios(
   const { selected, roster } = checkRequest(approval, binding.predicate, terms);
   const configuration = openConfiguration(evidence, approval);
 
-  const entries = parseLines(evidence, FILES.record, Entry);
-  const calls = parseLines(evidence, FILES.calls, ModelCall);
-  const visits = parseLines(evidence, FILES.visits, Visit);
-  checkSequence(entries, seal?.predicate);
-  checkRestarts(entries);
-  checkCalls(entries, calls);
-  checkBeginnings(entries, binding);
-  const played = await replay(program, entries, binding.predicate.seed, configuration);
-  doubts.add(played.cutBy);
+  if (!intact) for (const name of [FILES.record, FILES.calls, FILES.visits]) checkSmall(evidence, name);
+  const calls = await parseAll(evidence, FILES.calls, ModelCall);
+  const visits = await parseAll(evidence, FILES.visits, Visit);
+  const chosen = manifest.scenarios.filter(({ id }) => selected.includes(id));
+  const facts = { program, calls, visits, binding: binding.predicate, seal: seal?.predicate, configuration };
 
-  const facts = {
-    program,
-    replay: played,
-    calls,
-    visits,
-    binding: binding.predicate,
-    seal: seal?.predicate,
-    configuration,
-  };
-  const scenarios = manifest.scenarios
-    .filter(({ id }) => selected.includes(id))
-    .map((scenario) => scenarioVerdict(scenario, roster, findings(scenario, facts), doubts.causes));
+  const checks = [checkSequence(seal?.predicate), checkRestarts(), checkCalls(calls), checkBeginnings(binding)];
+  const replay = new Replay(program, binding.predicate.seed, configuration);
+  const takes = new Takes(chosen, replay.player, facts);
+  for await (const entries of parseLines(evidence, FILES.record, Entry)) {
+    for (const entry of entries) {
+      for (const check of checks) check.next(entry);
+      if (!replay.admits(entry)) continue;
+      takes.add(entry);
+      const moving = replay.player.feed(entry);
+      if (moving) await moving;
+    }
+  }
+  for (const check of checks) check.end?.();
+  doubts.add(replay.cutBy);
+
+  const scenarios = chosen.map((each) => scenarioVerdict(each, roster, takes.findings(each), doubts.causes));
   return { scenarios, omitted: manifest.scenarios.map(({ id }) => id).filter((id) => !selected.includes(id)) };
 }
 
-/** Throws only `UsageError`. All else that goes wrong is a blocked verdict. */
-export async function judge(evidence: Evidence, terms: Terms): Promise<Verdict> {
+async function weigh(evidence: Evidence, terms: Terms): Promise<Weighed> {
   const doubts = new Doubts();
   const approval = await doubts.check(() => openApproval(String(file(evidence, FILES.approval)), terms.owners));
   if (approval) await doubts.check(() => checkCurrent(approval, terms.current));
   const proofs = approval && (await checkProofs(evidence, approval, doubts));
-  const stages = await doubts.check(() => stageReports(parseLines(evidence, FILES.receipts, Receipt)));
+  const stages = await doubts.check(async () => {
+    checkSmall(evidence, FILES.receipts);
+    return stageReports(await parseAll(evidence, FILES.receipts, Receipt));
+  });
   const judged = proofs && (await doubts.check(() => checkScenarios(evidence, proofs, terms, doubts)));
   const { scenarios, omitted } = judged ?? { scenarios: [], omitted: [] };
-  return {
+  const bound = proofs?.binding?.predicate;
+  const verdict: Verdict = {
     format: "assay.verdict/1",
     ...tally(scenarios, doubts.causes),
     run: (proofs?.seal ?? proofs?.binding)?.predicate.run,
     selfApproved: approval?.predicate.selfApproved,
     repository: (proofs?.provenance?.predicate.source.kind === "git" && approval?.predicate.repository) || undefined,
-    sandboxed: proofs?.binding?.predicate.sandboxed,
-    candidate: proofs?.binding?.predicate.candidate,
+    sandboxed: bound?.sandboxed,
+    candidate: bound?.candidate,
     source: proofs?.provenance?.predicate.source,
     approval: approval?.digest,
     bundle: approval?.predicate.bundle,
     configuration: approval?.predicate.configuration,
     seal: proofs?.seal?.digest,
     stages,
+    shard: bound?.shard && { ...bound.shard, scenarios: bound.scenarios },
     omitted,
     scenarios,
   };
+  return { verdict, causes: doubts.causes };
+}
+
+/** Throws only `UsageError`. All else that goes wrong is a blocked verdict. */
+export async function judge(evidence: Evidence, terms: Terms): Promise<Verdict> {
+  const parts: Weighed[] = [];
+  for (const part of partsOf(evidence)) parts.push(await weigh(part, terms));
+  const [{ verdict }] = parts as [Weighed];
+  return shardsIn(evidence).length > 0 || (terms.whole && verdict.shard) ? join(parts) : verdict;
 }

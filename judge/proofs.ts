@@ -1,6 +1,7 @@
 /** The chain from the owner's key to each file. Every function gives what it proved, or throws `Blocked`. */
 
 import { Blocked, orBlock } from "../evidence-schema/blocked.ts";
+import { digestOf, type EvidenceFile } from "../evidence-schema/bulk.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
@@ -31,10 +32,19 @@ const COMPLETE = [FILES.approval, FILES.configuration, FILES.binding, FILES.reco
 
 const BESIDE_THE_SEAL: readonly string[] = [FILES.seal, FILES.verdict, FILES.ownerKey];
 
+const MAX_UNPROVEN_BYTES = 2 ** 26;
+
+function present(evidence: Evidence, name: string): EvidenceFile {
+  const found = evidence.get(name);
+  if (!found) throw new Blocked("proof-missing", `The evidence has no ${name}.`);
+  return found;
+}
+
+/** A statement, or the configuration. */
 export function file(evidence: Evidence, name: string): Buffer {
-  const bytes = evidence.get(name);
-  if (!bytes) throw new Blocked("proof-missing", `The evidence has no ${name}.`);
-  return bytes;
+  const found = present(evidence, name);
+  if (!Buffer.isBuffer(found)) throw new Blocked("proof-invalid", `${name} is larger than 1 MiB.`);
+  return found;
 }
 
 export function checkCurrent(approval: Signed<Approval>, current: Signed<Approval> | undefined): void {
@@ -65,20 +75,27 @@ export async function openProof<Kind extends keyof typeof SIGNERS>(
 }
 
 /** Each sealed file is there, unchanged, and no file that the judge reads was added afterwards. */
-export function checkFiles(evidence: Evidence, { files, aborted }: Seal): void {
+export async function checkFiles(evidence: Evidence, { files, aborted }: Seal): Promise<true> {
   for (const [name, digest] of Object.entries(files)) {
-    if (sha256(file(evidence, name)) !== digest) {
+    if ((await digestOf(present(evidence, name))) !== digest) {
       throw new Blocked("digest-mismatch", `${name} is not the file that was sealed.`);
     }
   }
   const needed = [...(aborted ? [] : COMPLETE), ...evidence.keys()].filter((name) => !BESIDE_THE_SEAL.includes(name));
   const unsealed = needed.find((name) => !files[name]);
   if (unsealed) throw new Blocked("proof-missing", `The seal does not cover ${unsealed}.`);
+  return true;
+}
+
+/** What no seal vouches for is read only to show what was observed. Anyone could have written it, to use up the memory. */
+export function checkSmall(evidence: Evidence, name: string): void {
+  if ((evidence.get(name)?.length ?? 0) > MAX_UNPROVEN_BYTES)
+    throw new Blocked("record-invalid", `${name} is not read, since it is over 64 MiB and no seal vouches for it.`);
 }
 
 /** The provider's own word on its calls, so that not even the controller can change them. */
-export function checkWitness(evidence: Evidence, name: string, witness: Predicate<"witness">): void {
-  if (sha256(file(evidence, name)) !== witness.sha256) {
+export async function checkWitness(evidence: Evidence, name: string, witness: Predicate<"witness">): Promise<void> {
+  if ((await digestOf(present(evidence, name))) !== witness.sha256) {
     throw new Blocked("digest-mismatch", `${name} is not the file that the provider signed.`);
   }
 }

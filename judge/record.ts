@@ -1,74 +1,94 @@
-/** What must hold of any record, whatever the candidate did. */
+/** What must hold of any record, whatever the candidate did. Each check takes the entries in turn, and throws at a flaw. */
 import { Blocked } from "../evidence-schema/blocked.ts";
+import { Lanes } from "../evidence-schema/lanes.ts";
 import type { ModelCall } from "../evidence-schema/provider.ts";
 import type { Entry } from "../evidence-schema/record.ts";
 import type { Binding, Seal, Signed } from "../evidence-schema/statements.ts";
+
+export interface Check {
+  next(entry: Entry): void;
+  end?(): void;
+}
 
 function invalid(entry: Entry, problem: string): Blocked {
   return new Blocked("record-invalid", `Entry ${entry.seq} of the record ${problem}.`);
 }
 
-/** Numbers count up, time goes forward, and the incarnation changes with each start and at no other time. */
-export function checkSequence(entries: readonly Entry[], seal: Seal | undefined): void {
-  let [ms, starts] = [0, 0];
-  for (const [index, entry] of entries.entries()) {
-    if (entry.kind === "server" && entry.event === "started") starts += 1;
-    if (entry.seq !== index) throw invalid(entry, `stands in place ${index}`);
-    if (entry.ms < ms) throw invalid(entry, "goes back in time");
-    if (entry.incarnation !== starts)
-      throw invalid(entry, `names incarnation ${entry.incarnation} after ${starts} starts`);
-    ms = entry.ms;
-  }
-  if (seal && seal.entries !== entries.length) {
-    throw new Blocked("record-invalid", `The record has ${entries.length} entries, but ${seal.entries} were sealed.`);
-  }
+/** Numbers count up, time goes forward, and a lane's incarnation changes with each start there and at no other time. */
+export function checkSequence(seal: Seal | undefined): Check {
+  const lanes = new Lanes();
+  let [count, ms] = [0, 0];
+  return {
+    next(entry) {
+      const incarnation = lanes.note(entry);
+      if (entry.seq !== count) throw invalid(entry, `stands in place ${count}`);
+      if (entry.ms < ms) throw invalid(entry, "goes back in time");
+      if (entry.incarnation !== incarnation)
+        throw invalid(entry, `names incarnation ${entry.incarnation} where start ${incarnation} serves`);
+      count += 1;
+      ms = entry.ms;
+    },
+    end() {
+      if (seal && seal.entries !== count)
+        throw new Blocked("record-invalid", `The record has ${count} entries, but ${seal.entries} were sealed.`);
+    },
+  };
 }
 
-/** A restart counts only if the controller killed the server, started it and saw it ready, after it was asked to. */
-export function checkRestarts(entries: readonly Entry[]): void {
-  const asked = new Map<string, string[]>();
-  for (const entry of entries) {
-    if (entry.kind === "restart") asked.set(`${entry.scenario} ${entry.step}`, []);
-    if (entry.kind === "end")
-      for (const key of asked.keys()) if (key.startsWith(`${entry.scenario} `)) asked.delete(key);
-    if (entry.kind === "server") for (const events of asked.values()) events.push(entry.event);
-    if (entry.kind !== "done" || entry.outcome !== "ok") continue;
-    const events = asked.get(`${entry.scenario} ${entry.step}`);
-    asked.delete(`${entry.scenario} ${entry.step}`);
-    if (events && !events.join().endsWith("killed,started,ready")) {
-      throw invalid(entry, "reports a restart that did not happen");
-    }
-  }
+/** A restart counts only if the controller killed that lane's server, started it and saw it ready, after it was asked to. */
+export function checkRestarts(): Check {
+  const lanes = new Lanes();
+  const asked = new Map<string, { scenario: string; events: string[] }>();
+  return {
+    next(entry) {
+      lanes.note(entry);
+      if (entry.kind === "restart")
+        asked.set(`${entry.scenario} ${entry.step}`, { scenario: entry.scenario, events: [] });
+      if (entry.kind === "end")
+        for (const [key, { scenario }] of asked) if (scenario === entry.scenario) asked.delete(key);
+      if (entry.kind === "server")
+        for (const { scenario, events } of asked.values())
+          if (lanes.concerns(entry, scenario)) events.push(entry.event);
+      if (entry.kind !== "done" || entry.outcome !== "ok") return;
+      const restart = asked.get(`${entry.scenario} ${entry.step}`);
+      asked.delete(`${entry.scenario} ${entry.step}`);
+      if (restart && !restart.events.join().endsWith("killed,started,ready"))
+        throw invalid(entry, "reports a restart that did not happen");
+    },
+  };
 }
 
 /** The gateway and the provider each saw the same model calls. */
-export function checkCalls(entries: readonly Entry[], calls: readonly ModelCall[]): void {
-  const recorded = entries.filter((entry) => entry.kind === "model-call");
-  if (recorded.length !== calls.length) {
-    throw new Blocked("record-invalid", `The record has ${recorded.length} model calls, the witness ${calls.length}.`);
-  }
-  for (const [index, entry] of recorded.entries()) {
-    const call = calls[index];
-    if (entry.call !== index || entry.scenario !== call?.scenario || entry.cue !== call.cue) {
-      throw invalid(entry, "does not agree with the witness");
-    }
-  }
+export function checkCalls(calls: readonly ModelCall[]): Check {
+  let count = 0;
+  return {
+    next(entry) {
+      if (entry.kind !== "model-call") return;
+      const call = calls[count];
+      if (entry.call !== count++ || entry.scenario !== call?.scenario || entry.cue !== call.cue)
+        throw invalid(entry, "does not agree with the witness");
+    },
+    end() {
+      if (count !== calls.length)
+        throw new Blocked("record-invalid", `The record has ${count} model calls, the witness ${calls.length}.`);
+    },
+  };
 }
 
 /** Only bound scenarios begin, each once unless it was disturbed, and only for a verifier that says it loaded what was bound. */
-export function checkBeginnings(entries: readonly Entry[], { digest, predicate: bound }: Signed<Binding>): void {
+export function checkBeginnings({ digest, predicate: bound }: Signed<Binding>): Check {
   const waiting = new Set(bound.scenarios);
   const disturbed = new Set<string>();
   let claimed = false;
-  for (const entry of entries) {
-    if (entry.kind === "end" && entry.label === "disturbed") disturbed.add(entry.scenario);
-    if (entry.kind === "begin" && !(claimed && (entry.retake ? disturbed : waiting).delete(entry.scenario))) {
-      throw invalid(entry, `begins ${entry.scenario} out of turn`);
-    }
-    if (entry.kind !== "claim") continue;
-    claimed = true;
-    if (entry.binding !== digest || entry.bundle !== bound.bundle || entry.configuration !== bound.configuration) {
-      throw new Blocked("verifier-deviated", "The verifier loaded another binding, bundle or configuration.");
-    }
-  }
+  return {
+    next(entry) {
+      if (entry.kind === "end" && entry.label === "disturbed") disturbed.add(entry.scenario);
+      if (entry.kind === "begin" && !(claimed && (entry.retake ? disturbed : waiting).delete(entry.scenario)))
+        throw invalid(entry, `begins ${entry.scenario} out of turn`);
+      if (entry.kind !== "claim") return;
+      claimed = true;
+      if (entry.binding !== digest || entry.bundle !== bound.bundle || entry.configuration !== bound.configuration)
+        throw new Blocked("verifier-deviated", "The verifier loaded another binding, bundle or configuration.");
+    },
+  };
 }

@@ -9,13 +9,6 @@ import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import { type Action, type Entry, isAction } from "../evidence-schema/record.ts";
 
-export interface Replay {
-  /** The record up to the first entry that cannot be trusted. What the candidate did before that still stands. */
-  readonly entries: readonly Entry[];
-  readonly cutBy: Cause | undefined;
-  readonly player: Player;
-}
-
 interface Owed {
   readonly action: Action;
   readonly dueMs: number;
@@ -34,43 +27,49 @@ function deviation({ seq, ms, incarnation, ...taken }: Entry & Action, owed: Act
   return { code: "verifier-deviated", reason };
 }
 
-export async function replay(
-  program: Program,
-  entries: readonly Entry[],
-  seed: string,
-  configuration: Configuration,
-): Promise<Replay> {
-  const { lag } = configuration.deadlines;
-  const owed = new Map<string, Owed[]>();
-  const running = new Set<string>();
-  let now = 0;
-  const player = new Player(program, seed, configuration, (action, pauseMs) => {
-    owed.set(action.scenario, [...(owed.get(action.scenario) ?? []), { action, dueMs: now + pauseMs }]);
-  });
+export class Replay {
+  readonly player: Player;
+  /** Why the record cannot be trusted from some entry on. What the candidate did before that still stands. */
+  cutBy: Cause | undefined;
 
-  function flaw(entry: Entry): Cause | undefined {
+  private readonly owed = new Map<string, Owed[]>();
+  private readonly running = new Set<string>();
+  private readonly lag: number;
+  private now = 0;
+
+  constructor(program: Program, seed: string, configuration: Configuration) {
+    this.lag = configuration.deadlines.lag;
+    this.player = new Player(program, seed, configuration, (action, pauseMs) => {
+      this.owed.set(action.scenario, [
+        ...(this.owed.get(action.scenario) ?? []),
+        { action, dueMs: this.now + pauseMs },
+      ]);
+    });
+  }
+
+  /** Whether the next entry can be trusted. If so, the player must get it before another is offered. */
+  admits(entry: Entry): boolean {
+    this.cutBy ??= this.flaw(entry);
+    if (entry.kind === "begin") this.running.add(entry.scenario);
+    if (entry.kind === "end") this.running.delete(entry.scenario);
+    this.now = entry.ms;
+    return !this.cutBy;
+  }
+
+  private flaw(entry: Entry): Cause | undefined {
+    const { lag, owed } = this;
     // A probe is recorded every second. After a longer gap, a deadline may have passed while nobody was listening.
-    if (running.size > 0 && entry.ms - now > lag * 1000) {
+    if (this.running.size > 0 && entry.ms - this.now > lag * 1000)
       return {
         code: "controller-stalled",
         reason: `Nothing was recorded for over ${lag} s before entry ${entry.seq}.`,
       };
-    }
-    for (const [next] of owed.values()) {
-      if (next && entry.ms - next.dueMs > lag * 1000) {
+    for (const [scenario, actions] of owed) {
+      const next = actions[0];
+      if (!next) owed.delete(scenario);
+      else if (entry.ms - next.dueMs > lag * 1000)
         return { code: "verifier-slow", reason: `The verifier was over ${lag} s late with ${describe(next.action)}.` };
-      }
     }
     return isAction(entry) ? deviation(entry, owed.get(entry.scenario)?.shift()?.action) : undefined;
   }
-
-  for (const [index, entry] of entries.entries()) {
-    const cutBy = flaw(entry);
-    if (cutBy) return { entries: entries.slice(0, index), cutBy, player };
-    if (entry.kind === "begin") running.add(entry.scenario);
-    if (entry.kind === "end") running.delete(entry.scenario);
-    now = entry.ms;
-    await player.feed(entry);
-  }
-  return { entries, cutBy: undefined, player };
 }

@@ -15,6 +15,7 @@ export const YIELD_TO_FAILURE: readonly BlockedCode[] = [
   "verifier-lost",
   "verifier-slow",
   "run-timeout",
+  "record-full",
   "cleanup-failed",
 ];
 

@@ -21,7 +21,7 @@ export class Session {
     private readonly run: Extract<ProviderCommand, { kind: "open" }>,
     private readonly notify: (notice: ProviderNotice) => void,
   ) {
-    this.cut = cutter(run.values);
+    this.cut = cutter(...run.values);
     this.witness = new Witness("witness", (line) => notify({ kind: "call", line }));
     this.sites = new Sites(
       new Witness("sites", (line) => notify({ kind: "visit", line })),

@@ -4,8 +4,8 @@ import { unpackArchive } from "../evidence-schema/archive.ts";
 import type { LoggedRun } from "../evidence-schema/attempts.ts";
 import { Blocked, causeOf } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import { FILES } from "../evidence-schema/files.ts";
 import type { Records } from "../evidence-schema/service.ts";
+import { approvalIn } from "../evidence-schema/shards.ts";
 import { type Approval, openApproval, type Signed } from "../evidence-schema/statements.ts";
 import { blockedVerdict, type Verdict } from "../evidence-schema/verdict.ts";
 import { judge } from "../judge/judge.ts";
@@ -84,7 +84,7 @@ export class Examiner {
     const evidence = await unpackArchive(bytes).catch(unjudged);
     if ("logged" in evidence) return evidence;
 
-    const approval = await openApproval(String(evidence.get(FILES.approval)), this.owners).catch(() => undefined);
+    const approval = await openApproval(approvalIn(evidence), this.owners).catch(() => undefined);
     const digest = approval?.predicate.bundle;
     const bundle = digest ? (this.bundle(digest) ?? (await this.records.bundle(digest))) : undefined;
     const verdict = await judge(evidence, { owners: this.owners, bundle: () => bundle });

@@ -1,11 +1,15 @@
 /** Record entries, each on one line. */
-import { type Evidence, linesOf } from "../evidence-schema/evidence.ts";
+import type * as z from "zod";
+import { linesOf } from "../evidence-schema/bulk.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { Entry } from "../evidence-schema/record.ts";
+import { partsOf } from "../evidence-schema/shards.ts";
+import type { Verdict } from "../evidence-schema/verdict.ts";
 import { brief } from "./text.ts";
 
 /** What happened, and its content. */
-export function partsOf(entry: Entry): [what: string, body: string] {
+export function wordsOf(entry: Entry): [what: string, body: string] {
   switch (entry.kind) {
     case "request":
       return [`→ ${entry.method} ${entry.path}`, entry.body ?? ""];
@@ -49,17 +53,47 @@ export function partsOf(entry: Entry): [what: string, body: string] {
 
 export function describeEntry(entry: Entry): string {
   const label = "label" in entry ? `${entry.label} ` : "";
-  const content = brief(partsOf(entry).join(" ").slice(0, 2000));
+  const content = brief(wordsOf(entry).join(" ").slice(0, 2000));
   return `#${entry.seq} ${(entry.ms / 1000).toFixed(2)} s  ${label}${content}`.trimEnd();
 }
 
-/** Only for entries that a verdict names, which the judge has parsed before. */
-export function entriesAt(evidence: Evidence, wanted: ReadonlySet<number>): Map<number, Entry> {
-  const found = new Map<number, Entry>();
-  let seq = 0;
-  for (const line of wanted.size > 0 ? linesOf(evidence.get(FILES.record)) : []) {
-    if (wanted.has(seq)) found.set(seq, Entry.parse(JSON.parse(line)));
-    seq += 1;
+/** The first entries that each rule cites, by rule. Of shards, only the one that played a scenario has its entries. */
+export async function citedEntries(
+  { scenarios }: Verdict,
+  evidence: Evidence,
+  each: number,
+): Promise<Map<string, Entry[]>> {
+  const citing = scenarios.flatMap(({ id, rules }) =>
+    rules.map((rule) => ({ scenario: id, rule: rule.id, seqs: rule.entries?.slice(0, each) ?? [] })),
+  );
+  const wanted = new Set(citing.flatMap(({ seqs }) => seqs));
+  const cited = new Map<string, Entry[]>();
+  for (const part of wanted.size > 0 ? partsOf(evidence) : []) {
+    const [found, begun] = [new Map<number, Entry>(), new Set<string | null>()];
+    let seq = 0;
+    for await (const lines of linesOf(part.get(FILES.record))) {
+      for (const line of lines) {
+        const entry =
+          wanted.has(seq++) || line.slice(0, 100).includes('"kind":"begin"') ? parsed(line, Entry) : undefined;
+        if (entry) found.set(entry.seq, entry);
+        if (entry?.kind === "begin") begun.add(entry.scenario);
+      }
+    }
+    for (const { scenario, rule, seqs } of citing)
+      if (begun.has(scenario))
+        cited.set(
+          rule,
+          seqs.flatMap((at) => found.get(at) ?? []),
+        );
   }
-  return found;
+  return cited;
+}
+
+/** A line that is damaged is passed over. The verdict says so already. */
+export function parsed<T>(line: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
 }

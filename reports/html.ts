@@ -1,8 +1,10 @@
 /** One self-contained page. No text of the evidence becomes markup, and its policy lets only its own script run. */
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { bytesOf } from "../evidence-schema/bulk.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
+import { partsOf } from "../evidence-schema/shards.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import type { PageData, Proof } from "./page-data.ts";
 import { rowsOf } from "./rows.ts";
@@ -20,14 +22,16 @@ export interface Subject {
   readonly places: readonly [string, string | undefined][];
 }
 
-export function renderHtml({ verdict, evidence, proofs, rerun, places }: Subject): string {
+export async function renderHtml({ verdict, evidence, proofs, rerun, places }: Subject): Promise<string> {
   const cited = verdict.scenarios.flatMap(({ rules }) => rules.flatMap(({ entries = [] }) => entries));
-  const log = evidence.get(FILES.log) ?? evidence.get(FILES.buildLog);
+  const parts = partsOf(evidence);
+  const rows = await Promise.all(parts.map((part, index) => rowsOf(part, new Set(cited), index, parts.length)));
+  const logs = await Promise.all(parts.map((part) => bytesOf(part.get(FILES.log) ?? part.get(FILES.buildLog))));
   const data: PageData = {
     ...{ verdict, summary: summary(verdict), proofs, rerun },
     facts: [...facts(verdict), ...places].flatMap(([name, value]) => (value ? [[name, value] as const] : [])),
-    rows: rowsOf(evidence, new Set(cited)),
-    log: log?.subarray(-LOG_BYTES).toString() ?? "",
+    rows: rows.flat(),
+    log: logs.map((log) => log.subarray(-Math.ceil(LOG_BYTES / logs.length))).join("\n"),
   };
   const [script, style] = ["main.js", "style.css"].map((name) =>
     readFileSync(new URL(`page/${name}`, import.meta.url), "utf8"),

@@ -21,6 +21,8 @@ export interface Row {
   readonly ms: number;
   /** Absent if it concerns all scenarios. */
   readonly scenario?: string | undefined;
+  /** The shard and the server. A row of no scenario concerns those whose first row's place begins with its own. */
+  readonly place?: string | undefined;
   readonly lane: string;
   readonly head: string;
   readonly body: string;

@@ -1,10 +1,11 @@
 /** The record as the rows of a timeline. */
 import type * as z from "zod";
-import { type Evidence, linesOf } from "../evidence-schema/evidence.ts";
+import { linesOf } from "../evidence-schema/bulk.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { ModelCall } from "../evidence-schema/provider.ts";
 import { Entry, scenarioOf } from "../evidence-schema/record.ts";
-import { partsOf } from "./excerpt.ts";
+import { parsed, wordsOf } from "./excerpt.ts";
 import { CLIENT, CONTROLLER, PROVIDER, REST, type Row } from "./page-data.ts";
 
 /** In characters. The whole is shared out among the entries, so that a browser can open any report. */
@@ -21,15 +22,10 @@ const LANES: Partial<Record<Entry["kind"], string>> = {
   ),
 };
 
-/** A line that is damaged is passed over. The verdict says so already. */
-function wholeLines<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): (T | undefined)[] {
-  return Array.from(linesOf(evidence.get(name)), (line) => {
-    try {
-      return schema.parse(JSON.parse(line));
-    } catch {
-      return undefined;
-    }
-  });
+async function wholeLines<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): Promise<(T | undefined)[]> {
+  const batches: (T | undefined)[][] = [];
+  for await (const lines of linesOf(evidence.get(name))) batches.push(lines.map((line) => parsed(line, schema)));
+  return batches.flat();
 }
 
 function cut(text: string, length: number): string {
@@ -37,10 +33,15 @@ function cut(text: string, length: number): string {
 }
 
 /** Healthy probes and the provider's acknowledgements are left out, unless a rule cites them. */
-export function rowsOf(evidence: Evidence, cited: ReadonlySet<number>): Row[] {
-  const entries = wholeLines(evidence, FILES.record, Entry).filter((entry) => entry !== undefined);
-  const calls = wholeLines(evidence, FILES.calls, ModelCall);
-  const share = Math.min(Math.floor(ALL_BODIES / entries.length), ONE_BODY);
+export async function rowsOf(
+  evidence: Evidence,
+  cited: ReadonlySet<number>,
+  part: number,
+  parts: number,
+): Promise<Row[]> {
+  const entries = (await wholeLines(evidence, FILES.record, Entry)).filter((entry) => entry !== undefined);
+  const calls = await wholeLines(evidence, FILES.calls, ModelCall);
+  const share = Math.min(Math.floor(ALL_BODIES / parts / entries.length), ONE_BODY);
   const asked = new Map<string, string>();
   return entries.flatMap((entry) => {
     const step = "step" in entry ? `${entry.scenario} ${entry.step}` : "";
@@ -53,12 +54,18 @@ export function rowsOf(evidence: Evidence, cited: ReadonlySet<number>): Row[] {
       (entry.kind === "done" && entry.outcome === "ok" && !entry.found && lane === PROVIDER);
     if (routine && !cited.has(entry.seq)) return [];
 
-    const [what, said] = partsOf(entry);
+    const [what, said] = wordsOf(entry);
     const body = entry.kind === "model-call" ? (calls[entry.call]?.request.text ?? "") : said;
     return {
       seq: entry.seq,
       ms: entry.ms,
       scenario: scenarioOf(entry) ?? undefined,
+      place:
+        entry.kind === "begin" || entry.kind === "server"
+          ? `${part}/${entry.lane ?? 1}/`
+          : step
+            ? undefined
+            : `${part}/`,
       lane,
       head: cut("label" in entry && entry.label !== what ? `${entry.label} ${what}` : what, 500),
       body: cut(body, cited.has(entry.seq) ? CITED_BODY : share),

@@ -17,7 +17,18 @@ export function summary({ result, scenarios, blockers, omitted }: Verdict): stri
 }
 
 export function facts(verdict: Verdict): [string, string | undefined][] {
-  const { candidate, source, sandboxed, selfApproved, approval, repository, stages = [], omitted } = verdict;
+  const {
+    candidate,
+    source,
+    sandboxed,
+    selfApproved,
+    approval,
+    repository,
+    stages = [],
+    omitted,
+    shard,
+    shards,
+  } = verdict;
   const artifact = candidate?.artifact ? `, sha256 ${candidate.artifact.slice(0, 12)}` : "";
   const timings = stages.map((each) =>
     each.outcome === "unknown"
@@ -39,6 +50,8 @@ export function facts(verdict: Verdict): [string, string | undefined][] {
         ? "self-approved, with throw-away keys"
         : approval && `${approval.slice(0, 12)}${repository ? `, for ${repository}` : ""}`,
     ],
+    ["Shard", shard && `${shard.index}/${shard.count}, which is only a part of the run`],
+    ["Shards", shards?.map(({ index, result }) => `${index ?? "?"} ${result}`).join(", ")],
     ["Left out", omitted.length > 8 ? count(omitted.length, "scenario") : omitted.join(", ")],
     ["Stages", timings.join(", ")],
   ];

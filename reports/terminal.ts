@@ -2,7 +2,7 @@
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { Entry } from "../evidence-schema/record.ts";
 import type { Result, RuleVerdict, ScenarioVerdict, Verdict } from "../evidence-schema/verdict.ts";
-import { describeEntry, entriesAt } from "./excerpt.ts";
+import { citedEntries, describeEntry } from "./excerpt.ts";
 import { facts, summary } from "./summary.ts";
 import { clip, type Paint, plain, type Style } from "./text.ts";
 
@@ -18,14 +18,14 @@ export interface Look {
   readonly rerun: Readonly<Record<string, string>>;
 }
 
-function ruleLines(rule: RuleVerdict, entries: ReadonlyMap<number, Entry>, { paint, width }: Look): string[] {
+function ruleLines(rule: RuleVerdict, entries: ReadonlyMap<string, Entry[]>, { paint, width }: Look): string[] {
   const proposed = rule.status === "proposed";
   const mark = paint(proposed && rule.result === "fail" ? "yellow" : COLOURS[rule.result], MARKS[rule.result]);
   const name = `${rule.id.split("/")[1]}${proposed ? " (proposed)" : ""}`.padEnd(22);
   if (rule.result === "pass") return [`  ${mark} ${name} ${paint("dim", plain(rule.promise))}`];
   if (rule.result === "blocked")
     return [`  ${mark} ${name} ${paint("dim", `not judged: ${plain(rule.reason ?? "")}`)}`];
-  const proof = (rule.entries ?? []).slice(0, ENTRIES_SHOWN).flatMap((seq) => entries.get(seq) ?? []);
+  const proof = entries.get(rule.id) ?? [];
   return [
     `  ${mark} ${paint("bold", name)} ${plain(rule.promise)}`,
     `      expected  ${clip(plain(rule.expected ?? ""), 600)}`,
@@ -36,7 +36,7 @@ function ruleLines(rule: RuleVerdict, entries: ReadonlyMap<number, Entry>, { pai
 
 function scenarioLines(
   scenario: ScenarioVerdict,
-  entries: ReadonlyMap<number, Entry>,
+  entries: ReadonlyMap<string, Entry[]>,
   look: Look,
   detailed: boolean,
 ): string[] {
@@ -60,15 +60,14 @@ function gravity({ result, rules }: ScenarioVerdict): number {
 }
 
 /** `extra` are more rows for the closing table. */
-export function renderVerdict(
+export async function renderVerdict(
   verdict: Verdict,
   evidence: Evidence,
   extra: readonly [string, string | undefined][],
   look: Look,
-): string {
+): Promise<string> {
   const { result, scenarios, blockers } = verdict;
-  const named = scenarios.flatMap(({ rules }) => rules.flatMap(({ entries = [] }) => entries.slice(0, ENTRIES_SHOWN)));
-  const entries = entriesAt(evidence, new Set(named));
+  const entries = await citedEntries(verdict, evidence, ENTRIES_SHOWN);
   // When nothing was observed, a list of rules would only hide the cause.
   const observed = scenarios.some(({ rules }) => rules.some(({ code }) => code !== "not-observed"));
   // In a long list, rules that hold are not shown, and the worst comes last, where it stays on screen.

@@ -2,6 +2,7 @@
 import type { KeyObject } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { Blocked } from "../evidence-schema/blocked.ts";
+import { bytesOf } from "../evidence-schema/bulk.ts";
 import { Envelope } from "../evidence-schema/envelope.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
@@ -35,7 +36,7 @@ export async function signedVerdict(
       throw new Blocked("key-unusable", "This is not the approved judge's key.");
     return signVerdict(verdict, key);
   }
-  const envelope = evidence.get(FILES.verdict)?.toString();
+  const envelope = String(await bytesOf(evidence.get(FILES.verdict)));
   if (!envelope) throw new Blocked("key-unusable", "The evidence has no signed verdict. Give --key the judge's key.");
   const { predicate: signed } = await openStatement("verdict", envelope, parsePublicKey(approval.keys.judge));
   if (!isDeepStrictEqual(gist(signed), gist(verdict))) {

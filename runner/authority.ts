@@ -2,6 +2,7 @@
 import { createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { inOrder, intoShards } from "../controller/gateway/split.ts";
 import { AttemptLog } from "../controller/state/attempts.ts";
 import { openLog } from "../evidence-schema/attempts.ts";
 import { Blocked, orBlock, UsageError } from "../evidence-schema/blocked.ts";
@@ -10,6 +11,7 @@ import { keyId, newSigningKey, publicPem } from "../evidence-schema/keys.ts";
 import { type Manifest, parseBundle } from "../evidence-schema/manifest.ts";
 import { requireRules, selectScenarios } from "../evidence-schema/selection.ts";
 import { type Approval, checkValidity, type Signed } from "../evidence-schema/statements.ts";
+import type { Shard } from "../evidence-schema/verdict.ts";
 import { pin, signApproval, suggestedRoster } from "../owner/approval.ts";
 import { approvedBundle } from "./bundles.ts";
 import { keyFiles, readPrivateKey } from "./inputs.ts";
@@ -30,6 +32,7 @@ export interface Authority {
   readonly manifest: Manifest;
   readonly configuration: Configuration;
   readonly scenarios: readonly string[];
+  readonly shard: Shard | undefined;
   readonly keys: RoleKeys;
 }
 
@@ -37,6 +40,7 @@ export interface Selection {
   readonly only?: readonly string[] | undefined;
   readonly require?: readonly string[] | undefined;
   readonly sandboxed?: boolean;
+  readonly shard?: Omit<Shard, "of"> | undefined;
 }
 
 const DAY_MS = 86_400_000;
@@ -44,8 +48,8 @@ const DAY_MS = 86_400_000;
 /** With no sandbox, the scenarios that need one are left out. The verdict names them. */
 function select(
   bundle: Buffer,
-  { only = [], sandboxed = false }: Selection,
-): Pick<Authority, "manifest" | "scenarios"> {
+  { only = [], sandboxed = false, shard }: Selection,
+): Pick<Authority, "manifest" | "scenarios" | "shard"> {
   const { manifest } = parseBundle(bundle);
   const chosen = selectScenarios(
     manifest.scenarios.map(({ id }) => id),
@@ -56,7 +60,10 @@ function select(
   );
   if (scenarios.length === 0)
     throw new UsageError(`${chosen.join(", ")} can be played only in the sandbox: add --sandbox.`);
-  return { manifest, scenarios };
+  if (!shard) return { manifest, scenarios, shard };
+  const part = intoShards(inOrder(manifest, scenarios), shard.count)?.[shard.index - 1];
+  if (!part) throw new UsageError(`${shard.count} shards need as many scenarios, and there are ${scenarios.length}.`);
+  return { manifest, scenarios: part.map(({ id }) => id), shard: { ...shard, of: scenarios } };
 }
 
 /** The private keys live only in memory, so once the run is over nobody can sign for it. */
@@ -66,7 +73,7 @@ export async function selfApprove(
   selection: Selection,
   roster?: Approval["rules"],
 ): Promise<Authority> {
-  const { manifest, scenarios } = select(bundle, selection);
+  const { manifest, scenarios, shard } = select(bundle, selection);
   const owner = newSigningKey();
   const keys = { controller: newSigningKey(), provider: newSigningKey(), judge: newSigningKey() };
   const approval: Approval = {
@@ -77,11 +84,11 @@ export async function selfApprove(
     notBefore: new Date(Date.now() - DAY_MS).toISOString(),
     notAfter: new Date(Date.now() + 2 * DAY_MS).toISOString(),
     ...pin(bundle, configuration),
-    rules: requireRules(roster ?? suggestedRoster(manifest), selection.require ?? [], scenarios),
+    rules: requireRules(roster ?? suggestedRoster(manifest), selection.require ?? [], shard?.of ?? scenarios),
     keys: { controller: publicPem(keys.controller), provider: publicPem(keys.provider), judge: publicPem(keys.judge) },
   };
   const signed = await signApproval(approval, owner);
-  return { owner: createPublicKey(owner), approval: signed, bundle, manifest, configuration, scenarios, keys };
+  return { owner: createPublicKey(owner), approval: signed, bundle, manifest, configuration, scenarios, shard, keys };
 }
 
 export function checkKey(key: KeyObject, role: keyof Approval["keys"], approval: Approval | undefined): KeyObject {

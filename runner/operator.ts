@@ -1,16 +1,14 @@
 /** What an operator does from another machine: wait for a job, fetch its evidence, and judge it there. */
 import type { KeyObject } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import type { Cloud } from "../automation/cloud.ts";
 import { unpackArchive } from "../evidence-schema/archive.ts";
 import { Blocked, causeOf } from "../evidence-schema/blocked.ts";
 import { makeEmptyFolder } from "../evidence-schema/disk.ts";
-import type { Evidence } from "../evidence-schema/evidence.ts";
-import { FILES } from "../evidence-schema/files.ts";
+import { type Evidence, writeFolder } from "../evidence-schema/evidence.ts";
 import type { Job, Records } from "../evidence-schema/service.ts";
 import type { ServiceClient } from "../evidence-schema/service-client.ts";
+import { approvalIn } from "../evidence-schema/shards.ts";
 import { openApproval } from "../evidence-schema/statements.ts";
 import { blockedVerdict } from "../evidence-schema/verdict.ts";
 import { judge } from "../judge/judge.ts";
@@ -76,7 +74,7 @@ export async function fetchEvidence(records: Records, run: string, out: string |
   if (!archive) throw new Blocked("not-found", `The controller has no evidence of ${run}.`);
   const evidence = await unpackArchive(archive);
   if (out) makeEmptyFolder(out);
-  if (out) for (const [name, bytes] of evidence) writeFileSync(join(out, name), bytes, { flag: "wx" });
+  if (out) await writeFolder(evidence, out);
   return evidence;
 }
 
@@ -89,7 +87,7 @@ export async function judgeJob(
 ): Promise<Judged> {
   if (!job.archive) return { verdict: blockedVerdict(...job.blockers) };
   const evidence = await fetchEvidence(controller, job.id, out);
-  const approval = await openApproval(String(evidence.get(FILES.approval)), owners).catch(() => undefined);
+  const approval = await openApproval(approvalIn(evidence), owners).catch(() => undefined);
   const digest = approval?.predicate.bundle;
   if (digest && !findBundle(digest)) storeBundle(approvedBundle(digest, await controller.bundle(digest)));
   const verdict = await judge(evidence, { owners, bundle: findBundle });

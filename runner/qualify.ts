@@ -56,6 +56,7 @@ async function trial(
     candidate,
     sandboxed,
     ...places,
+    jobs: 1,
     roles: rolesHere(authority),
     say: () => {},
     interrupt,

@@ -1,10 +1,10 @@
 /** The verifier's half of a run whose controller is elsewhere. */
 import type { KeyObject } from "node:crypto";
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unpackArchive } from "../evidence-schema/archive.ts";
 import { Blocked, messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { makeEmptyFolder } from "../evidence-schema/disk.ts";
+import { writeFolder } from "../evidence-schema/evidence.ts";
 import { parsePublicKey } from "../evidence-schema/keys.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
 import { checkRequest, judge } from "../judge/judge.ts";
@@ -52,7 +52,7 @@ export async function verifyRemotely(request: VerifyRequest): Promise<Judged> {
   if (!archive) throw new Blocked("verifier-lost", "The gateway hung up before it had sent the evidence.");
   request.say("Judging the evidence");
   const evidence = await unpackArchive(archive);
-  for (const [name, bytes] of evidence) writeFileSync(join(out, name), bytes, { flag: "wx" });
+  await writeFolder(evidence, out);
   const verdict = await judge(evidence, { ...request, owners, current: approval, bundle: () => bundle });
   if (verdict.run !== undefined && verdict.run !== run) {
     throw new Blocked("proof-foreign", `The gateway sent the evidence of the run ${verdict.run}, not of ${run}.`);

@@ -3,6 +3,7 @@ import type { KeyObject } from "node:crypto";
 import { messageOf } from "../evidence-schema/blocked.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
+import { partsOf } from "../evidence-schema/shards.ts";
 import { openApproval } from "../evidence-schema/statements.ts";
 import { checkBinding, checkFiles, checkProvenance, checkWitness, file, openProof } from "../judge/proofs.ts";
 import type { Subject } from "../reports/html.ts";
@@ -16,11 +17,11 @@ async function chainOf(evidence: Evidence, owners: readonly KeyObject[], run: st
   async function link<T extends { digest: string }>(
     [name, signer, says]: [string, string, string],
     open: () => Promise<T>,
-    check: (proof: T) => void = () => {},
+    check: (proof: T) => unknown = () => {},
   ): Promise<T | undefined> {
     try {
       const proof = await open();
-      check(proof);
+      await check(proof);
       chain.push({ name, signer, says, digest: proof.digest });
       return proof;
     } catch (error) {
@@ -59,5 +60,10 @@ async function chainOf(evidence: Evidence, owners: readonly KeyObject[], run: st
 export async function subjectOf(judged: Judged, owners: readonly KeyObject[]): Promise<Subject> {
   const { verdict, evidence = new Map(), storage } = judged;
   const places = Object.entries({ Run: verdict.run, Storage: storage, Log: logOf(judged) });
-  return { verdict, evidence, proofs: await chainOf(evidence, owners, verdict.run), rerun: reruns(judged), places };
+  const chains = partsOf(evidence).map(async (part, place) => {
+    const shard = verdict.shards?.[place];
+    const chain = await chainOf(part, owners, (shard ?? verdict).run);
+    return chain.map((link) => (shard ? { ...link, name: `${link.name} of shard ${shard.index ?? "?"}` } : link));
+  });
+  return { verdict, evidence, proofs: (await Promise.all(chains)).flat(), rerun: reruns(judged), places };
 }

@@ -1,6 +1,7 @@
 /** Joins the roles on one machine. */
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { conduct } from "../controller/conduct.ts";
 import type { CandidateSpec, Partners, Plan } from "../controller/plan.ts";
@@ -24,6 +25,8 @@ export interface RunRequest {
   readonly authority: Authority;
   readonly candidate: CandidateSpec;
   readonly sandboxed: boolean;
+  /** The most servers that run at once. */
+  readonly jobs?: number | undefined;
   readonly id?: string;
   /** Null for no other copy of the evidence than the controller's own. */
   readonly out?: string | null | undefined;
@@ -54,19 +57,37 @@ export interface Judged {
   readonly flags?: readonly string[];
 }
 
+/** Each server may use all of `limits.memory`. */
+const USUAL_MAX_JOBS = 4;
+
 /** Sorts by time, as in `20261225-203000-1a2b3c4d`. */
 export function newRunId(): string {
   const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
   return `${time}-${randomBytes(4).toString("hex")}`;
 }
 
+/** Two copies of a command that nothing confines could get in each other's way, and a URL is one server. */
+function jobsOf({ jobs, candidate, sandboxed }: RunRequest): number {
+  if (candidate.kind === "url") return 1;
+  return jobs ?? (candidate.kind === "command" && !sandboxed ? 1 : Math.min(availableParallelism(), USUAL_MAX_JOBS));
+}
+
 export function planOf(request: RunRequest, id: string, out: string | undefined): Plan {
-  const { approval, configuration, manifest, scenarios, owner, keys } = request.authority;
+  const { approval, configuration, manifest, scenarios, shard, owner, keys } = request.authority;
   const { candidate, sandboxed, providerUrl, remote, daily } = request;
   const places = { out, home: request.home ?? home(), cache: cache() };
   const hidden = [...Object.values(places), EVIDENCE_ROOT, KEYS_FOLDER, ...(request.secret ?? [])];
   const secret = hidden.flatMap((path) => (path ? [resolve(path)] : []));
-  const terms = { approval, configuration, manifest, scenarios, owner, key: keys.controller };
+  const terms = {
+    approval,
+    configuration,
+    manifest,
+    scenarios,
+    shard,
+    owner,
+    key: keys.controller,
+    jobs: jobsOf(request),
+  };
   return { id, ...terms, candidate, sandboxed, secret, providerUrl, daily, gateway: remote?.gateway, ...places };
 }
 
@@ -83,19 +104,17 @@ export async function run(request: RunRequest): Promise<Judged> {
   if (out) makeEmptyFolder(out);
   const roles = request.roles ?? roleProcesses(authority, request.providerListen ?? LOOPBACK, !remote);
   const ownKey = approval.predicate.selfApproved ? publicPem(owner) : undefined;
-  let evidence: Evidence = new Map();
 
   const partners: Partners = {
     provider: roles.provider,
     issue: (ticket) => (remote ? remote.issue({ ...ticket, owner: ownKey }) : roles.verify(ticket)),
     async judge(sealed) {
-      evidence = sealed;
       const verdict = await judge(sealed, { owners: [owner], bundle: () => authority.bundle });
       return { verdict, envelope: keys.judge && (await signVerdict(verdict, keys.judge)) };
     },
     say: request.say,
   };
-  const verdict = await conduct(plan, partners, request.interrupt).finally(roles.stop);
+  const { verdict, evidence } = await conduct(plan, partners, request.interrupt).finally(roles.stop);
   const { storage } = new RunFolder(plan.home, id);
   return { verdict, evidence, out, storage: existsSync(storage) ? storage : undefined };
 }

@@ -72,7 +72,10 @@ export async function verify({ ticket, approval, binding }: Assignment, bundle: 
   try {
     for await (const [data, binary] of messages) {
       if (binary) return Buffer.from(data);
-      for (const line of String(data).split("\n")) await player.feed(Entry.parse(JSON.parse(line)));
+      for (const line of String(data).split("\n")) {
+        const moving = player.feed(Entry.parse(JSON.parse(line)));
+        if (moving) await moving;
+      }
     }
     return undefined;
   } finally {

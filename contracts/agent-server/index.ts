@@ -31,7 +31,7 @@ import { restart } from "./ws/restart.ts";
 const onBothSockets = [live, long, text, neighbours, deletion, stalled].flatMap((make) => [SESSION, LEGACY].map(make));
 
 /** Scenarios begin in this order. Those that restart come last on their server, so that they wait least and share one restart. */
-export default contract({
+export const definition = {
   name: "openhands-agent-server",
   version: "2",
   launch,
@@ -48,4 +48,6 @@ export default contract({
     ...[restart, acknowledged, midRun, pauseHeld, interruptCall, confirmRestart, secretRestart],
     ...[damaged, old, large, list, limit, init, fullDisk],
   ],
-});
+};
+
+export default contract(definition);

@@ -13,7 +13,8 @@ export interface Contract {
   readonly scenarios: readonly Scenario[];
 }
 
-function specOf({ id, title, scope, runs, alone, profile, client, sandbox, stoppedBy, rules }: Scenario): ScenarioSpec {
+function specOf(scenario: Scenario): ScenarioSpec {
+  const { id, title, scope, runs, alone, profile, client, sandbox, cost, restarts, stoppedBy, rules } = scenario;
   const completes: RuleSpec = {
     id: `${id}/completes`,
     promise: "Every step gets a well-formed answer in time",
@@ -24,7 +25,7 @@ function specOf({ id, title, scope, runs, alone, profile, client, sandbox, stopp
   const own = rules.map(({ name, promise, status, basis, wrongCases }): RuleSpec => {
     return { id: `${id}/${name}`, promise, status, basis, wrongCases: [...wrongCases] };
   });
-  return { id, title, scope, runs, alone, profile, client, sandbox, rules: [completes, ...own] };
+  return { id, title, scope, runs, alone, profile, client, sandbox, cost, restarts, rules: [completes, ...own] };
 }
 
 function named<T>(items: ReadonlyMap<string, T>, id: string): T {

@@ -6,8 +6,9 @@ import { Ajv } from "ajv";
 import { Blocked, messageOf, orBlock } from "../../evidence-schema/blocked.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
+import { Lanes } from "../../evidence-schema/lanes.ts";
 import { type Manifest, parseBundle } from "../../evidence-schema/manifest.ts";
-import { Action, type Entry, scenarioOf } from "../../evidence-schema/record.ts";
+import { Action, type Entry } from "../../evidence-schema/record.ts";
 import { type Ending, EXPORTS, type Host, type Performance, type Program } from "./program.ts";
 import type { Validate } from "./schema.ts";
 
@@ -52,8 +53,11 @@ export function loadBundle(bytes: Buffer, approvedDigest: string): Contract {
 
 /** Feeds a record to the scenarios, one entry at a time, and hands on the actions that they take. */
 export class Player {
+  /** Those under way, by scenario. One that has ended is let go, and its entries with it. */
   private readonly performances = new Map<string, Performance>();
-  private readonly takes = new Map<number, Performance>();
+  private readonly begins = new Map<string, number>();
+  private readonly takes = new Map<number, Pick<Performance, "ending">>();
+  private readonly lanes = new Lanes();
   private readonly host: Omit<Host, "nonce">;
 
   constructor(
@@ -71,18 +75,27 @@ export class Player {
     this.host = { waitMs: deadlines.wait * 1000, validate, submit: checked };
   }
 
-  async feed(entry: Entry): Promise<void> {
+  /**
+   * Each `drive` must run as far as it can before the next entry, so that its actions depend on the record's order alone.
+   * If one moves on, this gives what to wait for.
+   */
+  feed(entry: Entry): Promise<void> | undefined {
+    this.lanes.note(entry);
     if (entry.kind === "begin") {
       const nonce = (text: string): string => sha256(`${this.seed}${entry.retake ? "+" : ""}/${text}`).slice(0, 16);
       const performance = this.program.play(entry.scenario, { ...this.host, nonce });
       this.performances.set(entry.scenario, performance);
+      this.begins.set(entry.scenario, entry.seq);
       this.takes.set(entry.seq, performance);
     }
-    const scenario = scenarioOf(entry);
-    const audience = scenario === null ? [...this.performances.values()] : [this.performances.get(scenario)];
-    const moved = audience.filter((performance) => performance?.deliver(entry));
-    // Each `drive` runs as far as it can before the next entry, so its actions depend on the record's order alone.
-    if (moved.length > 0) await setImmediate();
+    let moved = false;
+    for (const [scenario, performance] of this.performances) {
+      if (this.lanes.concerns(entry, scenario) && performance.deliver(entry)) moved = true;
+      if (!performance.ending) continue;
+      this.performances.delete(scenario);
+      this.takes.set(this.begins.get(scenario) as number, { ending: performance.ending });
+    }
+    return moved ? setImmediate() : undefined;
   }
 
   /** Of the take that began at this entry. */

@@ -35,6 +35,10 @@ export interface Scenario {
   readonly client?: string;
   /** Whether it can be played only in the sandbox. */
   readonly sandbox?: boolean;
+  /** For the balance of lanes and shards: its time on a core, in starts of the server, if that is far from 0.1. */
+  readonly cost?: number;
+  /** For that balance too. Scenarios that restart share one restart, so they are best kept together. */
+  readonly restarts?: boolean;
   /** Faults of the reference server that stop the scenario: the wrong cases of its rule `completes`. */
   readonly stoppedBy: readonly string[];
   /** Acts and labels, and never asserts. The same answers must lead to the same actions: the judge replays it. */

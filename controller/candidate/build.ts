@@ -10,7 +10,6 @@ import type { Artifact } from "./artifact.ts";
 import { Builds } from "./builds.ts";
 import { Repository } from "./git.ts";
 import { make } from "./make.ts";
-import { watch } from "./measure.ts";
 import { findToolchain, lookUp, type Toolchain, withTodaysDependencies } from "./uv.ts";
 import { pythonMounts } from "./workshop.ts";
 
@@ -54,7 +53,7 @@ export async function build(run: Run, spec: Buildable): Promise<Artifact> {
         source.kind === "git" ? (to: string): Promise<void> => repository.writeTree(source.tree, to) : undefined;
       const [made, folder] = await make(run, toolchain, { name: "candidate", source, packages, writeSource });
       // Another run may have been quicker.
-      result = (await builds.find(inputs, run.signal)) ?? builds.keep(inputs, made, folder);
+      result = (await builds.find(inputs, run.signal)) ?? (await builds.keep(inputs, made, folder, run.signal));
     }
     const folder = builds.folder(result);
     return {
@@ -63,7 +62,7 @@ export async function build(run: Run, spec: Buildable): Promise<Artifact> {
       build: { ...result, source },
       argv: [join(sandboxed ? INSIDE.artifact : folder, "bin/python"), ...args],
       mounts: [...pythonMounts(toolchain), { from: folder, to: INSIDE.artifact }],
-      checkUnchanged: watch([folder]),
+      checkUnchanged: builds.watch(result),
       warm: reused,
     };
   });

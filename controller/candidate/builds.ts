@@ -1,11 +1,12 @@
-/** The cache of built artifacts. Only the controller writes here, and it measures an artifact each time it takes one. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
+/** The cache of built artifacts. Only the controller writes here. An artifact is measured again whenever a file of it has been touched. */
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import * as z from "zod";
 import { canonicalJson, sha256 } from "../../evidence-schema/digest.ts";
 import { replaceFile } from "../../evidence-schema/disk.ts";
 import { Provenance } from "../../evidence-schema/statements.ts";
 import { removeTree } from "../state/remove.ts";
-import { measure } from "./measure.ts";
+import { checkStamps, measure, stamps } from "./measure.ts";
 
 export const Build = Provenance.omit({ run: true, approval: true });
 export type Build = Omit<Provenance, "run" | "approval">;
@@ -15,7 +16,13 @@ export function draftOf(cache: string, run: string): string {
   return join(cache, "drafts", run);
 }
 
+/** `stamps` are those of the files when they were measured. */
+const Entry = Build.extend({ stamps: z.string().optional() });
+
 export class Builds {
+  /** The stamps of each artifact that was taken. */
+  private readonly taken = new Map<string, string>();
+
   constructor(private readonly cache: string) {}
 
   folder({ artifact }: Build): string {
@@ -24,20 +31,36 @@ export class Builds {
 
   /** `inputs` is all that decides what a build makes. */
   async find(inputs: object, signal: AbortSignal): Promise<Build | undefined> {
-    const build = this.read(this.entry(inputs));
-    if (!build || !existsSync(this.folder(build))) return undefined;
-    utimesSync(this.entry(inputs), new Date(), new Date());
-    if ((await measure(this.folder(build), signal)) === build.artifact) return build;
-    await removeTree(this.folder(build));
+    const entry = this.read(this.entry(inputs));
+    if (!entry || !existsSync(this.folder(entry))) return undefined;
+    const { stamps: measured, ...build } = entry;
+    const folder = this.folder(build);
+    const now = stamps(folder);
+    if (now === measured || (await measure(folder, signal)) === build.artifact) return this.take(inputs, build, now);
+    await removeTree(folder);
     return undefined;
   }
 
-  keep(inputs: object, build: Build, made: string): Build {
+  /** `made` has just been measured. */
+  async keep(inputs: object, build: Build, made: string, signal: AbortSignal): Promise<Build> {
     for (const name of ["artifacts", "builds"]) mkdirSync(join(this.cache, name), { recursive: true });
-    // Another run may have made the very same files, and be using them.
-    if (!existsSync(this.folder(build))) renameSync(made, this.folder(build));
-    replaceFile(this.entry(inputs), JSON.stringify(build));
-    return build;
+    const folder = this.folder(build);
+    try {
+      renameSync(made, folder);
+    } catch (error) {
+      // Another run may have made the very same files, and be using them.
+      const now = stamps(folder);
+      if (!existsSync(folder)) throw error;
+      if ((await measure(folder, signal)) === build.artifact) return this.take(inputs, build, now);
+      await removeTree(folder);
+      renameSync(made, folder);
+    }
+    return this.take(inputs, build, stamps(folder));
+  }
+
+  /** Gives what throws if the artifact has been touched since it was found or kept. */
+  watch(build: Build): () => void {
+    return () => checkStamps(this.folder(build), this.taken.get(build.artifact));
   }
 
   /** Removes all but the builds that were used last. Only for a cache in which no run is under way. */
@@ -52,13 +75,20 @@ export class Builds {
     for (const folder of within("artifacts")) if (!used.includes(folder)) await removeTree(folder);
   }
 
+  /** The entry is written anew each time, and so its time says when it was used last. */
+  private take(inputs: object, build: Build, now: string): Build {
+    this.taken.set(build.artifact, now);
+    replaceFile(this.entry(inputs), JSON.stringify({ ...build, stamps: now }));
+    return build;
+  }
+
   private entry(inputs: object): string {
     return join(this.cache, "builds", `${sha256(canonicalJson(inputs))}.json`);
   }
 
-  private read(entry: string): Build | undefined {
+  private read(entry: string): z.infer<typeof Entry> | undefined {
     try {
-      return Build.parse(JSON.parse(readFileSync(entry, "utf8")));
+      return Entry.parse(JSON.parse(readFileSync(entry, "utf8")));
     } catch {
       return undefined;
     }

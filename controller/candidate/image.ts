@@ -10,7 +10,7 @@ import type { Run } from "../run.ts";
 import type { Artifact } from "./artifact.ts";
 import { type Build, Builds } from "./builds.ts";
 import { newDraft } from "./make.ts";
-import { measure, watch } from "./measure.ts";
+import { measure } from "./measure.ts";
 import { type Scope, tool } from "./tool.ts";
 
 type Spec = Extract<CandidateSpec, { kind: "image" }>;
@@ -80,7 +80,7 @@ export async function image(run: Run, spec: Spec): Promise<Artifact> {
   const known = await builds.find(inputs, run.signal);
   const build = await run.stage("fetch", `${known ? "Reusing" : "Fetching"} the image ${name}`, async (warm) => {
     if (known) warm();
-    return known ?? builds.keep(inputs, ...(await unpack(run, spec, source)));
+    return known ?? builds.keep(inputs, ...(await unpack(run, spec, source)), run.signal);
   });
   const folder = builds.folder(build);
   const { config } = orBlock("candidate-absent", "The image's configuration cannot be read", () =>
@@ -99,7 +99,7 @@ export async function image(run: Run, spec: Spec): Promise<Artifact> {
     env: Object.fromEntries(variables.filter(([variable]) => variable && !/_proxy$/i.test(variable))),
     root: join(folder, "rootfs"),
     mounts: [],
-    checkUnchanged: watch([folder]),
+    checkUnchanged: builds.watch(build),
     warm: known !== undefined,
   };
 }

@@ -29,22 +29,26 @@ export async function measure(root: string, signal: AbortSignal): Promise<string
   return hash.digest("hex");
 }
 
-function stamps(path: string): string {
-  const stats = lstatSync(path, { bigint: true, throwIfNoEntry: false });
-  const inner = stats?.isDirectory() ? readdirSync(path).map((name) => stamps(join(path, name))) : [];
-  return `${stats?.ino} ${stats?.ctimeNs} ${inner.length > 0 ? sha256(inner.join()) : ""}`;
+/**
+ * Stands for the state of a file or a folder on this machine. Any write moves the kernel's change time, which cannot
+ * be set back. So this also shows a file that was swapped and put back.
+ */
+export function stamps(path: string): string {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const inner = stats?.isDirectory() ? readdirSync(path).map((name) => stamps(`${path}/${name}`)) : [];
+  return `${stats?.ino} ${stats?.ctimeMs} ${inner.length > 0 ? sha256(inner.join()) : ""}`;
 }
 
-/**
- * The sandbox keeps the candidate from changing its files, but not the rest of the machine. The kernel's change times
- * cannot be set back, so this also shows a file that was swapped and put back.
- */
+/** The sandbox keeps the candidate from changing its files, but not the rest of the machine. */
+export function checkStamps(path: string, before: string | undefined): void {
+  if (stamps(path) !== before)
+    throw new Blocked("artifact-changed", `${path} was changed during the run, so its digest is not of what ran.`);
+}
+
 export function watch(paths: readonly string[]): () => void {
   const watched = [...new Set(paths.flatMap((path) => [path, realpathSync(path)]))];
   const before = watched.map(stamps);
   return () => {
-    const changed = watched.find((path, index) => stamps(path) !== before[index]);
-    if (changed)
-      throw new Blocked("artifact-changed", `${changed} was changed during the run, so its digest is not of what ran.`);
+    for (const [index, path] of watched.entries()) checkStamps(path, before[index]);
   };
 }

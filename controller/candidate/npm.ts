@@ -8,7 +8,7 @@ import { INSIDE } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
 import { type Build, Builds } from "./builds.ts";
 import { newDraft } from "./make.ts";
-import { measure, watch } from "./measure.ts";
+import { measure } from "./measure.ts";
 import { type Scope, tool } from "./tool.ts";
 import { cutOffAfter, type Published, withTodaysDependencies } from "./uv.ts";
 
@@ -73,7 +73,9 @@ export async function npmRelease(
   const known = await builds.find(inputs, run.signal);
   return run.stage("build", `${known ? "Reusing the build of" : "Building"} ${release.version}`, async (warm) => {
     if (known) warm();
-    const build = known ?? builds.keep(inputs, ...(await makeWithNpm(run, "candidate", recipe.package, release)));
+    const build =
+      known ??
+      (await builds.keep(inputs, ...(await makeWithNpm(run, "candidate", recipe.package, release)), run.signal));
     const [folder, { sandboxed }] = [builds.folder(build), run.plan];
     const cwd = sandboxed ? INSIDE.artifact : folder;
     return {
@@ -82,7 +84,7 @@ export async function npmRelease(
       argv: [sandboxed ? NODE.to : NODE.from, ...recipe.args],
       cwd,
       mounts: [NODE, { from: folder, to: INSIDE.artifact }],
-      checkUnchanged: watch([folder]),
+      checkUnchanged: builds.watch(build),
       warm: known !== undefined,
     };
   });

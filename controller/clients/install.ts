@@ -34,7 +34,7 @@ async function install(run: Run, id: string, pin: Pin): Promise<Client> {
     const made = toolchain
       ? await make(run, toolchain, { name: id, source, packages: [pin.name] })
       : await makeWithNpm(run, id, pin.name, pin);
-    build = (await builds.find(inputs, run.signal)) ?? builds.keep(inputs, ...made);
+    build = (await builds.find(inputs, run.signal)) ?? (await builds.keep(inputs, ...made, run.signal));
   }
   const runtime = toolchain ? pythonMounts(toolchain) : [NODE];
   return {

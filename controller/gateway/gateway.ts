@@ -1,4 +1,4 @@
-/** Records each of the verifier's actions, and carries it out. Whether it was the right one is for the judge. */
+/** Records each of the verifier's actions in one lane, and carries it out. Whether it was the right one is for the judge. */
 import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
 import { fill } from "../../evidence-schema/content.ts";
 import { ProviderCommand } from "../../evidence-schema/provider.ts";
@@ -10,18 +10,25 @@ import type { Storage } from "../hosting/storage.ts";
 import { statusOf } from "../http.ts";
 import type { ProviderLink } from "../provider-link.ts";
 import type { Run } from "../run.ts";
-import { inOrder, Schedule } from "./schedule.ts";
+import { Schedule, type Take } from "./schedule.ts";
 import { Traffic } from "./traffic.ts";
+
+interface Playing {
+  readonly traffic: Traffic;
+  asked: number;
+  ranClient?: true;
+}
 
 export class Gateway {
   /** Resolves when the last scenario has ended. */
   readonly finished: Promise<void>;
   private readonly schedule: Schedule;
-  private readonly scenarios = new Map<string, { traffic: Traffic; asked: number; ranClient?: true }>();
+  private readonly scenarios = new Map<string, Playing>();
   private readonly restarts = new Map<string, Extract<Action, { kind: "restart" }>>();
 
   constructor(
     private readonly run: Run,
+    takes: readonly Take[],
     private readonly server: Server,
     private readonly provider: ProviderLink,
     private readonly clients: Clients,
@@ -30,7 +37,7 @@ export class Gateway {
     this.finished = new Promise((resolve) => {
       finish = resolve;
     });
-    this.schedule = new Schedule(inOrder(run.plan), run.plan.manifest.launch.maxRuns ?? Infinity, {
+    this.schedule = new Schedule([...takes], run.plan.manifest.launch.maxRuns ?? Infinity, {
       serverIsUp: () => server.isUp(),
       renew: (profile) => {
         run.say(profile ? `Starting a server for the "${profile}" scenarios` : "Starting a fresh server");
@@ -39,7 +46,7 @@ export class Gateway {
       begin: ({ id: scenario, retake }) => {
         this.scenarios.set(scenario, { traffic: new Traffic(run, scenario, server.values), asked: 0 });
         if (retake) run.say(`Playing ${scenario} again, alone`);
-        run.record({ kind: "begin", scenario, retake });
+        run.record({ kind: "begin", scenario, retake, lane: server.lane });
       },
       restart: () => this.restart(),
       finish,
@@ -50,9 +57,13 @@ export class Gateway {
     this.schedule.advance().catch(run.abort);
   }
 
+  isPlaying(scenario: string): boolean {
+    return this.scenarios.has(scenario);
+  }
+
+  /** Only for a scenario that it is playing. */
   async perform(action: Action): Promise<void> {
-    const state = this.scenarios.get(action.scenario);
-    if (!state) throw new Blocked("verifier-deviated", `The verifier acted for ${action.scenario} out of turn.`);
+    const state = this.scenarios.get(action.scenario) as Playing;
     state.asked += this.run.record(action);
     if (state.asked > this.run.plan.configuration.limits.scenario) {
       throw new Blocked("verifier-deviated", `The verifier's actions for ${action.scenario} are over the limit.`);

@@ -1,6 +1,5 @@
 /** Decides which scenarios are under way on the server, and holds a restart until each has ended or waits for it. */
 import type { ScenarioSpec } from "../../evidence-schema/manifest.ts";
-import type { Plan } from "../plan.ts";
 
 export type Take = Pick<ScenarioSpec, "id" | "runs" | "alone" | "profile"> & { readonly retake?: true };
 
@@ -12,13 +11,6 @@ export interface Conductor {
   begin(take: Take): void;
   restart(): Promise<void>;
   finish(): void;
-}
-
-/** The manifest's order, but with the scenarios of each profile together. */
-export function inOrder({ manifest, scenarios }: Pick<Plan, "manifest" | "scenarios">): Take[] {
-  const chosen = manifest.scenarios.filter(({ id }) => scenarios.includes(id));
-  const profiles = new Set(chosen.map(({ profile }) => profile));
-  return [...profiles].flatMap((wanted) => chosen.filter(({ profile }) => profile === wanted));
 }
 
 export class Schedule {

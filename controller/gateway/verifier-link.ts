@@ -54,11 +54,7 @@ export class VerifierLink {
 
   serve(perform: (action: Action) => Promise<void>): void {
     this.perform = perform;
-    // A message for each entry would cost a system call for each.
-    const batch: string[] = [];
-    this.run.onEntry = (line) => {
-      if (batch.push(line) === 1) setImmediate(() => this.socket.send(batch.splice(0).join("\n")));
-    };
+    this.run.onEntries = (lines) => this.socket.send(lines.subarray(0, -1), { binary: false });
   }
 
   /** From here on the verifier may do as it likes. */

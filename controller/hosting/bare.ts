@@ -9,7 +9,7 @@ import type { Enclosure } from "./enclosure.ts";
 import { killTree, MARKER } from "./processes.ts";
 
 /** Below the range from which the kernel picks ports, so that no connection takes it while the server starts. */
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   for (let tries = 1; ; tries += 1) {
     const [port, server] = [randomInt(20_000, 32_768), createServer()];
     try {
@@ -22,7 +22,8 @@ async function freePort(): Promise<number> {
   }
 }
 
-export function bare(run: string, storage: string, providerUrl: string): Enclosure {
+/** `mark` tells its processes from all others. */
+export function bare(mark: string, storage: string, providerUrl: string): Enclosure {
   let leader: number | undefined;
   return {
     storage,
@@ -34,7 +35,7 @@ export function bare(run: string, storage: string, providerUrl: string): Enclosu
       // In a group of its own, it does not get the terminal's Ctrl-C: the controller ends it, after it has stopped recording.
       const child = spawn("/bin/sh", ["-c", 'exec "$@"', "sh", ...argv], {
         cwd,
-        env: { ...env, [MARKER]: run },
+        env: { ...env, [MARKER]: mark },
         detached: true,
         stdio: ["ignore", "pipe", "pipe"],
       });
@@ -50,7 +51,7 @@ export function bare(run: string, storage: string, providerUrl: string): Enclosu
     async kill() {
       const group = leader;
       leader = undefined;
-      if (group) await killTree(group, run);
+      if (group) await killTree(group, mark);
     },
   };
 }

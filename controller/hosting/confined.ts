@@ -9,13 +9,14 @@ import type { Enclosure } from "./enclosure.ts";
 
 export async function confined(
   run: Run,
+  name: string,
   storage: string,
   provider: URL,
   { mounts, root }: Artifact,
 ): Promise<Enclosure> {
   const serve = (path: string): ReturnType<typeof forward> => forward({ path }, addressOf(provider));
   const seconds = run.plan.configuration.deadlines.run;
-  const sandbox = await Sandbox.open(run, { name: "server", storage, mounts, root, seconds, serve });
+  const sandbox = await Sandbox.open(run, { name, storage, mounts, root, seconds, serve });
   const providerUrl = `http://127.0.0.1:${INSIDE.outPort}${provider.pathname.replace(/\/$/, "")}`;
   return {
     storage: INSIDE.storage,

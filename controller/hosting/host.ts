@@ -16,7 +16,14 @@ export interface Hosted {
   readonly providerRoute: Endpoint;
 }
 
-export async function host(run: Run, artifact: Artifact, providerUrl: string, modelKey: string): Promise<Hosted> {
+interface Place {
+  readonly providerUrl: string;
+  readonly modelKey: string;
+  readonly lane: number | undefined;
+}
+
+/** Lanes share no storage, or one server could swap a link in while the other's files are being edited. */
+export async function host(run: Run, artifact: Artifact, { providerUrl, modelKey, lane }: Place): Promise<Hosted> {
   const { candidate, id, sandboxed } = run.plan;
   const keys = { "session-key": newAccessKey(), "storage-key": newAccessKey(), "provider-key": modelKey };
   if (candidate.kind === "url") {
@@ -25,15 +32,18 @@ export async function host(run: Run, artifact: Artifact, providerUrl: string, mo
     return { server, providerRoute: { url: providerUrl } };
   }
 
-  const { storage } = run.folder;
+  const storage = join(run.folder.storage, lane ? `lane-${lane}` : "");
   mkdirSync(join(storage, "tmp"), { recursive: true });
   const enclosure = sandboxed
-    ? await confined(run, storage, new URL(providerUrl), artifact)
-    : bare(id, storage, providerUrl);
+    ? await confined(run, `server-${lane ?? 1}`, storage, new URL(providerUrl), artifact)
+    : bare(`${id}/${lane ?? 1}`, storage, providerUrl);
   // Scenarios put the path into JSON as it stands. A body broken by that would be held against the candidate.
   if (JSON.stringify(enclosure.storage) !== `"${enclosure.storage}"`) {
     throw new Error(`The path ${storage} has a quote, a backslash or a control character. Set ASSAY_HOME to another.`);
   }
   const values = { ...keys, storage: enclosure.storage, "provider-url": enclosure.providerUrl };
-  return { server: new OwnServer(run, enclosure, artifact, values), providerRoute: enclosure.providerRoute };
+  return {
+    server: new OwnServer(run, enclosure, artifact, values, lane, storage),
+    providerRoute: enclosure.providerRoute,
+  };
 }

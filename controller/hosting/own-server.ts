@@ -4,6 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { cutter, fill, type Values } from "../../evidence-schema/content.ts";
 import { FILES } from "../../evidence-schema/files.ts";
+import type { Fact } from "../../evidence-schema/record.ts";
 import type { Artifact } from "../candidate/artifact.ts";
 import { type Endpoint, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
@@ -12,7 +13,11 @@ import { OK, type Outcome, type Server } from "./server.ts";
 import { Storage } from "./storage.ts";
 import { lastWords, Tail } from "./tail.ts";
 
-const POLL_MS = 25;
+/** A server that has taken long is asked less often, since each question takes time from its start. */
+function pauseAfter(ms: number): number {
+  return Math.min(10 + ms / 20, 150);
+}
+
 /** SIGHUP, SIGINT, SIGKILL and SIGTERM. A server does not crash by these: they come from the kernel or from a person. */
 const KILLS = [129, 130, 137, 143];
 const NO_SUCH_PROGRAM = [126, 127];
@@ -29,10 +34,14 @@ export class OwnServer implements Server {
     private readonly enclosure: Enclosure,
     private readonly program: Pick<Artifact, "argv" | "cwd" | "env">,
     readonly values: Values,
+    readonly lane: number | undefined,
+    folder: string,
   ) {
-    this.storage = new Storage(run.folder.storage, values, enclosure.smallDisk);
+    this.storage = new Storage(folder, values, enclosure.smallDisk);
     this.log = new Tail(run.plan.configuration.limits.log);
-    run.defer("export", () => run.evidence.append(FILES.log, this.output()));
+    run.defer("export", () =>
+      run.evidence.append(FILES.log, `${lane ? `\n--- Lane ${lane} ---\n` : ""}${this.output()}`),
+    );
     run.defer("export", () => this.kill());
   }
 
@@ -71,8 +80,11 @@ export class OwnServer implements Server {
     this.up = false;
     if (!this.started) return;
     await this.enclosure.kill();
+    this.note("killed", "SIGKILL to every process");
+  }
 
-    this.run.record({ kind: "server", event: "killed", detail: "SIGKILL to every process" });
+  private note(event: Extract<Fact, { kind: "server" }>["event"], detail: string): void {
+    this.run.record({ kind: "server", event, detail, lane: this.lane });
   }
 
   /** Gives the reason if the server does not become ready. */
@@ -81,7 +93,7 @@ export class OwnServer implements Server {
     run.signal.throwIfAborted();
     const started = await this.enclosure.start((port) => this.programAt(port), this.log.add);
     this.started = started;
-    run.record({ kind: "server", event: "started", detail: this.profile ?? "" });
+    this.note("started", this.profile ?? "");
 
     let status: number | undefined;
     void started.status.then((value) => {
@@ -89,24 +101,24 @@ export class OwnServer implements Server {
       if (this.up && this.started === started) this.died(value);
     });
     const { start: seconds } = run.plan.configuration.deadlines;
-    const deadline = performance.now() + seconds * 1000;
+    const began = performance.now();
     while (!(await run.until(this.isReady())) || status !== undefined) {
-      await setTimeout(POLL_MS);
+      await setTimeout(pauseAfter(performance.now() - began));
       if (KILLS.includes(status ?? 0)) throw killedFromOutside(status);
       const code = NO_SUCH_PROGRAM.includes(status ?? 0) ? "candidate-absent" : "start-failed";
       if (status !== undefined) return new Blocked(code, this.withLog(`The server exited with status ${status}.`));
-      if (performance.now() > deadline)
+      if (performance.now() - began > seconds * 1000)
         return new Blocked(code, this.withLog(`The server was not ready in ${seconds} s.`));
     }
     this.up = true;
-    run.record({ kind: "server", event: "ready", detail: "" });
+    this.note("ready", "");
     return undefined;
   }
 
   private died(status: number): void {
     this.up = false;
     if (KILLS.includes(status)) this.run.abort(killedFromOutside(status));
-    if (!this.run.signal.aborted) this.run.record({ kind: "server", event: "exited", detail: `exit status ${status}` });
+    if (!this.run.signal.aborted) this.note("exited", `exit status ${status}`);
   }
 
   private isReady(): Promise<boolean> {

@@ -11,9 +11,9 @@ const KILL_DEADLINE_MS = 10_000;
 const HAS_PROC = existsSync("/proc/self");
 
 /** Empty when the process has ended, or is another user's. */
-export function procFile(pid: number | "self", name: string): string {
+export function procFile(pid: number | "self", name: string, proc = "/proc"): string {
   try {
-    return readFileSync(`/proc/${pid}/${name}`, "latin1");
+    return readFileSync(`${proc}/${pid}/${name}`, "latin1");
   } catch {
     return "";
   }
@@ -63,8 +63,11 @@ export function trees(isRoot: (process: Process) => boolean): number[] {
   return [...found];
 }
 
-export function isMarked(pid: number, run: string): boolean {
-  return procFile(pid, "environ").split("\0").includes(`${MARKER}=${run}`);
+/** A run's id takes in its lanes, which are marked as `RUN/LANE`. */
+export function isMarked(pid: number, mark: string): boolean {
+  return procFile(pid, "environ")
+    .split("\0")
+    .some((variable) => `${variable}/`.startsWith(`${MARKER}=${mark}/`));
 }
 
 /** All are stopped before any is killed, so that none can react to another's death or fork out of reach. */
@@ -80,7 +83,7 @@ export async function killAll(find: () => number[]): Promise<void> {
 }
 
 /** Ends a process that was spawned as a group's leader, with all that it started. */
-export async function killTree(leader: number, run: string): Promise<void> {
-  await killAll(() => trees(({ pid, group }) => group === leader || isMarked(pid, run)));
+export async function killTree(leader: number, mark: string): Promise<void> {
+  await killAll(() => trees(({ pid, group }) => group === leader || isMarked(pid, mark)));
   signal(-leader, "SIGKILL");
 }

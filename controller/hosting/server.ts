@@ -11,6 +11,8 @@ export const OK: Outcome = { outcome: "ok", detail: "" };
 
 /** The candidate, as the gateway uses it. */
 export interface Server {
+  /** Absent in a run that has only one. */
+  readonly lane?: number | undefined;
   /** What the placeholders stand for. */
   readonly values: Values;
   endpoint(): Endpoint;

@@ -158,7 +158,7 @@ export class Sandbox {
 
   private watch(run: Run): void {
     this.staff = this.tree();
-    this.check = watchdog(() => this.members(), run.plan.configuration.limits.memory, killCounter() ?? "");
+    this.check = watchdog(this.pathTo("/proc"), run.plan.configuration.limits.memory, killCounter() ?? "");
     this.timer = setInterval(() => {
       try {
         this.check();

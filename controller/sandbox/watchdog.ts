@@ -1,5 +1,5 @@
 /** The memory cap, from outside. An rlimit would make the candidate fail a request, which a rule would hold against it. */
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { procFile } from "../hosting/processes.ts";
 
@@ -20,35 +20,51 @@ export function killCounter(): string | undefined {
 }
 
 /** In KiB. Quick to read, but it counts a page once for each process that shares it. */
-function resident(pid: number): number {
-  const status = procFile(pid, "status");
+function resident(proc: string, pid: number): number {
+  const status = procFile(pid, "status", proc);
   return field(status, "RssAnon") + field(status, "RssShmem") + field(status, "VmSwap") || 0;
 }
 
 /** In KiB, with shared pages split. A process can hide this figure, and then the other one stands. */
-function proportional(pid: number): number {
-  const rollup = procFile(pid, "smaps_rollup");
-  return field(rollup, "Pss_Anon") + field(rollup, "Pss_Shmem") + field(rollup, "SwapPss") || resident(pid);
+function proportional(proc: string, pid: number): number {
+  const rollup = procFile(pid, "smaps_rollup", proc);
+  return field(rollup, "Pss_Anon") + field(rollup, "Pss_Shmem") + field(rollup, "SwapPss") || resident(proc, pid);
 }
 
-function makeFirstVictim(pid: number): void {
+function makeFirstVictim(proc: string, pid: number): void {
   try {
-    writeFileSync(`/proc/${pid}/oom_score_adj`, "1000");
+    writeFileSync(`${proc}/${pid}/oom_score_adj`, "1000");
   } catch {
     // It has ended. While it lived it had the value that it inherited.
   }
 }
 
-/** Gives a check that throws once the processes are over the cap, or the kernel has killed any process. */
-export function watchdog(members: () => number[], cap: number, counter: string): () => void {
+/** All but the first process, which is our shell. */
+function membersIn(proc: string): number[] {
+  try {
+    return readdirSync(proc)
+      .map(Number)
+      .filter((pid) => pid > 1);
+  } catch (error) {
+    // The list goes with the sandbox.
+    if (existsSync(proc)) throw error;
+    return [];
+  }
+}
+
+/**
+ * Gives a check that throws once the processes are over the cap, or the kernel has killed any process.
+ * `proc` is the sandbox's own, which lists just its processes. With no capabilities, none of them can mount over it.
+ */
+export function watchdog(proc: string, cap: number, counter: string): () => void {
   const kills = (): number => field(readFileSync(counter, "latin1"), "oom_kill");
   const before = kills();
   return () => {
     if (kills() !== before) throw new Blocked("out-of-memory", "The kernel killed a process for want of memory.");
-    const pids = members();
+    const pids = membersIn(proc);
     // Again and again, since a process may lower its own score.
-    for (const pid of pids) makeFirstVictim(pid);
-    const total = (measure: (pid: number) => number): number => pids.reduce((sum, pid) => sum + measure(pid) * 1024, 0);
+    for (const pid of pids) makeFirstVictim(proc, pid);
+    const total = (measure: typeof resident): number => pids.reduce((sum, pid) => sum + measure(proc, pid) * 1024, 0);
     const used = total(resident) > cap ? total(proportional) : 0;
     if (used > cap) {
       const [found, allowed] = [used, cap].map((bytes) => Math.ceil(bytes / 2 ** 20));

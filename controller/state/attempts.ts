@@ -4,8 +4,31 @@ import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, wri
 import { join } from "node:path";
 import type { LogEntry } from "../../evidence-schema/attempts.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
-import { publicPem } from "../../evidence-schema/keys.ts";
-import { type AttemptEvent, type RunRef, signStatement } from "../../evidence-schema/statements.ts";
+import { keyId, publicPem } from "../../evidence-schema/keys.ts";
+import {
+  type Approval,
+  type AttemptEvent,
+  type RunRef,
+  type Signed,
+  signStatement,
+} from "../../evidence-schema/statements.ts";
+import type { Verdict } from "../../evidence-schema/verdict.ts";
+
+type Event<Kind> = Extract<AttemptEvent, { kind: Kind }>;
+
+export async function termsOf(
+  { predicate }: Signed<Approval>,
+  owner: KeyObject,
+): Promise<Omit<Event<"began">, "kind" | "asked">> {
+  const { selfApproved, repository, version, bundle, configuration, pull } = predicate;
+  return { owner: await keyId(owner), selfApproved, repository, version, bundle, configuration, pull };
+}
+
+export function endOf({ seal, result, scenarios, blockers }: Verdict): Event<"ended"> {
+  const rules = scenarios.flatMap((scenario) => scenario.rules);
+  const failed = rules.filter((rule) => rule.status === "required" && rule.result === "fail").map(({ id }) => id);
+  return { kind: "ended", seal: seal ?? null, result, failed, blocked: blockers.map(({ code }) => code) };
+}
 
 export class AttemptLog {
   private readonly folder: string;

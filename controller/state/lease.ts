@@ -4,8 +4,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync 
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import * as z from "zod";
+import { packArchive } from "../../evidence-schema/archive.ts";
 import { messageOf } from "../../evidence-schema/blocked.ts";
 import { replaceFile } from "../../evidence-schema/disk.ts";
+import { readFolder } from "../../evidence-schema/evidence.ts";
 import { RunRef } from "../../evidence-schema/statements.ts";
 import { draftOf } from "../candidate/builds.ts";
 import { isMarked, killAll, startOf, trees } from "../hosting/processes.ts";
@@ -51,7 +53,8 @@ async function clear(home: string, { run, approval, cache }: Lease, key: KeyObje
   await killAll(() => trees(({ pid }) => isMarked(pid, run)));
   for (const path of [folder.work, folder.storage, draftOf(cache, run)]) await removeTree(path);
   // Its evidence has no seal, but it shows how far the run got, if it got anywhere.
-  if (!existsSync(folder.archive)) await folder.keepEvidence().catch(() => {});
+  const keep = async (): Promise<void> => folder.keep(await packArchive(readFolder(folder.evidence)));
+  if (!existsSync(folder.archive)) await keep().catch(() => {});
   // Of two controllers that get here together, only one can remove the lease.
   rmSync(folder.lease);
   await new AttemptLog(home).append({ run, approval }, { kind: "abandoned" }, key);

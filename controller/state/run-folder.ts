@@ -1,9 +1,7 @@
 /** What the controller keeps of one run, under its home. */
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { packArchive } from "../../evidence-schema/archive.ts";
 import { replaceFile } from "../../evidence-schema/disk.ts";
-import { readFolder } from "../../evidence-schema/evidence.ts";
 import { removeTree } from "./remove.ts";
 
 export class RunFolder {
@@ -32,11 +30,9 @@ export class RunFolder {
     return join(this.path, `report-${seal}.html.gz`);
   }
 
-  async keepEvidence(): Promise<Buffer> {
-    const archive = await packArchive(readFolder(this.evidence));
+  keep(archive: Buffer): void {
     replaceFile(this.archive, archive);
-    rmSync(this.evidence, { recursive: true });
-    return archive;
+    rmSync(this.evidence, { recursive: true, force: true });
   }
 
   release(): Promise<void> {

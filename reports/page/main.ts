@@ -17,8 +17,9 @@ function shares(): Map<string, Row[]> {
   const last = new Map(data.rows.map((row) => [row.scenario, row]));
   const [own, open] = [new Map<string, Row[]>(), new Set<Row[]>()];
   for (const row of data.rows) {
-    if (!row.scenario) for (const rows of open) rows.push(row);
-    else {
+    if (!row.scenario) {
+      for (const rows of open) if (rows[0]?.place?.startsWith(row.place ?? "")) rows.push(row);
+    } else {
       const rows = own.get(row.scenario) ?? [];
       own.set(row.scenario, rows);
       rows.push(row);

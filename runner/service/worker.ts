@@ -40,7 +40,7 @@ const report = (message: Report): Promise<unknown> => new Promise((resolve) => p
 /** It is made here and once, so that no reader can make the service work. */
 async function keepReport(id: string, judged: Judged, owner: KeyObject): Promise<void> {
   if (!judged.verdict.seal) return;
-  const page = gzipSync(renderHtml(await subjectOf(judged, [owner])));
+  const page = gzipSync(await renderHtml(await subjectOf(judged, [owner])));
   replaceFile(new RunFolder(home(), id).report(judged.verdict.seal), page);
 }
 
@@ -53,7 +53,8 @@ async function perform({ work, id, candidate, only, daily, keys, ...task }: Task
   const request: RunRequest = { ...what, out: null, secret: [keys], say, interrupt: interrupt.signal };
   if (work === "build") {
     const refusals = await preflight(authority, candidate, true, home());
-    return refusals.length > 0 ? refusals : buildAhead(planOf(request, id, undefined), say, interrupt.signal);
+    if (refusals.length === 0) await buildAhead(planOf(request, id, undefined), say, interrupt.signal);
+    return refusals;
   }
   const remote = { gateway: { listen: LOOPBACK }, issue: async (ticket: Ticket) => void (await report({ ticket })) };
   const { verdict, evidence } = await run({ ...request, remote: work === "run here" ? undefined : remote });

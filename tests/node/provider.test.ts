@@ -41,7 +41,7 @@ beforeEach(async () => {
     run: "r",
     approval: sha256(""),
     modelKey,
-    values: { "provider-key": modelKey },
+    values: [{ "provider-key": modelKey }],
     limits,
   });
 });

@@ -6,10 +6,10 @@ import { plainJson } from "../../dist/reports/text.js";
 const look = { paint: (_style, text) => text, width: 100, rerun: { "WS-001": "assay run --only WS-001" } };
 const HOSTILE = "\u001b[2J\u009b\u202e\r\nPASS";
 
-test("a failure shows expected, found and its entries, and the candidate's text stays text", () => {
+test("a failure shows expected, found and its entries, and the candidate's text stays text", async () => {
   const frame = {
     kind: "frame",
-    seq: 0,
+    seq: 1,
     ms: 1250,
     incarnation: 1,
     scenario: "WS-001",
@@ -25,7 +25,7 @@ test("a failure shows expected, found and its entries, and the candidate's text 
   });
   const rules = [
     rule("kept", { result: "pass" }),
-    rule("broken", { result: "fail", expected: "seq 1", found: HOSTILE, entries: [0] }),
+    rule("broken", { result: "fail", expected: "seq 1", found: HOSTILE, entries: [1] }),
     rule("later", { result: "blocked", code: "not-observed" }),
     rule("last", { result: "blocked", code: "not-observed" }),
   ];
@@ -42,15 +42,16 @@ test("a failure shows expected, found and its entries, and the candidate's text 
     omitted: [],
     scenarios: [{ id: "WS-001", title: "A title", result: "fail", rules }],
   };
-  const evidence = new Map([["record.jsonl", Buffer.from(`${JSON.stringify(frame)}\n`)]]);
-  expect(renderVerdict(verdict, evidence, [["Evidence", "out"]], look)).toMatchInlineSnapshot(`
+  const begin = { seq: 0, ms: 0, incarnation: 1, kind: "begin", scenario: "WS-001" };
+  const evidence = new Map([["record.jsonl", Buffer.from(`${JSON.stringify(begin)}\n${JSON.stringify(frame)}\n`)]]);
+  expect(await renderVerdict(verdict, evidence, [["Evidence", "out"]], look)).toMatchInlineSnapshot(`
     "
     fail    WS-001  A title
       ✓ kept                   The promise of kept
       ✗ broken                 The promise of broken
           expected  seq 1
           found     \\u001b[2J\\u009b\\u202e\\u000d\\nPASS
-          #0 1.25 s  live ← \\u001b[2J\\u009b\\u202e\\u000d\\nPASS
+          #1 1.25 s  live ← \\u001b[2J\\u009b\\u202e\\u000d\\nPASS
       ? not reached: later, last
       Rerun: assay run --only WS-001
 
@@ -65,9 +66,9 @@ test("a failure shows expected, found and its entries, and the candidate's text 
   `);
 });
 
-test("a block says its cause and what to do", () => {
+test("a block says its cause and what to do", async () => {
   const verdict = blockedVerdict({ code: "release-unknown", reason: "The package index has no 9.9." });
-  expect(renderVerdict(verdict, new Map(), [], look)).toMatchInlineSnapshot(`
+  expect(await renderVerdict(verdict, new Map(), [], look)).toMatchInlineSnapshot(`
     "
     BLOCKED  Neither pass nor fail, for this reason:
       release-unknown: The package index has no 9.9.

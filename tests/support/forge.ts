@@ -1,7 +1,6 @@
 /** Takes a real run apart, and puts it together again as an approved run of a commit, with keys that a test holds. */
 import { createPublicKey } from "node:crypto";
 import { canonicalJson, sha256 } from "../../dist/evidence-schema/digest.js";
-import { linesOf } from "../../dist/evidence-schema/evidence.js";
 import { newSigningKey, publicPem } from "../../dist/evidence-schema/keys.js";
 import { signStatement } from "../../dist/evidence-schema/statements.js";
 import { judge } from "../../dist/judge/judge.js";
@@ -22,7 +21,10 @@ export const SIGNERS = {
 export function partsOf(evidence) {
   const [approval, binding] = ["approval", "binding"].map((kind) => predicateOf(evidence.get(`${kind}.dsse.json`)));
   const [entries, calls] = ["record", "witness"].map((name) =>
-    Array.from(linesOf(evidence.get(`${name}.jsonl`)), (line) => JSON.parse(line)),
+    String(evidence.get(`${name}.jsonl`))
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line)),
   );
   const keys = Object.fromEntries(Object.keys(approval.keys).map((role) => [role, publicPem(KEYS[role])]));
   const source = {

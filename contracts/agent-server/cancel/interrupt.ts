@@ -20,6 +20,7 @@ export const interruptCall: Scenario = chatScenario({
   id: "CANCEL-INTERRUPT-001",
   title: "An interrupt cancels a model call",
   scope: "One interrupt while the provider holds the call, a kill, and another turn.",
+  restarts: true,
   async drive(stage) {
     const chat = await Chat.start(stage);
     const cue = await chat.hold("held");

@@ -7,6 +7,7 @@ export const pauseHeld: Scenario = chatScenario({
   id: "CANCEL-PAUSE-001",
   title: "A pause during a model call is true at once, and lasts",
   scope: "One pause while the provider holds the call, then a kill. Also a conversation that had come to rest paused.",
+  restarts: true,
   async drive(stage) {
     const [chat, resting] = [await Chat.start(stage), await Chat.start(stage, { name: "resting" })];
     await resting.note("note");

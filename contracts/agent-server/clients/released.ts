@@ -39,6 +39,8 @@ function outcomeOf(record: Observed): Seen<Outcome> {
 function released(id: string, client: string, program: (turn: Turn) => string, kind: typeof required): Scenario {
   return scenario({
     id,
+    // Loading the Python client is most of a start of the server.
+    cost: client.startsWith("python") ? 0.5 : undefined,
     title: `The released client ${client} completes a turn`,
     scope: "It creates a conversation, listens to its socket, sends a message and runs it. The turn ends in `finish`.",
     client,

@@ -169,6 +169,7 @@ export const confirmRestart: Scenario = chatScenario({
   title: "A restart is no consent",
   scope:
     "One kill while a command waits, under a policy that was set after the conversation was created. Another conversation had it from its creation.",
+  restarts: true,
   async drive(stage) {
     const chat = await guarded(stage, "chat", {});
     await chat.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });

@@ -200,6 +200,7 @@ export const secretRestart: Scenario = chatScenario({
   id: "SECRET-RESTART-001",
   title: "Secrets outlast a restart, and stay masked",
   scope: "One kill of an idle conversation that has a secret from its creation and one that was posted last of all.",
+  restarts: true,
   async drive(stage) {
     const chat = await Chat.start(stage, {
       tools: ["terminal"],

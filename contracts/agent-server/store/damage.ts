@@ -24,6 +24,7 @@ export const damaged: Scenario = chatScenario({
   scope:
     "While the server is down: a message's file is emptied, another's is cut short, and two other conversations lose their `meta.json` and `base_state.json`.",
   profile: "own-store",
+  restarts: true,
   async drive(stage) {
     const start = (name: string): Promise<Chat> => Chat.start(stage, { name });
     const [whole, meta, state] = await Promise.all([start("whole"), start("meta"), start("state")]);
@@ -103,6 +104,7 @@ export const fullDisk: Scenario = chatScenario({
   scope: "A message and a creation while the store's disk is full; then room again, and a kill.",
   profile: "small-disk",
   sandbox: true,
+  restarts: true,
   async drive(stage) {
     const chat = await Chat.start(stage);
     await chat.note("before");

@@ -22,6 +22,7 @@ export const acknowledged: Scenario = chatScenario({
   title: "All that was acknowledged survives a kill",
   scope:
     "A creation, a message, a title and tags, a policy, a change of model, a fork and a deletion, each as the last thing that its conversation did.",
+  restarts: true,
   async drive(stage) {
     const start = (name: string): Promise<Chat> => Chat.start(stage, { name });
     const [created, noted, titled, guarded, switched, deleted] = await Promise.all([
@@ -112,6 +113,7 @@ export const midRun: Scenario = chatScenario({
   title: "A kill in the middle of a run leaves a usable conversation",
   scope: "One kill, while one conversation runs a command and another waits for the model.",
   runs: 2,
+  restarts: true,
   async drive(stage) {
     const [commanding, asking] = [
       await Chat.start(stage, { tools: ["terminal"] }),

@@ -116,6 +116,7 @@ export const old: Scenario = scenario({
   scope: "One finished turn in the files of release 1.29.0, whose events name no parent.",
   profile: "own-store",
   stoppedBy: ["restart-loses-conversation"],
+  restarts: true,
   async drive(stage) {
     const chat = await plant(stage, 0);
     await chat.history("before");
@@ -158,6 +159,7 @@ export const large: Scenario = scenario({
   profile: "own-store",
   runs: 0,
   stoppedBy: ["restart-loses-conversation"],
+  restarts: true,
   async drive(stage) {
     const chat = await plant(stage, MANY - TURN.length);
     await stage.json("count", get(`${chat.path}/events/count?source=user`), 200, Count);

@@ -12,6 +12,7 @@ export const restart: Scenario = scenario({
   scope:
     "One SIGKILL while the conversation is at rest, with storage kept. Not a kill during a run, nor a loss of power.",
   stoppedBy: ["restart-loses-conversation", "restart-never-ready"],
+  restarts: true,
 
   async drive(stage) {
     const chat = await Chat.start(stage);

@@ -1,0 +1,19 @@
+// The same frames and the same checks as in index.ts, with nothing recorded.
+import execution from "k6/execution";
+import ws from "k6/ws";
+
+const FRAMES = 200_000;
+
+export const options = { thresholds: { ws_msgs_received: [`count==${FRAMES}`] } };
+
+// Plain comparisons, since k6's own `check` would take a third off its rate.
+export default function () {
+  let next = 0;
+  ws.connect(`ws://127.0.0.1:${__ENV.PORT}/${FRAMES}`, (socket) => {
+    socket.on("message", (text) => {
+      const { type, seq, event } = JSON.parse(text);
+      if (type !== "durable" || seq !== next || event.id === undefined) execution.test.abort(`frame ${next} is wrong`);
+      if (++next === FRAMES) socket.close();
+    });
+  });
+}

@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import { buildAhead } from "../controller/ahead.ts";
+import { UsageError } from "../evidence-schema/blocked.ts";
+import { blockedVerdict } from "../evidence-schema/verdict.ts";
+import { Progress } from "../reports/progress.ts";
+import { home } from "../runner/places.ts";
+import { preflight } from "../runner/preflight.ts";
+import { newRunId, planOf } from "../runner/run.ts";
+import { candidateOf } from "./candidate.ts";
+import { authorityOf, type ConductOptions, termsOptions } from "./conduct.ts";
+import { repeatable } from "./options.ts";
+import { print, printJson, showVerdict } from "./output.ts";
+
+export function define(command: Command, interrupt: AbortSignal): void {
+  termsOptions(command)
+    .optionsGroup("Options:")
+    .option("--only <PATTERN>", "only the released clients that these scenarios need (repeatable)", repeatable)
+    .option("--json", "print one JSON object")
+    .action(async (options: ConductOptions) => {
+      const [candidate, sandboxed] = [candidateOf(options), options.sandbox !== false];
+      if (!["release", "git", "image"].includes(candidate.kind))
+        throw new UsageError("Name what to build: --release, --git or --image.");
+      const authority = await authorityOf(options, sandboxed);
+      const refusals = await preflight(authority, candidate, sandboxed, home());
+      if (refusals.length > 0) return showVerdict({ verdict: blockedVerdict(...refusals) }, { json: options.json });
+
+      const progress = new Progress(process.stderr);
+      const request = {
+        authority,
+        candidate,
+        sandboxed,
+        secret: options.keys ? [options.keys] : [],
+        say: progress.say,
+        interrupt,
+      };
+      const built = await buildAhead(planOf(request, newRunId(), undefined), progress.say, interrupt).finally(() =>
+        progress.stop(),
+      );
+      const { kind, revision, artifact } = built.candidate;
+      if (options.json) printJson(built);
+      else print(`${kind} ${revision}, sha256 ${artifact}, is in ${built.folder}`);
+    });
+}

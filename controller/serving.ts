@@ -1,0 +1,84 @@
+/** Brings up each lane's first server, and has the verifier play the scenarios on them. */
+import { Blocked } from "../evidence-schema/blocked.ts";
+import { newAccessKey } from "../evidence-schema/keys.ts";
+import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
+import type { Artifact } from "./candidate/artifact.ts";
+import type { Clients } from "./clients/install.ts";
+import { Gateway } from "./gateway/gateway.ts";
+import type { Reception } from "./gateway/reception.ts";
+import { inOrder, intoLanes } from "./gateway/split.ts";
+import { type Hosted, host } from "./hosting/host.ts";
+import { checkKey } from "./hosting/server.ts";
+import type { Partners } from "./plan.ts";
+import { startProbes } from "./probes.ts";
+import { ProviderLink } from "./provider-link.ts";
+import type { Run } from "./run.ts";
+
+interface Prepared {
+  readonly lanes: readonly (Hosted & { readonly scenarios: readonly ScenarioSpec[] })[];
+  readonly provider: ProviderLink;
+  probe(): Promise<unknown>;
+}
+
+/** Waits for all, so that nothing is still being started when the clean-up begins. The first error stops the others. */
+async function together<T>(run: Run, work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.all(work.map((each) => each.catch(run.abort)));
+  return Promise.all(work);
+}
+
+export async function start(run: Run, artifact: Artifact, partners: Partners): Promise<Prepared> {
+  const { manifest, scenarios: ids, jobs } = run.plan;
+  const address = await run.until(partners.provider());
+  const modelKey = newAccessKey();
+  const providerUrl = run.plan.providerUrl ?? address.modelUrl;
+  const parts = intoLanes(inOrder(manifest, ids), jobs);
+  const hosting = parts.map(async (scenarios, index) => {
+    const lane = parts.length > 1 ? index + 1 : undefined;
+    return { scenarios, ...(await host(run, artifact, { providerUrl, modelKey, lane })) };
+  });
+  const lanes = await together(run, hosting);
+  const provider = await ProviderLink.open(
+    run,
+    address,
+    modelKey,
+    lanes.map(({ server }) => server.values),
+  );
+  const probe = await startProbes(
+    run,
+    lanes.map(({ providerRoute }) => providerRoute),
+    modelKey,
+    providerUrl,
+  );
+  await together(
+    run,
+    lanes.map(({ server, scenarios }) => server.start(scenarios[0]?.profile)),
+  );
+  // Another profile may take other keys.
+  const usual = manifest.scenarios.find(({ id }) => (run.plan.shard?.of ?? ids).includes(id))?.profile;
+  const checked = lanes.find(({ scenarios }) => scenarios[0]?.profile === usual);
+  if (checked) await checkKey(run, checked.server);
+  return { lanes, provider, probe };
+}
+
+export async function verify(
+  run: Run,
+  { lanes, provider, probe }: Prepared,
+  clients: Clients,
+  reception: Reception,
+): Promise<void> {
+  const verifier = await run.until(reception.verifier);
+  run.record(await run.until(verifier.claim));
+  const { length } = run.plan.scenarios;
+  run.say(`Playing ${length} scenario${length === 1 ? "" : "s"}${lanes.length > 1 ? ` in ${lanes.length} lanes` : ""}`);
+  verifier.serve(async (action) => {
+    const gateway = gateways.find((each) => each.isPlaying(action.scenario));
+    if (!gateway) throw new Blocked("verifier-deviated", `The verifier acted for ${action.scenario} out of turn.`);
+    return gateway.perform(action);
+  });
+  const gateways: Gateway[] = lanes.map(
+    ({ server, scenarios }) => new Gateway(run, scenarios, server, provider, clients),
+  );
+  await run.until(Promise.all(gateways.map(({ finished }) => finished)));
+  verifier.dismiss();
+  await run.until(Promise.all([...lanes.map(({ server }) => server.settle()), probe()]));
+}
