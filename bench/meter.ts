@@ -67,8 +67,10 @@ export async function meter(argv: readonly string[], { watched = false, env = {}
   return { seconds: (performance.now() - began) / 1000, stdout, cpu: busySeconds() - busy, ownCpu, memory };
 }
 
-export async function median(measure: () => Promise<number>, times = 3): Promise<number> {
-  const values: number[] = [];
-  while (values.length < times) values.push(await measure());
-  return values.sort((a, b) => a - b)[times >> 1] as number;
+/** They are measured in turn, so that a slow spell of the machine falls on all alike. */
+export async function medians(times: number, ...measures: (() => Promise<number>)[]): Promise<number[]> {
+  const values = measures.map((): number[] => []);
+  for (let round = 0; round < times; round += 1)
+    for (const [index, measure] of measures.entries()) values[index]?.push(await measure());
+  return values.map((each) => each.sort((a, b) => a - b)[times >> 1] as number);
 }

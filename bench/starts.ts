@@ -7,7 +7,7 @@ import { parseBundle, pythonOf } from "../evidence-schema/manifest.ts";
 import { Verdict } from "../evidence-schema/verdict.ts";
 import { builtInBundle } from "../runner/bundles.ts";
 import { assay, row, scratch, withServer } from "./bench.ts";
-import { median, type Reading } from "./meter.ts";
+import { medians, type Reading } from "./meter.ts";
 
 const RELEASE = ["--release", "1.58.2"];
 const FIRST = ["WS-REPLAY-001", "WS-RESTART-001", "LEGACY-EVENTS-001"].flatMap((id) => ["--only", id]);
@@ -42,7 +42,13 @@ export async function starts(): Promise<void> {
   await assay(["build", ...RELEASE]);
   const { stdout } = await assay(["build", ...RELEASE, "--no-sandbox", "--json"]);
   const { folder } = z.object({ folder: z.string() }).parse(JSON.parse(stdout));
-  const start = await median(() => bareStart(folder));
+  const timeOf = (flags: readonly string[]) => async (): Promise<number> => (await run(flags)).seconds;
+  const [start = 0, first = 0, reference = 0] = await medians(
+    3,
+    () => bareStart(folder),
+    timeOf([...RELEASE, ...FIRST]),
+    timeOf([]),
+  );
   row("One bare start of 1.58.2", `${start.toFixed(1)} s`);
   const inStarts = (work: string, seconds: number, most: number): void =>
     row(
@@ -52,16 +58,12 @@ export async function starts(): Promise<void> {
       seconds <= most * start,
     );
 
-  inStarts(
-    "The first three scenarios on 1.58.2",
-    await median(async () => (await run([...RELEASE, ...FIRST])).seconds),
-    2.5,
-  );
+  inStarts("The first three scenarios on 1.58.2", first, 2.5);
   const { seconds, cpu, ownCpu, memory } = await run(RELEASE, { watched: true });
   inStarts("The full contract on 1.58.2", seconds, 12);
   const share = `${((100 * ownCpu) / cpu).toFixed(1)}% (${ownCpu.toFixed(1)} of ${cpu.toFixed(0)} s), in at most ${memory.toFixed(0)} MB`;
   row("assay's own share of that run's CPU time", share, "under 5%", ownCpu < 0.05 * cpu);
-  inStarts("The full contract on the reference server", await median(async () => (await run([])).seconds), 1);
+  inStarts("The full contract on the reference server", reference, 1);
 }
 
 export async function oneJob(): Promise<void> {

@@ -1,13 +1,15 @@
-/** The Agent Server's contract ten times over, for evidence of ten times the size. */
+/** The Agent Server's contract ten times over, for evidence of ten times the size. The clients add little to it, and run once. */
 import { contract } from "assay/kit";
 import { definition } from "../contracts/agent-server/index.ts";
 
 const copies = [..."ABCDEFGHIJ"].flatMap((letter) =>
-  definition.scenarios.map((each) => ({
-    ...each,
-    id: `${each.id}-${letter}`,
-    profile: each.profile && each.profile + letter,
-  })),
+  definition.scenarios
+    .filter(({ client }) => !client || letter === "A")
+    .map((each) => ({
+      ...each,
+      id: `${each.id}-${letter}`,
+      profile: each.profile && each.profile + letter,
+    })),
 );
 const profiles = copies.flatMap(({ profile }) =>
   profile ? [[profile, definition.launch.profiles?.[profile.slice(0, -1)]]] : [],

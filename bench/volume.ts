@@ -6,38 +6,38 @@ import { quote } from "../evidence-schema/shell.ts";
 import { referenceOf } from "../runner/contract.ts";
 import { built } from "../runner/places.ts";
 import { assay, row, scratch, withServer } from "./bench.ts";
-import { median, meter } from "./meter.ts";
+import { medians, meter } from "./meter.ts";
 
 const FRAMES = 200_000;
+const K6 = ["k6", "run", "--quiet", "--no-usage-report", "--address="];
 
 /** Both from command to result. assay's time has the start of the server in it, and k6's does not. */
 export async function frames(): Promise<void> {
   const [contract, bundle] = [built("../bench/frames"), scratch()];
   const argv = [process.execPath, join(await referenceOf(contract), "main.mjs")];
   await assay(["pack", contract, "--out", bundle]);
-  const ours = await median(async () => {
+  const timeOfOurs = async (): Promise<number> => {
     const [out, command] = [scratch(), `exec ${argv.map(quote).join(" ")}`];
     const { seconds } = await assay(["run", "--bundle", bundle, "--command", command, "--no-sandbox", "--out", out]);
     rmSync(out, { recursive: true });
     return seconds;
-  }, 5);
-  const k6 = (port: number): string[] => [
-    "k6",
-    "run",
-    "--quiet",
-    "--no-usage-report",
-    "--address=",
-    "--env",
-    `PORT=${port}`,
-    join(contract, "k6.js"),
-  ];
-  const theirs = await withServer(
-    (port) => ({ argv, env: { PORT: String(port) } }),
-    (port) => median(async () => (await meter(k6(port))).seconds, 5),
+  };
+  const timeOfK6 = (env: object) => (): Promise<number> =>
+    withServer(
+      (port) => ({ argv, env: { PORT: String(port) } }),
+      async (port) => (await meter([...K6, join(contract, "k6.js")], { env: { ...env, PORT: port } })).seconds,
+    );
+  const [ours = 0, checking = 0, plain = 0] = await medians(5, timeOfOurs, timeOfK6({}), timeOfK6({ PLAIN: "yes" }));
+  const rateOf = (seconds: number): string => `${Math.round(FRAMES / seconds / 1000)},000`;
+  const beside = (theirs: number): string =>
+    `${(theirs / ours).toFixed(2)} times (${rateOf(ours)} against ${rateOf(theirs)} a second)`;
+  row(
+    "200,000 frames recorded, signed and judged, beside k6 with `check`",
+    beside(checking),
+    "1.5 times",
+    checking >= 1.5 * ours,
   );
-  const [rate, k6Rate] = [ours, theirs].map((seconds) => Math.round(FRAMES / seconds / 1000));
-  const figure = `${(theirs / ours).toFixed(2)} times k6's rate (${rate},000 against ${k6Rate},000 a second)`;
-  row("200,000 frames of 400 bytes: record, sign and judge", figure, "1.5 times", theirs >= 1.5 * ours);
+  row("The same, beside k6 with a bare comparison", beside(plain), "1.5 times", plain >= 1.5 * ours);
 }
 
 async function tenfoldBundle(): Promise<string> {
@@ -51,11 +51,13 @@ async function tenfoldBundle(): Promise<string> {
 
 export async function judging(): Promise<void> {
   const [usual, large] = [scratch(), scratch()];
-  await assay(["run", "--out", usual]);
-  const making = await assay(["run", "--bundle", await tenfoldBundle(), "--out", large], { watched: true });
+  await assay(["run", "--sandbox", "--out", usual]);
+  const making = await assay(["run", "--sandbox", "--bundle", await tenfoldBundle(), "--out", large], {
+    watched: true,
+  });
   const command = (out: string): string[] => ["judge", out, "--trust", join(out, FILES.ownerKey)];
-  const timeOf = (out: string): Promise<number> => median(async () => (await assay(command(out))).seconds);
-  const [once, tenfold] = [await timeOf(usual), await timeOf(large)];
+  const timeOf = (out: string) => async (): Promise<number> => (await assay(command(out))).seconds;
+  const [once = 0, tenfold = 0] = await medians(3, timeOf(usual), timeOf(large));
   const [small, big] = [usual, large].map((out) => Math.round(statSync(join(out, FILES.record)).size / 1e6));
   const figure = `${(tenfold / once).toFixed(1)} times the time (${tenfold.toFixed(1)} s against ${once.toFixed(1)} s)`;
   row(`Judging a record of ${big} MB, beside the usual ${small} MB`, figure, "at most 11 times", tenfold <= 11 * once);

@@ -1,6 +1,11 @@
 #!/usr/bin/env node
 /** The launcher. It sets its handlers before it loads the rest, so that an early signal or error is handled too. */
+import { setFlagsFromString } from "node:v8";
+
 const BLOCKED = 2;
+
+// On a large machine V8 lets the heap grow to four times what is in use before it collects. This makes it twice.
+setFlagsFromString("--heap-growing-percent=100");
 
 // Commands that start processes end them and seal their evidence first. A repeated signal changes nothing.
 const conducts = ["run", "prepare", "build", "qualify", "bisect", "serve"].includes(process.argv[2] ?? "");
@@ -31,5 +36,3 @@ const status = await main(process.argv, interrupt.signal);
 process.stdout.write("", () =>
   process.stderr.write("", () => setImmediate(() => process.exit(outputLost ? BLOCKED : status))),
 );
-
-export {};

@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { movedInto, packArchive } from "../evidence-schema/archive.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
-import { type Evidence, readFolder } from "../evidence-schema/evidence.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { publicPem } from "../evidence-schema/keys.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
@@ -89,8 +89,7 @@ export async function conduct(
     await perform(run, reception, partners).catch(run.abort);
     await run.unwind("export", "Collecting the witness and the log");
     await run.unwind("clean-up", "Cleaning up");
-    await run.seal();
-    const sealed = readFolder(run.folder.evidence);
+    const sealed = await run.seal();
     // Compressing takes another core, so it goes on while the judge works.
     const judging = partners.judge(sealed);
     const signed = judging.then(({ envelope }) => new Map(envelope ? [[FILES.verdict, Buffer.from(envelope)]] : []));

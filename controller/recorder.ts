@@ -1,9 +1,7 @@
-/** Stamps each fact and writes it down. What happens in one turn of the event loop is written together, at its end. */
+/** Stamps each fact and writes it down. What happens in one turn of the event loop is written together, at its end or when it grows long. */
+import { TEXT_BYTES } from "../evidence-schema/bulk.ts";
 import { Lanes } from "../evidence-schema/lanes.ts";
 import type { Fact } from "../evidence-schema/record.ts";
-
-/** A turn that goes on and on is written in parts. */
-const BATCH_BYTES = 2 ** 18;
 
 export class Recorder {
   entries = 0;
@@ -22,11 +20,12 @@ export class Recorder {
 
   /** Gives the size of the entry. */
   add(fact: Fact): number {
-    const line = JSON.stringify({ seq: this.entries++, ms: this.now(), incarnation: this.lanes.note(fact), ...fact });
+    const stamp = `{"seq":${this.entries++},"ms":${this.now()},"incarnation":${this.lanes.note(fact)},`;
+    const line = stamp + JSON.stringify(fact).slice(1);
     const size = Buffer.byteLength(line);
     this.bytes += size + 1;
     if (this.batch.push(line) === 1) setImmediate(this.flush);
-    if (this.bytes - this.written > BATCH_BYTES) this.flush();
+    if (this.bytes - this.written > TEXT_BYTES) this.flush();
     return size;
   }
 

@@ -2,6 +2,7 @@
 import { setMaxListeners } from "node:events";
 
 import { Blocked, type BlockedCode, causeOf, messageOf } from "../evidence-schema/blocked.ts";
+import { type Evidence, readFolder } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import type { Receipt, StageName } from "../evidence-schema/receipt.ts";
 import type { Fact } from "../evidence-schema/record.ts";
@@ -134,7 +135,8 @@ export class Run {
     await this.stage(stage, text, work).catch(this.abort);
   }
 
-  async seal(): Promise<void> {
+  /** Gives the sealed evidence. */
+  async seal(): Promise<Evidence> {
     this.sealed = true;
     this.recorder.flush();
     const files = this.evidence.close();
@@ -149,6 +151,7 @@ export class Run {
     };
     this.evidence.append(FILES.seal, (await signStatement("seal", seal, files, this.plan.key)).envelope);
     this.evidence.close();
+    return readFolder(this.folder.evidence, files);
   }
 
   /** Callers are event handlers, so a full disk must end the run and not the process. */

@@ -6,7 +6,7 @@ import { pipeline as pour } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import tar from "tar-stream";
 import { Blocked, messageOf } from "./blocked.ts";
-import { type Bulk, type EvidenceFile, PIECE_BYTES, piecesOf } from "./bulk.ts";
+import { type Bulk, type EvidenceFile, PIECE_BYTES, piecesOf, SMALL_BYTES } from "./bulk.ts";
 import { type Evidence, MAX_EVIDENCE_BYTES, TOO_LARGE } from "./evidence.ts";
 import { FILES, SHARD_FOLDERS } from "./files.ts";
 
@@ -25,7 +25,7 @@ export async function packArchive(evidence: Evidence, later?: Promise<Evidence>)
     }
     archive.finalize();
   }
-  const [packed] = await Promise.all([buffer(archive.pipe(createGzip({ chunkSize: PIECE_BYTES }))), fill()]);
+  const [packed] = await Promise.all([buffer(archive.pipe(createGzip({ level: 3, chunkSize: PIECE_BYTES }))), fill()]);
   return packed;
 }
 
@@ -76,7 +76,7 @@ async function unpack(bytes: Buffer): Promise<Evidence> {
     if (paths.has(path.toLowerCase())) throw new Error(`${name} is in it twice`);
     if (paths.add(path.toLowerCase()).size > MAX_ENTRIES) throw new Error(`it has over ${MAX_ENTRIES} entries`);
     if (type !== "file" || !KNOWN.includes(basename(path))) continue;
-    found.set(path, size > PIECE_BYTES ? bulkIn(bytes, name, size) : await buffer(content));
+    found.set(path, size > SMALL_BYTES ? bulkIn(bytes, name, size) : await buffer(content));
     rootOf([...found.keys()]);
   }
   if (found.size === 0) throw new Error("it holds no evidence");

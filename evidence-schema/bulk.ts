@@ -1,11 +1,16 @@
 /** A file of evidence. A small one is held in memory, and a large one is read in pieces each time that it is needed. */
 import { createHash } from "node:crypto";
 
-export const PIECE_BYTES = 2 ** 20;
+export const SMALL_BYTES = 2 ** 20;
+export const PIECE_BYTES = 2 ** 18;
+/** V8 makes a longer string in pages of its own, at several times the cost. */
+export const TEXT_BYTES = 2 ** 16;
 
-/** Each reading gives the same bytes, or throws. So nothing can change between a file's check and its use. */
+/** A reading that gave other bytes than an earlier one throws at its end. So nothing can change between a file's check and its use. */
 export interface Bulk {
   readonly length: number;
+  /** If it is known already. */
+  readonly digest?: string | undefined;
   read(): AsyncIterable<Buffer>;
 }
 
@@ -16,6 +21,7 @@ export async function* piecesOf(file: EvidenceFile | undefined): AsyncGenerator<
 }
 
 export async function digestOf(file: EvidenceFile): Promise<string> {
+  if (!Buffer.isBuffer(file) && file.digest) return file.digest;
   const hash = createHash("sha256");
   for await (const piece of piecesOf(file)) hash.update(piece);
   return hash.digest("hex");
@@ -29,14 +35,16 @@ export async function bytesOf(file: EvidenceFile | undefined): Promise<Buffer> {
 
 /** The whole lines, some at a time. A crash can leave a part of one at the end. */
 export async function* linesOf(file: EvidenceFile | undefined): AsyncGenerator<string[]> {
-  let begun: Buffer[] = [];
+  const begun: Buffer[] = [];
   for await (const piece of piecesOf(file)) {
-    const [first, last] = [piece.indexOf("\n"), piece.lastIndexOf("\n")];
-    if (first >= 0) {
-      const rest = first < last ? piece.toString("utf8", first + 1, last).split("\n") : [];
-      yield [Buffer.concat([...begun, piece.subarray(0, first)]).toString()].concat(rest);
-      begun = [];
+    for (let at = 0; at < piece.length; at += TEXT_BYTES) {
+      const part = piece.subarray(at, at + TEXT_BYTES);
+      const end = part.lastIndexOf("\n");
+      if (end >= 0)
+        yield Buffer.concat([...begun.splice(0), part.subarray(0, end)])
+          .toString()
+          .split("\n");
+      begun.push(part.subarray(end + 1));
     }
-    begun.push(piece.subarray(last + 1));
   }
 }

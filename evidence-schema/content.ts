@@ -47,6 +47,8 @@ export function cutter(...values: Values[]): Cutter {
       growth += placeholder.length - value.length;
       return placeholder;
     });
-    return { text, ...(readable ? {} : { latin1: true }), ...(cuts.length > 0 ? { cuts } : {}) };
+    return readable && cuts.length === 0
+      ? { text }
+      : { text, ...(!readable && { latin1: true }), ...(cuts.length > 0 && { cuts }) };
   };
 }

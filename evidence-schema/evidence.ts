@@ -1,4 +1,6 @@
 /** Evidence as a folder. */
+
+import { createHash } from "node:crypto";
 import {
   closeSync,
   constants,
@@ -11,10 +13,9 @@ import {
 } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type * as z from "zod";
+import * as z from "zod";
 import { Blocked, messageOf, orBlock } from "./blocked.ts";
-import { type Bulk, type EvidenceFile, linesOf, PIECE_BYTES, piecesOf } from "./bulk.ts";
-import { sha256 } from "./digest.ts";
+import { type Bulk, type EvidenceFile, linesOf, PIECE_BYTES, piecesOf, SMALL_BYTES } from "./bulk.ts";
 import { FILES, SHARD_FOLDERS } from "./files.ts";
 
 /** By name. In the evidence of a joined run, each name begins with a shard's folder. */
@@ -42,26 +43,25 @@ export function readPlainFile(path: string, limit: number): Buffer {
   }
 }
 
-/** Each piece is held against the first reading of it, before it is handed on. */
-function bulkAt(path: string, length: number): Bulk {
-  const digests: string[] = [];
-  const changed = new Blocked("digest-mismatch", `${path} changed while it was being read.`);
+/** Each reading is held against the first, or against the digest of what was written there. */
+function bulkAt(path: string, length: number, digest: string | undefined): Bulk {
   async function* read(): AsyncGenerator<Buffer> {
     const { fd } = orBlock("evidence-unreadable", `${path} cannot be read`, () => openPlain(path));
-    let [index, size] = [0, 0];
+    const hash = createHash("sha256");
     for await (const piece of createReadStream("", { fd, end: length - 1, highWaterMark: PIECE_BYTES })) {
-      const digest = sha256(piece);
-      digests[index] ??= digest;
-      if (digests[index++] !== digest) throw changed;
-      size += piece.length;
+      hash.update(piece);
       yield piece;
     }
-    if (size !== length) throw changed;
+    const found = hash.digest("hex");
+    bulk.digest ??= found;
+    if (found !== bulk.digest) throw new Blocked("digest-mismatch", `${path} has changed since it was checked.`);
   }
-  return { length, read };
+  const bulk = { length, digest, read };
+  return bulk;
 }
 
-export function readFolder(folder: string): Evidence {
+/** `written` are the digests that the caller took as it wrote the files. */
+export function readFolder(folder: string, written: Readonly<Record<string, string>> = {}): Evidence {
   return orBlock("evidence-unreadable", `${folder} cannot be read`, () => {
     const present = readdirSync(folder);
     const shards = SHARD_FOLDERS.filter((name) => present.includes(name) && !present.includes(FILES.approval));
@@ -75,7 +75,10 @@ export function readFolder(folder: string): Evidence {
       if (size === undefined) continue;
       room -= size;
       if (room < 0) throw new Error(TOO_LARGE);
-      evidence.set(name, size > PIECE_BYTES ? bulkAt(path, size) : readPlainFile(path, MAX_EVIDENCE_BYTES));
+      evidence.set(
+        name,
+        size > SMALL_BYTES ? bulkAt(path, size, written[name]) : readPlainFile(path, MAX_EVIDENCE_BYTES),
+      );
     }
     if (!evidence.has(FILES.approval) && present.includes("evidence.tar.gz"))
       throw new Error("its evidence is in evidence.tar.gz, so name that");
@@ -93,11 +96,12 @@ export async function writeFolder(evidence: Evidence, folder: string): Promise<v
 
 /** Some lines at a time. */
 export async function* parseLines<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): AsyncGenerator<T[]> {
+  const quick = z.compile(schema);
   let number = 0;
   const parse = (line: string): T => {
     number += 1;
     try {
-      return schema.parse(JSON.parse(line));
+      return quick.parse(JSON.parse(line));
     } catch (error) {
       throw new Blocked("record-invalid", `Line ${number} of ${name} is malformed: ${messageOf(error)}`);
     }

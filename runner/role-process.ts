@@ -15,7 +15,10 @@ export interface RoleProcess {
 
 /** A role in a process of its own, with an empty environment and out of reach of the terminal's Ctrl-C. */
 export function startRole(role: "provider" | "verifier"): RoleProcess {
-  const child = spawn(process.execPath, [built(`programs/${role}.mjs`)], { env: {}, detached: true });
+  const child = spawn(process.execPath, ["--heap-growing-percent=100", built(`programs/${role}.mjs`)], {
+    env: {},
+    detached: true,
+  });
   let complaint = "";
   child.stderr.on("data", (chunk: Buffer) => {
     complaint = `${complaint}${chunk}`.slice(-500);

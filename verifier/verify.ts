@@ -6,6 +6,7 @@ import type { KeyObject } from "node:crypto";
 import { on, once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { WebSocket } from "ws";
+import * as z from "zod";
 import { loadBundle, Player } from "../contracts/kit/host.ts";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
@@ -20,6 +21,8 @@ import {
 } from "../evidence-schema/statements.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
 import { knock } from "../evidence-schema/wire.ts";
+
+const QuickEntry = z.compile(Entry);
 
 export interface Assignment {
   readonly ticket: Ticket;
@@ -73,7 +76,7 @@ export async function verify({ ticket, approval, binding }: Assignment, bundle: 
     for await (const [data, binary] of messages) {
       if (binary) return Buffer.from(data);
       for (const line of String(data).split("\n")) {
-        const moving = player.feed(Entry.parse(JSON.parse(line)));
+        const moving = player.feed(QuickEntry.parse(JSON.parse(line)));
         if (moving) await moving;
       }
     }

@@ -16,7 +16,7 @@ const stream = scenario({
   stoppedBy: ["ends-early"],
   async drive(stage) {
     const socket = await stage.socket("stream", { path: `/${FRAMES}` }, Frame);
-    await socket.until("the last frame", ({ seq }) => seq === FRAMES - 1);
+    await socket.skipTo("the last frame", ({ seq }) => seq === FRAMES - 1);
     await socket.close();
   },
   rules: [

@@ -66,7 +66,7 @@ export class Traffic {
     };
     socket.on("open", () => see({ kind: "opened", ...at }));
     socket.on("message", (data: Buffer, binary) =>
-      see({ kind: "frame", ...at, data: this.cut(data), ...(binary && { binary }) }),
+      see({ kind: "frame", scenario, label, step, data: this.cut(data), binary: binary || undefined }),
     );
     socket.on("close", (code, reason) => seeLast({ kind: "closed", ...at, code, reason: this.cut(reason) }));
     socket.on("error", (error) => seeLast(this.broken(at, error)));
