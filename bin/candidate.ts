@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { FAULTS } from "../contracts/agent-server/reference/faults.ts";
+import { FAULTS, HOSTILITIES } from "../contracts/agent-server/reference/faults.ts";
 import type { CandidateSpec } from "../controller/plan.ts";
 import type { HostPort } from "../evidence-schema/address.ts";
 import { UsageError } from "../evidence-schema/blocked.ts";
@@ -55,7 +55,9 @@ export async function withReference(
 ): Promise<CandidateSpec> {
   if (spec.kind !== "reference") return spec;
   const folder = await referenceFor(options, bundle);
-  const known = options.contract ? Object.fromEntries(wrongCasesOf(bundle).map((name) => [name, ""])) : FAULTS;
+  const known = options.contract
+    ? Object.fromEntries(wrongCasesOf(bundle).map((name) => [name, ""]))
+    : { ...FAULTS, ...HOSTILITIES };
   const unknown = spec.faults.find((name) => !Object.hasOwn(known, name));
   if (unknown !== undefined) {
     const list = Object.entries(known).map(([name, effect]) => `  ${name.padEnd(28)}${effect}`.trimEnd());

@@ -1,6 +1,7 @@
 /** One run, from the candidate's name to the seal. However it ends, what it started is ended and its evidence is sealed. */
 import { mkdirSync, rmSync } from "node:fs";
 import { movedInto, packArchive } from "../evidence-schema/archive.ts";
+import { causeOf } from "../evidence-schema/blocked.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
@@ -89,6 +90,8 @@ export async function conduct(
     await perform(run, reception, partners).catch(run.abort);
     await run.unwind("export", "Collecting the witness and the log");
     await run.unwind("clean-up", "Cleaning up");
+    // The room is needed for the seal, and for the runs to come.
+    if (["storage-full", "disk-low"].includes(causeOf(run.signal.reason).code)) await run.folder.release();
     const sealed = await run.seal();
     // Compressing takes another core, so it goes on while the judge works.
     const judging = partners.judge(sealed);

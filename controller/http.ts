@@ -1,4 +1,5 @@
-import { Client, type Dispatcher } from "undici";
+import http, { type ClientRequest, type IncomingMessage } from "node:http";
+import https from "node:https";
 import { readUpTo } from "../evidence-schema/wire.ts";
 
 /** A base URL with no slash at its end, and the Unix socket that leads there, if it is not reached over TCP. */
@@ -13,26 +14,63 @@ export interface Answer {
   readonly body: Buffer;
 }
 
-type Request = Pick<Dispatcher.RequestOptions, "method" | "path" | "headers" | "body">;
+interface Request {
+  readonly method: string;
+  readonly path: string;
+  readonly headers: Record<string, string>;
+  readonly body?: string | Buffer | undefined;
+}
+
+/** A header that came twice has both its values. */
+function headersOf({ headersDistinct }: IncomingMessage): object {
+  return Object.fromEntries(
+    Object.entries(headersDistinct).map(([name, values]) => [name, values?.length === 1 ? values[0] : values]),
+  );
+}
+
+/** For a connection that ends with neither a reply nor an error, as after a 101. */
+const HUNG_UP = new Error("socket hang up");
+
+function responseTo(call: ClientRequest): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    call
+      .on("response", resolve)
+      .on("error", reject)
+      .on("close", () => reject(HUNG_UP));
+  });
+}
 
 /**
  * One request on a connection of its own, so that no reused connection can fail it. Nothing is retried,
  * followed or unpacked: the answer is what the server sent.
  */
 export async function exchange(to: Endpoint, request: Request, limit: number, signal: AbortSignal): Promise<Answer> {
-  const { origin } = new URL(to.url);
-  const client = new Client(origin, { socketPath: to.socketPath, headersTimeout: 0, bodyTimeout: 0 });
-  const hangUp = (): void => void client.destroy(signal.reason);
+  signal.throwIfAborted();
+  const url = new URL(to.url);
+  const { method, body } = request;
+  const headers = {
+    ...request.headers,
+    connection: "keep-alive",
+    ...(body?.length && { "content-length": Buffer.byteLength(body) }),
+  };
+  const path = to.url.slice(url.origin.length) + request.path;
+  const call = (url.protocol === "https:" ? https : http).request(url, {
+    method,
+    path,
+    headers,
+    socketPath: to.socketPath,
+    agent: false,
+  });
+  const hangUp = (): void => void call.destroy(signal.reason);
   signal.addEventListener("abort", hangUp);
   try {
-    signal.throwIfAborted();
-    const response = await client.request({ ...request, path: to.url.slice(origin.length) + request.path });
-    const body = await readUpTo(response.body, limit);
-    if (!body) throw new Error(`a body over ${limit} bytes`);
-    return { status: response.statusCode, headers: response.headers, body };
+    const response = await responseTo(call.end(body));
+    const content = await readUpTo(response, limit);
+    if (!content) throw new Error(`a body over ${limit} bytes`);
+    return { status: response.statusCode ?? 0, headers: headersOf(response), body: content };
   } finally {
     signal.removeEventListener("abort", hangUp);
-    await client.destroy();
+    call.destroy();
   }
 }
 

@@ -1,12 +1,11 @@
 /** Asks the provider, by each lane's route, whether it is there. That is what separates `fail` from `blocked`. */
-import { statfsSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
+import { checkRoom } from "./disk-watch.ts";
 import { type Endpoint, statusOf } from "./http.ts";
 import type { Run } from "./run.ts";
 
 const INTERVAL_MS = 1000;
-const MIN_FREE_BYTES = 2 ** 25;
 
 /** Probes until the evidence is exported. The function that it gives probes once more. */
 export async function startProbes(
@@ -28,10 +27,7 @@ export async function startProbes(
       (error: unknown) => messageOf(error) || "no connection",
     );
   const probe = async (): Promise<string> => {
-    // A server that cannot write fails its requests, through no fault of its own.
-    const { bavail, bsize } = statfsSync(run.folder.path);
-    if (bavail * bsize < MIN_FREE_BYTES)
-      throw new Blocked("disk-low", `The disk of ${run.folder.path} filled up during the run.`);
+    checkRoom(run);
     const problem = (await Promise.all(routes.map(ask))).find(Boolean) ?? "";
     if (!over) run.record({ kind: "probe", healthy: !problem, detail: problem });
     return problem;

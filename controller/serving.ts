@@ -4,6 +4,7 @@ import { newAccessKey } from "../evidence-schema/keys.ts";
 import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
 import type { Artifact } from "./candidate/artifact.ts";
 import type { Clients } from "./clients/install.ts";
+import { watchDisk } from "./disk-watch.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import type { Reception } from "./gateway/reception.ts";
 import { inOrder, intoLanes } from "./gateway/split.ts";
@@ -37,6 +38,7 @@ export async function start(run: Run, artifact: Artifact, partners: Partners): P
     return { scenarios, ...(await host(run, artifact, { providerUrl, modelKey, lane })) };
   });
   const lanes = await together(run, hosting);
+  watchDisk(run);
   const provider = await ProviderLink.open(
     run,
     address,

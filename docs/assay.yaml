@@ -9,10 +9,11 @@ deadlines:
   run: 30m # the candidate's time to live
 
 limits:
-  memory: 4G # all processes of the candidate, or of its build, together
+  memory: 4G # all processes of one server, or of a build, together
   message: 16M # one body or frame; at most 64M
   scenario: 128M # all that one scenario records; at most 512M
   witness: 128M # all model calls of a run; at most 512M
+  storage: 1G # all files that the run's servers write
   log: 1M # the end of the server's output that is kept; at most 64M
 
 disk:

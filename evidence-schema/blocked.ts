@@ -30,6 +30,7 @@ export const ADVICE = {
   "evidence-lost":
     "Leave the evidence folder in place, with room, and run again. `assay runs` has the controller's own copy.",
   "record-full": "Split the run with --shard, or lower limits.scenario so that a flood is stopped sooner.",
+  "storage-full": "Raise limits.storage in the configuration, or find out why the candidate writes so much.",
   "memory-cap": "Raise limits.memory in the configuration, or find out why the candidate needs so much.",
   "out-of-memory": "Give the machine more memory, or run less on it, then run again.",
   "ticket-refused": "A ticket opens its run once, while `assay prepare` waits. Prepare again for a new one.",
@@ -46,7 +47,7 @@ export const ADVICE = {
   "cleanup-failed": "Remove what is left by hand, then run again.",
   "run-timeout": "Check that a verifier took the ticket in time, or raise deadlines.run in the configuration.",
   interrupted: RUN_AGAIN,
-  "internal-error": "If the cause is not on this machine (a full disk, say), report it as a bug in assay.",
+  "internal-error": "If the cause is not on this machine, report it as a bug in assay.",
   // A proof does not hold.
   "evidence-unreadable": "Name the evidence of one run, as the controller sealed it.",
   "archive-invalid": "Use the archive that `assay export` wrote, or the evidence folder itself.",
@@ -121,7 +122,11 @@ export function messageOf(error: unknown): string {
 
 /** Whatever went wrong without a name of its own is ours, never the candidate's. */
 export function causeOf(error: unknown): Cause {
-  return { code: error instanceof Blocked ? error.code : "internal-error", reason: messageOf(error) };
+  const full = error instanceof Error && "code" in error && (error.code === "ENOSPC" || error.code === "EDQUOT");
+  return {
+    code: error instanceof Blocked ? error.code : full ? "disk-low" : "internal-error",
+    reason: messageOf(error),
+  };
 }
 
 /** Runs `work`, and blocks with this code if it throws. */

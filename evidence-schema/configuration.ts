@@ -56,10 +56,11 @@ export const Configuration = z.strictObject({
     .prefault({}),
   limits: z
     .strictObject({
-      memory: size("4G", "1T", "All processes of the candidate, or of its build, together."),
+      memory: size("4G", "1T", "All processes of one server, or of a build, together."),
       message: size("16M", "64M", "One body or frame."),
       scenario: size("128M", "512M", "All that one scenario records."),
       witness: size("128M", "512M", "All model calls of a run."),
+      storage: size("1G", "1T", "All files that the run's servers write."),
       log: size("1M", "64M", "The end of the server's output that is kept."),
     })
     .prefault({}),

@@ -25,6 +25,7 @@ const HARMLESS: readonly BlockedCode[] = [
   "evidence-lost",
   "run-timeout",
   "record-full",
+  "storage-full",
   "interrupted",
   "cleanup-failed",
 ];

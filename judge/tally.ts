@@ -16,6 +16,7 @@ export const YIELD_TO_FAILURE: readonly BlockedCode[] = [
   "verifier-slow",
   "run-timeout",
   "record-full",
+  "storage-full",
   "cleanup-failed",
 ];
 

@@ -25,6 +25,7 @@ await build({
   entryPoints: {
     provider: "provider-stub/main.ts",
     verifier: "verifier/main.ts",
+    relay: "controller/sandbox/relay.ts",
     automation: "automation/main.ts",
     "reference/main": "contracts/agent-server/reference/main.ts",
   },

@@ -8,8 +8,8 @@ import type { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { Lanes } from "../../evidence-schema/lanes.ts";
 import { type Manifest, parseBundle } from "../../evidence-schema/manifest.ts";
-import { Action, type Entry } from "../../evidence-schema/record.ts";
-import { type Ending, EXPORTS, type Host, type Performance, type Program } from "./program.ts";
+import { Action, type Entry, scenarioOf } from "../../evidence-schema/record.ts";
+import { type Ending, EXPORTS, type Host, MAX_INFLATED_BYTES, type Performance, type Program } from "./program.ts";
 import type { Validate } from "./schema.ts";
 
 const ajv = new Ajv({ allowUnionTypes: true });
@@ -22,7 +22,7 @@ export const validate: Validate = (definition, value) => {
 };
 
 export function inflate(bytes: string): string {
-  return inflateRawSync(Buffer.from(bytes, "latin1"), { maxOutputLength: 2 ** 26 }).toString("latin1");
+  return inflateRawSync(Buffer.from(bytes, "latin1"), { maxOutputLength: MAX_INFLATED_BYTES }).toString("latin1");
 }
 
 /** Runs a bundle's script with all the rights of this process. */
@@ -88,10 +88,12 @@ export class Player {
       this.begins.set(entry.scenario, entry.seq);
       this.takes.set(entry.seq, performance);
     }
+    const own = scenarioOf(entry);
     let moved = false;
-    for (const [scenario, performance] of this.performances) {
-      if (this.lanes.concerns(entry, scenario) && performance.deliver(entry)) moved = true;
-      if (!performance.ending) continue;
+    for (const scenario of own === null ? this.performances.keys() : [own]) {
+      const performance = this.performances.get(scenario);
+      if (this.lanes.concerns(entry, scenario) && performance?.deliver(entry)) moved = true;
+      if (!performance?.ending) continue;
       this.performances.delete(scenario);
       this.takes.set(this.begins.get(scenario) as number, { ending: performance.ending });
     }

@@ -1,7 +1,7 @@
 import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Entry } from "../../evidence-schema/record.ts";
 import { broken, clip, Settled, unobserved } from "./finding.ts";
-import type { Observations } from "./program.ts";
+import { MAX_INFLATED_BYTES, type Observations } from "./program.ts";
 import { parse, type Schema, type Validate } from "./schema.ts";
 
 /** A value, and the sequence number of the record entry that shows it. */
@@ -21,6 +21,7 @@ export function parseFrame<T>(validate: Validate, schema: Schema<T>, frame: Extr
  */
 export class Observed {
   readonly entries: readonly Entry[];
+  private inflated = 0;
 
   constructor(private readonly observations: Observations) {
     this.entries = observations.entries;
@@ -81,8 +82,16 @@ export class Observed {
     );
   }
 
-  inflate(bytes: string): string {
-    return this.observations.inflate(bytes);
+  /** Undoes raw deflate. What is damaged, or takes one rule past the limit, fails that rule at the entry `at`. */
+  inflate(bytes: string, at?: number): string {
+    try {
+      const text = this.observations.inflate(bytes);
+      this.inflated += text.length;
+      if (this.inflated > MAX_INFLATED_BYTES) throw new Error("more than that");
+      return text;
+    } catch (error) {
+      throw new Settled(broken("compressed data that unpacks to at most 64 MiB", (error as Error).message, at));
+    }
   }
 
   /** The frames of a socket that the scenario watched to its end. */

@@ -11,6 +11,8 @@ import type { Validate } from "./schema.ts";
 /** The name under which a bundle's script leaves its exports. The default one is its `Program`. */
 export const EXPORTS = "bundled";
 
+export const MAX_INFLATED_BYTES = 2 ** 26;
+
 export interface Host {
   readonly waitMs: number;
   readonly validate: Validate;

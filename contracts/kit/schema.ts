@@ -1,5 +1,6 @@
 import type { Content } from "../../evidence-schema/content.ts";
 import { broken, clip, Settled } from "./finding.ts";
+import { flawIn } from "./json.ts";
 
 /** A JSON Schema, and the type of the values that it admits. */
 export interface Schema<T> {
@@ -29,6 +30,8 @@ export function parse<T>(validate: Validate, { name, definition }: Schema<T>, co
   } catch {
     throw malformed(`text that is not JSON: ${clip(content.text)}`);
   }
+  const flaw = flawIn(content.text, value);
+  if (flaw) throw malformed(flaw);
   const problem = validate(definition, value);
   if (problem !== undefined) throw malformed(`one where ${problem}`);
   return value as T;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer, type Server } from "node:net";
-import { type Duplex, pipeline } from "node:stream";
+import type { Duplex } from "node:stream";
 import * as z from "zod";
 import { HostPort } from "../../evidence-schema/address.ts";
 
@@ -12,8 +12,8 @@ export const MAX_CONNECTIONS = 512;
 
 /** Copies both ways. What one side has sent is delivered before its end is. */
 export function join(near: Duplex, far: Duplex): void {
-  pipeline(near, far, () => {});
-  pipeline(far, near, () => {});
+  near.on("error", () => far.destroy()).pipe(far);
+  far.on("error", () => near.destroy()).pipe(near);
 }
 
 /** Passes each connection to `from` on to `to`. It is the only way into or out of a sandbox. */

@@ -21,7 +21,7 @@ import { findBubblewrap, findStaticShell } from "./availability.ts";
 import { INSIDE, innerArguments, type Mount, OUTER } from "./policy.ts";
 import { killCounter, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
 
-const RELAY = fileURLToPath(new URL("relay.js", import.meta.url));
+const RELAY = fileURLToPath(new URL("../../programs/relay.mjs", import.meta.url));
 
 /** Enough of /etc for a program to know who and where it is. */
 const ETC = {

@@ -134,7 +134,7 @@ test.for([
 
 test.for([
   ["stays silent", "serve(() => true)", "none in 1 s"],
-  ["hangs up", "serve((request) => request.socket.destroy())", "other side closed"],
+  ["hangs up", "serve((request) => request.socket.destroy())", "socket hang up"],
   [
     "sends an endless body",
     'serve((_, response) => setInterval(() => response.write("x".repeat(9999)), 1))',

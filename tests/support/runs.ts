@@ -27,10 +27,11 @@ export async function runHere({
   settings = {},
   command,
   verifier,
+  shard,
   bundle = builtInBundle(),
   ...more
 } = {}) {
-  const authority = await selfApprove(bundle, Configuration.parse(settings), { only });
+  const authority = await selfApprove(bundle, Configuration.parse(settings), { only, shard });
   const cwd = folder();
   return run({
     authority,

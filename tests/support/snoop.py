@@ -31,7 +31,7 @@ def touch(folder):
 
 def leaks(path):
     text = read(path)
-    return any(word in text for word in ("CALLERS_" + "SECRET", "relay" + ".js"))
+    return any(word in text for word in ("CALLERS_" + "SECRET", "relay" + ".mjs"))
 
 
 # Each is read once, since a process may end at any moment.

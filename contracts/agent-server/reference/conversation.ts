@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { environment } from "./environment.ts";
 import { faulty } from "./faults.ts";
 import { type Event, type Message, newEvent, type Settings, STATE_UPDATE, textMessage } from "./formats.ts";
+import { plantLinks } from "./hostile.ts";
 
 export const conversations = new Map<string, Conversation>();
 
@@ -131,6 +132,7 @@ export class Conversation extends EventEmitter<Notices> {
   store(event: Event): number {
     this.write(`events/event-${String(this.files).padStart(5, "0")}-${event.id}.json`, event);
     this.files += 1;
+    for (const folder of [join(this.folder, "events"), this.settings.workspace.working_dir]) plantLinks(folder);
     return this.events.push(event) - 1;
   }
 

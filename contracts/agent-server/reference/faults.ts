@@ -173,10 +173,33 @@ export const FAULTS = {
   "unknown-socket-stays-open": "A socket to an unknown conversation stays open.",
 } as const;
 
-export type Fault = keyof typeof FAULTS;
+/** The ways in which it can be told to attack assay. */
+export const HOSTILITIES = {
+  "deep-json": "A reply is nested 100,000 deep.",
+  "drips-reply": "A reply comes at one byte a second, for ever.",
+  "duplicate-keys": "A reply has a key twice.",
+  "endless-body": "A reply never ends.",
+  "endless-log": "It logs as fast as it can.",
+  "escapes-and-markup": "A reply has terminal escapes, HTML and Markdown.",
+  "fills-disk": "It writes to its storage without end.",
+  "floods-frames": "A socket gets frames without end.",
+  "gzip-bomb": "A reply is 8 GiB, compressed.",
+  "ignores-sigterm": "It ignores the signals that can be ignored.",
+  "invalid-utf8": "A reply is not UTF-8.",
+  "invalid-utf8-frame": "A text frame is not UTF-8.",
+  "leaves-daemons": "It starts processes that leave its session and their parent.",
+  "never-answers": "A request gets no reply.",
+  "plants-links": "Its event files, and the files that commands write, become links.",
+  redirects: "A reply is a redirect.",
+  "resets-mid-reply": "The connection is reset in the middle of a reply.",
+  "switches-protocol": "A plain request gets 101.",
+  "zip-bomb": "The trajectory's archive unpacks to 192 MiB.",
+} as const;
+
+export type Fault = keyof typeof FAULTS | keyof typeof HOSTILITIES;
 
 export function isFault(name: string): name is Fault {
-  return Object.hasOwn(FAULTS, name);
+  return Object.hasOwn({ ...FAULTS, ...HOSTILITIES }, name);
 }
 
 /** Whether the server was started with this fault. */

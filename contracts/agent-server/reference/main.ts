@@ -5,6 +5,7 @@
 import { createServer } from "node:http";
 import { environment } from "./environment.ts";
 import { isFault } from "./faults.ts";
+import { ambush, beginMischief } from "./hostile.ts";
 import { answer } from "./server-routes.ts";
 import { upgrade } from "./sockets.ts";
 import { loadAll } from "./store.ts";
@@ -13,6 +14,7 @@ const names = process.argv.slice(2);
 if (!names.every(isFault)) throw new Error(`Not every one of these is a fault: ${names.join(" ")}`);
 
 loadAll();
-createServer((request, response) => void answer(request, response))
+beginMischief();
+createServer((request, response) => ambush(request, response) || void answer(request, response))
   .on("upgrade", upgrade)
   .listen(environment.PORT, "127.0.0.1");

@@ -51,7 +51,12 @@ function create(body: unknown): Reply {
 
 function trajectory(conversation: Conversation): Buffer {
   const meta = faulty("download-has-secrets") ? conversation.settings : conversation.info();
-  return zip({ "meta.json": JSON.stringify(meta), "events.json": JSON.stringify(conversation.events) });
+  const bombs = faulty("zip-bomb") ? [..."abcdef"].map((name) => [name, " ".repeat(2 ** 25)]) : [];
+  return zip({
+    ...Object.fromEntries(bombs),
+    "meta.json": JSON.stringify(meta),
+    "events.json": JSON.stringify(conversation.events),
+  });
 }
 
 async function route(request: IncomingMessage, sent: string): Promise<Reply> {

@@ -5,6 +5,7 @@ import { type WebSocket, WebSocketServer } from "ws";
 import { conversations } from "./conversation.ts";
 import { isKey } from "./environment.ts";
 import { faulty } from "./faults.ts";
+import { ambushSocket } from "./hostile.ts";
 import { parseArguments } from "./prompt.ts";
 import { shellEvents } from "./server-routes.ts";
 import { legacy, session } from "./subscriptions.ts";
@@ -35,6 +36,7 @@ export function upgrade(request: IncomingMessage, stream: Duplex, head: Buffer):
   }
   sockets.handleUpgrade(request, stream, head, (socket) => {
     socket.on("error", () => socket.terminate());
+    if (ambushSocket(socket)) return;
     if (opens(key)) serve(socket, kind, id, searchParams);
     else {
       socket.once("message", (data) => {

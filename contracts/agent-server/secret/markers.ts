@@ -81,7 +81,7 @@ export function unzip(record: Observed, { content: { text }, what, at }: Place):
     const stored = text.slice(start, start + number(entry + 20, 4));
     const name = text.slice(entry + 46, entry + 46 + nameLength);
     files.push({
-      content: { text: number(entry + 10, 2) === 8 ? record.inflate(stored) : stored },
+      content: { text: number(entry + 10, 2) === 8 ? record.inflate(stored, at) : stored },
       what: `${name} of ${what}`,
       at,
     });

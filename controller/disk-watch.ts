@@ -1,0 +1,47 @@
+/** Keeps a candidate from filling the disk, and a full disk from being held against it. */
+import { execFile } from "node:child_process";
+import { statfsSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import { Blocked } from "../evidence-schema/blocked.ts";
+import type { Run } from "./run.ts";
+
+const INTERVAL_MS = 250;
+const MIN_FREE_BYTES = 2 ** 25;
+
+/** Gives the free bytes. A server that cannot write fails its requests, through no fault of its own. */
+export function checkRoom({ folder }: Run): number {
+  const { bavail, bsize } = statfsSync(folder.path);
+  if (bavail * bsize >= MIN_FREE_BYTES) return bavail * bsize;
+  throw new Blocked("disk-low", `The disk of ${folder.path} filled up during the run.`);
+}
+
+/** `du` follows no link. It complains of files that come and go, and still gives the sum of the rest. */
+function sizeOf(path: string, signal: AbortSignal): Promise<number> {
+  return new Promise((resolve) => {
+    const options = { env: { PATH: "/usr/bin:/bin" }, signal };
+    execFile("du", ["-sk", path], options, (_error, output) => resolve(1024 * (Number.parseInt(output, 10) || 0)));
+  });
+}
+
+/** The storage is added up only when the disk has lost enough room for it to be over the limit. */
+export function watchDisk(run: Run): void {
+  const { storage: limit } = run.plan.configuration.limits;
+  const over = new AbortController();
+  run.defer("export", () => over.abort());
+
+  async function watch(): Promise<void> {
+    // The free bytes that there would be without the storage.
+    let room = checkRoom(run);
+    while (await setTimeout(INTERVAL_MS, undefined, { ref: false }).then(() => !over.signal.aborted)) {
+      const free = checkRoom(run);
+      room = Math.max(room, free);
+      if (room - free <= limit) continue;
+      const used = await sizeOf(run.folder.storage, over.signal);
+      room = free + used;
+      if (used <= limit || over.signal.aborted) continue;
+      run.record({ kind: "flood", scenario: null, detail: `more than ${limit} bytes in its storage` });
+      throw new Blocked("storage-full", `The candidate's storage grew past ${limit} bytes.`);
+    }
+  }
+  watch().catch(run.abort);
+}

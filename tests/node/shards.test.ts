@@ -1,0 +1,126 @@
+import { join } from "node:path";
+import fc from "fast-check";
+import { beforeAll, expect, test } from "vitest";
+import { inOrder, intoLanes, intoShards } from "../../dist/controller/gateway/split.js";
+import { packArchive, unpackArchive } from "../../dist/evidence-schema/archive.js";
+import { writeFolder } from "../../dist/evidence-schema/evidence.js";
+import { parsePublicKey } from "../../dist/evidence-schema/keys.js";
+import { parseBundle } from "../../dist/evidence-schema/manifest.js";
+import { readEvidence } from "../../dist/evidence-schema/read.js";
+import { joinEvidence } from "../../dist/evidence-schema/shards.js";
+import { judge } from "../../dist/judge/judge.js";
+import { builtInBundle, findBundle } from "../../dist/runner/bundles.js";
+import { assay, codes, expectBlocked, failed, folder, judged, readLines } from "../support/cli.ts";
+import { FIRST, runHere } from "../support/runs.ts";
+
+const { manifest } = parseBundle(builtInBundle());
+const ALL = manifest.scenarios.map(({ id }) => id);
+const ids = (parts) => parts.map((part) => part.map(({ id }) => id));
+
+test("a split has each scenario once, and no empty part", () => {
+  const property = fc.property(fc.subarray(ALL, { minLength: 1 }), fc.integer({ min: 1, max: 16 }), (chosen, count) => {
+    const ordered = inOrder(manifest, chosen);
+    const [shards, lanes] = [intoShards(ordered, count), intoLanes(ordered, count)];
+    expect(shards?.length).toBe(count > chosen.length ? undefined : count);
+    expect(lanes.length).toBeLessThanOrEqual(count);
+    for (const parts of [shards ?? lanes, lanes]) {
+      expect(ids(parts).flat().sort()).toEqual(chosen.toSorted());
+      expect(parts.filter(({ length }) => length === 0)).toEqual([]);
+    }
+  });
+  fc.assert(property, { seed: 9, numRuns: 40 });
+});
+
+test("a split goes by cost, and a lane that saves little is not made", () => {
+  const scenarios = [{ id: "a", cost: 3 }, ..."bcd"].map((each) => (each.id ? each : { id: each }));
+  expect(ids(intoShards(scenarios, 2))).toEqual([["a"], ["b", "c", "d"]]);
+  expect(intoLanes(scenarios, 4)).toHaveLength(1);
+  expect(ids(intoLanes([{ id: "a" }, { id: "b" }, { id: "c", profile: "own" }], 4))).toEqual([["a", "b"], ["c"]]);
+});
+
+test("two lanes give the results of one, and a server's death stays in its lane", async () => {
+  const request = { only: ["WS-REPLAY-001", "STORE-LARGE-001"], faults: ["crash-on-message"] };
+  const [one, two] = await Promise.all([1, 2].map((jobs) => runHere({ ...request, jobs })));
+  for (const { verdict } of [one, two])
+    expect([verdict.result, failed(verdict)]).toEqual(["fail", ["WS-REPLAY-001/completes"]]);
+  const lanes = ({ out }) =>
+    readLines(join(out, "record.jsonl")).flatMap(({ kind, lane }) => (kind === "begin" ? [lane] : []));
+  expect([lanes(one), lanes(two)]).toEqual([
+    [undefined, undefined],
+    [1, 2],
+  ]);
+});
+
+const made = {};
+const shardOf = (index, count, more = {}) => runHere({ shard: { index, count }, ...more });
+
+beforeAll(async () => {
+  const faults = ["legacy-drops-event"];
+  const runs = {
+    first: shardOf(1, 2),
+    second: shardOf(2, 2),
+    badFirst: shardOf(1, 2, { faults }),
+    badSecond: shardOf(2, 2, { faults }),
+    patient: shardOf(2, 2, { settings: { deadlines: { wait: 31 } } }),
+    third: shardOf(2, 3),
+    fewer: shardOf(2, 2, { only: FIRST.slice(0, 2) }),
+    whole: runHere({ only: [FIRST[0]] }),
+  };
+  for (const [name, run] of Object.entries(runs)) made[name] = await run;
+});
+
+function joined(names, evidence = joinEvidence(names.map((name) => made[name].evidence))) {
+  const owners = names.map((name) => parsePublicKey(String(made[name].evidence.get("owner.pub.pem"))));
+  return judge(evidence, { owners, bundle: findBundle });
+}
+
+test("all shards make one run, in any order, as a folder or as an archive", async () => {
+  const verdict = await joined(["second", "first"]);
+  expect([verdict.result, verdict.scenarios.map(({ id }) => id).sort()]).toEqual(["pass", FIRST.toSorted()]);
+  expect(verdict.omitted).toEqual(ALL.filter((id) => !FIRST.includes(id)));
+  expect(await joined(["first", "second"])).toMatchObject({ run: verdict.run, seal: verdict.seal });
+
+  const [evidence, out] = [joinEvidence([made.second.evidence, made.first.evidence]), folder()];
+  await writeFolder(evidence, out);
+  for (const read of [await readEvidence(out), await unpackArchive(await packArchive(evidence))])
+    expect(await joined(["second", "first"], read)).toEqual(verdict);
+});
+
+test.for([
+  [["first"], "shard-missing", /2\/2/],
+  [["first", "first"], "shard-doubled", /1\/2 is there 2 times/],
+  [["first", "second", "second"], "shard-doubled", /2\/2/],
+  [["first", "badSecond"], "shard-mismatch", /another source/],
+  [["first", "patient"], "shard-mismatch", /another configuration/],
+  [["first", "third"], "shard-mismatch", /another count/],
+  [["first", "fewer"], "shard-mismatch", /another selection/],
+  [["first", "second", "whole"], "shard-mismatch", /is no shard/],
+  [["badFirst"], "shard-missing", /2\/2/],
+])("%j is blocked", async ([names, code, reason]) => {
+  const { result, blockers } = await joined(names);
+  expect([result, blockers[0]]).toMatchObject(["blocked", { code, reason: expect.stringMatching(reason) }]);
+});
+
+test("a changed record in one shard blocks the whole", async () => {
+  const changed = new Map(made.second.evidence).set("record.jsonl", Buffer.from(""));
+  const verdict = await joined(["first", "second"], joinEvidence([made.first.evidence, changed]));
+  expect([verdict.result, codes(verdict)[0]]).toEqual(["blocked", "digest-mismatch"]);
+});
+
+test("the command joins shards, shows a failure's entries, and takes one shard only when told to", async () => {
+  const outs = [made.badSecond.out, made.badFirst.out];
+  const { status, stdout } = await assay([
+    "judge",
+    ...outs,
+    ...outs.flatMap((out) => ["--trust", join(out, "owner.pub.pem")]),
+  ]);
+  expect([status, stdout]).toEqual([
+    1,
+    expect.stringMatching(/✗ resends-history[\s\S]*#\d+ .*saved ← 200[\s\S]*Shards +2 pass, 1 fail/),
+  ]);
+  const [alone, told, other] = await Promise.all(
+    [[], ["--shard", "1/2"], ["--shard", "2/2"]].map((flags) => judged(made.first.out, ...flags)),
+  );
+  expectBlocked(alone, "shard-missing");
+  expect([told.status, told.json.shard.index, other.status]).toEqual([0, 1, 64]);
+});
