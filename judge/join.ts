@@ -83,6 +83,8 @@ export function join(parts: readonly Weighed[]): Verdict {
       .sort()
       .join(),
   );
+  // These block the run. Nobody chose to leave them out, so they do not make it a filtered one.
+  const lost = (id: string): boolean => !bound.includes(id) && first.shard?.of.includes(id) === true;
   const [began] = verdicts.flatMap(({ run }) => run ?? []).sort();
   return {
     ...first,
@@ -92,7 +94,7 @@ export function join(parts: readonly Weighed[]): Verdict {
     stages: undefined,
     shard: undefined,
     shards: verdicts.map(({ shard, run, seal, result }) => ({ index: shard?.index, run, seal, result })),
-    omitted: first.omitted.filter((omitted) => !scenarios.some(({ id }) => id === omitted)),
+    omitted: first.omitted.filter((omitted) => !lost(omitted) && !scenarios.some(({ id }) => id === omitted)),
     scenarios,
   };
 }

@@ -5,10 +5,12 @@ import { inOrder, intoLanes, intoShards } from "../../dist/controller/gateway/sp
 import { packArchive, unpackArchive } from "../../dist/evidence-schema/archive.js";
 import { writeFolder } from "../../dist/evidence-schema/evidence.js";
 import { parsePublicKey } from "../../dist/evidence-schema/keys.js";
+import { Lanes } from "../../dist/evidence-schema/lanes.js";
 import { parseBundle } from "../../dist/evidence-schema/manifest.js";
 import { readEvidence } from "../../dist/evidence-schema/read.js";
 import { joinEvidence } from "../../dist/evidence-schema/shards.js";
 import { judge } from "../../dist/judge/judge.js";
+import { checkRestarts } from "../../dist/judge/record.js";
 import { builtInBundle, findBundle } from "../../dist/runner/bundles.js";
 import { assay, codes, expectBlocked, failed, folder, judged, readLines } from "../support/cli.ts";
 import { FIRST, runHere } from "../support/runs.ts";
@@ -38,8 +40,8 @@ test("a split goes by cost, and a lane that saves little is not made", () => {
   expect(ids(intoLanes([{ id: "a" }, { id: "b" }, { id: "c", profile: "own" }], 4))).toEqual([["a", "b"], ["c"]]);
 });
 
-test("two lanes give the results of one, and a server's death stays in its lane", async () => {
-  const request = { only: ["WS-REPLAY-001", "STORE-LARGE-001"], faults: ["crash-on-message"] };
+test("two lanes give the results of one", async () => {
+  const request = { only: ["WS-REPLAY-001", "AUTH-INIT-001"], faults: ["crash-on-message"] };
   const [one, two] = await Promise.all([1, 2].map((jobs) => runHere({ ...request, jobs })));
   for (const { verdict } of [one, two])
     expect([verdict.result, failed(verdict)]).toEqual(["fail", ["WS-REPLAY-001/completes"]]);
@@ -49,6 +51,29 @@ test("two lanes give the results of one, and a server's death stays in its lane"
     [undefined, undefined],
     [1, 2],
   ]);
+});
+
+test("what becomes of one lane's server neither reaches a scenario in another, nor proves its restart", () => {
+  const server = (event, lane) => ({ kind: "server", event, detail: "", lane });
+  const step = { scenario: "A-1", step: 0 };
+  const restartIn = (lane) => () => {
+    const check = checkRestarts();
+    const events = ["killed", "started", "ready"].map((event) => server(event, lane));
+    for (const entry of [
+      { kind: "begin", ...step, lane: 2 },
+      { kind: "restart", ...step },
+      ...events,
+      { kind: "done", ...step, outcome: "ok" },
+    ])
+      check.next(entry);
+  };
+  expect(restartIn(2)).not.toThrow();
+  expect(restartIn(1)).toThrow("a restart that did not happen");
+
+  const lanes = new Lanes();
+  const facts = [server("started", 2), server("started", 1), { kind: "begin", ...step, lane: 2 }, { kind: "probe" }];
+  expect(facts.map((fact) => lanes.note(fact))).toEqual([1, 2, 1, 2]);
+  expect([1, 2].map((lane) => lanes.concerns(server("exited", lane), "A-1"))).toEqual([false, true]);
 });
 
 const made = {};
