@@ -4,11 +4,11 @@ import { setFlagsFromString } from "node:v8";
 
 const BLOCKED = 2;
 
-// On a large machine V8 lets the heap grow to four times what is in use before it collects. This makes it twice.
-setFlagsFromString("--heap-growing-percent=100");
+// On a large machine V8 lets the heap grow to four times what is in use before it collects.
+setFlagsFromString("--heap-growing-percent=60");
 
 // Commands that start processes end them and seal their evidence first. A repeated signal changes nothing.
-const conducts = ["run", "prepare", "build", "qualify", "bisect", "serve"].includes(process.argv[2] ?? "");
+const conducts = ["run", "prepare", "build", "qualify", "bisect", "explore", "serve"].includes(process.argv[2] ?? "");
 const interrupt = new AbortController();
 
 // Node's own status for a crash is 1, which would read as the candidate's failure.

@@ -84,7 +84,7 @@ function isSandboxed({ kind }: CandidateSpec, { sandbox, approval }: ConductOpti
 }
 
 /** The flags that shaped the run, and that its evidence does not give back. */
-function unrecorded(options: ConductOptions): string[] {
+export function unrecorded(options: ConductOptions): string[] {
   const { contract, bundle, config, terms, mount, providerUrl, providerListen: listen } = options;
   const provider = { "provider-url": providerUrl, "provider-listen": listen && `${listen.host}:${listen.port}` };
   const given = Object.entries({ contract, bundle, config, terms, mount, ...provider });

@@ -70,15 +70,11 @@ function confine(roots: readonly string[]): Plugin {
   };
 }
 
-/**
- * `folder` has an `index.ts`, which imports `assay/kit` or the kit beside it. The same source gives the same bytes anywhere:
- * the bundler's version is pinned, no settings are looked up, and paths are relative.
- */
-export async function pack(folder: string): Promise<Buffer> {
-  const root = realpathSync(folder);
+/** The same source gives the same bytes anywhere: the bundler's version is pinned, no settings are looked up, and paths are relative. */
+export async function compile(root: string, entry: string): Promise<{ code: string; inputs: string[] }> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,
-    entryPoints: ["./index.ts"],
+    entryPoints: [entry],
     bundle: true,
     format: "iife",
     globalName: EXPORTS,
@@ -90,8 +86,14 @@ export async function pack(folder: string): Promise<Buffer> {
     write: false,
     logLevel: "silent",
   });
-  const code = outputFiles.map(({ text }) => text).join("");
-  const own = Object.keys(metafile.inputs).filter((path) => !/^(kit:|\.\.)/.test(path));
+  return { code: outputFiles.map(({ text }) => text).join(""), inputs: Object.keys(metafile.inputs) };
+}
+
+/** `folder` has an `index.ts`, which imports `assay/kit` or the kit beside it. */
+export async function pack(folder: string): Promise<Buffer> {
+  const root = realpathSync(folder);
+  const { code, inputs } = await compile(root, "./index.ts");
+  const own = inputs.filter((path) => !/^(kit:|\.\.)/.test(path));
   const sources = new Map(own.reverse().map((path) => [join(folder, path), readFileSync(join(root, path), "utf8")]));
   refuse(clocks(sources));
   const manifest = manifestOf(code, sources);

@@ -1,5 +1,5 @@
 /** The build's last step, after `tsc`: the built-in bundle, the programs that a run starts, and the JSON Schemas. */
-import { chmodSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { relative } from "node:path";
 import { build, type Plugin } from "esbuild";
 import * as z from "zod";
@@ -13,7 +13,7 @@ import { Entry } from "../evidence-schema/record.ts";
 import { Status } from "../evidence-schema/service.ts";
 import { PREDICATES } from "../evidence-schema/statements.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
-import { pack } from "../owner/pack.ts";
+import { compile, pack } from "../owner/pack.ts";
 import { ONE_FILE } from "./contract.ts";
 import { BUILT_IN_BUNDLE, built } from "./places.ts";
 
@@ -33,6 +33,9 @@ await build({
   outExtension: { ".js": ".mjs" },
   ...ONE_FILE,
 });
+
+const { code } = await compile(realpathSync(built("../contracts/agent-server")), "./explore/index.ts");
+replaceFile(built("programs/explore.js"), code);
 
 await build({
   absWorkingDir: built(".."),

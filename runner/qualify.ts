@@ -3,18 +3,15 @@ import { mkdtempSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { removeTree } from "../controller/state/remove.ts";
-import { LOOPBACK } from "../evidence-schema/address.ts";
 import { Blocked, causeOf } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { Manifest } from "../evidence-schema/manifest.ts";
 import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
-import { startProvider } from "../provider-stub/provider.ts";
 import { count } from "../reports/text.ts";
-import { openTicket, verify } from "../verifier/verify.ts";
-import { type Authority, selfApprove } from "./authority.ts";
-import type { Roles } from "./roles.ts";
+import { selfApprove } from "./authority.ts";
+import { rolesHere } from "./roles-here.ts";
 import { run } from "./run.ts";
 
 export interface QualifyRequest {
@@ -29,15 +26,6 @@ export interface QualifyRequest {
 
 /** Many wrong cases are a silence that must be waited out, and the reference server answers in milliseconds. */
 const CONFIGURATION = Configuration.parse({ deadlines: { wait: 6 } });
-
-/** Here the rules are on trial, and not a candidate. So the roles share this process, which makes a run far quicker. */
-function rolesHere({ keys, owner, bundle }: Authority): Roles {
-  return {
-    provider: async () => (await startProvider(keys.provider, LOOPBACK)).address,
-    verify: async (ticket) => void (await verify(await openTicket(ticket, [owner]), bundle)),
-    stop: async () => {},
-  };
-}
 
 async function trial(
   request: QualifyRequest,

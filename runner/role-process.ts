@@ -15,7 +15,7 @@ export interface RoleProcess {
 
 /** A role in a process of its own, with an empty environment and out of reach of the terminal's Ctrl-C. */
 export function startRole(role: "provider" | "verifier"): RoleProcess {
-  const child = spawn(process.execPath, ["--heap-growing-percent=100", built(`programs/${role}.mjs`)], {
+  const child = spawn(process.execPath, ["--heap-growing-percent=60", built(`programs/${role}.mjs`)], {
     env: {},
     detached: true,
   });

@@ -1,7 +1,8 @@
-/** One long stream of frames, each checked for its shape and its place. */
-import { broken, contract, each, HOLDS, rule, scenario, schema } from "assay/kit";
+/** One long stream of frames, each checked for its shape and its place. As in k6, that is done once: by the rule. */
+import { broken, contract, each, HOLDS, rule, scenario, schema, TEXT } from "assay/kit";
 
 const FRAMES = 200_000;
+const LAST = `{"type":"durable","seq":${FRAMES - 1},`;
 
 const Frame = schema<{ seq: number }>("frame", {
   type: "object",
@@ -15,8 +16,8 @@ const stream = scenario({
   scope: "One socket.",
   stoppedBy: ["ends-early"],
   async drive(stage) {
-    const socket = await stage.socket("stream", { path: `/${FRAMES}` }, Frame);
-    await socket.skipTo("the last frame", ({ seq }) => seq === FRAMES - 1);
+    const socket = await stage.socket("stream", { path: `/${FRAMES}` }, TEXT);
+    await socket.until("the last frame", (text) => text.startsWith(LAST));
     await socket.close();
   },
   rules: [

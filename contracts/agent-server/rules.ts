@@ -107,7 +107,7 @@ function parses(text: string): boolean {
 }
 
 /** As real providers demand: arguments are JSON, and each tool call is followed at once by its one result. */
-function isWellFormed({ value: { messages }, at }: Seen<ModelRequest>): Finding {
+export function isWellFormed({ value: { messages }, at }: Seen<ModelRequest>): Finding {
   let open: string[] = [];
   for (const { role, tool_call_id: id = "", tool_calls: calls } of [...messages, { role: "end" }]) {
     if (role === "tool" && !open.includes(id))

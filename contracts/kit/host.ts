@@ -37,6 +37,7 @@ export interface Contract {
 
 /** By digest. Each load would compile its schemas again. */
 const loaded = new Map<string, Contract>();
+const MAX_LOADED = 8;
 
 /** The digest comes first: bytes that nobody approved are not even parsed. */
 export function loadBundle(bytes: Buffer, approvedDigest: string): Contract {
@@ -48,6 +49,7 @@ export function loadBundle(bytes: Buffer, approvedDigest: string): Contract {
   const { manifest, code } = parseBundle(bytes);
   const contract = { manifest, program: orBlock("contract-error", "The bundle does not load", () => evaluate(code)) };
   loaded.set(approvedDigest, contract);
+  for (const digest of [...loaded.keys()].slice(0, -MAX_LOADED)) loaded.delete(digest);
   return contract;
 }
 

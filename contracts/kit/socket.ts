@@ -25,18 +25,9 @@ export class Socket<T> {
   }
 
   /** The frames up to the first match. If the socket ends or falls silent before that, the scenario stops. */
-  until(what: string, matches: (frame: T) => boolean): Promise<T[]> {
-    return this.expect(what, this.upTo(matches));
-  }
-
-  /** As `until`, for a long stream: it gives only the frame that matches, and so holds none of those before it. */
-  async skipTo(what: string, matches: (frame: T) => boolean): Promise<T> {
-    return (await this.expect(what, this.upTo(matches, false)))[0] as T;
-  }
-
-  private async expect(what: string, pick: Picker<T[] | Over>): Promise<T[]> {
+  async until(what: string, matches: (frame: T) => boolean): Promise<T[]> {
     const expected = `${what} on the socket "${this.label}"`;
-    const outcome = await this.timeline.expect(expected, this.from, pick);
+    const outcome = await this.timeline.expect(expected, this.from, this.upTo(matches));
     if (Array.isArray(outcome)) return outcome;
     const found = outcome.kind === "broken" ? outcome.detail : `close ${outcome.code} ${outcome.reason.text}`.trim();
     return this.timeline.end(broken(expected, found, outcome.seq), {
@@ -55,16 +46,15 @@ export class Socket<T> {
     await this.timeline.act({ kind: "stall", label: this.label });
   }
 
-  private upTo(matches: (frame: T) => boolean, all = true): Picker<T[] | Over> {
+  private upTo(matches: (frame: T) => boolean): Picker<T[] | Over> {
     const frames: T[] = [];
     return (entry) => {
       if (!("label" in entry) || entry.label !== this.label) return undefined;
       if (entry.kind === "closed" || entry.kind === "broken") return entry;
       if (entry.kind !== "frame") return undefined;
       const frame = parseFrame(this.timeline.host.validate, this.schema, entry);
-      const found = matches(frame);
-      if (found || all) frames.push(frame);
-      return found ? frames : undefined;
+      frames.push(frame);
+      return matches(frame) ? frames : undefined;
     };
   }
 }

@@ -15,7 +15,7 @@ import { lastWords, Tail } from "./tail.ts";
 
 /** A server that has taken long is asked less often, since each question takes time from its start. */
 function pauseAfter(ms: number): number {
-  return Math.min(10 + ms / 10, 300);
+  return Math.min(10 + ms / 10, 200);
 }
 
 /** SIGHUP, SIGINT, SIGKILL and SIGTERM. A server does not crash by these: they come from the kernel or from a person. */

@@ -1,0 +1,99 @@
+/** The outcome of a search, for people. */
+import type { Blocker, Result } from "../evidence-schema/verdict.ts";
+import { clip, count } from "./text.ts";
+
+export interface Discovery {
+  readonly cause: string;
+  readonly promise: string;
+  readonly expected: string | undefined;
+  readonly found: string | undefined;
+  readonly statedBy: string | undefined;
+  readonly setAside: boolean;
+  /** When it was first seen, and in how many of the new sequences. */
+  readonly seconds: number;
+  readonly seen: number;
+  readonly sequence: object;
+  readonly summary: string;
+  /** `sure` failed in every repeat, and `race` did not. Absent if it was not played again. */
+  readonly kind: "sure" | "race" | undefined;
+  readonly repeats: { readonly played: number; readonly failed: number } | undefined;
+  readonly folder: string | undefined;
+  readonly rerun: string | undefined;
+}
+
+export interface Exploration {
+  readonly format: "assay.exploration/1";
+  readonly result: Result;
+  readonly blockers: readonly Blocker[];
+  readonly seed: number;
+  readonly sequences: number;
+  readonly unjudged: number;
+  readonly findings: readonly Discovery[];
+  /** How often each step was taken in each state. */
+  readonly tried: Readonly<Record<string, Readonly<Record<string, number>>>>;
+}
+
+function table(tried: Exploration["tried"]): string[] {
+  const states = [...new Set(Object.values(tried).flatMap(Object.keys))].sort();
+  const line = (name: string, cell: (state: string) => unknown): string =>
+    name.padEnd(10) + states.map((state) => String(cell(state)).padStart(Math.max(state.length, 6) + 2)).join("");
+  const rows = Object.keys(tried)
+    .sort()
+    .map((step) => line(step, (state) => tried[step]?.[state] ?? "·"));
+  return rows.length > 0 ? ["", line("Tried in", String), ...rows] : [];
+}
+
+function findingLines({
+  cause,
+  promise,
+  expected = "",
+  found = "",
+  statedBy,
+  seen,
+  summary,
+  kind,
+  repeats,
+  folder,
+  rerun,
+}: Discovery): string[] {
+  const nature = repeats
+    ? `${kind === "sure" ? "a sure fault" : "a race"}: it failed ${repeats.failed} of ${repeats.played} repeats`
+    : "not shrunk to the end, nor repeated";
+  const rows = {
+    promise,
+    steps: summary,
+    expected: clip(expected, 300),
+    found: clip(found, 300),
+    nature: `${nature}; seen in ${count(seen, "new sequence")}`,
+    "stated by": statedBy,
+    "saved in": folder,
+    rerun,
+  };
+  return [
+    "",
+    `✗ ${cause}`,
+    ...Object.entries(rows).flatMap(([name, value]) => (value ? `    ${name.padEnd(10)} ${value}` : [])),
+  ];
+}
+
+export function explorationLines({
+  result,
+  blockers,
+  seed,
+  sequences,
+  unjudged,
+  findings,
+  tried,
+}: Exploration): string[] {
+  const [aside, counting] = [findings.filter(({ setAside }) => setAside), findings.filter(({ setAside }) => !setAside)];
+  const lost = unjudged > 0 ? ` ${unjudged} more could not be judged.` : "";
+  return [
+    ...table(tried),
+    ...(aside.length > 0 ? ["", "Set aside, since a proposed rule says so already:"] : []),
+    ...aside.map(({ cause, statedBy, seen }) => `  ${cause.padEnd(26)}${statedBy}, in ${count(seen, "sequence")}`),
+    ...counting.flatMap(findingLines),
+    "",
+    `${result.toUpperCase()}  ${count(counting.length, "finding")} in ${count(sequences, "sequence")}, with --seed ${seed}.${lost}`,
+    ...blockers.flatMap(({ code, reason, advice }) => [`  ${code}: ${reason}`, `    What to do: ${advice}`]),
+  ];
+}

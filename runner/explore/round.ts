@@ -1,0 +1,71 @@
+/** Plays some sequences as one ordinary run. It is self-approved and in no attempt log, so it cannot be published. */
+import { mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import * as z from "zod";
+import { loadBundle } from "../../contracts/kit/host.ts";
+import { removeTree } from "../../controller/state/remove.ts";
+import { Blocked, type BlockedCode } from "../../evidence-schema/blocked.ts";
+import type { Configuration } from "../../evidence-schema/configuration.ts";
+import { sha256 } from "../../evidence-schema/digest.ts";
+import type { Evidence } from "../../evidence-schema/evidence.ts";
+import type { RuleVerdict, Verdict } from "../../evidence-schema/verdict.ts";
+import { selfApprove } from "../authority.ts";
+import { home } from "../places.ts";
+import { rolesHere } from "../roles-here.ts";
+import { type RunRequest, run } from "../run.ts";
+
+export interface Setting
+  extends Pick<
+    RunRequest,
+    "candidate" | "sandboxed" | "jobs" | "providerListen" | "providerUrl" | "secret" | "interrupt"
+  > {
+  readonly configuration: Configuration;
+}
+
+export interface Round {
+  readonly bundle: Buffer;
+  readonly evidence: Evidence;
+  readonly verdict: Verdict;
+  /** The rules that failed, for each sequence in turn. Undefined for one that could not be judged. */
+  readonly failures: readonly (RuleVerdict[] | undefined)[];
+  readonly tried: readonly (readonly [step: string, state: string])[];
+  /** How long the server took to start. */
+  readonly startSeconds: number;
+}
+
+/** A busy moment costs the sequences that it fell on, and no more. */
+const PASSING: readonly BlockedCode[] = ["controller-stalled", "verifier-slow", "not-observed"];
+
+const Tried = z.object({ tried: z.array(z.tuple([z.string(), z.string()])) });
+
+/** The bundle has its sequences as EXPLORE-1 and so on. */
+export async function playRound(bundle: Buffer, { configuration, secret = [], ...setting }: Setting): Promise<Round> {
+  const authority = await selfApprove(bundle, configuration, setting);
+  const scratch = mkdtempSync(join(tmpdir(), "assay-explore-"));
+  const places = { home: scratch, out: null, secret: [...secret, home()] };
+  const roles = rolesHere(authority, setting.providerListen);
+  const { verdict, evidence = new Map() } = await run({
+    ...setting,
+    ...places,
+    authority,
+    roles,
+    say: () => {},
+  }).finally(() => removeTree(scratch));
+
+  const unjudged = verdict.scenarios
+    .flatMap(({ rules }) => rules)
+    .flatMap(({ code, reason = "" }) => (code === "contract-error" ? [{ code, reason }] : []));
+  const obstacle = [...verdict.blockers, ...unjudged].find(({ code }) => !PASSING.includes(code));
+  if (obstacle) throw new Blocked(obstacle.code, obstacle.reason);
+  const failures = authority.scenarios.map((_, index) => {
+    const rules = verdict.scenarios.find(({ id }) => id === `EXPLORE-${index + 1}`)?.rules ?? [];
+    const failed = rules.filter(({ result }) => result === "fail");
+    return failed.length > 0 || (rules.length > 0 && rules.every(({ result }) => result === "pass"))
+      ? failed
+      : undefined;
+  });
+  const start = verdict.stages?.find(({ stage }) => stage === "start");
+  const { tried } = Tried.parse(loadBundle(bundle, sha256(bundle)).program);
+  return { bundle, evidence, verdict, failures, tried, startSeconds: start?.outcome === "ok" ? start.seconds : 0 };
+}
