@@ -16,7 +16,7 @@ const BROAD = ["completes", "status-allowed", "step-acknowledged"];
 
 function withoutParticulars(text = ""): string {
   return text
-    .replace(/[0-9a-f-]{16,}|"[^"]*"|\?\S*|\{.*/g, "")
+    .replace(/, at .*|[0-9a-f-]{16,}|"[^"]*"|\?\S*|\{.*/g, "")
     .replace(/\s+/g, " ")
     .trim()
     .slice(0, 60);

@@ -4,6 +4,7 @@ import { interruptCall, interruptCommand } from "./cancel/interrupt.ts";
 import { pauseHeld, pauseStops } from "./cancel/pause.ts";
 import { oldPython, python, typescript } from "./clients/released.ts";
 import { answer, confirmRestart, paths, risky } from "./confirm/consent.ts";
+import { noteMeanwhile } from "./confirm/note.ts";
 import { abilities, copy } from "./fork/forks.ts";
 import { withdrawal } from "./grant/withdrawal.ts";
 import { launch } from "./launch.ts";
@@ -37,7 +38,21 @@ export const definition = {
   launch,
   scenarios: [
     ...[python, oldPython, typescript],
-    ...[replay, legacyEvents, legacyKinds, late, stall, errors, answer, paths, items, delivery, leaks, parity],
+    ...[
+      replay,
+      legacyEvents,
+      legacyKinds,
+      late,
+      stall,
+      errors,
+      answer,
+      paths,
+      noteMeanwhile,
+      items,
+      delivery,
+      leaks,
+      parity,
+    ],
     ...[once, iterations, filters, parameters, pauseStops, interruptCommand, risky, legacyDeltas, retries, malformed],
     ...[requests, copy, abilities, withdrawal, routes, ...onBothSockets, oversize(), surrogate()],
     socketKeys("WS-KEY-001", { session: "/sockets/session/ID?after_seq=-1" }),

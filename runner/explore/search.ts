@@ -7,7 +7,8 @@ import { playRound, type Round, type Setting } from "./round.ts";
 /** What a contract brings to a search. */
 export interface Explorer<Sequence> {
   generate(seed: number, count: number): Sequence[];
-  smaller(sequence: Sequence): Sequence[];
+  /** `found` is what its failure says. */
+  smaller(sequence: Sequence, found: string | undefined): Sequence[];
   sizeOf(sequence: Sequence): number;
   bundleOf(sequences: readonly Sequence[]): Buffer;
   /** Failures with the same cause are one finding. `statedBy` is a proposed rule that says the same. */
@@ -158,7 +159,9 @@ class Search<Sequence> {
   /** The smallest come first. They are also the quickest to play. */
   private formsOf(finding: Found<Sequence>): Sequence[] {
     const { smaller, sizeOf } = this.explorer;
-    const untried = smaller(finding.best.sequence).filter((form) => !finding.triedForms.has(JSON.stringify(form)));
+    const untried = smaller(finding.best.sequence, finding.best.failure.found).filter(
+      (form) => !finding.triedForms.has(JSON.stringify(form)),
+    );
     const forms = finding.roundsLeft-- > 0 ? untried.sort((a, b) => sizeOf(a) - sizeOf(b)).slice(0, FORMS_A_ROUND) : [];
     for (const form of forms) finding.triedForms.add(JSON.stringify(form));
     return forms;

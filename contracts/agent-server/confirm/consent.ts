@@ -1,4 +1,4 @@
-import { all, each, type Scenario } from "../../kit/index.ts";
+import { all, each, equal, type Scenario } from "../../kit/index.ts";
 import { always, calling, inText, running } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, message } from "../client.ts";
 import {
@@ -11,6 +11,7 @@ import {
   statusIs,
   wellFormedRequests,
 } from "../rules.ts";
+import { Conversation } from "../schemas.ts";
 import { guarded, propose, respond, untilOver, WAITING } from "./pending.ts";
 
 const append = (name: string): string => `printf x >> ${name}`;
@@ -141,6 +142,7 @@ export const risky: Scenario = chatScenario({
     const late = await guarded(stage, "late", {});
     const cue = await late.hold("late", running(append("late")), inText);
     await late.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
+    await late.status("policy");
     await stage.release(cue);
     await late.settle("late", cue);
     await Promise.all([chat.file("low"), chat.file("high"), late.file("late")]);
@@ -160,6 +162,16 @@ export const risky: Scenario = chatScenario({
       "A policy that is set during a run holds for the next action",
       ["policy-read-once"],
       (record) => all(fileHas(record, "late", null), statusIs(record, "late", WAITING)),
+    ),
+    proposed(
+      "new-policy-shown",
+      "safety",
+      "A policy that is set during a model call is the one that the conversation shows",
+      ["policy-shown-late"],
+      (record) => {
+        const { value, at } = record.body("policy:status", Conversation);
+        return equal("the policy", { value: value.confirmation_policy?.kind, at }, ALWAYS_CONFIRM.kind);
+      },
     ),
   ],
 });

@@ -26,6 +26,8 @@ const LEAVE_STATE_KNOWN: readonly CauseName[] = [
   "says-paused",
   "live-order",
   "socket-never-repeats",
+  "new-policy-shown",
+  "result-follows-call",
   "closes-on-delete",
 ];
 
@@ -58,6 +60,7 @@ class Walk {
   /** Whether a restart cut a run short. */
   cutShort = false;
   private heard = -1;
+  private place = "";
 
   constructor(
     private readonly record: Observed,
@@ -68,6 +71,7 @@ class Walk {
   take(step: Played): void {
     const { record } = this;
     const { label } = step;
+    this.place = `${label.startsWith("twin") ? "the twin's " : ""}step ${step.number}`;
     if (step.do === "create") this.create(label);
     else if (step.do === "restart")
       for (const [index, chat] of this.chats.entries()) this.restart(chat, { ...step, label: `${label}.${index}` });
@@ -134,7 +138,8 @@ class Walk {
   private reporter(chat: Watched): Report {
     return (cause, finding) => {
       if (chat.unknown || finding.result !== "fail") return;
-      if (!this.audit.failures.has(cause)) this.audit.failures.set(cause, finding);
+      if (!this.audit.failures.has(cause))
+        this.audit.failures.set(cause, { ...finding, found: `${finding.found}, at ${this.place}` });
       chat.unknown = !LEAVE_STATE_KNOWN.includes(cause);
     };
   }

@@ -38,6 +38,14 @@ export const CAUSES = {
     "CONFIRM-RESTART-001/later-policy-survives",
   ],
   "fork-keeps-later-policy": ["A policy that was set later holds in a fork", "FORK-ABILITY-001/keeps-later-policy"],
+  "new-policy-shown": [
+    "A policy that is set during a model call is shown at once",
+    "CONFIRM-POLICY-001/new-policy-shown",
+  ],
+  "result-follows-call": [
+    "A message does not come between a tool call and its result",
+    "CONFIRM-NOTE-001/result-follows-call",
+  ],
   "fork-keeps-model-key": ["A fork can call the model", "FORK-ABILITY-001/keeps-model-key"],
   "posted-secret-survives": ["A posted secret is there after a restart", "SECRET-RESTART-001/posted-survives"],
 } as const satisfies Record<string, Cause>;

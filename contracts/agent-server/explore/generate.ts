@@ -3,6 +3,8 @@ import fc from "fast-check";
 import type { Move, Plan, Sequence, Step, Twin } from "./sequence.ts";
 
 const MAX_CHATS = 3;
+/** Most failures need these steps, and one other kind. */
+const CORE = ["ask", "create", "fork", "restart"];
 
 /** A guess at a conversation's state. It only steers the choice of steps, so a wrong one costs nothing but a step. */
 interface Guess {
@@ -47,11 +49,12 @@ function guess(move: Move, chat: Guess, model: Model): void {
 }
 
 /** `back` counts from the newest conversation. The "system" that a command acts on is the list of steps. */
-function command(move: Move, back: number): fc.Command<Model, Step[]> {
+function command(move: Move, back: number, inRun: boolean): fc.Command<Model, Step[]> {
   const indexIn = ({ chats }: Model): number => Math.max(chats.findLastIndex(({ deleted }) => !deleted) - back, 0);
   return {
     check(model) {
       const chat = model.chats[indexIn(model)] as Guess;
+      if (inRun && !chat.holding && !chat.waiting) return false;
       return (!chat.deleted || move.do === "create" || move.do === "restart") && applies(move, chat, model);
     },
     run(model, steps) {
@@ -67,6 +70,7 @@ function only(verb: Move["do"], weight: number): [fc.Arbitrary<Move>, number] {
 }
 
 const PLANS = fc.constantFrom<Plan>("text", "finish", "command", "command", "two commands", "error");
+const POLICIES = fc.boolean().map((confirm): Move => ({ do: "policy", confirm }));
 const AFTER = fc.constantFrom<{ after?: number }>(
   {},
   { after: -1 },
@@ -79,7 +83,7 @@ const AFTER = fc.constantFrom<{ after?: number }>(
 /** A step that applies only now and then weighs more, so that it is taken when it can be. */
 const MOVES: [fc.Arbitrary<Move>, number][] = [
   [fc.tuple(PLANS, fc.boolean()).map(([answer, held]) => ({ do: "ask", answer, ...(held && { held }) })), 14],
-  [fc.boolean().map((confirm) => ({ do: "policy", confirm })), 3],
+  [POLICIES, 3],
   [
     fc
       .tuple(fc.constantFrom("session" as const, "legacy" as const), AFTER)
@@ -91,11 +95,29 @@ const MOVES: [fc.Arbitrary<Move>, number][] = [
   ...[only("create", 1), only("fork", 2), only("delete", 1), only("restart", 2)],
 ];
 
-const COMMANDS = MOVES.flatMap(([moves, weight]) =>
-  Array<fc.Arbitrary<fc.Command<Model, Step[]>>>(weight).fill(
-    fc.tuple(moves, fc.constantFrom(0, 0, 0, 1, 2)).map(([move, back]) => command(move, back)),
-  ),
-);
+/** Most faults are in what happens during a run, so these weigh more there. */
+const IN_RUN = [
+  only("pause", 7),
+  only("restart", 2),
+  only("note", 2),
+  only("reject", 2),
+  only("run", 2),
+  [POLICIES, 4] as const,
+];
+
+function commandsOf(
+  [moves, weight]: readonly [fc.Arbitrary<Move>, number],
+  inRun: boolean,
+): fc.Arbitrary<fc.Command<Model, Step[]>>[] {
+  return Array(weight).fill(
+    fc.tuple(moves, fc.constantFrom(0, 0, 0, 1, 2)).map(([move, back]) => command(move, back, inRun)),
+  );
+}
+
+const COMMANDS = [
+  ...MOVES.flatMap((each) => commandsOf(each, false)),
+  ...IN_RUN.flatMap((each) => commandsOf(each, true)),
+];
 
 function twinsOf(steps: readonly Step[]): Twin[] {
   const has = (verb: string): boolean => steps.some((step) => step.do === verb);
@@ -108,7 +130,7 @@ function twinsOf(steps: readonly Step[]): Twin[] {
 }
 
 const SEQUENCES: fc.Arbitrary<Sequence> = fc
-  .tuple(fc.commands(COMMANDS, { maxCommands: 24, size: "max" }), fc.boolean(), fc.boolean(), fc.boolean(), fc.nat(11))
+  .tuple(fc.commands(COMMANDS, { maxCommands: 28, size: "max" }), fc.boolean(), fc.boolean(), fc.boolean(), fc.nat(11))
   .map(([commands, confirm, secret, stream, twin]) => {
     const steps: Step[] = [];
     fc.modelRun(() => ({ model: { confirm, chats: [{ confirm, sockets: 0 }], restarts: 0 }, real: steps }), commands);
@@ -157,9 +179,19 @@ export function sizeOf({ steps, twin, confirm, secret, stream }: Sequence): numb
   return steps.length + frills.filter(Boolean).length / 100;
 }
 
-/** They are tried side by side. fast-check's own shrinking would try one at a time, and each try may cost a restart. */
-export function smaller(sequence: Sequence): Sequence[] {
+/**
+ * They are tried side by side. fast-check's own shrinking would try one at a time, and each try may cost a restart.
+ * `found` says at which step the failure showed, so nothing after that is needed.
+ */
+export function smaller(whole: Sequence, found = ""): Sequence[] {
+  const [, inTwin, last] = /, at (the twin's )?step (\d+)$/.exec(found) ?? [];
+  const sequence = last && !inTwin ? { ...whole, twin: undefined, steps: whole.steps.slice(0, Number(last)) } : whole;
   const { steps } = sequence;
+  const verbs = steps.filter((step) => step.do !== "create" && step.do !== "fork").map((step) => step.do);
+  const sieved = [
+    ...verbs.map((verb) => steps.filter((step) => step.do !== verb)),
+    ...verbs.map((verb) => steps.filter((step) => step.do === verb || CORE.includes(step.do))),
+  ];
   const cuts = [...steps.keys()].flatMap((at) => [
     without(steps, at, at + 1),
     without(steps, at, steps.length),
@@ -170,6 +202,8 @@ export function smaller(sequence: Sequence): Sequence[] {
   const bare = (["twin", "confirm", "secret", "stream"] as const).flatMap((option) =>
     sequence[option] ? [{ ...sequence, [option]: undefined }] : [],
   );
-  const all = [...bare, ...[...cuts, ...changes].map((other) => ({ ...sequence, steps: other }))];
-  return [...new Map(all.map((each) => [JSON.stringify(each), each])).values()];
+  const all = [sequence, ...bare, ...[...sieved, ...cuts, ...changes].map((other) => ({ ...sequence, steps: other }))];
+  return [...new Map(all.map((each) => [JSON.stringify(each), each])).values()].filter(
+    (each) => sizeOf(each) < sizeOf(whole),
+  );
 }

@@ -42,6 +42,9 @@ export interface State {
   /** What has been asked for since that call arrived. */
   pausing?: boolean;
   asked?: boolean;
+  newPolicy?: boolean;
+  /** Whether a message has ever come while a command waited. */
+  interposed?: boolean;
   /** The mark of a command that has been proposed, and has not run. */
   pending?: string | undefined;
   confirm: Setting<boolean>;
@@ -91,6 +94,8 @@ function change(state: State, step: Played, { sent }: Sight): void {
   if (step.do === "ask" || step.do === "note") state.said.push(markOf(sent));
   if (step.do === "ask" && state.holding) state.asked = true;
   if (step.do === "pause" && state.holding) state.pausing = true;
+  if (step.do === "policy" && state.holding) state.newPolicy = true;
+  if ((step.do === "ask" || step.do === "note") && state.pending) state.interposed = true;
   if (step.do === "policy") state.confirm = { value: step.confirm, posted: true };
   if (step.do === "secret") state.secret = { value: secretIn(sent), posted: true };
   if (step.do === "switch") state.model = { value: modelIn(sent), posted: true };
@@ -109,7 +114,7 @@ function checkRequest(state: State, { request, authorized }: Call, report: Repor
         at,
       ),
     );
-  report("request-well-formed", isWellFormed(request));
+  report(state.interposed ? "result-follows-call" : "request-well-formed", isWellFormed(request));
   // An answer and a message that crossed may stand in either order.
   const text = JSON.stringify(value.messages);
   const messages = state.said.filter((mark) => mark.startsWith("message")).map((mark) => text.indexOf(mark));
@@ -135,7 +140,7 @@ function hear(
   for (const call of calls) {
     if (state.holding) report("one-run-at-a-time", broken("no call beside the held one", "another", call.request.at));
     checkRequest(state, call, report);
-    if (call.reply?.held) Object.assign(state, { holding: call.reply, pausing: false, asked: false });
+    if (call.reply?.held) Object.assign(state, { holding: call.reply, pausing: false, asked: false, newPolicy: false });
     else take(call.reply);
   }
   return replies;
@@ -227,7 +232,11 @@ function checkRun(state: State, before: State, step: Played, { calls, answered, 
 
 function checkSettings(state: State, { value, at }: Seen<Conversation>, report: Report): void {
   const [wanted, found] = [policyOf(state.confirm.value).kind, value.confirmation_policy?.kind];
-  if (wanted !== found) report(blamePolicy(state, "keeps-settings"), broken(`the policy ${wanted}`, `${found}`, at));
+  if (wanted !== found)
+    report(
+      state.holding && state.newPolicy ? "new-policy-shown" : blamePolicy(state, "keeps-settings"),
+      broken(`the policy ${wanted}`, `${found}`, at),
+    );
   if (state.title && value.title !== state.title)
     report("keeps-settings", broken(`the title "${state.title}"`, `${value.title}`, at));
 }

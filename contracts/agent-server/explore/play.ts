@@ -39,6 +39,8 @@ interface Partner {
   readonly listeners: Listener[];
   status: string;
   deleted?: boolean;
+  /** It has let a run go without a call, which is a finding. Its later runs are not waited for. */
+  mute?: boolean | undefined;
   spoken?: boolean | undefined;
   /** The cue of its held call. */
   holding?: string | undefined;
@@ -179,17 +181,19 @@ class Performer {
   ): Promise<void> {
     const before = new Map([...this.cues.keys()].map((cue) => [cue, this.stage.modelCalls(cue).length]));
     const was = partner.status;
+    let silent = callsModel;
     await work();
     const atRest = ({ execution_status: status }: Conversation, askedAt: number): boolean => {
       const called = [...this.cues.keys()].filter(
         (cue) => (this.stage.modelCalls(cue)[before.get(cue) ?? 0] ?? Infinity) < askedAt,
       );
+      silent &&= called.length === 0;
       const holding = called.find((cue) => this.cues.get(cue) && !before.get(cue));
       if (holding) Object.assign(partner, { holding, meanwhile: new Set() });
       if (partner.holding) return !holding || status === "running";
       if (status === "running") return false;
       if (called.length > 0) return status !== "idle";
-      return !callsModel || (status !== was && !["idle", "finished"].includes(status));
+      return !callsModel || partner.mute || (status !== was && !["idle", "finished"].includes(status));
     };
     const look = (): ReturnType<typeof this.stage.poll<Conversation>> =>
       this.stage.poll(`${label}:status`, get(partner.chat.path), Conversation, undefined, atRest);
@@ -198,6 +202,7 @@ class Performer {
     for (let more = 2; more > 0 && value.execution_status === "running" && !partner.holding; more -= 1)
       ({ value } = await look());
     partner.status = value.execution_status;
+    partner.mute ||= silent && was !== "running";
     if (hasCommands(this.sequence)) await partner.chat.file("ledger", `${label}:ledger`);
   }
 
@@ -231,6 +236,7 @@ class Performer {
       listeners: [],
       status: "idle",
       spoken: source.spoken,
+      mute: source.mute,
       meanwhile: new Set<string>(),
     };
     this.partners.push(fork);

@@ -155,7 +155,11 @@ export function start(conversation: Conversation): 200 | 409 | 429 {
   if (isFull()) return 429;
   places -= 1;
   const cancel = new AbortController();
-  conversation.run = { cancel, over: run(conversation, cancel.signal) };
+  conversation.run = {
+    cancel,
+    over: run(conversation, cancel.signal),
+    firstPolicy: conversation.settings.confirmation_policy,
+  };
   lastRun = conversation.run.over;
   return 200;
 }

@@ -29,7 +29,7 @@ export class Conversation extends EventEmitter<Notices> {
   readonly folder: string;
   /** How many events were there when this process started. */
   readonly loaded: number;
-  run: { readonly cancel: AbortController; readonly over: Promise<void> } | undefined;
+  run: { readonly cancel: AbortController; readonly over: Promise<void>; readonly firstPolicy: object } | undefined;
   command: Promise<unknown> | undefined;
   pausing = false;
   /** Whether a message has come since the model was last asked. */
@@ -87,6 +87,7 @@ export class Conversation extends EventEmitter<Notices> {
       id: this.id,
       ...rest,
       execution_status,
+      ...(this.run && faulty("policy-shown-late") && { confirmation_policy: this.run.firstPolicy }),
       agent: { llm, tools: agent.tools },
       ...(faulty("info-shows-secrets") && { secrets }),
     };

@@ -29,8 +29,13 @@ function exchange(actions: readonly Event[], events: readonly Event[]): object[]
     const text = JSON.stringify(observation ?? error ?? (faulty("rejection-has-no-reason") ? "" : rejection_reason));
     return { role: "tool", tool_call_id, content: [{ type: "text", text }] };
   });
+  const [from, to] = [actions[0], results[0]].map((event) => events.indexOf(event as Event));
+  const between = faulty("message-splits-call")
+    ? events.slice(from, to).flatMap(({ llm_message }) => llm_message ?? [])
+    : [];
   return [
     ...(faulty("restart-orphans-result") && ended("Killed") ? [] : [{ role: "assistant", tool_calls }]),
+    ...between,
     ...(faulty("interrupt-orphans-call") && ended("Interrupted") ? [] : replies),
   ];
 }
