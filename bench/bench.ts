@@ -17,9 +17,10 @@ export function scratch(): string {
   return join(SCRATCH, randomUUID());
 }
 
-export function assay(args: readonly string[], { watched = false, env = {} } = {}): Promise<Reading> {
+export function assay(args: readonly string[], { watched = false, env = {}, statuses = [0] } = {}): Promise<Reading> {
   return meter([process.execPath, built("bin/assay.js"), ...args], {
     watched,
+    statuses,
     env: { ASSAY_HOME: join(SCRATCH, "home"), ...env },
   });
 }

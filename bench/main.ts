@@ -2,11 +2,21 @@
 import { cpus } from "node:os";
 import { removeTree } from "../controller/state/remove.ts";
 import { SCRATCH } from "./bench.ts";
+import { exploreFaults, exploreGood } from "./exploring.ts";
 import { soak } from "./soak.ts";
 import { cold, oneJob, starts } from "./starts.ts";
 import { frames, judging } from "./volume.ts";
 
-const PARTS: Record<string, () => Promise<void>> = { starts, frames, judging, "one-job": oneJob, cold, soak };
+const PARTS: Record<string, () => Promise<void>> = {
+  starts,
+  frames,
+  judging,
+  "one-job": oneJob,
+  cold,
+  soak,
+  "explore-good": exploreGood,
+  "explore-faults": exploreFaults,
+};
 const asked = process.argv.length > 2 ? process.argv.slice(2) : ["starts", "frames", "judging"];
 
 try {

@@ -40,7 +40,10 @@ function isOurs(pid: number): boolean {
 }
 
 /** Looking takes time from the command, so it is done only if `watched`. */
-export async function meter(argv: readonly string[], { watched = false, env = {} } = {}): Promise<Reading> {
+export async function meter(
+  argv: readonly string[],
+  { watched = false, env = {}, statuses = [0] } = {},
+): Promise<Reading> {
   const [began, busy] = [performance.now(), busySeconds()];
   const child = spawn(argv[0] ?? "", argv.slice(1), {
     env: { ...process.env, ...env },
@@ -61,7 +64,7 @@ export async function meter(argv: readonly string[], { watched = false, env = {}
     text(child.stderr),
     once(child, "close"),
   ]).finally(() => clearInterval(timer));
-  if (status !== 0)
+  if (!statuses.includes(status))
     throw new Error(`${argv.join(" ")} ended with ${status}:\n${stderr.slice(-2000)}${stdout.slice(-2000)}`);
   const ownCpu = [...ticks.values()].reduce((sum, each) => sum + each, 0) / TICKS_A_SECOND;
   return { seconds: (performance.now() - began) / 1000, stdout, cpu: busySeconds() - busy, ownCpu, memory };

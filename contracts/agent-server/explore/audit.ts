@@ -18,6 +18,7 @@ import {
   type State,
   secretIn,
 } from "./model.ts";
+import { AWKWARD } from "./play.ts";
 import { type Played, playedSteps, type Sequence, type Twin } from "./sequence.ts";
 import { type Connection, checkSocket } from "./sockets.ts";
 
@@ -154,8 +155,10 @@ class Walk {
   private sight({ ledger }: Watched, { label }: Played): Sight {
     const { record } = this;
     const shown = record.body(`${label}:status`, Conversation);
-    const calls = record.modelCalls().filter(({ at }) => at > this.heard && at < shown.at);
-    this.heard = shown.at;
+    const end = record.labelled("done", `${label}:heard`)[0]?.seq ?? unobserved(`the end of "${label}"`);
+    const calls = record.modelCalls().filter(({ at }) => at > this.heard && at < end);
+    const hungUp = record.entries.some(({ kind, seq }) => kind === "model-left" && seq > this.heard && seq < end);
+    this.heard = end;
     const reply = record.labelled("reply", label).at(-1);
     const file = record.labelled("done", `${label}:ledger`).at(-1);
     const lines = file?.found?.text.split("\n").slice(ledger.lines, -1) ?? [];
@@ -171,6 +174,7 @@ class Walk {
           reply: scripts.find(({ cue }) => cue === call.value.cue)?.replies[call.value.reply ?? -1],
         }),
       ),
+      hungUp,
       shown,
       ran: { value: lines, at: file?.seq ?? shown.at },
     };
@@ -189,7 +193,9 @@ class Walk {
       const said = saved.events.filter(
         ({ event }) => event.source === source && (event.kind === "MessageEvent" || event.tool_name === "finish"),
       );
-      const value = said.map(({ event }) => markOf(event.llm_message ?? event.action));
+      const value = said
+        .map(({ event }) => event.llm_message ?? event.action)
+        .map((content) => `${markOf(content)}${JSON.stringify(content)?.includes(AWKWARD) ? "" : " mangled"}`);
       report(
         cause,
         equal(
@@ -199,6 +205,9 @@ class Walk {
         ),
       );
     }
+    const errors = saved.events.filter(({ event }) => event.kind === "ConversationErrorEvent").length;
+    if (errors < (chat.state.errors ?? 0))
+      report("keeps-errors", broken(`${chat.state.errors} error events`, `${errors}`, saved.end));
     for (const connection of connections) checkSocket(this.record, connection, saved, report);
     chat.saved = saved;
   }

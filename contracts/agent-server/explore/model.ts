@@ -3,7 +3,7 @@ import { broken, type Finding, HOLDS, type ModelReply, type Seen } from "../../k
 import { isWellFormed } from "../rules.ts";
 import type { Conversation, ModelRequest } from "../schemas.ts";
 import type { CauseName } from "./causes.ts";
-import { policyOf } from "./play.ts";
+import { policyOf, REASON } from "./play.ts";
 import type { Played } from "./sequence.ts";
 
 const WAITING = "waiting_for_confirmation";
@@ -21,6 +21,8 @@ export interface Sight {
   readonly sent: string;
   readonly answered: Seen<number> | undefined;
   readonly calls: readonly Call[];
+  /** Whether the server has hung up on a held call. */
+  readonly hungUp: boolean;
   readonly shown: Seen<Conversation>;
   /** The lines that commands have added to their file. */
   readonly ran: Seen<readonly string[]>;
@@ -51,6 +53,9 @@ export interface State {
   secret: Setting<string>;
   model: Setting<string>;
   title?: string | undefined;
+  /** How many errors the model has given, and whether a command has been turned down. */
+  errors?: number;
+  rejected?: boolean;
 }
 
 export type Report = (cause: CauseName, finding: Finding) => void;
@@ -99,6 +104,7 @@ function change(state: State, step: Played, { sent }: Sight): void {
   if (step.do === "policy") state.confirm = { value: step.confirm, posted: true };
   if (step.do === "secret") state.secret = { value: secretIn(sent), posted: true };
   if (step.do === "switch") state.model = { value: modelIn(sent), posted: true };
+  if (step.do === "reject" && state.pending) state.rejected = true;
   if (step.do === "title") state.title = step.label;
   if (["release", "interrupt", "restart", "fork"].includes(step.do)) state.holding = undefined;
 }
@@ -118,7 +124,9 @@ function checkRequest(state: State, { request, authorized }: Call, report: Repor
   // An answer and a message that crossed may stand in either order.
   const text = JSON.stringify(value.messages);
   const messages = state.said.filter((mark) => mark.startsWith("message")).map((mark) => text.indexOf(mark));
-  const lost = state.said.find((mark) => !text.includes(mark));
+  const lost = [...state.said, ...(state.rejected ? [REASON] : [])].find((mark) => !text.includes(mark));
+  const prompts = value.messages.filter(({ role }) => role === "system").length;
+  if (prompts !== 1) report("request-well-formed", broken("one system message", `${prompts}`, at));
   if (lost) report("request-has-history", broken(`${lost} in the request`, "one without it", at));
   if (messages.some((place, index) => place < (messages[index - 1] ?? 0)))
     report("request-has-history", broken("the messages in their order", "another", at));
@@ -134,6 +142,7 @@ function hear(
   const replies: (ModelReply | undefined)[] = [];
   const take = (reply: ModelReply | undefined): void => {
     replies.push(reply);
+    if (reply?.kind === "error") state.errors = (state.errors ?? 0) + 1;
     if (endsTurn(reply)) state.said.push(markOf(reply));
   };
   if (released) take(released);
@@ -203,7 +212,13 @@ function afterQuiet(step: Played, { status, holding, pausing }: State): string[]
   }
 }
 
-function checkRun(state: State, before: State, step: Played, { calls, answered, shown }: Sight, report: Report): void {
+function checkRun(
+  state: State,
+  before: State,
+  step: Played,
+  { calls, answered, hungUp, shown }: Sight,
+  report: Report,
+): void {
   const [call] = calls;
   const second = step.do === "run" && before.holding;
   if (answered && answered.value !== (second ? 409 : step.do === "fork" ? 201 : 200))
@@ -216,6 +231,8 @@ function checkRun(state: State, before: State, step: Played, { calls, answered, 
   const starts =
     !before.holding &&
     (step.do === "ask" || step.do === "accept" || (step.do === "run" && before.status !== "finished"));
+  if (step.do === "interrupt" && before.holding && !hungUp)
+    report("interrupt-ends-call", broken("the held call to be given up", "it still open", shown.at));
   const goesOn = step.do === "release" && before.asked && !before.pausing && endsTurn(before.holding);
   const keyless = state.model.through === "fork" && shown.value.execution_status === "error";
   if (!call && (starts || goesOn))

@@ -7,6 +7,11 @@ import { marker, staticSecret } from "../secret/markers.ts";
 import { hasCommands, type Plan, type Played, playedSteps, type Sequence } from "./sequence.ts";
 
 const SPARE_REPLIES = 4;
+/** So that a longer history has several pages. */
+const PAGES = "limit=20";
+/** Ends each message and each answer, so that a lossy encoding shows. */
+export const AWKWARD = "naïve e\u0301 🧪";
+export const REASON = "Not now, thank you.";
 
 export function policyOf(confirm: boolean | undefined): { kind: string } {
   return { kind: confirm ? "AlwaysConfirm" : "NeverConfirm" };
@@ -14,7 +19,8 @@ export function policyOf(confirm: boolean | undefined): { kind: string } {
 
 /** Each reply has a mark of its own, such as `reply-3-0`. A command notes its mark and the secret in a file. */
 function answersFor(plan: Plan, number: number): Answer[] {
-  const command: Answer = (mark) => running(`echo "${mark} $TOKEN" >> ledger; echo "$TOKEN"`)(mark);
+  const command: Answer = (mark) =>
+    running(`echo "${mark.split(" ")[0]} $TOKEN" >> ledger; echo "$TOKEN$OH_SECRET_KEY"`)(mark);
   const first = {
     text: [inText],
     finish: [byFinishing],
@@ -23,7 +29,7 @@ function answersFor(plan: Plan, number: number): Answer[] {
     error: [failing(400)],
   }[plan];
   const answers: Answer[] = [...first, ...Array(SPARE_REPLIES).fill(inText)];
-  return answers.map((answer, index) => () => answer(`reply-${number}-${index}`));
+  return answers.map((answer, index) => () => answer(`reply-${number}-${index} ${AWKWARD}`));
 }
 
 interface Listener {
@@ -67,7 +73,7 @@ class Performer {
     const act = (route: string, body?: object): Promise<unknown> =>
       this.stage.request(label, post(`${chat.path}/${route}`, body));
     const answer = (accept: boolean): Promise<unknown> =>
-      act("events/respond_to_confirmation", { accept, reason: "Not now." });
+      act("events/respond_to_confirmation", { accept, reason: REASON });
     const calm = (work: () => Promise<unknown>): Promise<void> => this.settle(partner, label, work, false);
     const stir = (work: () => Promise<unknown>): Promise<void> => this.settle(partner, label, work, !holding);
     if (holding) partner.meanwhile.add(step.do);
@@ -88,7 +94,10 @@ class Performer {
         return holding && this.release(partner, label, holding);
       case "interrupt":
         partner.holding = undefined;
-        return calm(() => act("interrupt"));
+        return calm(async () => [
+          await act("interrupt"),
+          holding && (await this.stage.allowModel("model-left", holding)),
+        ]);
       case "pause":
         return calm(() => act("pause"));
       case "accept":
@@ -147,7 +156,7 @@ class Performer {
     );
     this.cues.set(cue, holds);
     partner.spoken = true;
-    await this.stage.request(label, partner.chat.posting(`${cue} message-${number}. naïve e\u0301 🧪`, verb === "ask"));
+    await this.stage.request(label, partner.chat.posting(`${cue} message-${number}. ${AWKWARD}`, verb === "ask"));
   }
 
   private release(partner: Partner, label: string, cue: string): Promise<void> {
@@ -181,13 +190,11 @@ class Performer {
   ): Promise<void> {
     const before = new Map([...this.cues.keys()].map((cue) => [cue, this.stage.modelCalls(cue).length]));
     const was = partner.status;
-    let silent = callsModel;
+    const calledBefore = (at: number): string[] =>
+      [...this.cues.keys()].filter((cue) => (this.stage.modelCalls(cue)[before.get(cue) ?? 0] ?? Infinity) < at);
     await work();
     const atRest = ({ execution_status: status }: Conversation, askedAt: number): boolean => {
-      const called = [...this.cues.keys()].filter(
-        (cue) => (this.stage.modelCalls(cue)[before.get(cue) ?? 0] ?? Infinity) < askedAt,
-      );
-      silent &&= called.length === 0;
+      const called = calledBefore(askedAt);
       const holding = called.find((cue) => this.cues.get(cue) && !before.get(cue));
       if (holding) Object.assign(partner, { holding, meanwhile: new Set() });
       if (partner.holding) return !holding || status === "running";
@@ -202,7 +209,9 @@ class Performer {
     for (let more = 2; more > 0 && value.execution_status === "running" && !partner.holding; more -= 1)
       ({ value } = await look());
     partner.status = value.execution_status;
-    partner.mute ||= silent && was !== "running";
+    // Word of a call can be recorded after a status that the call led to, but not after the provider's next answer.
+    await this.stage.script(`${label}:heard`, `unused-${this.stage.nonce("unused")}`, []);
+    partner.mute ||= callsModel && was !== "running" && calledBefore(Infinity).length === 0;
     if (hasCommands(this.sequence)) await partner.chat.file("ledger", `${label}:ledger`);
   }
 
@@ -210,7 +219,7 @@ class Performer {
     { chat, listeners }: Partner,
     { label, socket: kind, after }: Played & { do: "connect" },
   ): Promise<void> {
-    const count = async (): Promise<number> => (await chat.history(`${label}:history`)).length;
+    const count = async (): Promise<number> => (await chat.history(`${label}:history`, PAGES)).length;
     const cursor =
       after === undefined || after < 0 ? after : kind === "legacy" ? -1 : Math.min(after, (await count()) - 1);
     const socket =
@@ -220,7 +229,7 @@ class Performer {
 
   /** Reads the history, and gives each socket time to bring what it owes of that. */
   private async part({ chat }: Partner, label: string, listeners: readonly Listener[]): Promise<void> {
-    const events = await chat.history(label);
+    const events = await chat.history(label, PAGES);
     for (const { socket, from, stalled } of listeners) {
       const owed = new Set(events.slice(from).map(({ id }) => id));
       if (owed.size > 0 && !stalled)
@@ -230,7 +239,7 @@ class Performer {
   }
 
   private async fork(source: Partner, label: string): Promise<void> {
-    await source.chat.history(`${label}:history`);
+    await source.chat.history(`${label}:history`, PAGES);
     const fork = {
       chat: await source.chat.fork(label),
       listeners: [],
@@ -240,7 +249,7 @@ class Performer {
       meanwhile: new Set<string>(),
     };
     this.partners.push(fork);
-    await this.settle(fork, label, () => fork.chat.history(`${label}:copy`), false);
+    await this.settle(fork, label, () => fork.chat.history(`${label}:copy`, PAGES), false);
   }
 
   private async delete(partner: Partner, label: string): Promise<void> {

@@ -21,8 +21,11 @@ export function checkSocket(record: Observed, connection: Connection, saved: Eve
   const places = new Map(saved.events.map(({ event, seq }) => [event.id, seq]));
   const [may, must] = startOf(record, connection);
   const got = new Map<number, Placed>();
-  let highest = -1;
+  let [highest, replaying] = [-1, socket === "session"];
   for (const { value: frame, at } of record.frames(label, (socket === "session" ? SESSION : LEGACY).schema)) {
+    // A snapshot ends the replay.
+    replaying &&= frame.type !== "transient";
+    if (replaying && frame.type === "delta") report("socket-equals-history", broken("no delta in a replay", "one", at));
     const event = eventIn(frame);
     const seq = frame.type === "durable" ? (frame.seq as number) : places.get(event?.id ?? "");
     if (!event || seq === undefined) continue;

@@ -110,7 +110,7 @@ export class Conversation extends EventEmitter<Notices> {
   receive(message: Message): void {
     if (faulty("crash-on-message")) process.exit(1);
     if (faulty("message-during-command-lost") && this.command) return;
-    if (this.events.length === 0) {
+    if (!this.events.some(({ kind }) => kind === "SystemPromptEvent")) {
       this.append("SystemPromptEvent", "agent", {
         system_prompt: textMessage("user", "You are an agent.").content[0],
         tools: [],
