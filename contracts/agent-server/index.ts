@@ -23,6 +23,7 @@ import { live, long, oversize, surrogate, text } from "./sockets/delivery.ts";
 import { socketKeys } from "./sockets/keys.ts";
 import { damaged, fullDisk } from "./store/damage.ts";
 import { acknowledged, midRun } from "./store/kill.ts";
+import { lateMessage } from "./store/late.ts";
 import { large, old } from "./store/old.ts";
 import { items } from "./stream/items.ts";
 import { legacyDeltas, parity } from "./stream/parity.ts";
@@ -60,7 +61,7 @@ export const definition = {
       legacy: "/sockets/events/ID?resend_mode=all",
       bash: "/sockets/bash-events?resend_mode=all",
     }),
-    ...[restart, acknowledged, midRun, pauseHeld, interruptCall, confirmRestart, secretRestart],
+    ...[restart, acknowledged, midRun, lateMessage, pauseHeld, interruptCall, confirmRestart, secretRestart],
     ...[damaged, old, large, list, limit, init, fullDisk],
   ],
 };

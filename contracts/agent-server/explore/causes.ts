@@ -51,6 +51,10 @@ export const CAUSES = {
     "CONFIRM-NOTE-001/result-follows-call",
   ],
   "fork-keeps-model-key": ["A fork can call the model", "FORK-ABILITY-001/keeps-model-key"],
+  "late-message-survives": [
+    "A message during a model call reaches the model after a kill",
+    "STORE-KILL-003/reaches-model",
+  ],
   "posted-secret-survives": ["A posted secret is there after a restart", "SECRET-RESTART-001/posted-survives"],
 } as const satisfies Record<string, Cause>;
 

@@ -45,6 +45,9 @@ export interface State {
   pausing?: boolean;
   asked?: boolean;
   newPolicy?: boolean;
+  /** The messages that have come during that call, and those of calls that a kill cut short. */
+  late?: readonly string[];
+  orphans?: readonly string[];
   /** Whether a message has ever come while a command waited. */
   interposed?: boolean;
   /** The mark of a command that has been proposed, and has not run. */
@@ -97,6 +100,8 @@ function blamePolicy({ confirm: { posted, through } }: State, otherwise: CauseNa
 
 function change(state: State, step: Played, { sent }: Sight): void {
   if (step.do === "ask" || step.do === "note") state.said.push(markOf(sent));
+  if ((step.do === "ask" || step.do === "note") && state.holding) state.late = [...(state.late ?? []), markOf(sent)];
+  if (step.do === "restart" && state.holding) state.orphans = [...(state.orphans ?? []), ...(state.late ?? [])];
   if (step.do === "ask" && state.holding) state.asked = true;
   if (step.do === "pause" && state.holding) state.pausing = true;
   if (step.do === "policy" && state.holding) state.newPolicy = true;
@@ -127,7 +132,11 @@ function checkRequest(state: State, { request, authorized }: Call, report: Repor
   const lost = [...state.said, ...(state.rejected ? [REASON] : [])].find((mark) => !text.includes(mark));
   const prompts = value.messages.filter(({ role }) => role === "system").length;
   if (prompts !== 1) report("request-well-formed", broken("one system message", `${prompts}`, at));
-  if (lost) report("request-has-history", broken(`${lost} in the request`, "one without it", at));
+  if (lost)
+    report(
+      state.orphans?.includes(lost) ? "late-message-survives" : "request-has-history",
+      broken(`${lost} in the request`, "one without it", at),
+    );
   if (messages.some((place, index) => place < (messages[index - 1] ?? 0)))
     report("request-has-history", broken("the messages in their order", "another", at));
 }
@@ -149,7 +158,8 @@ function hear(
   for (const call of calls) {
     if (state.holding) report("one-run-at-a-time", broken("no call beside the held one", "another", call.request.at));
     checkRequest(state, call, report);
-    if (call.reply?.held) Object.assign(state, { holding: call.reply, pausing: false, asked: false, newPolicy: false });
+    if (call.reply?.held)
+      Object.assign(state, { holding: call.reply, pausing: false, asked: false, newPolicy: false, late: [] });
     else take(call.reply);
   }
   return replies;

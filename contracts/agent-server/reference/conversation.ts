@@ -36,6 +36,8 @@ export class Conversation extends EventEmitter<Notices> {
   unread = false;
   steps = 0;
   readonly lookedUp = new Map<string, string>();
+  /** Events that a fault keeps from the model. */
+  readonly hidden = new Set<Event>();
   private writable = true;
 
   /** `files` counts the event files, damaged ones too. */

@@ -40,7 +40,7 @@ function exchange(actions: readonly Event[], events: readonly Event[]): object[]
   ];
 }
 
-export function promptOf({ events, loaded }: Conversation): object[] {
+export function promptOf({ events, loaded, hidden }: Conversation): object[] {
   const failedAt = faulty("error-drops-question")
     ? events.findLastIndex(({ kind }) => kind === "ConversationErrorEvent")
     : -1;
@@ -48,7 +48,7 @@ export function promptOf({ events, loaded }: Conversation): object[] {
     const { kind, llm_message, llm_response_id } = event;
     if (kind === "SystemPromptEvent")
       return Array(faulty("prompt-repeated") ? 2 : 1).fill({ role: "system", content: [event.system_prompt] });
-    if (seq < failedAt || (faulty("old-events-not-sent") && seq < loaded)) return [];
+    if (seq < failedAt || hidden.has(event) || (faulty("old-events-not-sent") && seq < loaded)) return [];
     if (kind === "Condensation") return [textMessage("user", String(event.summary))];
     if (llm_message) return faulty("history-omits-answers") && llm_message.role === "assistant" ? [] : [llm_message];
     if (kind !== "ActionEvent") return [];

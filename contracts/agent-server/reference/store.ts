@@ -46,6 +46,11 @@ function recover(conversation: Conversation): void {
   if (status === "paused" && faulty("restart-unpauses")) conversation.setStatus("idle");
   if (status === "waiting_for_confirmation" && faulty("restart-runs-pending")) start(conversation);
   if (status !== "running" || faulty("restart-shows-running")) return;
+  const { events } = conversation;
+  for (const event of events.slice(events.findLastIndex(({ key }) => key === "execution_status"))) {
+    if (event.source === "user" && faulty("restart-hides-late-message")) conversation.hidden.add(event);
+    if (event.source === "user" && faulty("restart-loses-late-message")) events.splice(events.indexOf(event), 1);
+  }
   if (faulty("restart-repeats-command") && conversation.pending.length > 0) start(conversation);
   else {
     endPending(conversation, "Killed");
