@@ -1,6 +1,9 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { Command } from "commander";
 import { buildAhead } from "../controller/ahead.ts";
-import { UsageError } from "../evidence-schema/blocked.ts";
+import { causeOf, UsageError } from "../evidence-schema/blocked.ts";
 import { blockedVerdict } from "../evidence-schema/verdict.ts";
 import { Progress } from "../reports/progress.ts";
 import { home } from "../runner/places.ts";
@@ -33,9 +36,15 @@ export function define(command: Command, interrupt: AbortSignal): void {
         say: progress.say,
         interrupt,
       };
-      const built = await buildAhead(planOf(request, newRunId(), undefined), progress.say, interrupt).finally(() =>
-        progress.stop(),
-      );
+      const logs = mkdtempSync(join(tmpdir(), "assay-build-"));
+      const built = await buildAhead(planOf(request, newRunId(), logs), progress.say, interrupt)
+        .catch((error: unknown) => {
+          if (causeOf(error).code === "build-failed") progress.say(`The evidence is in ${logs}`);
+          else rmSync(logs, { recursive: true });
+          throw error;
+        })
+        .finally(() => progress.stop());
+      rmSync(logs, { recursive: true });
       const { kind, revision, artifact } = built.candidate;
       if (options.json) printJson(built);
       else print(`${kind} ${revision}, sha256 ${artifact}, is in ${built.folder}`);

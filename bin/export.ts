@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { packArchive } from "../evidence-schema/archive.ts";
+import { Blocked } from "../evidence-schema/blocked.ts";
 import { makeEmptyFolder } from "../evidence-schema/disk.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { approvalIn } from "../evidence-schema/shards.ts";
@@ -24,6 +25,8 @@ export function define(command: Command): void {
     .option("--key <JUDGE_KEY>", "sign the verdict with this key, if the run did not", nonEmpty)
     .action(async (path: string, options: Options) => {
       const { verdict, evidence, owners } = await judgePaths([path], options);
+      const lacking = verdict.blockers.find(({ code }) => code === "shard-missing");
+      if (lacking && !options.key) throw new Blocked(lacking.code, lacking.reason);
       const { predicate: approval, digest } = await openApproval(approvalIn(evidence), owners);
       const key = options.key ? await readPrivateKey(options.key) : undefined;
       const envelope = await signedVerdict(evidence, approval, verdict, key);

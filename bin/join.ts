@@ -1,10 +1,9 @@
 import type { Command } from "commander";
-import { readShards } from "../evidence-schema/read.ts";
 import { checkKey } from "../runner/authority.ts";
 import { keyFiles, readApproval, readBundle, readPrivateKey, readPublicKey } from "../runner/inputs.ts";
 import { logShards } from "../runner/join.ts";
 import { nonEmpty } from "./options.ts";
-import { judgeAgain, showVerdict } from "./output.ts";
+import { judgeAgain, log, showVerdict } from "./output.ts";
 
 interface Options {
   readonly approval: string;
@@ -29,7 +28,7 @@ export function define(command: Command): void {
       const approval = await readApproval(options.approval, [owner]);
       const key = checkKey(await readPrivateKey(keyFiles(keys, "controller").secret), "controller", approval.predicate);
       const bundle = options.bundle ? await readBundle(options.bundle) : undefined;
-      const judged = await logShards({ evidence: await readShards(paths), approval, owner, key, bundle, daily });
+      const judged = await logShards({ paths, say: log, approval, owner, key, bundle, daily });
       await showVerdict(judged, { json, trust: [trust], again: judgeAgain(judged, [trust]) });
     });
 }

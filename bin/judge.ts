@@ -1,6 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { makeEmptyFolder } from "../evidence-schema/disk.ts";
+import { writeFolder } from "../evidence-schema/evidence.ts";
 import { plainJson } from "../reports/text.ts";
 import { EVIDENCE, type JudgingOptions, judgePaths, judgingOptions } from "./judging.ts";
 import { type VerdictOptions, verdictOptions } from "./options.ts";
@@ -8,13 +10,16 @@ import { showVerdict } from "./output.ts";
 
 export function define(command: Command): void {
   command.argument("<EVIDENCE...>", `${EVIDENCE}; or that of each of its shards`);
-  verdictOptions(judgingOptions(command), "also write the verdict to DIR/verdict.json");
+  verdictOptions(judgingOptions(command), "also write DIR/verdict.json, and of several shards their joined evidence");
   command.action(async (paths: string[], options: JudgingOptions & VerdictOptions) => {
     const judged = await judgePaths(paths, options);
     if (options.out) {
       mkdirSync(options.out, { recursive: true });
       writeFileSync(join(options.out, "verdict.json"), `${plainJson(judged.verdict)}\n`);
     }
-    await showVerdict(judged, options);
+    const joined = options.out && paths.length > 1 ? join(options.out, "evidence") : undefined;
+    if (joined) makeEmptyFolder(joined);
+    if (joined) await writeFolder(judged.evidence, joined);
+    await showVerdict({ ...judged, out: joined ?? judged.out }, options);
   });
 }

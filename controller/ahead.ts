@@ -17,6 +17,7 @@ export async function buildAhead(plan: Plan, say: (text: string) => void, interr
   const run = new Run(plan, say, interrupt);
   await settleIn(run);
   const procured = await procure(run).catch(run.abort);
+  await run.unwind("export", "Collecting the log");
   await run.unwind("clean-up", "Cleaning up");
   run.evidence.close();
   await removeTree(run.folder.path);

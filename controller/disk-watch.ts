@@ -26,6 +26,8 @@ function sizeOf(path: string, signal: AbortSignal): Promise<number> {
 /** The storage is added up only when the disk has lost enough room for it to be over the limit. */
 export function watchDisk(run: Run): void {
   const { storage: limit } = run.plan.configuration.limits;
+  // An approval may be older than this limit. Going past it then blocks the run, and fails nothing.
+  const approved = Object.hasOwn(Object(run.plan.approval.predicate.settings.limits), "storage");
   const over = new AbortController();
   run.defer("export", () => over.abort());
 
@@ -39,7 +41,7 @@ export function watchDisk(run: Run): void {
       const used = await sizeOf(run.folder.storage, over.signal);
       room = free + used;
       if (used <= limit || over.signal.aborted) continue;
-      run.record({ kind: "flood", scenario: null, detail: `more than ${limit} bytes in its storage` });
+      if (approved) run.record({ kind: "flood", scenario: null, detail: `more than ${limit} bytes in its storage` });
       throw new Blocked("storage-full", `The candidate's storage grew past ${limit} bytes.`);
     }
   }

@@ -1,7 +1,7 @@
 /** Brings up each lane's first server, and has the verifier play the scenarios on them. */
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { newAccessKey } from "../evidence-schema/keys.ts";
-import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
+import type { Launch, ScenarioSpec } from "../evidence-schema/manifest.ts";
 import type { Artifact } from "./candidate/artifact.ts";
 import type { Clients } from "./clients/install.ts";
 import { watchDisk } from "./disk-watch.ts";
@@ -25,6 +25,10 @@ interface Prepared {
 async function together<T>(run: Run, work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.all(work.map((each) => each.catch(run.abort)));
   return Promise.all(work);
+}
+
+function takesUsualKey({ environment, profiles }: Launch, profile = ""): boolean {
+  return Object.keys(profiles?.[profile] ?? {}).every((name) => !environment[name]?.includes("{{session-key}}"));
 }
 
 export async function start(run: Run, artifact: Artifact, partners: Partners): Promise<Prepared> {
@@ -55,9 +59,7 @@ export async function start(run: Run, artifact: Artifact, partners: Partners): P
     run,
     lanes.map(({ server, scenarios }) => server.start(scenarios[0]?.profile)),
   );
-  // Another profile may take other keys.
-  const usual = manifest.scenarios.find(({ id }) => (run.plan.shard?.of ?? ids).includes(id))?.profile;
-  const checked = lanes.find(({ scenarios }) => scenarios[0]?.profile === usual);
+  const checked = lanes.find(({ scenarios }) => takesUsualKey(manifest.launch, scenarios[0]?.profile));
   if (checked) await checkKey(run, checked.server);
   return { lanes, provider, probe };
 }

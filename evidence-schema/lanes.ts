@@ -17,12 +17,16 @@ export class Lanes {
 
   /** Whether a fact is part of what this scenario sees. What becomes of another lane's server is not. */
   concerns(fact: Fact, scenario: string): boolean {
-    if (fact.kind === "server") return this.of(fact) === this.ofScenario.get(scenario);
+    if (fact.kind === "server") return this.isBeside(fact, scenario);
     return (scenarioOf(fact) ?? scenario) === scenario;
   }
 
+  isBeside(fact: Fact, scenario: string): boolean {
+    return this.of(fact) === this.ofScenario.get(scenario);
+  }
+
   /** Undefined for a fact that concerns all lanes. */
-  of(fact: Fact): number | undefined {
+  private of(fact: Fact): number | undefined {
     return fact.kind === "server" ? (fact.lane ?? 1) : this.ofScenario.get(scenarioOf(fact) ?? "");
   }
 }

@@ -9,6 +9,8 @@ import { tally } from "./tally.ts";
 export interface Weighed {
   readonly verdict: Verdict;
   readonly causes: readonly Cause[];
+  /** Which rules count, by its approval. */
+  readonly roster: object | undefined;
 }
 
 /** Under which name or from which clone a commit was asked for makes no difference. */
@@ -17,13 +19,14 @@ function contentOf(source: Source | undefined): unknown {
 }
 
 /** Self-approved shards each have throw-away keys, and so approvals of their own. */
-function termsOf(verdict: Verdict): Record<string, unknown> {
+function termsOf({ verdict, roster }: Weighed): Record<string, unknown> {
   const { source, candidate, bundle, configuration, selfApproved, approval, sandboxed, shard } = verdict;
   return {
     source: [candidate?.kind, candidate?.revision, contentOf(source)],
-    artifact: candidate?.artifact,
     bundle,
     configuration,
+    artifact: candidate?.artifact,
+    "set of required rules": roster,
     approval: selfApproved || approval,
     sandbox: sandboxed,
     "count of shards": shard?.count,
@@ -35,7 +38,10 @@ function nameOf({ shard, run }: Verdict, place: number): string {
   return shard ? `Shard ${shard.index}/${shard.count}` : `The run ${run ?? `in place ${place + 1}`}`;
 }
 
-function mismatch(first: Verdict, other: Verdict): string | undefined {
+/** Where one of the first three differs, the other shard says nothing of this source on these terms. */
+const FOREIGN = ["source", "bundle", "configuration"];
+
+function mismatch(first: Weighed, other: Weighed): string | undefined {
   const [wanted, found] = [termsOf(first), termsOf(other)];
   return Object.keys(wanted).find((term) => !isDeepStrictEqual(wanted[term], found[term]));
 }
@@ -52,17 +58,20 @@ function gaps(first: Verdict, shards: readonly Verdict[]): Cause[] {
 
 export function join(parts: readonly Weighed[]): Verdict {
   const verdicts = parts.map(({ verdict }) => verdict);
-  const first = verdicts.find(({ shard }) => shard) ?? (verdicts[0] as Verdict);
-  const causes = parts.flatMap(({ verdict, causes: own }, place): Cause[] => {
+  const model = parts.find(({ verdict }) => verdict.shard) ?? (parts[0] as Weighed);
+  const first = model.verdict;
+  const causes = parts.flatMap((part, place): Cause[] => {
+    const { verdict, causes: own } = part;
     const name = nameOf(verdict, place);
     const named = own.map(({ code, reason }) => ({ code, reason: `${name}: ${reason}` }));
     // One that was never bound has its own cause to tell.
     if (!verdict.candidate) return named;
-    const term = mismatch(first, verdict);
+    const term = mismatch(model, part);
     const flaw = !verdict.shard ? "is no shard" : term && `has another ${term} than the first`;
     return flaw ? [...named, { code: "shard-mismatch", reason: `${name} ${flaw}.` }] : named;
   });
-  const matching = verdicts.filter((verdict) => !mismatch(first, verdict));
+  // Any other mismatch blocks the run too, but must not erase what failed in that shard.
+  const matching = parts.flatMap((part) => (FOREIGN.includes(mismatch(model, part) ?? "") ? [] : part.verdict));
   causes.push(...gaps(first, verdicts));
   // Each controller made its own split, so the count of shards alone proves nothing.
   const bound = matching.flatMap(({ shard }) => shard?.scenarios ?? []).sort();

@@ -200,7 +200,7 @@ async function weigh(evidence: Evidence, terms: Terms): Promise<Weighed> {
     omitted,
     scenarios,
   };
-  return { verdict, causes: doubts.causes };
+  return { verdict, causes: doubts.causes, roster: approval?.predicate.rules };
 }
 
 /** Throws only `UsageError`. All else that goes wrong is a blocked verdict. */

@@ -19,7 +19,7 @@ export class Takes {
   private readonly lanes = new Lanes();
   private readonly open = new Map<string, Share>();
   private readonly judged = new Map<string, Findings[]>();
-  private readonly retakes: number[] = [];
+  private readonly retakes: Entry[] = [];
   /** How many of its calls and visits the record has yet to show. One may come long after the scenario's end. */
   private readonly due = new Map<string | null, number>();
 
@@ -38,7 +38,7 @@ export class Takes {
     if (entry.kind === "begin") {
       this.close(entry.scenario);
       this.open.set(entry.scenario, { begin: entry.seq, entries: [], state: "under way" });
-      if (entry.retake) this.retakes.push(entry.seq);
+      if (entry.retake) this.retakes.push(entry);
     } else if (scenario !== null) {
       const share = this.open.get(scenario);
       share?.entries.push(entry);
@@ -47,12 +47,14 @@ export class Takes {
   }
 
   /**
-   * A second take replaces the first only if some scenario was stopped even when alone, and so accounts for the trouble.
+   * A second take replaces the first only if some scenario of its lane was stopped even when alone, and so accounts for the trouble.
    * Otherwise nobody is excused: a second try never erases a failure.
    */
   findings(scenario: ScenarioSpec): Findings {
     this.close(scenario.id);
-    const explained = this.retakes.some((begin) => this.player.ending(begin)?.finding.result === "fail");
+    const explained = this.retakes.some(
+      (begin) => this.lanes.isBeside(begin, scenario.id) && this.player.ending(begin.seq)?.finding.result === "fail",
+    );
     return this.judged.get(scenario.id)?.at(explained ? -1 : 0) ?? findings(scenario, [], undefined, this.facts);
   }
 

@@ -4,8 +4,10 @@ import { existsSync, mkdirSync } from "node:fs";
 import { AttemptLog, endOf, termsOf } from "../controller/state/attempts.ts";
 import { RunFolder } from "../controller/state/run-folder.ts";
 import { packArchive } from "../evidence-schema/archive.ts";
-import { UsageError } from "../evidence-schema/blocked.ts";
+import { Blocked, messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
+import { readEvidence } from "../evidence-schema/read.ts";
+import { joinEvidence } from "../evidence-schema/shards.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { judge } from "../judge/judge.ts";
 import { checkInForce } from "./authority.ts";
@@ -14,20 +16,47 @@ import { home } from "./places.ts";
 import { type Judged, newRunId } from "./run.ts";
 
 export interface JoinRequest {
-  readonly evidence: Evidence;
+  readonly paths: readonly string[];
   readonly approval: Signed<Approval>;
   readonly owner: KeyObject;
   /** The controller's. */
   readonly key: KeyObject;
   readonly bundle: Buffer | undefined;
   readonly daily: boolean | undefined;
+  say(text: string): void;
 }
 
-export async function logShards({ evidence, approval, owner, key, daily, ...given }: JoinRequest): Promise<Judged> {
+/** One shard that cannot be read, or does not fit, must not keep the failures of the others out of the log. */
+async function gather({ paths, say }: JoinRequest): Promise<{ evidence: Evidence; leftOut: Evidence[] }> {
+  const [fitting, leftOut]: [Evidence[], Evidence[]] = [[], []];
+  for (const path of paths) {
+    let shard: Evidence | undefined;
+    try {
+      shard = await readEvidence(path);
+      joinEvidence([...fitting, shard]);
+      fitting.push(shard);
+    } catch (error) {
+      say(`${path} is left out. ${messageOf(error)}`);
+      if (shard) leftOut.push(shard);
+    }
+  }
+  if (fitting.length === 0) throw new Blocked("shard-missing", "No shard can be read.");
+  return { evidence: joinEvidence(fitting), leftOut };
+}
+
+export async function logShards(request: JoinRequest): Promise<Judged> {
+  const { approval, owner, key, daily } = request;
   await checkInForce(approval, owner);
-  const bundle = approvedBundle(approval.predicate.bundle, given.bundle);
+  const bundle = approvedBundle(approval.predicate.bundle, request.bundle);
   storeBundle(bundle);
-  const verdict = await judge(evidence, { owners: [owner], current: approval, bundle: () => bundle });
+  const { evidence, leftOut } = await gather(request);
+  const terms = { owners: [owner], current: approval, bundle: () => bundle };
+  const verdict = await judge(evidence, terms);
+  const ended = endOf(verdict);
+  for (const shard of leftOut) {
+    const alone = await judge(shard, terms);
+    if (alone.candidate?.revision === verdict.candidate?.revision) ended.failed.push(...endOf(alone).failed);
+  }
   const { run = newRunId(), candidate, source = null, seal, shards = [] } = verdict;
   const folder = new RunFolder(home(), run);
   if (existsSync(folder.archive)) throw new UsageError(`These shards are in the log already, as the run ${run}.`);
@@ -39,6 +68,6 @@ export async function logShards({ evidence, approval, owner, key, daily, ...give
   if (candidate && seal) await log.append(ref, { kind: "bound", candidate, source, binding: seal }, key);
   mkdirSync(folder.path, { recursive: true });
   folder.keep(archive);
-  await log.append(ref, endOf(verdict), key);
+  await log.append(ref, ended, key);
   return { verdict, evidence, out: folder.archive };
 }

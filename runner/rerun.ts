@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { canonicalJson, sha256 } from "../evidence-schema/digest.ts";
-import { FILES } from "../evidence-schema/files.ts";
+import { FILES, SHARD_FOLDERS } from "../evidence-schema/files.ts";
 import { parseBundle, rulesOf } from "../evidence-schema/manifest.ts";
 import { quote } from "../evidence-schema/shell.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
@@ -58,7 +58,9 @@ export function reruns({ verdict, out = "EVIDENCE", flags = [] }: Judged): Recor
   );
 }
 
-export function logOf({ evidence, out }: Judged): string | undefined {
-  const name = [FILES.log, FILES.buildLog].find((each) => evidence?.has(each));
+export function logOf({ verdict, evidence, out }: Judged): string | undefined {
+  const worst = verdict.shards?.findIndex(({ result }) => result !== "pass");
+  const folder = worst === undefined ? "" : (SHARD_FOLDERS[Math.max(worst, 0)] ?? "");
+  const name = [FILES.log, FILES.buildLog].map((each) => join(folder, each)).find((each) => evidence?.has(each));
   return out && name && (existsSync(join(out, name)) ? join(out, name) : `${name} in ${out}`);
 }

@@ -8,10 +8,14 @@ import { listen } from "../../evidence-schema/address.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { killTree, MARKER } from "./processes.ts";
 
+/** A server binds its port only seconds after it got it, so another lane must not get the same one meanwhile. */
+let lastPort = randomInt(20_000, 32_768);
+
 /** Below the range from which the kernel picks ports, so that no connection takes it while the server starts. */
 export async function freePort(): Promise<number> {
   for (let tries = 1; ; tries += 1) {
-    const [port, server] = [randomInt(20_000, 32_768), createServer()];
+    lastPort = 20_000 + ((lastPort - 20_000 + randomInt(1, 100)) % 12_768);
+    const [port, server] = [lastPort, createServer()];
     try {
       await listen(server, { host: "127.0.0.1", port });
       await once(server.close(), "close");

@@ -1,3 +1,4 @@
+import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
@@ -12,7 +13,7 @@ import { joinEvidence } from "../../dist/evidence-schema/shards.js";
 import { judge } from "../../dist/judge/judge.js";
 import { checkRestarts } from "../../dist/judge/record.js";
 import { builtInBundle, findBundle } from "../../dist/runner/bundles.js";
-import { assay, codes, expectBlocked, failed, folder, judged, readLines } from "../support/cli.ts";
+import { approve, assay, codes, expectBlocked, failed, folder, judged, readLines } from "../support/cli.ts";
 import { FIRST, runHere } from "../support/runs.ts";
 
 const { manifest } = parseBundle(builtInBundle());
@@ -89,6 +90,8 @@ beforeAll(async () => {
     patient: shardOf(2, 2, { settings: { deadlines: { wait: 31 } } }),
     third: shardOf(2, 3),
     fewer: shardOf(2, 2, { only: FIRST.slice(0, 2) }),
+    stricter: shardOf(2, 2, { require: ["WS-REPLAY-001/live-order"] }),
+    badThird: shardOf(2, 3, { faults }),
     whole: runHere({ only: [FIRST[0]] }),
   };
   for (const [name, run] of Object.entries(runs)) made[name] = await run;
@@ -117,6 +120,7 @@ test.for([
   [["first", "second", "second"], "shard-doubled", /2\/2/],
   [["first", "badSecond"], "shard-mismatch", /another source/],
   [["first", "patient"], "shard-mismatch", /another configuration/],
+  [["first", "stricter"], "shard-mismatch", /another set of required rules/],
   [["first", "third"], "shard-mismatch", /another count/],
   [["first", "fewer"], "shard-mismatch", /another selection/],
   [["first", "second", "whole"], "shard-mismatch", /is no shard/],
@@ -124,6 +128,29 @@ test.for([
 ])("%j is blocked", async ([names, code, reason]) => {
   const { result, blockers } = await joined(names);
   expect([result, blockers[0]]).toMatchObject(["blocked", { code, reason: expect.stringMatching(reason) }]);
+});
+
+test("a shard that does not fit the others still shows what failed in it", async () => {
+  const verdict = await joined(["badSecond", "badThird"]);
+  expect([codes(verdict)[0], failed(verdict)]).toEqual(["shard-mismatch", ["LEGACY-EVENTS-001/resends-history"]]);
+});
+
+test("`join` logs the failures of the shards that it can read, and of one that is too large to keep", async () => {
+  const [cwd, env] = [folder(), { ASSAY_HOME: folder() }];
+  const flags = await approve(cwd, "--repository", "owner/server");
+  const shard = (index) =>
+    assay(
+      ["run", ...flags, "--fault", "create-fails", "--only", "WS-RE*", "--shard", `${index}/2`, "--out", `${index}`],
+      { cwd },
+    );
+  await Promise.all([1, 2].map(shard));
+  const failedAfter = async (...paths) => {
+    expectBlocked(await assay(["join", ...paths, ...flags, "--json"], { cwd, env }), "shard-missing");
+    return (await assay(["runs", "--json"], { env })).json.runs.at(-1).failed;
+  };
+  expect(await failedAfter("nowhere", "2")).toEqual(["WS-RESTART-001/completes"]);
+  for (const index of [1, 2]) truncateSync(join(cwd, `${index}/verdict.dsse.json`), 513 * 2 ** 20);
+  expect(await failedAfter("1", "2")).toEqual(["WS-REPLAY-001/completes", "WS-RESTART-001/completes"]);
 });
 
 test("a changed record in one shard blocks the whole", async () => {
@@ -143,6 +170,16 @@ test("the command joins shards, shows a failure's entries, and takes one shard o
     1,
     expect.stringMatching(/✗ resends-history[\s\S]*#\d+ .*saved ← 200[\s\S]*Shards +2 pass, 1 fail/),
   ]);
+  const kept = await assay([
+    "judge",
+    ...outs,
+    ...outs.flatMap((out) => ["--trust", join(out, "owner.pub.pem")]),
+    "--out",
+    ".",
+    "--json",
+  ]);
+  expect(kept.json.log).toBe("evidence/part-2/server.log");
+  expect((await assay(["report", "evidence"], { cwd: kept.cwd })).stdout).toContain("The verdict is fail");
   const [alone, told, other] = await Promise.all(
     [[], ["--shard", "1/2"], ["--shard", "2/2"]].map((flags) => judged(made.first.out, ...flags)),
   );

@@ -28,10 +28,11 @@ export async function runHere({
   command,
   verifier,
   shard,
+  require,
   bundle = builtInBundle(),
   ...more
 } = {}) {
-  const authority = await selfApprove(bundle, Configuration.parse(settings), { only, shard });
+  const authority = await selfApprove(bundle, Configuration.parse(settings), { only, shard, require });
   const cwd = folder();
   return run({
     authority,
