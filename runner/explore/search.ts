@@ -88,7 +88,8 @@ class Search<Sequence> {
       if (own.length === 0) await this.repeat(finding);
       forms.push(...own);
     }
-    const fresh = this.fresh(this.roundSize - forms.length);
+    // Shrinking takes several rounds, so those are kept short.
+    const fresh = this.fresh(forms.length > 0 ? BLOCK : this.roundSize);
     if (fresh.length + forms.length === 0) return false;
 
     const counted = [...this.findings.values()].filter(({ setAside }) => !setAside).length;
@@ -124,7 +125,7 @@ class Search<Sequence> {
     const { seed, seconds, sequences, untilFinding } = this.request;
     const over =
       this.seconds() >= seconds || (untilFinding && [...this.findings.values()].some(({ setAside }) => !setAside));
-    const wanted = over ? 0 : Math.min(Math.max(room, BLOCK), sequences - this.sequences);
+    const wanted = over ? 0 : Math.min(room, sequences - this.sequences);
     while (this.made.length < wanted)
       this.made.push(...this.explorer.generate(Math.imul(seed, 1_000_003) ^ this.blocks++, BLOCK));
     return this.made.splice(0, wanted);

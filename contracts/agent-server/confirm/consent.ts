@@ -224,5 +224,12 @@ export const confirmRestart: Scenario = chatScenario({
       ["restart-forgets-policy"],
       (record) => all(fileHas(record, "next", null), statusIs(record, "accept", WAITING)),
     ),
+    proposed(
+      "waiting-call-survives",
+      "protocol",
+      "The model gets the result of a command that waited through a restart together with its call",
+      ["restart-drops-waiting-call"],
+      wellFormedRequests,
+    ),
   ],
 });

@@ -29,6 +29,7 @@ const LEAVE_STATE_KNOWN: readonly CauseName[] = [
   "socket-never-repeats",
   "new-policy-shown",
   "result-follows-call",
+  "waiting-call-survives",
   "closes-on-delete",
 ];
 

@@ -50,6 +50,10 @@ export const CAUSES = {
     "A message does not come between a tool call and its result",
     "CONFIRM-NOTE-001/result-follows-call",
   ],
+  "waiting-call-survives": [
+    "A waiting command keeps its tool call through a restart or a fork",
+    "CONFIRM-RESTART-001/waiting-call-survives",
+  ],
   "fork-keeps-model-key": ["A fork can call the model", "FORK-ABILITY-001/keeps-model-key"],
   "late-message-survives": [
     "A message during a model call reaches the model after a kill",

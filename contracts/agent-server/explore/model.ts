@@ -48,8 +48,8 @@ export interface State {
   /** The messages that have come during that call, and those of calls that a kill cut short. */
   late?: readonly string[];
   orphans?: readonly string[];
-  /** Whether a message has ever come while a command waited. */
-  interposed?: boolean;
+  /** What a request that is not well-formed goes back to, if something happened while a command waited. */
+  upset?: CauseName | undefined;
   /** The mark of a command that has been proposed, and has not run. */
   pending?: string | undefined;
   confirm: Setting<boolean>;
@@ -78,7 +78,8 @@ export function modelIn(sent: string): string {
 export function carriedThrough(state: State, through: "restart" | "fork"): State {
   const carry = <T>(setting: Setting<T>): Setting<T> => ({ ...setting, through: setting.through ?? through });
   const model = through === "fork" ? { ...state.model, through } : state.model;
-  return { ...state, said: [...state.said], confirm: carry(state.confirm), secret: carry(state.secret), model };
+  const upset = state.pending ? "waiting-call-survives" : state.upset;
+  return { ...state, upset, said: [...state.said], confirm: carry(state.confirm), secret: carry(state.secret), model };
 }
 
 export function nameOf({ status, holding, pausing }: State): string {
@@ -105,7 +106,7 @@ function change(state: State, step: Played, { sent }: Sight): void {
   if (step.do === "ask" && state.holding) state.asked = true;
   if (step.do === "pause" && state.holding) state.pausing = true;
   if (step.do === "policy" && state.holding) state.newPolicy = true;
-  if ((step.do === "ask" || step.do === "note") && state.pending) state.interposed = true;
+  if ((step.do === "ask" || step.do === "note") && state.pending) state.upset ??= "result-follows-call";
   if (step.do === "policy") state.confirm = { value: step.confirm, posted: true };
   if (step.do === "secret") state.secret = { value: secretIn(sent), posted: true };
   if (step.do === "switch") state.model = { value: modelIn(sent), posted: true };
@@ -125,7 +126,7 @@ function checkRequest(state: State, { request, authorized }: Call, report: Repor
         at,
       ),
     );
-  report(state.interposed ? "result-follows-call" : "request-well-formed", isWellFormed(request));
+  report(state.upset ?? "request-well-formed", isWellFormed(request));
   // An answer and a message that crossed may stand in either order.
   const text = JSON.stringify(value.messages);
   const messages = state.said.filter((mark) => mark.startsWith("message")).map((mark) => text.indexOf(mark));
@@ -169,11 +170,12 @@ function checkCommands(
   state: State,
   before: State,
   step: Played,
-  proposed: readonly string[],
+  replies: readonly (ModelReply | undefined)[],
   { ran }: Sight,
   report: Report,
 ): void {
   const starts = !before.holding && ["run", "accept", "ask"].includes(step.do);
+  const proposed = replies.filter(isCommand).map(markOf);
   const waited = starts && before.pending ? [before.pending] : [];
   const free = !state.confirm.value && !before.pausing;
   const due = [...(step.do === "ask" ? [] : waited), ...(free ? proposed : [])];
@@ -195,7 +197,9 @@ function checkCommands(
   const idle = due.find((mark) => allowed.includes(mark));
   if (idle) report(blamePolicy(state, "command-runs"), broken(`the command ${idle} to run`, "that it did not", ran.at));
   if (starts || step.do === "reject") state.pending = undefined;
-  if (!free) state.pending = proposed.at(-1) ?? state.pending;
+  // A message that came meanwhile may turn the command down at once, and the run then goes on.
+  if (!free && proposed.length > 0)
+    state.pending = state.holding || !isCommand(replies.at(-1)) ? undefined : proposed.at(-1);
 }
 
 function afterReply(reply: ModelReply | undefined, { confirm }: State, { pausing }: State): string[] {
@@ -274,7 +278,7 @@ export function advance(state: State, step: Played, sight: Sight, report: Report
   change(state, step, sight);
   checkRun(state, before, step, sight, report);
   const replies = hear(state, step.do === "release" ? before.holding : undefined, sight, report);
-  checkCommands(state, before, step, replies.filter(isCommand).map(markOf), sight, report);
+  checkCommands(state, before, step, replies, sight, report);
   checkSettings(state, sight.shown, report);
 
   const { value, at } = sight.shown;

@@ -119,6 +119,8 @@ export const FAULTS = {
   "replay-stops-at-page": "Replay ends after 100 events.",
   "restart-alters-event": "A restart gives events a new timestamp.",
   "restart-drops-policy": "A restart loses every confirmation policy.",
+  "restart-drops-waiting-call":
+    "The model gets the result of a command that waited through a restart, but not its call.",
   "restart-empties-replay": "Replay has only the events since the last start.",
   "restart-forgets-model-key": "A restart loses the model's key.",
   "restart-forgets-policy": "A policy that was set later is not saved.",

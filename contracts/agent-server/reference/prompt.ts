@@ -13,7 +13,7 @@ export function parseArguments(text: string): Record<string, unknown> | undefine
 }
 
 /** One answer's tool calls, and right after them their results, whatever was stored in between. */
-function exchange(actions: readonly Event[], events: readonly Event[]): object[] {
+function exchange(actions: readonly Event[], events: readonly Event[], loaded: number): object[] {
   const results = actions.flatMap(
     ({ tool_call_id: id }) =>
       events.find(({ kind, tool_call_id }) => kind !== "ActionEvent" && tool_call_id === id) ?? [],
@@ -29,12 +29,15 @@ function exchange(actions: readonly Event[], events: readonly Event[]): object[]
     const text = JSON.stringify(observation ?? error ?? (faulty("rejection-has-no-reason") ? "" : rejection_reason));
     return { role: "tool", tool_call_id, content: [{ type: "text", text }] };
   });
-  const [from, to] = [actions[0], results[0]].map((event) => events.indexOf(event as Event));
+  const [from, to] = [actions[0], results[0]].map((event) => events.indexOf(event as Event)) as [number, number];
+  const orphaned = ended("Killed")
+    ? faulty("restart-orphans-result")
+    : faulty("restart-drops-waiting-call") && from < loaded && to >= loaded;
   const between = faulty("message-splits-call")
     ? events.slice(from, to).flatMap(({ llm_message }) => llm_message ?? [])
     : [];
   return [
-    ...(faulty("restart-orphans-result") && ended("Killed") ? [] : [{ role: "assistant", tool_calls }]),
+    ...(orphaned ? [] : [{ role: "assistant", tool_calls }]),
     ...between,
     ...(faulty("interrupt-orphans-call") && ended("Interrupted") ? [] : replies),
   ];
@@ -53,6 +56,6 @@ export function promptOf({ events, loaded, hidden }: Conversation): object[] {
     if (llm_message) return faulty("history-omits-answers") && llm_message.role === "assistant" ? [] : [llm_message];
     if (kind !== "ActionEvent") return [];
     const together = events.filter((other) => other.kind === kind && other.llm_response_id === llm_response_id);
-    return together[0] === event ? exchange(together, events) : [];
+    return together[0] === event ? exchange(together, events, loaded) : [];
   });
 }
