@@ -1,7 +1,6 @@
 /** Walks the record of one sequence beside the model, and gives what was wrong in it. */
 import { broken, equal, type Failure, type Finding, type Observed, unobserved } from "../../kit/index.ts";
 import { type Events, history, sameEvents } from "../history.ts";
-import { endOf } from "../rules.ts";
 import { Conversation, ModelRequest } from "../schemas.ts";
 import { noKeyIn, places } from "../secret/markers.ts";
 import { wasClosed } from "../sockets/channel.ts";
@@ -250,7 +249,7 @@ function leakIn(record: Observed): Finding {
 }
 
 export function audit(record: Observed, sequence: Sequence): Audit {
-  endOf(record);
+  if (record.labelled("done", "over").length === 0) unobserved("the last step");
   const result: Audit = { failures: new Map(), tried: [] };
   const [first, twin] = (sequence.twin ? [false, true] : [false]).map((asTwin) => {
     const walk = new Walk(record, sequence, result);

@@ -276,7 +276,7 @@ class Performer {
   }
 }
 
-export async function play(stage: Stage, sequence: Sequence): Promise<void> {
+async function playBoth(stage: Stage, sequence: Sequence): Promise<void> {
   const first = new Performer(stage, sequence);
   for (const step of playedSteps(sequence, false)) await first.take(step);
   if (!sequence.twin) return;
@@ -289,4 +289,10 @@ export async function play(stage: Stage, sequence: Sequence): Promise<void> {
   await neighbour?.hold("neighbour");
   for (const step of playedSteps(sequence, true))
     await Promise.all([step.do !== "restart" && neighbour?.note(`neighbour ${step.label}`), twin.take(step)]);
+}
+
+export async function play(stage: Stage, sequence: Sequence): Promise<void> {
+  await playBoth(stage, sequence);
+  // One that was stopped has no such mark. It fails `completes`, and the model is not asked.
+  await stage.script("over", `unused-${stage.nonce("unused")}`, []);
 }
