@@ -5,7 +5,18 @@ import { BaseSequencer } from "vitest/node";
 const shared = { server: { deps: { external: [/\/dist\//] } }, setupFiles: ["tests/support/setup.ts"] };
 
 /** The slowest files begin first, so that no worker is left alone with one at the end. */
-const SLOWEST = ["release", "daily", "contract", "gate", "manual", "service", "sandbox", "successor"];
+const SLOWEST = [
+  "release",
+  "daily",
+  "contract",
+  "gate",
+  "manual",
+  "service",
+  "sandbox",
+  "mishaps",
+  "hostile",
+  "successor",
+];
 
 class SlowestFirst extends BaseSequencer {
   async sort(files) {
