@@ -189,6 +189,7 @@ export async function search<Sequence>(
   let obstacle: Cause | undefined;
   try {
     while (await state.step());
+    if (state.sequences === 0) throw new Blocked("not-observed", "The time was up before any sequence was played.");
   } catch (error) {
     obstacle = causeOf(error);
   }

@@ -64,6 +64,11 @@ test("a fault is shrunk, repeated and saved, and its evidence, its command and i
   ).toEqual([RULE]);
 });
 
+test("a search that played nothing is no pass", async () => {
+  const { status, json } = await explore("--minutes", "0.000000000001");
+  expect([status, json.sequences, json.blockers[0].code]).toEqual([2, 0, "not-observed"]);
+});
+
 test("what a proposed rule states is set aside, and the search goes on", async () => {
   const { status, json } = await explore("--fault", "pause-shows-running", "--sequences", "48", "--until-finding");
   expect([status, json.sequences]).toEqual([0, 48]);
