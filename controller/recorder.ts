@@ -9,8 +9,9 @@ export class Recorder {
 
   private readonly epoch = performance.now();
   private readonly lanes = new Lanes();
-  private batch: string[] = [];
-  private written = 0;
+  /** Its first `used` bytes are yet to be written. */
+  private room = Buffer.alloc(0);
+  private used = 0;
 
   constructor(private readonly write: (lines: Buffer) => void) {}
 
@@ -21,20 +22,23 @@ export class Recorder {
   /** Gives the size of the entry. */
   add(fact: Fact): number {
     const stamp = `{"seq":${this.entries++},"ms":${this.now()},"incarnation":${this.lanes.note(fact)},`;
-    const line = stamp + JSON.stringify(fact).slice(1);
-    const size = Buffer.byteLength(line);
-    this.bytes += size + 1;
-    if (this.batch.push(line) === 1) setImmediate(this.flush);
-    if (this.bytes - this.written > TEXT_BYTES) this.flush();
-    return size;
+    const line = `${stamp}${JSON.stringify(fact).slice(1)}\n`;
+    // No character takes more than three bytes. Counting them first would take as long as writing them.
+    if (this.used + 3 * line.length > this.room.length) {
+      this.flush();
+      this.room = Buffer.allocUnsafe(Math.max(3 * line.length, TEXT_BYTES));
+    }
+    if (this.used === 0) setImmediate(this.flush);
+    const size = this.room.write(line, this.used);
+    this.used += size;
+    this.bytes += size;
+    return size - 1;
   }
 
   readonly flush = (): void => {
-    if (this.batch.length === 0) return;
-    const lines = Buffer.alloc(this.bytes - this.written, "\n");
-    let at = 0;
-    for (const line of this.batch) at += lines.write(line, at) + 1;
-    [this.batch, this.written] = [[], this.bytes];
+    if (this.used === 0) return;
+    const lines = this.room.subarray(0, this.used);
+    [this.room, this.used] = [this.room.subarray(this.used), 0];
     this.write(lines);
   };
 }

@@ -1,5 +1,5 @@
 /** One long stream of frames, each checked for its shape and its place. As in k6, that is done once: by the rule. */
-import { broken, contract, each, HOLDS, rule, scenario, schema, TEXT } from "assay/kit";
+import { broken, contract, HOLDS, rule, scenario, schema, TEXT } from "assay/kit";
 
 const FRAMES = 200_000;
 const LAST = `{"type":"durable","seq":${FRAMES - 1},`;
@@ -26,7 +26,7 @@ const stream = scenario({
       promise: "Each frame has the next number",
       wrongCases: ["begins-late"],
       check: (record) =>
-        each(record.frames("stream", Frame), ({ value, at }, index) =>
+        record.eachFrame("stream", Frame, ({ value, at }, index) =>
           value.seq === index ? HOLDS : broken(`seq ${index}`, `${value.seq}`, at),
         ),
     }),

@@ -1,6 +1,7 @@
 import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Entry } from "../../evidence-schema/record.ts";
-import { broken, clip, Settled, unobserved } from "./finding.ts";
+import type { Finding } from "../../evidence-schema/verdict.ts";
+import { broken, clip, each, Settled, unobserved } from "./finding.ts";
 import { MAX_INFLATED_BYTES, type Observations } from "./program.ts";
 import { parse, type Schema, type Validate } from "./schema.ts";
 
@@ -10,7 +11,9 @@ export interface Seen<T> {
   readonly at: number;
 }
 
-export function parseFrame<T>(validate: Validate, schema: Schema<T>, frame: Extract<Entry, { kind: "frame" }>): T {
+type Frame = Extract<Entry, { kind: "frame" }>;
+
+export function parseFrame<T>(validate: Validate, schema: Schema<T>, frame: Frame): T {
   if (frame.binary) throw new Settled(broken(`a ${schema.name} as text`, "a binary frame", frame.seq));
   return parse(validate, schema, frame.data, frame.seq);
 }
@@ -96,12 +99,12 @@ export class Observed {
 
   /** The frames of a socket that the scenario watched to its end. */
   frames<T>(label: string, schema: Schema<T>): Seen<T>[] {
-    if (this.labelled("close", label).length === 0) unobserved(`all of the socket "${label}"`);
-    const { validate } = this.observations;
-    return this.labelled("frame", label).map((frame) => ({
-      value: parseFrame(validate, schema, frame),
-      at: frame.seq,
-    }));
+    return this.watched(label).map((frame) => this.parsed(frame, schema));
+  }
+
+  /** As `each` over `frames`, but no frame is kept once it is checked. That is quicker for a long stream. */
+  eachFrame<T>(label: string, schema: Schema<T>, check: (frame: Seen<T>, index: number) => Finding): Finding {
+    return each(this.watched(label), (frame, index) => check(this.parsed(frame, schema), index));
   }
 
   /** From the witness: this scenario's model calls, and any that belong to no scenario. */
@@ -110,5 +113,14 @@ export class Observed {
       if (entry.kind !== "model-call") return [];
       return [{ value: this.observations.calls[entry.call] ?? unobserved("the witness"), at: entry.seq }];
     });
+  }
+
+  private watched(label: string): Frame[] {
+    if (this.labelled("close", label).length === 0) unobserved(`all of the socket "${label}"`);
+    return this.labelled("frame", label);
+  }
+
+  private parsed<T>(frame: Frame, schema: Schema<T>): Seen<T> {
+    return { value: parseFrame(this.observations.validate, schema, frame), at: frame.seq };
   }
 }
