@@ -1,6 +1,6 @@
 /** Keeps a candidate from filling the disk, and a full disk from being held against it. */
 import { execFile } from "node:child_process";
-import { statfsSync } from "node:fs";
+import { existsSync, statfsSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import type { Run } from "./run.ts";
@@ -17,9 +17,11 @@ export function checkRoom({ folder }: Run): number {
 
 /** `du` follows no link. It complains of files that come and go, and still gives the sum of the rest. */
 function sizeOf(path: string, signal: AbortSignal): Promise<number> {
-  return new Promise((resolve) => {
-    const options = { env: { PATH: "/usr/bin:/bin" }, signal };
-    execFile("du", ["-sk", path], options, (_error, output) => resolve(1024 * (Number.parseInt(output, 10) || 0)));
+  return new Promise((resolve, reject) => {
+    execFile("du", ["-sk", path], { env: { PATH: "/usr/bin:/bin" }, signal }, (error, output) => {
+      if (output === "" && !signal.aborted && existsSync(path)) reject(error);
+      else resolve(1024 * (Number.parseInt(output, 10) || 0));
+    });
   });
 }
 
