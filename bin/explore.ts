@@ -14,7 +14,8 @@ import { Progress } from "../reports/progress.ts";
 import { clip, plain } from "../reports/text.ts";
 import { builtInBundle } from "../runner/bundles.ts";
 import { readConfiguration } from "../runner/configuration-file.ts";
-import { type Found, REPEATS, search } from "../runner/explore/search.ts";
+import type { Found } from "../runner/explore/finding.ts";
+import { search } from "../runner/explore/search.ts";
 import { EVIDENCE_ROOT } from "../runner/places.ts";
 import { reruns } from "../runner/rerun.ts";
 import { newRunId } from "../runner/run.ts";
@@ -37,6 +38,8 @@ interface Options extends CandidateOptions {
 }
 
 const USUAL_MINUTES = 5;
+/** Enough for one round on a real server. */
+const LEAST_OVERTIME_SECONDS = 120;
 
 function seedOf(value: string): number {
   if (/^\d{1,9}$/.test(value)) return Number(value);
@@ -49,9 +52,10 @@ function minutes(value: string): number {
 }
 
 type Saved = Pick<Discovery, "folder" | "rerun">;
+type Kept = Saved & Pick<Discovery, "shrunk">;
 
 async function save(
-  { cause, best: { sequence, failure, round } }: Found<Sequence>,
+  { about: { cause }, best: { sequence, failure, round } }: Found<Sequence>,
   folder: string,
   flags: string[],
 ): Promise<Saved> {
@@ -77,18 +81,13 @@ async function save(
   return { folder, rerun: again[failure.id.split("/")[0] ?? ""] };
 }
 
-function discovery(
-  { cause, statedBy, setAside, seconds, seen, again, best }: Found<Sequence>,
-  saved: Saved | undefined,
-): Discovery {
-  const {
-    sequence,
-    failure: { promise, expected, found },
-  } = best;
-  const kind = again === undefined ? undefined : again === REPEATS ? "sure" : "race";
-  const repeats = again === undefined ? undefined : { played: REPEATS, failed: again };
-  const about = { cause, promise, expected, found, statedBy, setAside, seconds: Math.round(seconds), seen };
-  return { ...about, sequence, summary: oneLine(sequence), kind, repeats, folder: saved?.folder, rerun: saved?.rerun };
+function discovery({ about, seen, repeats, best }: Found<Sequence>, kept: Kept | undefined): Discovery {
+  const { sequence, failure } = best;
+  const { promise, expected, found } = failure;
+  const kind = repeats?.played ? (repeats.failed === repeats.played ? "sure" : "race") : undefined;
+  const { folder, rerun, shrunk = false } = kept ?? {};
+  const facts = { ...about, seconds: Math.round(about.seconds), promise, expected, found, seen };
+  return { ...facts, sequence, summary: oneLine(sequence), shrunk, kind, repeats: kind && repeats, folder, rerun };
 }
 
 export function define(command: Command, interrupt: AbortSignal): void {
@@ -132,15 +131,17 @@ export function define(command: Command, interrupt: AbortSignal): void {
       if (options.out) makeEmptyFolder(out);
 
       const progress = new Progress(process.stderr);
-      const saved = new Map<string, Saved>();
+      const saved = new Map<string, Kept>();
       progress.say(`Exploring with --seed ${seed}`);
       const { findings, obstacle, ...searched } = await search(explorer(), {
         ...{ candidate, configuration, jobs, providerListen, providerUrl, interrupt, say: progress.say },
         ...{ sandboxed: options.sandbox ?? !isReference, secret: [out] },
         ...{ seed, seconds: minutes * 60, sequences, untilFinding, setAside },
-        async keep(finding) {
-          const folder = join(out, `${saved.size + 1}-${finding.cause.split(":")[0]}`);
-          saved.set(finding.cause, await save(finding, folder, unrecorded(options)));
+        overtime: Math.max((minutes * 60) / 4, LEAST_OVERTIME_SECONDS),
+        async keep(finding, shrunk) {
+          const { cause } = finding.about;
+          const folder = join(out, `${saved.size + 1}-${cause.split(":")[0]}`);
+          saved.set(cause, { ...(await save(finding, folder, unrecorded(options))), shrunk });
         },
       }).finally(() => progress.stop());
 
@@ -148,7 +149,7 @@ export function define(command: Command, interrupt: AbortSignal): void {
       const exploration: Exploration = {
         ...{ format: "assay.exploration/1", result, blockers: obstacle ? [withAdvice(obstacle)] : [], seed },
         ...searched,
-        findings: findings.map((finding) => discovery(finding, saved.get(finding.cause))),
+        findings: findings.map((finding) => discovery(finding, saved.get(finding.about.cause))),
       };
       if (options.json) printJson(exploration);
       else print(...explorationLines(exploration));

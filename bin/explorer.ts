@@ -1,9 +1,10 @@
 /** Joins the Agent Server's model to the search. */
 import { readFileSync } from "node:fs";
 import { CAUSES, type CauseName } from "../contracts/agent-server/explore/causes.ts";
-import { generate, sizeOf, smaller } from "../contracts/agent-server/explore/generate.ts";
+import { generate } from "../contracts/agent-server/explore/generate.ts";
 import { search } from "../contracts/agent-server/explore/index.ts";
 import type { Sequence } from "../contracts/agent-server/explore/sequence.ts";
+import { sizeOf, smaller } from "../contracts/agent-server/explore/shrink.ts";
 import { EXPORTS } from "../contracts/kit/program.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import { Bundle, parseBundle, rulesOf } from "../evidence-schema/manifest.ts";

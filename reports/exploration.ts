@@ -14,6 +14,8 @@ export interface Discovery {
   readonly seen: number;
   readonly sequence: object;
   readonly summary: string;
+  /** Whether no smaller form is left to try. */
+  readonly shrunk: boolean;
   /** `sure` failed in every repeat, and `race` did not. Absent if it was not played again. */
   readonly kind: "sure" | "race" | undefined;
   readonly repeats: { readonly played: number; readonly failed: number } | undefined;
@@ -51,6 +53,7 @@ function findingLines({
   statedBy,
   seen,
   summary,
+  shrunk,
   kind,
   repeats,
   folder,
@@ -58,10 +61,10 @@ function findingLines({
 }: Discovery): string[] {
   const nature = repeats
     ? `${kind === "sure" ? "a sure fault" : "a race"}: it failed ${repeats.failed} of ${repeats.played} repeats`
-    : "not shrunk to the end, nor repeated";
+    : "not repeated";
   const rows = {
     promise,
-    steps: summary,
+    steps: shrunk ? summary : `${summary} (not shrunk to the end)`,
     expected: clip(expected, 300),
     found: clip(found, 300),
     nature: `${nature}; seen in ${count(seen, "new sequence")}`,

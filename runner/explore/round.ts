@@ -2,6 +2,7 @@
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import * as z from "zod";
 import { loadBundle } from "../../contracts/kit/host.ts";
 import { removeTree } from "../../controller/state/remove.ts";
@@ -12,6 +13,7 @@ import type { Evidence } from "../../evidence-schema/evidence.ts";
 import type { RuleVerdict, Verdict } from "../../evidence-schema/verdict.ts";
 import { selfApprove } from "../authority.ts";
 import { home } from "../places.ts";
+import type { Roles } from "../roles.ts";
 import { rolesHere } from "../roles-here.ts";
 import { type RunRequest, run } from "../run.ts";
 
@@ -34,17 +36,33 @@ export interface Round {
   readonly startSeconds: number;
 }
 
-/** A busy moment costs the sequences that it fell on, and no more. */
-const PASSING: readonly BlockedCode[] = ["controller-stalled", "verifier-slow", "not-observed"];
+/** A busy moment, or the end of the time, costs the sequences that it fell on and no more. */
+const PASSING: readonly BlockedCode[] = ["controller-stalled", "verifier-slow", "run-timeout", "not-observed"];
 
 const Tried = z.object({ tried: z.array(z.tuple([z.string(), z.string()])) });
 
-/** The bundle has its sequences as EXPLORE-1 and so on. */
-export async function playRound(bundle: Buffer, { configuration, secret = [], ...setting }: Setting): Promise<Round> {
+/** The time counts from when the server is ready. It is kept out of the configuration, which a rerun takes over. */
+function stoppedAfter(seconds: number, roles: Roles): Roles {
+  const stop = async (): Promise<never> => {
+    await setTimeout(seconds * 1000, undefined, { ref: false });
+    throw new Blocked("run-timeout", "The time for the search was up.");
+  };
+  return { ...roles, verify: (ticket) => Promise.race([roles.verify(ticket), stop()]) };
+}
+
+/** The bundle has its sequences as EXPLORE-1 and so on. Those that have not ended after `seconds` are not judged. */
+export async function playRound(
+  bundle: Buffer,
+  { configuration, secret = [], ...setting }: Setting,
+  seconds: number,
+): Promise<Round> {
   const authority = await selfApprove(bundle, configuration, setting);
   const scratch = mkdtempSync(join(tmpdir(), "assay-explore-"));
   const places = { home: scratch, out: null, secret: [...secret, home()] };
-  const roles = rolesHere(authority, setting.providerListen);
+  const roles = stoppedAfter(
+    Math.min(seconds, configuration.deadlines.run),
+    rolesHere(authority, setting.providerListen),
+  );
   const { verdict, evidence = new Map() } = await run({
     ...setting,
     ...places,

@@ -1,22 +1,22 @@
 import { copyFileSync, cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { candidateOf, withReference } from "../../dist/bin/candidate.js";
+import { explorer } from "../../dist/bin/explorer.js";
 import { CAUSES } from "../../dist/contracts/agent-server/explore/causes.js";
-import { generate, sizeOf, smaller } from "../../dist/contracts/agent-server/explore/generate.js";
+import { generate } from "../../dist/contracts/agent-server/explore/generate.js";
+import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { parseBundle, rulesOf } from "../../dist/evidence-schema/manifest.js";
 import { builtInBundle } from "../../dist/runner/bundles.js";
+import { search } from "../../dist/runner/explore/search.js";
 import { assay, CHECKOUT, failed, folder, judged, start, write } from "../support/cli.ts";
 
 const explore = (...flags) => assay(["explore", "--seed", "1", "--jobs", "1", "--out", "out", "--json", ...flags]);
 
-test("a seed gives the same sequences, and each smaller form is smaller", () => {
+test("a seed gives the same sequences", () => {
   const sequences = generate(1, 30);
   expect([generate(1, 30), sequences.length]).toEqual([sequences, 30]);
   expect(generate(2, 30)).not.toEqual(sequences);
-  for (const sequence of sequences) {
-    expect(smaller(sequence).length).toBeGreaterThan(2);
-    expect(smaller(sequence).filter((form) => sizeOf(form) >= sizeOf(sequence))).toEqual([]);
-  }
 });
 
 test("each rule that sets a cause aside is in the contract", () => {
@@ -36,7 +36,7 @@ test("a fault is shrunk, repeated and saved, and its evidence, its command and i
   const [finding] = json.findings;
   expect([status, finding]).toMatchObject([
     1,
-    { cause: "one-run-at-a-time", kind: "sure", summary: "create → ask (text, held) → run" },
+    { cause: "one-run-at-a-time", kind: "sure", shrunk: true, summary: "create → ask (text, held) → run" },
   ]);
   const saved = join(cwd, finding.folder);
   const RULE = "EXPLORE-1/one-run-at-a-time";
@@ -69,6 +69,16 @@ test("a search that played nothing is no pass", async () => {
   expect([status, json.sequences, json.blockers[0].code]).toEqual([2, 0, "not-observed"]);
 });
 
+test("a server that wedges cannot hold a search past its overtime, and what was cut off is no pass", async () => {
+  const { sequences, unjudged, obstacle } = await search(explorer(), {
+    candidate: await withReference(candidateOf({ fault: ["runs-share-a-lock"] }), {}, builtInBundle()),
+    ...{ configuration: Configuration.parse({ deadlines: { wait: "1h" } }), sandboxed: false, jobs: 1 },
+    ...{ seed: 1, seconds: 1, overtime: 1, sequences: Infinity, interrupt: new AbortController().signal },
+    say: () => {},
+  });
+  expect([sequences + unjudged, obstacle.code]).toEqual([32, "not-observed"]);
+});
+
 test("what a proposed rule states is set aside, and the search goes on", async () => {
   const { status, json } = await explore("--fault", "pause-shows-running", "--sequences", "48", "--until-finding");
   expect([status, json.sequences]).toEqual([0, 48]);
@@ -89,5 +99,6 @@ test("Ctrl-C saves a finding as it stands, and without one the search is blocked
     1,
     ["bundle.json", "evidence", "scenario.ts"],
   ]);
+  expect(found.json.findings[0].shrunk).toBe(false);
   expect([empty.status, empty.json.blockers[0].code]).toEqual([2, "interrupted"]);
 });

@@ -1,10 +1,8 @@
-/** Makes sequences up, and smaller ones of those that fail. It is in no bundle. */
+/** Makes sequences up. It is in no bundle. */
 import fc from "fast-check";
 import type { Move, Plan, Sequence, Step, Twin } from "./sequence.ts";
 
 const MAX_CHATS = 3;
-/** Most failures need these steps, and one other kind. */
-const CORE = ["ask", "create", "fork", "restart"];
 
 /** A guess at a conversation's state. It only steers the choice of steps, so a wrong one costs nothing but a step. */
 interface Guess {
@@ -146,64 +144,4 @@ const SEQUENCES: fc.Arbitrary<Sequence> = fc
 
 export function generate(seed: number, count: number): Sequence[] {
   return fc.sample(SEQUENCES, { seed, numRuns: count, unbiased: true });
-}
-
-/** Later conversations move up when the step that made one goes, and its own steps go to the one before it. */
-function without(steps: readonly Step[], from: number, to: number): Step[] {
-  const made = (some: readonly Step[]): number =>
-    some.filter((step) => step.do === "create" || step.do === "fork").length;
-  const [kept, gone] = [made(steps.slice(0, from)), made(steps.slice(from, to))];
-  const later = steps.slice(to).map(({ chat = 0, ...move }): Step => {
-    const moved = chat > kept ? Math.max(chat - gone, kept) : chat;
-    return moved > 0 ? { ...move, chat: moved } : move;
-  });
-  return [...steps.slice(0, from), ...later];
-}
-
-function plainer(step: Step): Step[] {
-  if (step.do !== "ask") return [];
-  const { held, ...unheld } = step;
-  const answer = step.answer === "two commands" ? "command" : "text";
-  return [...(held ? [unheld] : []), ...(step.answer === "text" ? [] : [{ ...step, answer } as const])];
-}
-
-export function sizeOf({ steps, twin, confirm, secret, stream }: Sequence): number {
-  const frills = [
-    twin,
-    confirm,
-    secret,
-    stream,
-    ...steps.flatMap(plainer),
-    ...steps.map((step) => "answer" in step && step.answer === "two commands"),
-  ];
-  return steps.length + frills.filter(Boolean).length / 100;
-}
-
-/**
- * They are tried side by side. fast-check's own shrinking would try one at a time, and each try may cost a restart.
- * `found` says at which step the failure showed, so nothing after that is needed.
- */
-export function smaller(whole: Sequence, found = ""): Sequence[] {
-  const [, inTwin, last] = /, at (the twin's )?step (\d+)$/.exec(found) ?? [];
-  const sequence = last && !inTwin ? { ...whole, twin: undefined, steps: whole.steps.slice(0, Number(last)) } : whole;
-  const { steps } = sequence;
-  const verbs = steps.filter((step) => step.do !== "create" && step.do !== "fork").map((step) => step.do);
-  const sieved = [
-    ...verbs.map((verb) => steps.filter((step) => step.do !== verb)),
-    ...verbs.map((verb) => steps.filter((step) => step.do === verb || CORE.includes(step.do))),
-  ];
-  const cuts = [...steps.keys()].flatMap((at) => [
-    without(steps, at, at + 1),
-    without(steps, at, steps.length),
-    without(steps, 0, at + 1),
-    without(steps, at, at + 2),
-  ]);
-  const changes = steps.flatMap((step, at) => plainer(step).map((plain) => steps.with(at, plain)));
-  const bare = (["twin", "confirm", "secret", "stream"] as const).flatMap((option) =>
-    sequence[option] ? [{ ...sequence, [option]: undefined }] : [],
-  );
-  const all = [sequence, ...bare, ...[...sieved, ...cuts, ...changes].map((other) => ({ ...sequence, steps: other }))];
-  return [...new Map(all.map((each) => [JSON.stringify(each), each])).values()].filter(
-    (each) => sizeOf(each) < sizeOf(whole),
-  );
 }
