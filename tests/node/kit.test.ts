@@ -1,7 +1,9 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { equal } from "../../dist/contracts/kit/index.js";
+import { validate } from "../../dist/contracts/kit/host.js";
+import { broken, equal, HOLDS, schema } from "../../dist/contracts/kit/index.js";
+import { Observed } from "../../dist/contracts/kit/observed.js";
 import { pack } from "../../dist/owner/pack.js";
 import { referenceOf } from "../../dist/runner/contract.js";
 import { assay, CHECKOUT, folder, write } from "../support/cli.ts";
@@ -58,6 +60,20 @@ test("equal ignores the order of members, and of nothing else", () => {
   const same = (value, other) => equal("it", { value, at: 0 }, other).result;
   expect([same({ a: 1, b: [1, 2] }, { b: [1, 2], a: 1 }), same([1, 2], [2, 1])]).toEqual(["pass", "fail"]);
   expect(() => same(new Set([1]), new Set([2]))).toThrow("JSON values");
+});
+
+test("eachFrame stops at the first wrong frame, and has nothing to say of a socket that is open or silent", () => {
+  const check = (texts, last = "close") => {
+    const frames = texts.map((text, seq) => ({ kind: "frame", label: "feed", data: { text }, seq }));
+    const record = new Observed({ entries: [...frames, { kind: last, label: "feed" }], validate });
+    return record.eachFrame("feed", schema("number", { type: "number" }), ({ value, at }, index) =>
+      value === index ? HOLDS : broken(`${index}`, `${value}`, at),
+    );
+  };
+  expect([check(["0", "1"]), check(["0", "2", "3"])]).toEqual([HOLDS, broken("1", "2", 1)]);
+  expect(() => check(["0", "true"])).toThrow("fail");
+  expect(() => check([])).toThrow("blocked");
+  expect(() => check(["0"], "send")).toThrow("blocked");
 });
 
 test("a given date, and a clock in a string, are no mistake; and the bytes do not depend on the folder", async () => {

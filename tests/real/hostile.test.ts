@@ -4,7 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { HOSTILITIES } from "../../dist/contracts/agent-server/reference/faults.js";
 import { isMarked, procFile, trees } from "../../dist/controller/hosting/processes.js";
-import { codes, descendants, folder, rules, start, write } from "../support/cli.ts";
+import { Configuration } from "../../dist/evidence-schema/configuration.js";
+import { selfApprove } from "../../dist/runner/authority.js";
+import { builtInBundle } from "../../dist/runner/bundles.js";
+import { codes, descendants, failed, folder, rules, start, write } from "../support/cli.ts";
+import { runHere } from "../support/runs.ts";
 
 /** A run that outlasts `deadlines.run` is blocked, so each verdict below also shows that it ended in time. */
 const CONFIG = "deadlines: { wait: 3s, run: 60s }\nlimits: { storage: 64M }";
@@ -74,6 +78,14 @@ test.for(FAILURES)("%s fails", async ([fault, found, config = CONFIG, only = "WS
   ]);
   expect(megabytes).toBeLessThan(MAX_MEGABYTES);
   expect(kept.includes("storage")).toBe(fault !== "fills-disk");
+});
+
+test("under an approval that is older than the limit on storage, going past it blocks and fails nothing", async () => {
+  const configuration = Configuration.parse({ limits: { storage: "64M" } });
+  const { storage, ...limits } = configuration.limits;
+  const older = await selfApprove(builtInBundle(), { ...configuration, limits }, { only: ["WS-REPLAY-001"] });
+  const { verdict } = await runHere({ faults: ["fills-disk"], authority: { ...older, configuration } });
+  expect([verdict.result, codes(verdict), failed(verdict)]).toEqual(["blocked", ["storage-full"], []]);
 });
 
 test.for([[["--sandbox"]], [[]]])(
