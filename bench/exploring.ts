@@ -27,7 +27,12 @@ const SIDE_BY_SIDE = 3;
 const Exploration = z.object({
   sequences: z.number(),
   findings: z.array(
-    z.object({ cause: z.string(), seconds: z.number(), sequence: z.object({ steps: z.array(z.unknown()) }) }),
+    z.object({
+      cause: z.string(),
+      kind: z.string().optional(),
+      seconds: z.number(),
+      sequence: z.object({ steps: z.array(z.unknown()) }),
+    }),
   ),
 });
 
@@ -66,10 +71,13 @@ export async function exploreFaults(): Promise<void> {
       console.error(
         fault,
         findings
-          .map(({ cause, seconds, sequence }) => `${cause}: ${seconds} s, ${sequence.steps.length} steps`)
+          .map(
+            ({ cause, kind, seconds, sequence }) => `${cause}: ${seconds} s, ${sequence.steps.length} steps, ${kind}`,
+          )
           .join("; "),
       );
-      if (!findings.some(({ seconds, sequence }) => seconds <= 60 && sequence.steps.length <= 8)) missed.push(fault);
+      const repeated = findings.filter(({ kind }) => kind === "sure" || kind === "race");
+      if (!repeated.some(({ seconds, sequence }) => seconds <= 60 && sequence.steps.length <= 8)) missed.push(fault);
     }
   };
   await Promise.all(Array.from({ length: SIDE_BY_SIDE }, work));

@@ -54,14 +54,12 @@ function minutes(value: string): number {
 type Saved = Pick<Discovery, "folder" | "rerun">;
 type Kept = Saved & Pick<Discovery, "shrunk">;
 
-async function save(
-  { about: { cause }, best: { sequence, failure, round } }: Found<Sequence>,
-  folder: string,
-  flags: string[],
-): Promise<Saved> {
+async function save(finding: Found<Sequence>, folder: string, flags: string[]): Promise<Saved> {
+  const { sequence, failure, round } = finding.best;
+  const [id = ""] = failure.id.split("/");
   const [evidence, bundle] = [join(folder, "evidence"), join(folder, "bundle.json")];
   const notes = [
-    `Found by \`assay explore\`: ${cause}`,
+    `Found by \`assay explore\`: ${finding.about.cause}`,
     `Promise:  ${failure.promise}`,
     `Expected: ${failure.expected}`,
     `Found:    ${failure.found}`,
@@ -70,6 +68,7 @@ async function save(
   writeFileSync(
     join(folder, "scenario.ts"),
     scenarioFile(
+      id,
       sequence,
       notes.map((note) => clip(plain(note), 300)),
     ),
@@ -78,16 +77,17 @@ async function save(
   writeFileSync(bundle, round.bundle);
   await writeFolder(round.evidence, evidence);
   const again = reruns({ verdict: round.verdict, out: evidence, flags: [...flags, "--bundle", bundle] });
-  return { folder, rerun: again[failure.id.split("/")[0] ?? ""] };
+  // It may need the sequences that were beside it.
+  return { folder, rerun: finding.kind() === "unreproduced" ? again[id]?.replace(` --only ${id}`, "") : again[id] };
 }
 
-function discovery({ about, seen, repeats, best }: Found<Sequence>, kept: Kept | undefined): Discovery {
+function discovery(finding: Found<Sequence>, kept: Kept | undefined): Discovery {
+  const { about, seen, repeats, best } = finding;
   const { sequence, failure } = best;
   const { promise, expected, found } = failure;
-  const kind = repeats?.played ? (repeats.failed === repeats.played ? "sure" : "race") : undefined;
   const { folder, rerun, shrunk = false } = kept ?? {};
   const facts = { ...about, seconds: Math.round(about.seconds), promise, expected, found, seen };
-  return { ...facts, sequence, summary: oneLine(sequence), shrunk, kind, repeats: kind && repeats, folder, rerun };
+  return { ...facts, sequence, summary: oneLine(sequence), shrunk, kind: finding.kind(), repeats, folder, rerun };
 }
 
 export function define(command: Command, interrupt: AbortSignal): void {

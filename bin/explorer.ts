@@ -13,7 +13,7 @@ import type { Explorer } from "../runner/explore/search.ts";
 import { built } from "../runner/places.ts";
 
 /** These fail for many reasons, so what was expected and found is a part of the cause. */
-const BROAD = ["completes", "status-allowed", "step-acknowledged"];
+const BROAD = ["completes", "well-formed", "status-allowed", "step-acknowledged"];
 
 function withoutParticulars(text = ""): string {
   return text

@@ -2,6 +2,12 @@
 import type { Blocker, Result } from "../evidence-schema/verdict.ts";
 import { clip, count } from "./text.ts";
 
+const KINDS = {
+  sure: "a sure fault",
+  race: "a race",
+  unreproduced: "a rare race, or one that needs the other sequences of its round",
+};
+
 export interface Discovery {
   readonly cause: string;
   readonly promise: string;
@@ -16,8 +22,8 @@ export interface Discovery {
   readonly summary: string;
   /** Whether no smaller form is left to try. */
   readonly shrunk: boolean;
-  /** `sure` failed in every repeat, and `race` did not. Absent if it was not played again. */
-  readonly kind: "sure" | "race" | undefined;
+  /** Whether it failed in every repeat, in some or in none. Absent if too few were played. */
+  readonly kind: keyof typeof KINDS | undefined;
   readonly repeats: { readonly played: number; readonly failed: number } | undefined;
   readonly folder: string | undefined;
   readonly rerun: string | undefined;
@@ -59,9 +65,9 @@ function findingLines({
   folder,
   rerun,
 }: Discovery): string[] {
-  const nature = repeats
-    ? `${kind === "sure" ? "a sure fault" : "a race"}: it failed ${repeats.failed} of ${repeats.played} repeats`
-    : "not repeated";
+  const nature = kind
+    ? `${KINDS[kind]}: it failed ${repeats?.failed} of ${repeats?.played} repeats`
+    : "not repeated to the end";
   const rows = {
     promise,
     steps: shrunk ? summary : `${summary} (not shrunk to the end)`,

@@ -22,6 +22,8 @@ export interface About {
   readonly seconds: number;
 }
 
+export const REPEATS = 5;
+
 export class Found<Sequence> {
   /** In how many new sequences. */
   seen = 0;
@@ -43,6 +45,13 @@ export class Found<Sequence> {
   /** Whether it has yet to be shrunk, repeated and kept. */
   isOpen(): boolean {
     return !this.about.setAside && !this.repeats;
+  }
+
+  /** Undefined while the repeats do not tell. */
+  kind(): "sure" | "race" | "unreproduced" | undefined {
+    const { played = 0, failed = 0 } = this.repeats ?? {};
+    if (failed === played) return played === REPEATS ? "sure" : undefined;
+    return failed > 0 ? "race" : "unreproduced";
   }
 
   note(shown: Shown<Sequence>): void {

@@ -31,7 +31,10 @@ export interface Round {
   readonly verdict: Verdict;
   /** The rules that failed, for each sequence in turn. Undefined for one that could not be judged. */
   readonly failures: readonly (RuleVerdict[] | undefined)[];
-  readonly tried: readonly (readonly [step: string, state: string])[];
+  /** For each sequence in turn. */
+  readonly tried: readonly (readonly (readonly [step: string, state: string])[])[];
+  /** Why the search cannot go on. What failed before that stands. */
+  readonly obstacle: Blocked | undefined;
   /** How long the server took to start. */
   readonly startSeconds: number;
 }
@@ -39,7 +42,7 @@ export interface Round {
 /** A busy moment, or the end of the time, costs the sequences that it fell on and no more. */
 const PASSING: readonly BlockedCode[] = ["controller-stalled", "verifier-slow", "run-timeout", "not-observed"];
 
-const Tried = z.object({ tried: z.array(z.tuple([z.string(), z.string()])) });
+const Tried = z.object({ tried: z.array(z.array(z.tuple([z.string(), z.string()]))) });
 
 /** The time counts from when the server is ready. It is kept out of the configuration, which a rerun takes over. */
 function stoppedAfter(seconds: number, roles: Roles): Roles {
@@ -74,8 +77,8 @@ export async function playRound(
   const unjudged = verdict.scenarios
     .flatMap(({ rules }) => rules)
     .flatMap(({ code, reason = "" }) => (code === "contract-error" ? [{ code, reason }] : []));
-  const obstacle = [...verdict.blockers, ...unjudged].find(({ code }) => !PASSING.includes(code));
-  if (obstacle) throw new Blocked(obstacle.code, obstacle.reason);
+  const cause = [...verdict.blockers, ...unjudged].find(({ code }) => !PASSING.includes(code));
+  const obstacle = cause && new Blocked(cause.code, cause.reason);
   const failures = authority.scenarios.map((_, index) => {
     const rules = verdict.scenarios.find(({ id }) => id === `EXPLORE-${index + 1}`)?.rules ?? [];
     const failed = rules.filter(({ result }) => result === "fail");
@@ -85,5 +88,13 @@ export async function playRound(
   });
   const start = verdict.stages?.find(({ stage }) => stage === "start");
   const { tried } = Tried.parse(loadBundle(bundle, sha256(bundle)).program);
-  return { bundle, evidence, verdict, failures, tried, startSeconds: start?.outcome === "ok" ? start.seconds : 0 };
+  return {
+    bundle,
+    evidence,
+    verdict,
+    failures,
+    tried,
+    obstacle,
+    startSeconds: start?.outcome === "ok" ? start.seconds : 0,
+  };
 }

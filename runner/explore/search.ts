@@ -2,7 +2,7 @@
 import { Blocked, type Cause, causeOf } from "../../evidence-schema/blocked.ts";
 import type { RuleVerdict } from "../../evidence-schema/verdict.ts";
 import { count } from "../../reports/text.ts";
-import { Found, type Shown, type Shrinker } from "./finding.ts";
+import { Found, REPEATS, type Shown, type Shrinker } from "./finding.ts";
 import { playRound, type Round, type Setting } from "./round.ts";
 
 /** What a contract brings to a search. */
@@ -38,7 +38,6 @@ export interface Searched<Sequence> {
   readonly obstacle: Cause | undefined;
 }
 
-const REPEATS = 5;
 /** Sequences are made in blocks, so that a seed gives the same ones however the rounds are cut. */
 const BLOCK = 16;
 const MAX_ROUND = 400;
@@ -84,6 +83,7 @@ class Search<Sequence> {
     const [all, before] = [[...fresh, ...forms], this.seconds()];
     const round = await playRound(this.explorer.bundleOf(all), this.request, this.left());
     this.learn(round, fresh, forms);
+    if (round.obstacle) throw round.obstacle;
     if (round.failures.every((each) => !each) && this.left() > 0)
       throw new Blocked("not-observed", "No sequence of a round could be judged.");
 
@@ -129,10 +129,10 @@ class Search<Sequence> {
       const [failures, isNew] = [round.failures[index], index < fresh.length];
       for (const failure of failures ?? []) this.note({ sequence, failure, round }).seen += Number(isNew);
       if (isNew) this[failures ? "sequences" : "unjudged"] += 1;
-      // A form that the end of the time cut off has not been tried.
-      else if (failures || this.left() > 0) this.playedForms.add(JSON.stringify(sequence));
+      // A form that was cut off has not been tried.
+      else if (failures || (this.left() > 0 && !round.obstacle)) this.playedForms.add(JSON.stringify(sequence));
     }
-    for (const [step, state] of round.tried)
+    for (const [step, state] of round.tried.slice(0, fresh.length).flat())
       this.tried[step] = { ...this.tried[step], [state]: (this.tried[step]?.[state] ?? 0) + 1 };
   }
 
@@ -158,6 +158,7 @@ class Search<Sequence> {
     );
     const sequences = findings.flatMap(({ best }) => Array<Sequence>(REPEATS).fill(best.sequence));
     const round = await playRound(bundleOf(sequences), this.request, Math.max(this.left(), this.request.overtime));
+    if (round.obstacle) throw round.obstacle;
     for (const [index, finding] of findings.entries()) {
       const judged = round.failures.slice(index * REPEATS, (index + 1) * REPEATS).filter((each) => each !== undefined);
       const same = judged.flatMap((all) => all.find((each) => classify(each).cause === finding.about.cause) ?? []);

@@ -64,6 +64,13 @@ test("a fault is shrunk, repeated and saved, and its evidence, its command and i
   ).toEqual([RULE]);
 });
 
+test("a fault that needs a neighbour is not called a race, and its command plays the neighbours too", async () => {
+  const { json, cwd } = await explore("--fault", "secrets-shared", "--sequences", "16", "--until-finding");
+  const { kind, rerun } = json.findings.find(({ cause }) => cause === "secret-reaches-command");
+  expect([kind, rerun.includes("--only")]).toEqual(["unreproduced", false]);
+  expect((await assay(rerun.replace(/^(npx )?assay /, "").split(" "), { cwd })).status).toBe(1);
+});
+
 test("a search that played nothing is no pass", async () => {
   const { status, json } = await explore("--minutes", "0.000000000001");
   expect([status, json.sequences, json.blockers[0].code]).toEqual([2, 0, "not-observed"]);

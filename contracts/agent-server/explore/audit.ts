@@ -1,4 +1,5 @@
 /** Walks the record of one sequence beside the model, and gives what was wrong in it. */
+import { findingOf, Settled } from "../../kit/finding.ts";
 import { broken, equal, type Failure, type Finding, type Observed, unobserved } from "../../kit/index.ts";
 import { type Events, history, sameEvents } from "../history.ts";
 import { Conversation, ModelRequest } from "../schemas.ts";
@@ -10,6 +11,7 @@ import {
   type Call,
   carriedThrough,
   markOf,
+  mayBeStuck,
   modelIn,
   nameOf,
   type Report,
@@ -113,6 +115,9 @@ class Walk {
     const { connections } = chat;
     this.note(chat, step);
     if (step.do === "delete") {
+      const { status, seq } = this.record.reply(label);
+      this.read(chat, `${label}:history`, connections);
+      this.reporter(chat)("step-acknowledged", equal("to delete the status", { value: status, at: seq }, 200));
       chat.deleted = true;
       for (const each of connections)
         if (this.record.labelled("stall", each.label).length === 0)
@@ -147,8 +152,7 @@ class Walk {
 
   private advance(chat: Watched, step: Played): void {
     const sight = this.sight(chat, step);
-    // The server ends a run that repeats itself, by a measure of its own.
-    chat.unknown ||= sight.shown.value.execution_status === "stuck";
+    chat.unknown ||= sight.shown.value.execution_status === "stuck" && mayBeStuck(chat.state, step, sight);
     advance(chat.state, step, sight, this.reporter(chat));
   }
 
@@ -248,9 +252,7 @@ function leakIn(record: Observed): Finding {
   return leak ? broken(`no secret in ${leak.what}`, secretIn(leak.content.text), leak.at) : noKeyIn(all);
 }
 
-export function audit(record: Observed, sequence: Sequence): Audit {
-  if (record.labelled("done", "over").length === 0) unobserved("the last step");
-  const result: Audit = { failures: new Map(), tried: [] };
+function check(record: Observed, sequence: Sequence, result: Audit): void {
   const [first, twin] = (sequence.twin ? [false, true] : [false]).map((asTwin) => {
     const walk = new Walk(record, sequence, result);
     for (const step of playedSteps(sequence, asTwin)) walk.take(step);
@@ -260,7 +262,20 @@ export function audit(record: Observed, sequence: Sequence): Audit {
   const difference = comparable && first.chats.map((chat, index) => compare(chat, twin.chats[index])).find(Boolean);
   if (sequence.twin && difference && difference.result === "fail")
     result.failures.set(COMPARISONS[sequence.twin], difference);
+}
+
+export function audit(record: Observed, sequence: Sequence): Audit {
+  if (record.labelled("done", "over").length === 0) unobserved("the last step");
+  const result: Audit = { failures: new Map(), tried: [] };
   const leak = leakIn(record);
   if (leak.result === "fail") result.failures.set("no-leak", leak);
+  try {
+    check(record, sequence, result);
+  } catch (error) {
+    // What cannot be read ends the walk. It is one failure, and erases none that came before.
+    const finding = findingOf(error);
+    if (finding.result === "fail") result.failures.set("well-formed", finding);
+    if (result.failures.size === 0 || !(error instanceof Settled)) throw error;
+  }
   return result;
 }

@@ -5,6 +5,7 @@ type Cause = readonly [promise: string, statedBy?: string];
 
 export const CAUSES = {
   "step-acknowledged": ["A valid request is acknowledged"],
+  "well-formed": ["Each reply, frame and model call has the shape that the contract pins"],
   "status-allowed": ["After each step, the status is one that the steps so far allow"],
   "keeps-messages": ["Each message that was acknowledged is in the history, whole, once and in order"],
   "keeps-answers": ["Each answer of the model is in the history, whole and once"],

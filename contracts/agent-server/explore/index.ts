@@ -37,11 +37,11 @@ export function explored(id: string, sequence: Sequence, onAudit?: (audit: Audit
   });
 }
 
-/** A contract of these sequences, as EXPLORE-1 and so on. Its `tried` fills as they are judged. */
-export function search(sequences: readonly Sequence[]): ReturnType<typeof contract> & Pick<Audit, "tried"> {
-  const tried: Audit["tried"] = [];
+/** A contract of these sequences, as EXPLORE-1 and so on. Its `tried` fills, for each, as they are judged. */
+export function search(sequences: readonly Sequence[]): ReturnType<typeof contract> & { tried: Audit["tried"][] } {
+  const tried = sequences.map((): Audit["tried"] => []);
   const scenarios = sequences.map((each, index) =>
-    explored(`EXPLORE-${index + 1}`, each, (made) => tried.push(...made.tried)),
+    explored(`EXPLORE-${index + 1}`, each, (made) => tried.splice(index, 1, made.tried)),
   );
   // Those that restart come last, so that they wait least and share their restarts.
   scenarios.sort((a, b) => Number(a.restarts) - Number(b.restarts));

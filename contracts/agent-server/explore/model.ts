@@ -2,6 +2,7 @@
 import { broken, type Finding, HOLDS, type ModelReply, type Seen } from "../../kit/index.ts";
 import { isWellFormed } from "../rules.ts";
 import type { Conversation, ModelRequest } from "../schemas.ts";
+import { blameForm, blamePolicy, blameSecret } from "./blame.ts";
 import type { CauseName } from "./causes.ts";
 import { policyOf, REASON } from "./play.ts";
 import type { Played } from "./sequence.ts";
@@ -48,13 +49,18 @@ export interface State {
   /** The messages that have come during that call, and those of calls that a kill cut short. */
   late?: readonly string[];
   orphans?: readonly string[];
-  /** What a request that is not well-formed goes back to, if something happened while a command waited. */
-  upset?: CauseName | undefined;
+  /** Whether a message has ever come while a command waited, and whether a restart or a fork has. */
+  crossed?: boolean;
+  carried?: boolean;
   /** The mark of a command that has been proposed, and has not run. */
   pending?: string | undefined;
   confirm: Setting<boolean>;
   secret: Setting<string>;
   model: Setting<string>;
+  /** The values that the secret had before. */
+  oldSecrets?: readonly string[];
+  /** How many replies the model has given since the last message. */
+  unprompted?: number;
   title?: string | undefined;
   /** How many errors the model has given, and whether a command has been turned down. */
   errors?: number;
@@ -78,8 +84,15 @@ export function modelIn(sent: string): string {
 export function carriedThrough(state: State, through: "restart" | "fork"): State {
   const carry = <T>(setting: Setting<T>): Setting<T> => ({ ...setting, through: setting.through ?? through });
   const model = through === "fork" ? { ...state.model, through } : state.model;
-  const upset = state.pending ? "waiting-call-survives" : state.upset;
-  return { ...state, upset, said: [...state.said], confirm: carry(state.confirm), secret: carry(state.secret), model };
+  const carried = state.carried || state.pending !== undefined;
+  return {
+    ...state,
+    carried,
+    said: [...state.said],
+    confirm: carry(state.confirm),
+    secret: carry(state.secret),
+    model,
+  };
 }
 
 export function nameOf({ status, holding, pausing }: State): string {
@@ -94,11 +107,6 @@ function endsTurn(reply: ModelReply | undefined): boolean {
   return reply !== undefined && reply.kind !== "error" && !isCommand(reply);
 }
 
-/** A policy that was lost shows in many ways, all of one cause. */
-function blamePolicy({ confirm: { posted, through } }: State, otherwise: CauseName): CauseName {
-  return posted && through ? (through === "fork" ? "fork-keeps-later-policy" : "later-policy-survives") : otherwise;
-}
-
 function change(state: State, step: Played, { sent }: Sight): void {
   if (step.do === "ask" || step.do === "note") state.said.push(markOf(sent));
   if ((step.do === "ask" || step.do === "note") && state.holding) state.late = [...(state.late ?? []), markOf(sent)];
@@ -106,8 +114,10 @@ function change(state: State, step: Played, { sent }: Sight): void {
   if (step.do === "ask" && state.holding) state.asked = true;
   if (step.do === "pause" && state.holding) state.pausing = true;
   if (step.do === "policy" && state.holding) state.newPolicy = true;
-  if ((step.do === "ask" || step.do === "note") && state.pending) state.upset ??= "result-follows-call";
+  if ((step.do === "ask" || step.do === "note") && state.pending) state.crossed = true;
+  if (step.do === "ask" || step.do === "note") state.unprompted = 0;
   if (step.do === "policy") state.confirm = { value: step.confirm, posted: true };
+  if (step.do === "secret") state.oldSecrets = [...(state.oldSecrets ?? []), state.secret.value];
   if (step.do === "secret") state.secret = { value: secretIn(sent), posted: true };
   if (step.do === "switch") state.model = { value: modelIn(sent), posted: true };
   if (step.do === "reject" && state.pending) state.rejected = true;
@@ -126,7 +136,8 @@ function checkRequest(state: State, { request, authorized }: Call, report: Repor
         at,
       ),
     );
-  report(state.upset ?? "request-well-formed", isWellFormed(request));
+  const form = isWellFormed(request);
+  if (form.result === "fail") report(blameForm(state, form), form);
   // An answer and a message that crossed may stand in either order.
   const text = JSON.stringify(value.messages);
   const messages = state.said.filter((mark) => mark.startsWith("message")).map((mark) => text.indexOf(mark));
@@ -152,6 +163,7 @@ function hear(
   const replies: (ModelReply | undefined)[] = [];
   const take = (reply: ModelReply | undefined): void => {
     replies.push(reply);
+    state.unprompted = (state.unprompted ?? 0) + 1;
     if (reply?.kind === "error") state.errors = (state.errors ?? 0) + 1;
     if (endsTurn(reply)) state.said.push(markOf(reply));
   };
@@ -171,7 +183,7 @@ function checkCommands(
   before: State,
   step: Played,
   replies: readonly (ModelReply | undefined)[],
-  { ran }: Sight,
+  { ran, shown }: Sight,
   report: Report,
 ): void {
   const starts = !before.holding && ["run", "accept", "ask"].includes(step.do);
@@ -181,21 +193,31 @@ function checkCommands(
   const due = [...(step.do === "ask" ? [] : waited), ...(free ? proposed : [])];
   // A message may turn down a command that needs no consent, or let it run.
   const allowed = [...due, ...(step.do === "ask" && !state.confirm.value ? waited : [])];
+  const done = new Set<string>();
   for (const [mark = "", secret = ""] of ran.value.map((line) => line.split(" "))) {
-    const unasked =
-      before.pausing && !state.confirm.value
-        ? "pause-starts-no-command"
-        : waited.includes(mark) && step.do === "ask"
-          ? "message-is-no-consent"
-          : blamePolicy(state, "needs-consent");
-    if (allowed.includes(mark)) allowed.splice(allowed.indexOf(mark), 1);
-    else report(unasked, broken(`the command ${mark} not to run`, "that it ran", ran.at));
-    const { value, posted, through } = state.secret;
-    const lost = posted && through === "restart" ? "posted-secret-survives" : "secret-reaches-command";
-    if (secret !== value) report(lost, broken(`the secret "${value}" in ${mark}`, `"${secret}"`, ran.at));
+    const early = proposed.includes(mark) && !free && !done.has(mark);
+    const unasked = early
+      ? state.confirm.value
+        ? blamePolicy(state, "needs-consent")
+        : "pause-starts-no-command"
+      : waited.includes(mark) && step.do === "ask" && !done.has(mark)
+        ? "message-is-no-consent"
+        : "needs-consent";
+    if (!allowed.includes(mark) || done.has(mark))
+      report(unasked, broken(`the command ${mark} not to run${done.has(mark) ? " again" : ""}`, "that it ran", ran.at));
+    done.add(mark);
+    if (secret !== state.secret.value)
+      report(
+        blameSecret(state, secret),
+        broken(`the secret "${state.secret.value}" in ${mark}`, `"${secret}"`, ran.at),
+      );
   }
-  const idle = due.find((mark) => allowed.includes(mark));
-  if (idle) report(blamePolicy(state, "command-runs"), broken(`the command ${idle} to run`, "that it did not", ran.at));
+  const idle = due.find((mark) => !done.has(mark));
+  if (idle) {
+    const asks = proposed.includes(idle) && (shown.value.execution_status === WAITING || before.asked);
+    const cause = asks ? blamePolicy(state, "command-runs") : "command-runs";
+    report(cause, broken(`the command ${idle} to run`, "that it did not", ran.at));
+  }
   if (starts || step.do === "reject") state.pending = undefined;
   // A message that came meanwhile may turn the command down at once, and the run then goes on.
   if (!free && proposed.length > 0)
@@ -270,6 +292,11 @@ function checkSettings(state: State, { value, at }: Seen<Conversation>, report: 
     );
   if (state.title && value.title !== state.title)
     report("keeps-settings", broken(`the title "${state.title}"`, `${value.title}`, at));
+}
+
+/** The server may end a run that repeats itself, by a measure of its own. Fewer than three replies are no repetition. */
+export function mayBeStuck({ unprompted = 0, holding }: State, step: Played, { calls }: Sight): boolean {
+  return (step.do === "ask" ? 0 : unprompted) + calls.length + Number(holding !== undefined) >= 3;
 }
 
 /** Moves the state on by one step, and reports what that step should not have done. */

@@ -228,14 +228,18 @@ class Performer {
   }
 
   /** Reads the history, and gives each socket time to bring what it owes of that. */
-  private async part({ chat }: Partner, label: string, listeners: readonly Listener[]): Promise<void> {
+  private async catchUp({ chat }: Partner, label: string, listeners: readonly Listener[]): Promise<void> {
     const events = await chat.history(label, PAGES);
     for (const { socket, from, stalled } of listeners) {
       const owed = new Set(events.slice(from).map(({ id }) => id));
       if (owed.size > 0 && !stalled)
         await socket.allow((frame) => owed.delete(eventIn(frame)?.id ?? "") && owed.size === 0, this.stage.patienceMs);
-      await socket.close();
     }
+  }
+
+  private async part(partner: Partner, label: string, listeners: readonly Listener[]): Promise<void> {
+    await this.catchUp(partner, label, listeners);
+    for (const { socket } of listeners) await socket.close();
   }
 
   private async fork(source: Partner, label: string): Promise<void> {
@@ -255,6 +259,7 @@ class Performer {
   private async delete(partner: Partner, label: string): Promise<void> {
     const { chat, listeners } = partner;
     const request: HttpRequest = { ...get(chat.path), method: "DELETE" };
+    await this.catchUp(partner, `${label}:history`, listeners);
     await this.stage.request(label, request);
     Object.assign(partner, { deleted: true, holding: undefined });
     for (const { socket, stalled } of listeners.splice(0)) {

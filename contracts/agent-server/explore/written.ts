@@ -14,7 +14,7 @@ function inWords(step: Step): string {
 export function oneLine({ steps, twin, ...options }: Sequence): string {
   const set = Object.entries(options).flatMap(([name, value]) => (value ? name : []));
   const line = [set.length > 0 ? `create (${set.join(", ")})` : "create", ...steps.map(inWords)].join(" → ");
-  return twin ? `${line}; then again with: ${twin}` : line;
+  return twin ? `${line}; then its twin, with: ${twin}` : line;
 }
 
 function literal(value: object): string {
@@ -25,13 +25,13 @@ function literal(value: object): string {
 }
 
 /** `notes` become comments, so each must be one line. */
-export function scenarioFile({ steps, ...options }: Sequence, notes: readonly string[]): string {
+export function scenarioFile(id: string, { steps, ...options }: Sequence, notes: readonly string[]): string {
   return [
     ...notes.map((note) => `// ${note}`),
     "// This file belongs in contracts/agent-server/explore/.",
     'import { explored } from "./index.ts";',
     "",
-    'export default explored("EXPLORE-1", {',
+    `export default explored("${id}", {`,
     ...(literal(options) ? [`  ${literal(options)},`] : []),
     "  steps: [",
     ...steps.map((step) => `    { ${literal(step)} },`),

@@ -1,0 +1,57 @@
+/** Written sequences on broken reference servers: each fault must get its own cause, and no other. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { explorer } from "../../dist/bin/explorer.js";
+import { folder, REFERENCE, rules, write } from "../support/cli.ts";
+import { runHere } from "../support/runs.ts";
+
+const [text, command] = ["text", "command"].map((answer) => ({ do: "ask", answer }));
+const strict = { do: "policy", confirm: true };
+
+/** The reference server, with each match in its code replaced. */
+function rewritten(pattern, replacement) {
+  const [root, code] = [folder(), readFileSync(REFERENCE, "utf8")];
+  expect(code).toMatch(pattern);
+  write(join(root, "main.mjs"), code.replace(pattern, replacement));
+  return { candidate: { kind: "reference", folder: root, faults: [] } };
+}
+
+test.for([
+  [
+    "a command that runs twice is not put down to a lost policy",
+    [strict, "restart", command, "accept"],
+    () => ({ faults: ["accepted-runs-twice"] }),
+    ["needs-consent"],
+  ],
+  [
+    "a lost policy is",
+    [strict, "restart", command],
+    () => ({ faults: ["restart-forgets-policy"] }),
+    ["later-policy-survives"],
+  ],
+  ["one answer is no reason to be stuck", [text], () => rewritten(/"finished"/g, '"stuck"'), ["status-allowed"]],
+  [
+    "a malformed model call is one failure",
+    [command],
+    () => rewritten(/arguments: usable \? call\.arguments : "\{\}"/, "arguments: {}"),
+    ["well-formed"],
+  ],
+  [
+    "a delete must be acknowledged",
+    ["delete"],
+    () => rewritten(/(deleted\.push\(conversation\);\s+)return DONE;/, '$1throw new Error("no");'),
+    ["step-acknowledged"],
+  ],
+  [
+    "a socket is held against the history before a delete",
+    [text, { do: "connect", socket: "session", after: -1 }, "delete"],
+    () => ({ faults: ["replay-alters-event"] }),
+    ["socket-equals-history"],
+  ],
+])("%s", async ([, steps, broken, causes]) => {
+  const bundle = explorer().bundleOf([{ steps: steps.map((step) => (step.do ? step : { do: step })) }]);
+  const { verdict } = await runHere({ bundle, only: [], settings: { deadlines: { wait: 6 } }, ...broken() });
+  const unwell = rules(verdict).filter(({ result }) => result !== "pass");
+  expect(unwell.map(({ id, result }) => `${id} ${result}`)).toEqual(causes.map((cause) => `EXPLORE-1/${cause} fail`));
+});
