@@ -3,7 +3,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { builtInBundle } from "../../dist/runner/bundles.js";
-import { CHECKOUT, expectPass, folder, launch, writeQualification } from "../support/cli.ts";
+import { CHECKOUT, expectPass, folder, launch, write, writeQualification } from "../support/cli.ts";
 
 test("the package installs, and its assay runs in the sandbox without root", async () => {
   const cwd = folder();
@@ -38,4 +38,12 @@ test("the package installs, and its assay runs in the sandbox without root", asy
   );
   expectPass(approved);
   expect([approved.json.sandboxed, approved.json.storage]).toEqual([true, undefined]);
+});
+
+test("a finding that is saved in the checkout is no part of its build", () => {
+  const cwd = folder();
+  write(join(cwd, "tsconfig.json"), readFileSync(join(CHECKOUT, "tsconfig.json")));
+  for (const path of ["bin/assay.ts", "evidence/a/scenario.ts", "found/scenario.ts"]) write(join(cwd, path), "");
+  const shown = execFileSync(join(CHECKOUT, "node_modules/.bin/tsc"), ["--showConfig"], { cwd, encoding: "utf8" });
+  expect(JSON.parse(shown).files).toEqual(["./bin/assay.ts"]);
 });
