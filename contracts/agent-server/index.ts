@@ -25,6 +25,7 @@ import { damaged, fullDisk } from "./store/damage.ts";
 import { acknowledged, midRun } from "./store/kill.ts";
 import { lateMessage } from "./store/late.ts";
 import { large, old } from "./store/old.ts";
+import { promptAfterRestart } from "./store/prompt.ts";
 import { items } from "./stream/items.ts";
 import { legacyDeltas, parity } from "./stream/parity.ts";
 import { replay } from "./ws/replay.ts";
@@ -62,7 +63,7 @@ export const definition = {
       bash: "/sockets/bash-events?resend_mode=all",
     }),
     ...[restart, acknowledged, midRun, lateMessage, pauseHeld, interruptCall, confirmRestart, secretRestart],
-    ...[damaged, old, large, list, limit, init, fullDisk],
+    ...[promptAfterRestart, damaged, old, large, list, limit, init, fullDisk],
   ],
 };
 

@@ -125,6 +125,16 @@ export function wellFormedRequests(record: Observed): Finding {
   return each(record.modelCalls(), (call) => isWellFormed(record.request(call, ModelRequest)));
 }
 
+export function opensWithOnePrompt(record: Observed, turn: string): Finding {
+  return each(callsOf(record, turn), ({ value: { messages }, at }) =>
+    equal(
+      "system prompts at",
+      { value: messages.flatMap(({ role }, index) => (role === "system" ? [index] : [])), at },
+      [0],
+    ),
+  );
+}
+
 /** How many events of this kind the history has. */
 export function eventsAre(record: Observed, label: string, kind: string, count: number): Finding {
   const { events, end } = history(record, label);

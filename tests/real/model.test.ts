@@ -30,6 +30,13 @@ test.for([
     () => ({ faults: ["restart-forgets-policy"] }),
     ["later-policy-survives"],
   ],
+  [
+    "a second prompt after a restart is the known fault",
+    ["pause", text, "restart", text],
+    () => ({ faults: ["restart-repeats-prompt"] }),
+    ["prompt-stays-single"],
+  ],
+  ["one before it is not", ["pause", text], () => ({ faults: ["prompt-repeated"] }), ["request-well-formed"]],
   ["one answer is no reason to be stuck", [text], () => rewritten(/"finished"/g, '"stuck"'), ["status-allowed"]],
   [
     "a malformed model call is one failure",

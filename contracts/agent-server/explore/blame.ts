@@ -20,3 +20,7 @@ export function blameForm({ carried, crossed }: State, { found }: Failure): Caus
   if (carried && found.endsWith("without one")) return "waiting-call-survives";
   return crossed && found === "none after its call" ? "result-follows-call" : "request-well-formed";
 }
+
+export function blamePrompts({ prepared, reopened }: State, prompts: number): CauseName {
+  return prepared && reopened && prompts > 1 ? "prompt-stays-single" : "request-well-formed";
+}

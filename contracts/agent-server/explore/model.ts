@@ -2,7 +2,7 @@
 import { broken, type Finding, HOLDS, type ModelReply, type Seen } from "../../kit/index.ts";
 import { isWellFormed } from "../rules.ts";
 import type { Conversation, ModelRequest } from "../schemas.ts";
-import { blameForm, blamePolicy, blameSecret } from "./blame.ts";
+import { blameForm, blamePolicy, blamePrompts, blameSecret } from "./blame.ts";
 import type { CauseName } from "./causes.ts";
 import { policyOf, REASON } from "./play.ts";
 import type { Played } from "./sequence.ts";
@@ -52,6 +52,9 @@ export interface State {
   /** Whether a message has ever come while a command waited, and whether a restart or a fork has. */
   crossed?: boolean;
   carried?: boolean;
+  /** Whether a step could store an event before the first message, and whether a restart or a fork came after it. */
+  prepared?: boolean;
+  reopened?: boolean;
   /** The mark of a command that has been proposed, and has not run. */
   pending?: string | undefined;
   confirm: Setting<boolean>;
@@ -88,6 +91,7 @@ export function carriedThrough(state: State, through: "restart" | "fork"): State
   return {
     ...state,
     carried,
+    reopened: state.said.length > 0,
     said: [...state.said],
     confirm: carry(state.confirm),
     secret: carry(state.secret),
@@ -121,6 +125,8 @@ function change(state: State, step: Played, { sent }: Sight): void {
   if (step.do === "secret") state.secret = { value: secretIn(sent), posted: true };
   if (step.do === "switch") state.model = { value: modelIn(sent), posted: true };
   if (step.do === "reject" && state.pending) state.rejected = true;
+  if (state.said.length === 0 && ["pause", "interrupt", "policy", "secret", "switch"].includes(step.do))
+    state.prepared = true;
   if (step.do === "title") state.title = step.label;
   if (["release", "interrupt", "restart", "fork"].includes(step.do)) state.holding = undefined;
 }
@@ -143,7 +149,7 @@ function checkRequest(state: State, { request, authorized }: Call, report: Repor
   const messages = state.said.filter((mark) => mark.startsWith("message")).map((mark) => text.indexOf(mark));
   const lost = [...state.said, ...(state.rejected ? [REASON] : [])].find((mark) => !text.includes(mark));
   const prompts = value.messages.filter(({ role }) => role === "system").length;
-  if (prompts !== 1) report("request-well-formed", broken("one system message", `${prompts}`, at));
+  if (prompts !== 1) report(blamePrompts(state, prompts), broken("one system message", `${prompts}`, at));
   if (lost)
     report(
       state.orphans?.includes(lost) ? "late-message-survives" : "request-has-history",

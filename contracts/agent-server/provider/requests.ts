@@ -2,7 +2,17 @@ import { all, broken, each, equal, HOLDS, type Scenario } from "../../kit/index.
 import { answerTo, inText, running } from "../answers.ts";
 import { Chat, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { callsOf, carries, chatScenario, endOf, hasText, noteOf, required, wellFormedRequests } from "../rules.ts";
+import {
+  callsOf,
+  carries,
+  chatScenario,
+  endOf,
+  hasText,
+  noteOf,
+  opensWithOnePrompt,
+  required,
+  wellFormedRequests,
+} from "../rules.ts";
 
 export const requests: Scenario = chatScenario({
   id: "PROVIDER-HISTORY-001",
@@ -45,15 +55,7 @@ export const requests: Scenario = chatScenario({
           each(record.modelCalls(), ({ value, at }) =>
             value.authorized ? HOLDS : broken("the model's key", "another", at),
           ),
-          each(
-            ["first", "second", "third"].flatMap((turn) => callsOf(record, turn)),
-            ({ value: { messages }, at }) =>
-              equal(
-                "system prompts at",
-                { value: messages.flatMap(({ role }, index) => (role === "system" ? [index] : [])), at },
-                [0],
-              ),
-          ),
+          each(["first", "second", "third"], (turn) => opensWithOnePrompt(record, turn)),
         );
       },
     ),

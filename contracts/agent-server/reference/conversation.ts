@@ -112,7 +112,10 @@ export class Conversation extends EventEmitter<Notices> {
   receive(message: Message): void {
     if (faulty("crash-on-message")) process.exit(1);
     if (faulty("message-during-command-lost") && this.command) return;
-    if (!this.events.some(({ kind }) => kind === "SystemPromptEvent")) {
+    const searched = this.events.filter(
+      (_, seq) => seq === 0 || seq >= this.loaded || !faulty("restart-repeats-prompt"),
+    );
+    if (!searched.some(({ kind }) => kind === "SystemPromptEvent")) {
       this.append("SystemPromptEvent", "agent", {
         system_prompt: textMessage("user", "You are an agent.").content[0],
         tools: [],

@@ -135,6 +135,7 @@ export const FAULTS = {
   "restart-orphans-result": "After a kill the model gets a result without its call.",
   "restart-renumbers": "After a restart, live frames count from 0 again.",
   "restart-repeats-command": "A command that was killed is run again.",
+  "restart-repeats-prompt": "A restart adds a system prompt, unless the history begins with one.",
   "restart-repeats-event": "A restart saves the last event a second time.",
   "restart-runs-pending": "A restart runs the waiting action.",
   "restart-shows-running": "A run that was killed still says running.",
