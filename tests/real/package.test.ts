@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { builtInBundle } from "../../dist/runner/bundles.js";
 import { CHECKOUT, expectPass, folder, launch, write, writeQualification } from "../support/cli.ts";
@@ -43,7 +43,10 @@ test("the package installs, and its assay runs in the sandbox without root", asy
 test("a finding that is saved in the checkout is no part of its build", () => {
   const cwd = folder();
   write(join(cwd, "tsconfig.json"), readFileSync(join(CHECKOUT, "tsconfig.json")));
-  for (const path of ["bin/assay.ts", "evidence/a/scenario.ts", "found/scenario.ts"]) write(join(cwd, path), "");
+  for (const path of ["bin/assay.ts", "evidence/a/scenario.ts", "found/scenario.ts"]) {
+    mkdirSync(dirname(join(cwd, path)), { recursive: true });
+    write(join(cwd, path), "");
+  }
   const shown = execFileSync(join(CHECKOUT, "node_modules/.bin/tsc"), ["--showConfig"], { cwd, encoding: "utf8" });
   expect(JSON.parse(shown).files).toEqual(["./bin/assay.ts"]);
 });
