@@ -23,7 +23,7 @@ import { live, long, oversize, surrogate, text } from "./sockets/delivery.ts";
 import { socketKeys } from "./sockets/keys.ts";
 import { damaged, fullDisk } from "./store/damage.ts";
 import { acknowledged, midRun } from "./store/kill.ts";
-import { lateMessage } from "./store/late.ts";
+import { lateMessage, lateSwitch } from "./store/late.ts";
 import { large, old } from "./store/old.ts";
 import { promptAfterRestart } from "./store/prompt.ts";
 import { items } from "./stream/items.ts";
@@ -63,7 +63,7 @@ export const definition = {
       bash: "/sockets/bash-events?resend_mode=all",
     }),
     ...[restart, acknowledged, midRun, lateMessage, pauseHeld, interruptCall, confirmRestart, secretRestart],
-    ...[promptAfterRestart, damaged, old, large, list, limit, init, fullDisk],
+    ...[lateSwitch, promptAfterRestart, damaged, old, large, list, limit, init, fullDisk],
   ],
 };
 

@@ -98,6 +98,13 @@ export function carries(record: Observed, turn: string, ...texts: string[]): Fin
   });
 }
 
+/** Each call of the turn names the model that was made under this label. */
+export function callsModel(record: Observed, turn: string, model: string): Finding {
+  return each(callsOf(record, turn), ({ value, at }) =>
+    equal("the model", { value: value.model, at }, cueOf(record, `${model}:model`)),
+  );
+}
+
 function parses(text: string): boolean {
   try {
     return typeof JSON.parse(text) === "object";

@@ -37,6 +37,18 @@ test.for([
     ["prompt-stays-single"],
   ],
   ["one before it is not", ["pause", text], () => ({ faults: ["prompt-repeated"] }), ["request-well-formed"]],
+  [
+    "a change of model that a kill loses with its call is the known fault",
+    [{ ...text, held: true }, "switch", "restart", text],
+    () => ({ faults: ["switch-saved-after-run"] }),
+    ["late-switch-survives"],
+  ],
+  [
+    "one that is lost after its call is not",
+    [{ ...text, held: true }, "switch", "release", "restart", text],
+    () => ({ faults: ["switch-not-saved"] }),
+    ["request-uses-model"],
+  ],
   ["one answer is no reason to be stuck", [text], () => rewritten(/"finished"/g, '"stuck"'), ["status-allowed"]],
   [
     "a malformed model call is one failure",

@@ -24,3 +24,7 @@ export function blameForm({ carried, crossed }: State, { found }: Failure): Caus
 export function blamePrompts({ prepared, reopened }: State, prompts: number): CauseName {
   return prepared && reopened && prompts > 1 ? "prompt-stays-single" : "request-well-formed";
 }
+
+export function blameModel({ model: { cutShort } }: State, called: string): CauseName {
+  return cutShort && called.includes(cutShort) ? "late-switch-survives" : "request-uses-model";
+}

@@ -60,6 +60,10 @@ export const CAUSES = {
     "A message during a model call reaches the model after a kill",
     "STORE-KILL-003/reaches-model",
   ],
+  "late-switch-survives": [
+    "A change of model during a model call holds after a kill",
+    "STORE-KILL-004/survives-cut-call",
+  ],
   "prompt-stays-single": ["A restart or a fork adds no second system prompt", "STORE-PROMPT-001/one-after-restart"],
   "posted-secret-survives": ["A posted secret is there after a restart", "SECRET-RESTART-001/posted-survives"],
 } as const satisfies Record<string, Cause>;

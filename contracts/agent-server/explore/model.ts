@@ -2,7 +2,7 @@
 import { broken, type Finding, HOLDS, type ModelReply, type Seen } from "../../kit/index.ts";
 import { isWellFormed } from "../rules.ts";
 import type { Conversation, ModelRequest } from "../schemas.ts";
-import { blameForm, blamePolicy, blamePrompts, blameSecret } from "./blame.ts";
+import { blameForm, blameModel, blamePolicy, blamePrompts, blameSecret } from "./blame.ts";
 import type { CauseName } from "./causes.ts";
 import { policyOf, REASON } from "./play.ts";
 import type { Played } from "./sequence.ts";
@@ -59,7 +59,10 @@ export interface State {
   pending?: string | undefined;
   confirm: Setting<boolean>;
   secret: Setting<string>;
-  model: Setting<string>;
+  /** `cutShort` is the model that it replaced during a call, if a kill then ended that call. */
+  model: Setting<string> & { readonly cutShort?: string | undefined };
+  /** The model of the latest call. */
+  called?: string;
   /** The values that the secret had before. */
   oldSecrets?: readonly string[];
   /** How many replies the model has given since the last message. */
@@ -115,6 +118,8 @@ function change(state: State, step: Played, { sent }: Sight): void {
   if (step.do === "ask" || step.do === "note") state.said.push(markOf(sent));
   if ((step.do === "ask" || step.do === "note") && state.holding) state.late = [...(state.late ?? []), markOf(sent)];
   if (step.do === "restart" && state.holding) state.orphans = [...(state.orphans ?? []), ...(state.late ?? [])];
+  if (step.do === "restart" && state.holding && state.called !== state.model.value)
+    state.model = { ...state.model, cutShort: state.called };
   if (step.do === "ask" && state.holding) state.asked = true;
   if (step.do === "pause" && state.holding) state.pausing = true;
   if (step.do === "policy" && state.holding) state.newPolicy = true;
@@ -135,7 +140,7 @@ function checkRequest(state: State, { request, authorized }: Call, report: Repor
   const { value, at } = request;
   if (!authorized || !value.model.includes(state.model.value))
     report(
-      "request-uses-model",
+      authorized ? blameModel(state, value.model) : "request-uses-model",
       broken(
         `a call for ${state.model.value} with the key`,
         `one for ${value.model}${authorized ? "" : " without"}`,
@@ -177,6 +182,7 @@ function hear(
   for (const call of calls) {
     if (state.holding) report("one-run-at-a-time", broken("no call beside the held one", "another", call.request.at));
     checkRequest(state, call, report);
+    state.called = modelIn(call.request.value.model);
     if (call.reply?.held)
       Object.assign(state, { holding: call.reply, pausing: false, asked: false, newPolicy: false, late: [] });
     else take(call.reply);

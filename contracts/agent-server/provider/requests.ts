@@ -1,8 +1,9 @@
-import { all, broken, each, equal, HOLDS, type Scenario } from "../../kit/index.ts";
+import { all, broken, each, HOLDS, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { Chat, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import {
+  callsModel,
   callsOf,
   carries,
   chatScenario,
@@ -79,10 +80,7 @@ export const requests: Scenario = chatScenario({
       "docs",
       "After a switch, requests name the new model",
       ["switch-ignored"],
-      (record) =>
-        each(callsOf(record, "third"), ({ value, at }) =>
-          equal("the model", { value: value.model, at }, cueOf(record, "other:model")),
-        ),
+      (record) => callsModel(record, "third", "other"),
     ),
   ],
 });

@@ -129,6 +129,10 @@ export async function conversationRoute(
     }
     case "POST /switch_llm":
       if (!faulty("switch-ignored")) settings.agent.llm = z.object({ llm: Llm }).parse(body).llm;
+      if (conversation.run && faulty("switch-saved-after-run")) {
+        void conversation.run.over.then(() => conversation.save());
+        return DONE;
+      }
       return change(conversation, {}, "switch-not-saved");
     case "POST /fork":
       return fork(conversation, body);

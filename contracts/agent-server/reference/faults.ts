@@ -172,6 +172,7 @@ export const FAULTS = {
   "surrogate-crashes": "A message with half a surrogate pair gives 500.",
   "switch-ignored": "A switch of model does nothing.",
   "switch-not-saved": "A switch of model is not saved.",
+  "switch-saved-after-run": "A switch of model during a run is saved only when the run is over.",
   "text-normalised": "Messages are stored in Unicode's composed form.",
   "time-filter-inclusive": "`timestamp__lt` includes its bound.",
   "title-not-saved": "A title and tags are not saved.",

@@ -4,7 +4,7 @@ import { ALWAYS_CONFIRM, Chat, get, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import {
   answers,
-  callsOf,
+  callsModel,
   carries,
   chatScenario,
   completesTurn,
@@ -95,12 +95,7 @@ export const acknowledged: Scenario = chatScenario({
       },
     ),
     required("model-survives", "safety", "A change of model survives", ["switch-not-saved"], (record) =>
-      all(
-        statusIs(record, "turn", "finished"),
-        each(callsOf(record, "turn"), ({ value, at }) =>
-          equal("the model", { value: value.model, at }, cueOf(record, "other:model")),
-        ),
-      ),
+      all(statusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
     ),
     required("deletion-survives", "safety", "A deleted conversation stays deleted", ["delete-keeps-files"], (record) =>
       answers(record, "deleted after", 404),
