@@ -49,6 +49,18 @@ test.for([
     () => ({ faults: ["switch-not-saved"] }),
     ["request-uses-model"],
   ],
+  [
+    "a posted secret that a fork lacks is the known fault",
+    ["secret", "fork", { ...command, chat: 1 }],
+    () => ({ faults: ["fork-loses-secrets"] }),
+    ["fork-keeps-posted-secret"],
+  ],
+  [
+    "one that a fork lacks although it was posted to the fork is not",
+    ["fork", { do: "secret", chat: 1 }, { ...command, chat: 1 }],
+    () => ({ faults: ["secret-not-delivered"] }),
+    ["secret-reaches-command"],
+  ],
   ["one answer is no reason to be stuck", [text], () => rewritten(/"finished"/g, '"stuck"'), ["status-allowed"]],
   [
     "a malformed model call is one failure",

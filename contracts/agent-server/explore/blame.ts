@@ -12,8 +12,8 @@ export function blamePolicy({ confirm: { posted, through } }: State, otherwise: 
 }
 
 export function blameSecret({ secret: { posted, through }, oldSecrets }: State, found: string): CauseName {
-  const lost = posted && through === "restart" && oldSecrets?.includes(found);
-  return lost ? "posted-secret-survives" : "secret-reaches-command";
+  if (!(posted && through && oldSecrets?.includes(found))) return "secret-reaches-command";
+  return through === "fork" ? "fork-keeps-posted-secret" : "posted-secret-survives";
 }
 
 export function blameForm({ carried, crossed }: State, { found }: Failure): CauseName {

@@ -65,6 +65,7 @@ export const CAUSES = {
     "STORE-KILL-004/survives-cut-call",
   ],
   "prompt-stays-single": ["A restart or a fork adds no second system prompt", "STORE-PROMPT-001/one-after-restart"],
+  "fork-keeps-posted-secret": ["A posted secret is there in a fork", "FORK-ABILITY-001/keeps-posted-secret"],
   "posted-secret-survives": ["A posted secret is there after a restart", "SECRET-RESTART-001/posted-survives"],
 } as const satisfies Record<string, Cause>;
 

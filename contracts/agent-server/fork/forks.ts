@@ -95,11 +95,12 @@ export const abilities: Scenario = chatScenario({
   id: "FORK-ABILITY-001",
   title: "A fork can do what its source can, and no more",
   scope:
-    "The model's key, the tools, a secret and the confirmation policy. For all but the key, the fork is given its model anew.",
+    "The model's key, the tools, secrets and the confirmation policy. For all but the key, the fork is given its model anew.",
   async drive(stage) {
     const secrets = { TOKEN: staticSecret(marker(stage, "token")) };
     const source = await Chat.start(stage, { tools: ["terminal"], settings: { secrets } });
     await source.turn("first", inText);
+    await source.act("secrets", "secrets", { secrets: { POSTED: marker(stage, "posted") } });
     const [plain, able] = [await source.fork("plain"), await source.fork("able")];
     await plain.settle("plain turn", await plain.ask("plain turn", inText), { patient: true });
     await source.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
@@ -111,10 +112,12 @@ export const abilities: Scenario = chatScenario({
     const [guarded, born] = [await source.fork("guarded"), await strict.fork("born")];
     for (const [name, fork] of Object.entries({ able, guarded, born })) {
       await fork.act("switch", "switch_llm", { llm: await model(stage, name) });
-      await fork.tryTurn(name, running(`printf x > ${name}; printf %s "$TOKEN" > ${name}-token`), inText);
+      const secretsToFiles = `printf %s "$TOKEN" > ${name}-token; printf %s "$POSTED" > ${name}-posted`;
+      await fork.tryTurn(name, running(`printf x > ${name}; ${secretsToFiles}`), inText);
       await fork.file(name);
     }
     await able.file("able-token");
+    await able.file("able-posted");
   },
   rules: [
     proposed(
@@ -142,6 +145,13 @@ export const abilities: Scenario = chatScenario({
     ),
     required("keeps-secrets", "docs", "A fork has its source's secrets", ["fork-loses-secrets"], (record) =>
       fileHas(record, "able-token", markerOf(record, "token")),
+    ),
+    proposed(
+      "keeps-posted-secret",
+      "docs",
+      "A fork has a secret that was posted to its source",
+      ["fork-loses-secrets"],
+      (record) => fileHas(record, "able-posted", markerOf(record, "posted")),
     ),
     required(
       "keeps-policy",
