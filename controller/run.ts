@@ -63,6 +63,11 @@ export class Run {
     this.controller.abort(cause);
   };
 
+  /** The time by the record's clock. */
+  now(): number {
+    return this.recorder.now();
+  }
+
   /** Gives the size of the entry. */
   record(fact: Fact): number {
     if (this.sealed) return 0;

@@ -41,6 +41,12 @@ export const ADVICE = {
   "verifier-slow": "Run the verifier on a machine that is less busy, or closer to the controller.",
   "verifier-deviated": "Do not trust this verifier. Install it afresh, then run again.",
   "candidate-killed": "Find what killed the server; most often the machine ran out of memory. Then run again.",
+  "candidate-stopped": "Find what stopped the server, such as a debugger or SIGSTOP. Then run again.",
+  "client-killed": "Find what killed the released client; most often the machine ran out of memory. Then run again.",
+  "process-limit": "Raise this user's limit on processes (`ulimit -u`, or the cgroup's pids.max), then run again.",
+  "port-taken": "Find the program that took the server's port, or use the sandbox, which has ports of its own.",
+  "machine-busy": "Run again on a machine that is less busy, or with fewer --jobs.",
+  "judge-lost": "Check that nothing kills the judge's process, and that it has memory. Then judge the evidence again.",
   "controller-stalled": "Run again on a machine that is less busy and does not go to sleep.",
   "control-unavailable":
     "Let assay start the server, in the sandbox. If the server's files have moved, the contract must follow.",

@@ -127,9 +127,17 @@ const OBSERVATIONS = [
     event: z.enum(["started", "ready", "killed", "exited"]),
     detail: z.string(),
     lane,
+    /** With `killed`: when, by the record's clock, every process had been stopped. They are gone only by `ms`. */
+    stoppedMs: z.number().optional(),
   }),
   /** Written every second, so it is also the clock by which waits time out. */
-  z.object({ kind: z.literal("probe"), healthy: z.boolean(), detail: z.string() }),
+  z.object({
+    kind: z.literal("probe"),
+    healthy: z.boolean(),
+    detail: z.string(),
+    /** For each lane: how long, since the last probe, its server or a client of it was ready to run but had no core. */
+    starvedMs: z.array(z.number()).optional(),
+  }),
 ] as const;
 
 const Fact = z.discriminatedUnion("kind", [Claim, ...ACTIONS, ...OBSERVATIONS]);
