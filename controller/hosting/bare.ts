@@ -6,7 +6,7 @@ import { createServer } from "node:net";
 import { constants } from "node:os";
 import { listen } from "../../evidence-schema/address.ts";
 import type { Enclosure } from "./enclosure.ts";
-import { killTree, MARKER } from "./processes.ts";
+import { killTree, MARKER, signal, stopAll, treeOf } from "./processes.ts";
 
 /** A server binds its port only seconds after it got it, so another lane must not get the same one meanwhile. */
 let lastPort = randomInt(20_000, 32_768);
@@ -46,11 +46,17 @@ export function bare(mark: string, storage: string, providerUrl: string): Enclos
       child.stdout.on("data", output);
       child.stderr.on("data", output);
       const status = new Promise<number>((resolve) => {
-        child.on("exit", (code, signal) => resolve(signal ? 128 + constants.signals[signal] : Number(code)));
+        child.on("exit", (code, name) => resolve(name ? 128 + constants.signals[name] : Number(code)));
       });
       await once(child, "spawn");
       leader = child.pid;
       return { endpoint: { url: `http://127.0.0.1:${port}` }, status };
+    },
+    stop() {
+      const group = leader;
+      if (!group) return;
+      signal(-group, "SIGSTOP");
+      stopAll(() => treeOf(group, mark));
     },
     async kill() {
       const group = leader;

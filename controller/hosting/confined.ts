@@ -28,6 +28,7 @@ export async function confined(
       const endpoint = { url: `http://127.0.0.1:${INSIDE.serverPort}`, socketPath: sandbox.inPath };
       return { endpoint, status: sandbox.run(program(INSIDE.serverPort)) };
     },
+    stop: () => sandbox.stop(),
     async kill() {
       await sandbox.kill();
       sandbox.inspect();

@@ -23,6 +23,8 @@ export interface Enclosure {
   start(program: (port: number) => Program, output: (chunk: Buffer) => void): Promise<Started>;
   /** Where the controller finds the storage's small disk. Only a sandbox has one. */
   readonly smallDisk?: string;
+  /** Sends SIGSTOP to every process of the candidate. The server's own process group gets it first, with no search. */
+  stop(): void;
   /** Resolves when every process of the candidate is gone. */
   kill(): Promise<void>;
 }

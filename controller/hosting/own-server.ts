@@ -63,8 +63,9 @@ export class OwnServer implements Server {
 
   /** The same files started before, so a server that does not come back is at fault. */
   async restart(whileDown: () => void): Promise<Outcome> {
+    const killed = this.kill();
     this.run.say("Killing the server and starting it again");
-    await this.kill();
+    await killed;
     whileDown();
     const problem = await this.launch();
 
@@ -76,11 +77,20 @@ export class OwnServer implements Server {
     await Promise.race([this.started?.status, setTimeout(1000, undefined, { ref: false })]);
   }
 
+  /** Nothing may come before the stop: the server could use that time to save what it has already acknowledged. */
   private async kill(): Promise<void> {
     this.up = false;
     if (!this.started) return;
+    this.enclosure.stop();
+    const stoppedMs = this.run.now();
     await this.enclosure.kill();
-    this.note("killed", "SIGKILL to every process");
+    this.run.record({
+      kind: "server",
+      event: "killed",
+      detail: "SIGKILL to every process",
+      lane: this.lane,
+      stoppedMs,
+    });
   }
 
   private note(event: Extract<Fact, { kind: "server" }>["event"], detail: string): void {

@@ -8,6 +8,8 @@ import { Blocked } from "../../evidence-schema/blocked.ts";
 export const MARKER = "ASSAY_RUN";
 
 const KILL_DEADLINE_MS = 10_000;
+/** A process that we may not stop can fork without end. `killAll` reports it. */
+const MAX_STOP_ROUNDS = 20;
 const HAS_PROC = existsSync("/proc/self");
 
 /** Empty when the process has ended, or is another user's. */
@@ -19,7 +21,7 @@ export function procFile(pid: number | "self", name: string, proc = "/proc"): st
   }
 }
 
-function signal(pid: number, name: NodeJS.Signals): void {
+export function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);
   } catch {
@@ -70,6 +72,19 @@ export function isMarked(pid: number, mark: string): boolean {
     .some((variable) => `${variable}/`.startsWith(`${MARKER}=${mark}/`));
 }
 
+/** Looks again until it finds no new process, since one may have forked before it was stopped. */
+export function stopAll(find: () => number[]): void {
+  const stopped = new Set<number>();
+  for (let round = 0; round < MAX_STOP_ROUNDS; round += 1) {
+    const running = find().filter((pid) => !stopped.has(pid));
+    if (running.length === 0) return;
+    for (const pid of running) {
+      signal(pid, "SIGSTOP");
+      stopped.add(pid);
+    }
+  }
+}
+
 /** All are stopped before any is killed, so that none can react to another's death or fork out of reach. */
 export async function killAll(find: () => number[]): Promise<void> {
   const deadline = performance.now() + KILL_DEADLINE_MS;
@@ -82,8 +97,13 @@ export async function killAll(find: () => number[]): Promise<void> {
   }
 }
 
+/** A process that was spawned as a group's leader, and all that it started. */
+export function treeOf(leader: number, mark: string): number[] {
+  return trees(({ pid, group }) => group === leader || isMarked(pid, mark));
+}
+
 /** Ends a process that was spawned as a group's leader, with all that it started. */
 export async function killTree(leader: number, mark: string): Promise<void> {
-  await killAll(() => trees(({ pid, group }) => group === leader || isMarked(pid, mark)));
+  await killAll(() => treeOf(leader, mark));
   signal(-leader, "SIGKILL");
 }

@@ -14,7 +14,7 @@ import { fileURLToPath } from "node:url";
 import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
 import { quote } from "../../evidence-schema/shell.ts";
 import { KILLED, type Program } from "../hosting/enclosure.ts";
-import { killAll, MARKER, trees } from "../hosting/processes.ts";
+import { killAll, MARKER, signal, stopAll, trees } from "../hosting/processes.ts";
 import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { findBubblewrap, findStaticShell } from "./availability.ts";
@@ -121,6 +121,15 @@ export class Sandbox {
     const exports = Object.entries(env).map(([name, value]) => `export ${quote(`${name}=${value}`)}`);
     const steps = [`cd ${quote(cwd)}`, ...exports, `exec ${argv.map(quote).join(" ")}`].join(" && ");
     return this.command(`(exec </dev/null 2>&1 3>&- && ${steps})`);
+  }
+
+  /** The program is in the shell's process group, so one signal stops it with no search. The shell itself must go on. */
+  stop(): void {
+    const shell = this.staff.at(-1);
+    if (!shell || this.child.exitCode !== null || this.child.signalCode !== null) return;
+    signal(-shell, "SIGSTOP");
+    signal(shell, "SIGCONT");
+    stopAll(() => this.members());
   }
 
   /** The controller looks for itself that they are gone. It takes no word from inside. */
