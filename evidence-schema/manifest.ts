@@ -20,6 +20,8 @@ export const Launch = z.object({
   /** For `--image`, in place of the image's own `Cmd`. */
   imageArgs: z.array(z.string()).optional(),
   environment: z.record(z.string(), z.string()),
+  /** Variables of `environment` whose values the scenarios rely on. A configuration may not set them. */
+  fixed: z.array(z.string()).optional(),
   /** Kinds of server that scenarios can ask for. Each is started afresh, with these variables set, or unset by null. */
   profiles: z.record(z.string(), z.record(z.string(), z.string().nullable())).optional(),
   /** Released clients that scenarios can run. Each is one pinned package, with the dependencies that there were at `cutOff`. */
@@ -73,6 +75,8 @@ export const ScenarioSpec = z.object({
   client: z.string().optional(),
   /** Whether it can be played only in the sandbox. */
   sandbox: z.boolean().optional(),
+  /** The least `limits`, in bytes, under which a good server gets through it, if it moves much data. */
+  needs: z.partialRecord(z.enum(["message", "scenario", "witness", "storage"]), z.int().positive()).optional(),
   /** These two only balance lanes and shards. The cost is its time on a core, in starts of the server. */
   cost: z.number().nonnegative().optional(),
   restarts: z.boolean().optional(),

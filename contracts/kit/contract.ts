@@ -14,7 +14,7 @@ export interface Contract {
 }
 
 function specOf(scenario: Scenario): ScenarioSpec {
-  const { id, title, scope, runs, alone, profile, client, sandbox, cost, restarts, stoppedBy, rules } = scenario;
+  const { id, title, scope, runs, alone, profile, client, sandbox, needs, cost, restarts, stoppedBy, rules } = scenario;
   const completes: RuleSpec = {
     id: `${id}/completes`,
     promise: "Every step gets a well-formed answer in time",
@@ -25,7 +25,7 @@ function specOf(scenario: Scenario): ScenarioSpec {
   const own = rules.map(({ name, promise, status, basis, wrongCases }): RuleSpec => {
     return { id: `${id}/${name}`, promise, status, basis, wrongCases: [...wrongCases] };
   });
-  return { id, title, scope, runs, alone, profile, client, sandbox, cost, restarts, rules: [completes, ...own] };
+  return { id, title, scope, runs, alone, profile, client, sandbox, needs, cost, restarts, rules: [completes, ...own] };
 }
 
 function named<T>(items: ReadonlyMap<string, T>, id: string): T {

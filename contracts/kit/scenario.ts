@@ -1,4 +1,4 @@
-import type { RuleSpec, RuleStatus } from "../../evidence-schema/manifest.ts";
+import type { RuleSpec, RuleStatus, ScenarioSpec } from "../../evidence-schema/manifest.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import type { Observed } from "./observed.ts";
 import type { Stage } from "./stage.ts";
@@ -35,6 +35,8 @@ export interface Scenario {
   readonly client?: string;
   /** Whether it can be played only in the sandbox. */
   readonly sandbox?: boolean;
+  /** The least `limits`, in bytes, under which a good server gets through it, if it moves much data. */
+  readonly needs?: ScenarioSpec["needs"];
   /** For the balance of lanes and shards: its time on a core, in starts of the server, if that is far from 0.1. */
   readonly cost?: number;
   /** For that balance too. Scenarios that restart share one restart, so they are best kept together. */

@@ -1,0 +1,105 @@
+/** Follows the chain of proofs from the owner's key to each file. A link that breaks does not hide the others. */
+import type { KeyObject } from "node:crypto";
+import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
+import { FILES } from "../evidence-schema/files.ts";
+import {
+  type Approval,
+  type Binding,
+  openApproval,
+  type Provenance,
+  type Seal,
+  type Signed,
+} from "../evidence-schema/statements.ts";
+import { checkBinding, checkFiles, checkProvenance, checkWitness, file, openProof } from "./proofs.ts";
+
+export type LinkName = "approval" | "seal" | "binding" | "provenance" | "witness" | "sites";
+
+export interface Link<T = unknown> {
+  readonly name: LinkName;
+  /** Absent unless its signature verifies. */
+  readonly statement?: Signed<T> | undefined;
+  /** Absent if the link holds. */
+  readonly flaw?: Cause | undefined;
+}
+
+export interface Chain {
+  /** Each link that the run must have, or has. */
+  readonly links: readonly Link[];
+  readonly approval?: Signed<Approval> | undefined;
+  readonly seal?: Signed<Seal> | undefined;
+  readonly binding?: Signed<Binding> | undefined;
+  readonly provenance?: Signed<Provenance> | undefined;
+}
+
+/** The kinds of candidate that the controller builds, and so must give the provenance of. */
+const BUILT: readonly string[] = ["git", "release", "image"];
+
+async function link<T>(
+  name: LinkName,
+  open: () => Promise<Signed<T>>,
+  check: (predicate: T) => unknown = () => {},
+): Promise<Link<T>> {
+  let statement: Signed<T> | undefined;
+  try {
+    statement = await open();
+    await check(statement.predicate);
+    return { name, statement };
+  } catch (error) {
+    return { name, statement, flaw: causeOf(error) };
+  }
+}
+
+export async function checkChain(evidence: Evidence, owners: readonly KeyObject[]): Promise<Chain> {
+  const first = await link("approval", () => openApproval(String(file(evidence, FILES.approval)), owners));
+  const approval = first.statement;
+  if (!approval) return { links: [first] };
+
+  const seal = await link(
+    "seal",
+    () => openProof(evidence, "seal", approval, undefined),
+    (sealed) => checkFiles(evidence, sealed),
+  );
+  const sealedRun = seal.statement?.predicate.run;
+  const binding = await link(
+    "binding",
+    () => openProof(evidence, "binding", approval, sealedRun),
+    (bound) => checkBinding(bound, approval.predicate),
+  );
+  const bound = binding.statement?.predicate;
+  const run = sealedRun ?? bound?.run;
+  const provenance = await link(
+    "provenance",
+    () => openProof(evidence, "provenance", approval, run),
+    (built) => bound && checkProvenance(built, bound, approval.predicate),
+  );
+  const witness = await link(
+    "witness",
+    () => openProof(evidence, "witness", approval, run),
+    (witnessed) => checkWitness(evidence, FILES.calls, witnessed),
+  );
+  const sites = await link(
+    "sites",
+    () => openProof(evidence, "sites", approval, run),
+    (witnessed) => checkWitness(evidence, FILES.visits, witnessed),
+  );
+
+  // A run that was cut short may never have got as far as these. It cannot pass, and its seal says why.
+  const reachedEnd = !seal.statement?.predicate.aborted;
+  const needed: Record<LinkName, boolean> = {
+    approval: true,
+    seal: true,
+    binding: reachedEnd,
+    provenance: BUILT.includes(bound?.candidate.kind ?? ""),
+    witness: reachedEnd || evidence.has(FILES.calls),
+    sites: evidence.has(FILES.visits),
+  };
+  const all = [first, seal, binding, provenance, witness, sites];
+  return {
+    links: all.filter(({ name }) => needed[name] || evidence.has(FILES[name])),
+    approval,
+    seal: seal.statement,
+    binding: binding.statement,
+    provenance: provenance.statement,
+  };
+}
