@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-// Tests import `dist`, so they test what is shipped, as Node loads it.
+// The other tests import `dist`, so they test what is shipped, as Node loads it.
 const shared = { server: { deps: { external: [/\/dist\//] } }, setupFiles: ["tests/support/setup.ts"] };
 
 /** The slowest files begin first, so that no worker is left alone with one at the end. */
@@ -30,6 +30,8 @@ export default defineConfig({
     maxWorkers: 3,
     sequence: { sequencer: SlowestFirst },
     projects: [
+      // These import the source, and start no process.
+      { test: { name: "unit", include: ["tests/unit/**/*.test.ts"], testTimeout: 60_000 } },
       {
         test: {
           ...shared,

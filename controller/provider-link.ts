@@ -1,5 +1,7 @@
 /** The controller's side of the provider: it passes scripts on, and stores the witness. */
 import { once } from "node:events";
+import type { IncomingMessage } from "node:http";
+import type { Socket } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import type { WebSocket } from "ws";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
@@ -24,11 +26,14 @@ export class ProviderLink {
   private constructor(
     private readonly run: Run,
     private readonly socket: WebSocket,
+    connection: Socket,
     /** Where the controller itself reaches the sites. */
     readonly url: string,
   ) {
+    // The WebSocket says so only some turns later. By then the server's answer to the same death could be in the record.
     this.gone = new Promise((_resolve, reject) => {
-      socket.on("close", () => reject(new Blocked("provider-lost", "The provider's connection ended.")));
+      for (const event of ["end", "error", "close"])
+        connection.on(event, () => reject(new Blocked("provider-lost", "The provider's connection ended.")));
     });
     this.gone.catch((error: unknown) => this.witnessed || run.abort(error));
     socket.on("message", (data) => this.hear(String(data)).catch(run.abort));
@@ -37,10 +42,12 @@ export class ProviderLink {
   static async open(run: Run, address: ProviderAddress, modelKey: string, values: Values[]): Promise<ProviderLink> {
     const socket = knock(address.controlUrl, address.controlKey).on("error", () => socket.terminate());
     run.defer("clean-up", () => socket.terminate());
+    const upgraded = once(socket, "upgrade").catch(() => []);
     await once(socket, "open").catch((error: unknown) => {
       throw new Blocked("provider-lost", `The provider does not answer: ${messageOf(error)}`);
     });
-    const link = new ProviderLink(run, socket, address.modelUrl);
+    const [handshake] = (await upgraded) as [IncomingMessage];
+    const link = new ProviderLink(run, socket, handshake.socket, address.modelUrl);
     run.evidence.append(FILES.calls, "");
     await link.command({ kind: "open", ...run.ref, modelKey, values, limits: run.plan.configuration.limits });
     run.defer("export", () => link.command({ kind: "close" }));
@@ -59,9 +66,10 @@ export class ProviderLink {
     const notice = ProviderNotice.parse(JSON.parse(text));
     if (notice.kind === "done") this.pending.shift()?.();
     else if (notice.kind === "call") {
-      const { scenario, call, cue } = ModelCall.parse(JSON.parse(notice.line));
+      const { scenario, call, cue, refused: route } = ModelCall.parse(JSON.parse(notice.line));
       this.run.evidence.append(FILES.calls, notice.line);
-      this.run.record({ kind: "model-call", scenario, call, cue });
+      if (route === undefined) this.run.record({ kind: "model-call", scenario, call, cue });
+      else this.run.record({ kind: "model-refused", scenario, call, cue, route });
     } else if (notice.kind === "visit") {
       const { scenario, visit } = Visit.parse(JSON.parse(notice.line));
       this.run.evidence.append(FILES.visits, notice.line);

@@ -46,6 +46,10 @@ export const ADVICE = {
   "process-limit": "Raise this user's limit on processes (`ulimit -u`, or the cgroup's pids.max), then run again.",
   "port-taken": "Find the program that took the server's port, or use the sandbox, which has ports of its own.",
   "machine-busy": "Run again on a machine that is less busy, or with fewer --jobs.",
+  "kill-late":
+    "Run again on a machine that is less busy. If that does not help, the scenario's last writes need a restart each.",
+  "provider-refused":
+    "Have the contract give the server {{provider-url}}/v1 as the base URL, and a model that uses chat completions.",
   "judge-lost": "Check that nothing kills the judge's process, and that it has memory. Then judge the evidence again.",
   "controller-stalled": "Run again on a machine that is less busy and does not go to sleep.",
   "control-unavailable":

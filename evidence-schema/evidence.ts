@@ -94,7 +94,7 @@ export async function writeFolder(evidence: Evidence, folder: string): Promise<v
   }
 }
 
-/** Some lines at a time. */
+/** Some lines at a time. It throws at a malformed one, once it has given all before that. */
 export async function* parseLines<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): AsyncGenerator<T[]> {
   const quick = z.compile(schema);
   let number = 0;
@@ -106,7 +106,14 @@ export async function* parseLines<T>(evidence: Evidence, name: string, schema: z
       throw new Blocked("record-invalid", `Line ${number} of ${name} is malformed: ${messageOf(error)}`);
     }
   };
-  for await (const lines of linesOf(evidence.get(name))) yield lines.map(parse);
+  for await (const lines of linesOf(evidence.get(name))) {
+    const batch: T[] = [];
+    try {
+      for (const line of lines) batch.push(parse(line));
+    } finally {
+      yield batch;
+    }
+  }
 }
 
 export async function parseAll<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): Promise<T[]> {

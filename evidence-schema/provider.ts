@@ -41,6 +41,8 @@ export const ModelCall = z.object({
   request: Content,
   /** Which reply of the script it got. Null when it got an error, for want of a key or a reply. */
   reply: z.int().nonnegative().nullable(),
+  /** Its method and path, if the provider has no such route. */
+  refused: z.string().optional(),
 });
 export type ModelCall = z.infer<typeof ModelCall>;
 

@@ -46,6 +46,9 @@ const FileEdits = z.array(FileEdit).refine((edits) => {
   return sizes.reduce((sum, size) => sum + size, 0) <= 2 ** 27;
 }, "more than 128 MiB of files");
 
+/** How long a server may run on after it has answered a last write. A write that it saves later than this is always lost. */
+export const MAX_KILL_GAP_MS = 250;
+
 /** What the verifier asks of the gateway. */
 const ACTIONS = [
   z.strictObject({
@@ -54,6 +57,11 @@ const ACTIONS = [
     method: z.enum(["GET", "POST", "PUT", "PATCH", "DELETE"]),
     ...target,
     body: z.string().optional(),
+    /**
+     * The gateway keeps it until the scenario's next `request` or `open` that is not held, and sends them together.
+     * If a `restart` comes first, it is a last write: it is sent when the barrier is full, and the kill follows its reply.
+     */
+    held: z.literal(true).optional(),
   }),
   z.strictObject({ kind: z.literal("open"), ...step, ...target }),
   z.strictObject({ kind: z.literal("send"), ...step, text: z.string() }),
@@ -119,6 +127,14 @@ const OBSERVATIONS = [
   z.object({ kind: z.literal("model-left"), scenario: ScenarioId, cue: Cue }),
   z.object({ kind: z.literal("visit"), scenario: ScenarioId, visit: z.int() }),
   z.object({ kind: z.literal("model-call"), scenario: ScenarioId.nullable(), call: z.int(), cue: Cue.nullable() }),
+  /** A request to a route that the provider does not serve. It is a line of the witness too. */
+  z.object({
+    kind: z.literal("model-refused"),
+    scenario: ScenarioId.nullable(),
+    call: z.int(),
+    cue: Cue.nullable(),
+    route: z.string(),
+  }),
   /** The candidate sent more than the limits allow, to this scenario or (null) to the provider. */
   z.object({ kind: z.literal("flood"), scenario: ScenarioId.nullable(), detail: z.string() }),
   /** `killed` is the controller's doing, `exited` the server's. */

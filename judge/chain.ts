@@ -11,6 +11,7 @@ import {
   type Seal,
   type Signed,
 } from "../evidence-schema/statements.ts";
+import { outranksFailure } from "./blame.ts";
 import { checkBinding, checkFiles, checkProvenance, checkWitness, file, openProof } from "./proofs.ts";
 
 export type LinkName = "approval" | "seal" | "binding" | "provenance" | "witness" | "sites";
@@ -85,14 +86,16 @@ export async function checkChain(evidence: Evidence, owners: readonly KeyObject[
   );
 
   // A run that was cut short may never have got as far as these. It cannot pass, and its seal says why.
-  const reachedEnd = !seal.statement?.predicate.aborted;
+  const aborted = seal.statement?.predicate.aborted;
+  // But it can fail, and a failure counts only with the provider's word beside it.
+  const needsWitnesses = !aborted || !outranksFailure(aborted);
   const needed: Record<LinkName, boolean> = {
     approval: true,
     seal: true,
-    binding: reachedEnd,
+    binding: !aborted,
     provenance: BUILT.includes(bound?.candidate.kind ?? ""),
-    witness: reachedEnd || evidence.has(FILES.calls),
-    sites: evidence.has(FILES.visits),
+    witness: !aborted || (needsWitnesses && evidence.has(FILES.calls)),
+    sites: needsWitnesses && evidence.has(FILES.visits),
   };
   const all = [first, seal, binding, provenance, witness, sites];
   return {

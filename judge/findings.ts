@@ -1,66 +1,39 @@
-/** Applies one scenario's rules to one take, and keeps the set-up's faults from counting against the candidate. */
+/** Applies one scenario's rules to one take, and finds when the record first showed each failure. */
 import { inflate, validate } from "../contracts/kit/host.ts";
-import type { Ending, Program } from "../contracts/kit/program.ts";
-import { type BlockedCode, type Cause, messageOf } from "../evidence-schema/blocked.ts";
-import type { Configuration } from "../evidence-schema/configuration.ts";
+import type { Program } from "../contracts/kit/program.ts";
+import { messageOf } from "../evidence-schema/blocked.ts";
 import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
 import type { ModelCall, Visit } from "../evidence-schema/provider.ts";
 import type { Entry } from "../evidence-schema/record.ts";
-import type { Binding, Seal } from "../evidence-schema/statements.ts";
 import { Finding } from "../evidence-schema/verdict.ts";
+import type { Failure } from "./blame.ts";
+import { lateKill } from "./last-writes.ts";
+import type { Take } from "./takes.ts";
+import { viewAt } from "./view.ts";
 
-export interface Case {
+/** The approved code, and what it reads beside the record. */
+export interface Rules {
   readonly program: Program;
   readonly calls: readonly ModelCall[];
   readonly visits: readonly Visit[];
-  readonly binding: Binding;
-  readonly seal: Seal | undefined;
-  readonly configuration: Configuration;
 }
 
-/** These end a run without touching the candidate. After any other, a failure may be the effect of that cause. */
-const HARMLESS: readonly BlockedCode[] = [
-  "verifier-lost",
-  "verifier-deviated",
-  "evidence-lost",
-  "run-timeout",
-  "record-full",
-  "storage-full",
-  "interrupted",
-  "cleanup-failed",
-];
+/** What a rule says, before anyone is blamed. */
+export type Outcome = Failure | { readonly finding: Exclude<Finding, { result: "fail" }> };
 
-/** The controller notices a fault of the set-up within this time, since it probes every second. */
-const NOTICE_MS = 2500;
-
-function excuse(
-  entries: readonly Entry[],
-  ending: Ending | undefined,
-  { calls, binding, seal, configuration }: Case,
-): Cause | undefined {
-  const { aborted, abortedMs = 0 } = seal ?? {};
-  const endedMs = entries.find(({ kind }) => kind === "end")?.ms ?? Infinity;
-  const overBefore = endedMs + NOTICE_MS < abortedMs && aborted?.code !== "artifact-changed";
-  if (aborted && !HARMLESS.includes(aborted.code) && !overBefore) return aborted;
-  // A stall that is too short to block the run can still use up a short deadline.
-  const longestGap = Math.max((configuration.deadlines.wait * 1000) / 3, NOTICE_MS);
-  for (const [index, entry] of entries.entries()) {
-    if (entry.ms <= endedMs && entry.ms - (entries[index - 1] ?? entry).ms > longestGap) {
-      return { code: "controller-stalled", reason: `No probe was recorded for a while before entry ${entry.seq}.` };
-    }
-    if (entry.kind === "probe" && !entry.healthy) {
-      return {
-        code: "provider-unreachable",
-        reason: `A probe of the provider failed at entry ${entry.seq}: ${entry.detail}`,
-      };
-    }
-  }
-  if (ending?.needsProvider && binding.probes === "outside" && calls.length === 0) {
-    const reason = "No model call ever reached the provider, and nothing shows that the server has a route to it.";
-    return { code: "provider-unreachable", reason };
-  }
-  return undefined;
+export function isFailure(outcome: Outcome | undefined): outcome is Failure {
+  return outcome?.finding.result === "fail";
 }
+
+export function completesOf(scenario: string): string {
+  return `${scenario}/completes`;
+}
+
+export const CUT_SHORT = {
+  result: "blocked",
+  code: "not-observed",
+  reason: "The record ends before the scenario does.",
+} as const;
 
 /** What a bundle's code gives is parsed like any other input. */
 function guarded(find: () => unknown): Finding {
@@ -71,28 +44,60 @@ function guarded(find: () => unknown): Finding {
   }
 }
 
-/** A failure stands once the record shows it. A pass needs the recorded end too. */
-function completes(entries: readonly Entry[], ending: Ending | undefined): Finding {
-  if (ending && (ending.finding.result !== "pass" || entries.some(({ kind }) => kind === "end"))) return ending.finding;
-  return { result: "blocked", code: "not-observed", reason: "The record ends before the scenario does." };
+/** These codes say that the other side went away or is shutting down. */
+const CONNECTION_LOST = [1001, 1006, 1012];
+
+function isLostConnection(entry: Entry): boolean {
+  if (entry.kind === "closed") return CONNECTION_LOST.includes(entry.code);
+  return entry.kind === "broken" || (entry.kind === "done" && entry.outcome === "failed");
 }
 
-export function findings(
-  { id, rules }: ScenarioSpec,
-  entries: readonly Entry[],
-  ending: Ending | undefined,
-  facts: Case,
-): Map<string, Finding> {
-  const { program, calls, visits } = facts;
-  const cause = excuse(entries, ending, facts);
+function failureAt(finding: Failure["finding"], { entries }: Take, shownMs: number): Failure {
+  const lost = entries.findLast((entry) => entry.ms <= shownMs && isLostConnection(entry));
+  return { finding, shownMs, lostConnectionMs: lost?.ms };
+}
+
+/** A failure stands once the record shows it. A pass needs the recorded end too. */
+function completes(take: Take): Outcome {
+  const { ending, steps } = take.play;
+  const finding = ending ? guarded(() => ending.finding) : CUT_SHORT;
+  if (finding.result === "fail") return failureAt(finding, take, steps.at(-1)?.dueMs ?? take.begin.ms);
+  const ended = take.entries.some(({ kind }) => kind === "end");
+  return { finding: finding.result === "pass" && !ended ? CUT_SHORT : finding };
+}
+
+/** The least length, up to `most`, at which `holds` does. It holds at `most`, and goes on holding once it has begun. */
+function firstLength(most: number, holds: (length: number) => boolean): number {
+  let tooShort = 0;
+  let enough = most;
+  while (enough - tooShort > 1) {
+    const middle = Math.floor((tooShort + enough) / 2);
+    if (holds(middle)) enough = middle;
+    else tooShort = middle;
+  }
+  return enough;
+}
+
+function check(rule: string, take: Take, { program, calls, visits }: Rules): Outcome {
+  const findingAt = (length: number): Finding =>
+    guarded(() => program.check(rule, { entries: viewAt(take, length), calls, visits, validate, inflate }));
+  const finding = findingAt(take.entries.length);
+  if (finding.result !== "fail") return { finding };
+  const length = firstLength(take.entries.length, (shorter) => {
+    const earlier = findingAt(shorter);
+    return earlier.result === "fail" && earlier.expected === finding.expected;
+  });
+  return failureAt(finding, take, (take.entries[length - 1] ?? take.begin).ms);
+}
+
+export function outcomesOf({ id, rules: specs }: ScenarioSpec, take: Take, rules: Rules): Map<string, Outcome> {
+  // A server that was killed late had time to save what it had only acknowledged. What it lost even so is a failure.
+  const late = lateKill(take.entries);
   return new Map(
-    rules.map((rule) => {
-      const finding = guarded(() =>
-        rule.id === `${id}/completes`
-          ? completes(entries, ending)
-          : program.check(rule.id, { entries, calls, visits, validate, inflate }),
-      );
-      return [rule.id, finding.result === "fail" && cause ? { result: "blocked", ...cause } : finding];
+    specs.map((rule) => {
+      const outcome = rule.id === completesOf(id) ? completes(take) : check(rule.id, take, rules);
+      const unproven = late && outcome.finding.result === "pass";
+      return [rule.id, unproven ? { finding: { result: "blocked", ...late } } : outcome];
     }),
   );
 }

@@ -11,32 +11,13 @@ import { Receipt, stageReports } from "../evidence-schema/receipt.ts";
 import { Entry } from "../evidence-schema/record.ts";
 import { requireRules, selectScenarios } from "../evidence-schema/selection.ts";
 import { partsOf, shardsIn } from "../evidence-schema/shards.ts";
-import {
-  type Approval,
-  type Binding,
-  openApproval,
-  type Predicate,
-  type Provenance,
-  type Seal,
-  type Signed,
-} from "../evidence-schema/statements.ts";
+import type { Approval, Binding, Signed } from "../evidence-schema/statements.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
+import { type Chain, checkChain } from "./chain.ts";
+import { evaluate } from "./evaluate.ts";
 import { join, type Weighed } from "./join.ts";
-import {
-  checkBinding,
-  checkCurrent,
-  checkFiles,
-  checkProvenance,
-  checkSmall,
-  checkWitness,
-  file,
-  openConfiguration,
-  openProof,
-} from "./proofs.ts";
-import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
-import { Replay } from "./replay.ts";
-import { Takes } from "./takes.ts";
-import { scenarioVerdict, tally, YIELD_TO_FAILURE } from "./tally.ts";
+import { checkSmall, isFromRepository, openConfiguration } from "./proofs.ts";
+import { scenarioVerdict, tally } from "./tally.ts";
 
 /** What the caller trusts and asks for. None of it comes from the evidence. */
 export interface Terms {
@@ -50,60 +31,30 @@ export interface Terms {
   readonly require?: readonly string[] | undefined;
 }
 
-interface Proofs {
-  readonly approval: Signed<Approval>;
-  readonly seal: Signed<Seal> | undefined;
-  readonly binding: Signed<Binding> | undefined;
-  readonly provenance: Signed<Provenance> | undefined;
-  /** Whether each file is the one that was sealed. */
-  readonly intact: boolean;
+/** What a step found, and what keeps the run from passing. A step that cannot be done gives only the latter. */
+type Found<T> = Partial<T> & { readonly causes: readonly Cause[] };
+
+function notDone(error: unknown): { causes: Cause[] } {
+  if (error instanceof UsageError) throw error;
+  return { causes: [causeOf(error)] };
 }
 
-/** Notes each check that fails, and goes on, so that a blocked verdict still shows what was observed. */
-class Doubts {
-  readonly causes: Cause[] = [];
-
-  add(cause: Cause | null | undefined): void {
-    if (cause && !this.causes.some(({ reason }) => reason === cause.reason)) this.causes.push(cause);
-  }
-
-  async check<T>(check: () => T | Promise<T>): Promise<T | undefined> {
-    try {
-      return await check();
-    } catch (error) {
-      if (error instanceof UsageError) throw error;
-      this.add(causeOf(error));
-      return undefined;
-    }
-  }
+function supersededBy(current: Signed<Approval> | undefined, { approval }: Chain): Cause[] {
+  if (!current || !approval || current.digest === approval.digest) return [];
+  const name = ({ predicate, digest }: Signed<Approval>): string => `${predicate.version} (${digest.slice(0, 12)})`;
+  const reason = `The run had approval ${name(approval)}, but the current one is ${name(current)}.`;
+  return [{ code: "approval-superseded", reason }];
 }
 
-async function checkProofs(evidence: Evidence, approval: Signed<Approval>, doubts: Doubts): Promise<Proofs> {
-  const seal = await doubts.check(() => openProof(evidence, "seal", approval, undefined));
-  const { run, aborted } = seal?.predicate ?? {};
-  // A run that was cut short may never have got this far. It cannot pass, and its seal says why.
-  const open = <Kind extends "provenance" | "binding" | "witness" | "sites">(
-    kind: Kind,
-    due: boolean,
-  ): Promise<Signed<Predicate<Kind>> | undefined> | undefined =>
-    due || evidence.has(FILES[kind]) ? doubts.check(() => openProof(evidence, kind, approval, run)) : undefined;
-  const binding = await open("binding", !aborted);
-  const witness = await open("witness", !aborted);
-  const sites = await open("sites", evidence.has(FILES.visits) && !aborted);
-  const provenance = await open(
-    "provenance",
-    ["git", "release", "image"].includes(binding?.predicate.candidate.kind ?? ""),
-  );
+/** What ended the run early comes before the flaws of the binding, since it is what its reader must mend first. */
+function causesIn({ links, seal }: Chain): Cause[] {
+  const aborted = seal?.predicate.aborted;
+  return links.flatMap(({ name, flaw }) => [...(flaw ? [flaw] : []), ...(name === "seal" && aborted ? [aborted] : [])]);
+}
 
-  const intact = (seal && (await doubts.check(() => checkFiles(evidence, seal.predicate)))) ?? false;
-  if (witness) await doubts.check(() => checkWitness(evidence, FILES.calls, witness.predicate));
-  if (sites) await doubts.check(() => checkWitness(evidence, FILES.visits, sites.predicate));
-  doubts.add(aborted);
-  if (binding) await doubts.check(() => checkBinding(binding.predicate, approval.predicate));
-  if (binding && provenance) await doubts.check(() => checkProvenance(provenance.predicate, binding.predicate));
-  // A failure outlasts a lost verifier, but only with the provider's word beside it.
-  if (!witness && aborted && YIELD_TO_FAILURE.includes(aborted.code)) await open("witness", true);
-  return { approval, seal, binding, provenance, intact };
+async function readStages(evidence: Evidence): Promise<Found<Pick<Verdict, "stages">>> {
+  checkSmall(evidence, FILES.receipts);
+  return { stages: stageReports(await parseAll(evidence, FILES.receipts, Receipt)), causes: [] };
 }
 
 /** The scenarios and the roster that the caller asks for. Throws `UsageError` if they cannot be had. */
@@ -121,7 +72,7 @@ export function checkRequest(
   return { selected, roster: requireRules(approval.rules, require, asked) };
 }
 
-/** The only place where the judge runs a bundle's code, and only that which the trusted owner approved. */
+/** The only place where the judge loads a bundle's code, and only that which the trusted owner approved. */
 function openContract({ bundle, rules }: Approval, { scenarios }: Binding, terms: Terms): Contract {
   const bytes = terms.bundle(bundle);
   if (!bytes) throw new Blocked("bundle-unavailable", `The approved bundle ${bundle} is not in the store.`);
@@ -134,79 +85,82 @@ function openContract({ bundle, rules }: Approval, { scenarios }: Binding, terms
   return contract;
 }
 
-async function checkScenarios(
+/** `causes` are those found so far. A scenario's own result depends on them. */
+async function applyRules(
   evidence: Evidence,
-  { approval: { predicate: approval }, seal, binding, intact }: Proofs,
+  { approval, binding, seal, links }: Chain,
   terms: Terms,
-  doubts: Doubts,
-): Promise<Pick<Verdict, "scenarios" | "omitted"> | undefined> {
-  if (!binding) return undefined;
-  const { manifest, program } = openContract(approval, binding.predicate, terms);
-  const { selected, roster } = checkRequest(approval, binding.predicate, terms);
-  const configuration = openConfiguration(evidence, approval);
+  causes: readonly Cause[],
+): Promise<Found<Pick<Verdict, "scenarios" | "omitted">>> {
+  if (!approval || !binding) return { causes: [] };
+  const { manifest, program } = openContract(approval.predicate, binding.predicate, terms);
+  const { selected, roster } = checkRequest(approval.predicate, binding.predicate, terms);
+  const configuration = openConfiguration(evidence, approval.predicate);
+  const isSealed = links.some(({ name, flaw }) => name === "seal" && !flaw);
+  if (!isSealed) for (const name of [FILES.record, FILES.calls, FILES.visits]) checkSmall(evidence, name);
 
-  if (!intact) for (const name of [FILES.record, FILES.calls, FILES.visits]) checkSmall(evidence, name);
-  const calls = await parseAll(evidence, FILES.calls, ModelCall);
-  const visits = await parseAll(evidence, FILES.visits, Visit);
+  const { findings, flaws } = await evaluate({
+    record: parseLines(evidence, FILES.record, Entry),
+    calls: await parseAll(evidence, FILES.calls, ModelCall),
+    visits: await parseAll(evidence, FILES.visits, Visit),
+    scenarios: manifest.scenarios.filter(({ id }) => binding.predicate.scenarios.includes(id)),
+    seal: seal?.predicate,
+    ...{ program, binding, configuration, roster },
+  });
   const chosen = manifest.scenarios.filter(({ id }) => selected.includes(id));
-  const facts = { program, calls, visits, binding: binding.predicate, seal: seal?.predicate, configuration };
-
-  const checks = [checkSequence(seal?.predicate), checkRestarts(), checkCalls(calls), checkBeginnings(binding)];
-  const replay = new Replay(program, binding.predicate.seed, configuration);
-  const takes = new Takes(chosen, replay.player, facts);
-  for await (const entries of parseLines(evidence, FILES.record, Entry)) {
-    for (const entry of entries) {
-      for (const check of checks) check.next(entry);
-      if (!replay.admits(entry)) continue;
-      takes.add(entry);
-      const moving = replay.player.feed(entry);
-      if (moving) await moving;
-    }
-  }
-  for (const check of checks) check.end?.();
-  doubts.add(replay.cutBy);
-
-  const scenarios = chosen.map((each) => scenarioVerdict(each, roster, takes.findings(each), doubts.causes));
-  return { scenarios, omitted: manifest.scenarios.map(({ id }) => id).filter((id) => !selected.includes(id)) };
+  return {
+    scenarios: chosen.map((each) => scenarioVerdict(each, roster, findings, [...causes, ...flaws])),
+    omitted: manifest.scenarios.map(({ id }) => id).filter((id) => !selected.includes(id)),
+    causes: flaws,
+  };
 }
 
-async function weigh(evidence: Evidence, terms: Terms): Promise<Weighed> {
-  const doubts = new Doubts();
-  const approval = await doubts.check(() => openApproval(String(file(evidence, FILES.approval)), terms.owners));
-  if (approval) await doubts.check(() => checkCurrent(approval, terms.current));
-  const proofs = approval && (await checkProofs(evidence, approval, doubts));
-  const stages = await doubts.check(async () => {
-    checkSmall(evidence, FILES.receipts);
-    return stageReports(await parseAll(evidence, FILES.receipts, Receipt));
-  });
-  const judged = proofs && (await doubts.check(() => checkScenarios(evidence, proofs, terms, doubts)));
-  const { scenarios, omitted } = judged ?? { scenarios: [], omitted: [] };
-  const bound = proofs?.binding?.predicate;
-  const verdict: Verdict = {
-    format: "assay.verdict/1",
-    ...tally(scenarios, doubts.causes),
-    run: (proofs?.seal ?? proofs?.binding)?.predicate.run,
+/** What was run, and on which terms, as far as the statements that say so verify. */
+function subjectOf({ approval, binding, provenance, seal }: Chain): Partial<Verdict> {
+  const bound = binding?.predicate;
+  const fromRepository = provenance && approval && isFromRepository(provenance.predicate, approval.predicate);
+  return {
+    run: (seal ?? binding)?.predicate.run,
     selfApproved: approval?.predicate.selfApproved,
-    repository: (proofs?.provenance?.predicate.source.kind === "git" && approval?.predicate.repository) || undefined,
+    repository: fromRepository ? (approval.predicate.repository ?? undefined) : undefined,
     sandboxed: bound?.sandboxed,
     candidate: bound?.candidate,
-    source: proofs?.provenance?.predicate.source,
+    source: provenance?.predicate.source,
     approval: approval?.digest,
     bundle: approval?.predicate.bundle,
     configuration: approval?.predicate.configuration,
-    seal: proofs?.seal?.digest,
-    stages,
+    seal: seal?.digest,
     shard: bound?.shard && { ...bound.shard, scenarios: bound.scenarios },
+  };
+}
+
+function withoutRepeats(causes: readonly Cause[]): Cause[] {
+  return causes.filter((cause, index) => causes.findIndex(({ reason }) => reason === cause.reason) === index);
+}
+
+async function judgeOne(evidence: Evidence, terms: Terms): Promise<Weighed> {
+  const chain = await checkChain(evidence, terms.owners);
+  const receipts: Found<Pick<Verdict, "stages">> = await readStages(evidence).catch(notDone);
+  const ofProofs = [...supersededBy(terms.current, chain), ...causesIn(chain), ...receipts.causes];
+  const played: Found<Verdict> = await applyRules(evidence, chain, terms, ofProofs).catch(notDone);
+
+  const causes = withoutRepeats([...ofProofs, ...played.causes]);
+  const { scenarios = [], omitted = [] } = played;
+  const verdict: Verdict = {
+    format: "assay.verdict/1",
+    ...tally(scenarios, causes),
+    ...subjectOf(chain),
+    stages: receipts.stages,
     omitted,
     scenarios,
   };
-  return { verdict, causes: doubts.causes, roster: approval?.predicate.rules };
+  return { verdict, causes, roster: chain.approval?.predicate.rules };
 }
 
 /** Throws only `UsageError`. All else that goes wrong is a blocked verdict. */
 export async function judge(evidence: Evidence, terms: Terms): Promise<Verdict> {
   const parts: Weighed[] = [];
-  for (const part of partsOf(evidence)) parts.push(await weigh(part, terms));
+  for (const part of partsOf(evidence)) parts.push(await judgeOne(part, terms));
   const [{ verdict }] = parts as [Weighed];
   return shardsIn(evidence).length > 0 || (terms.whole && verdict.shard) ? join(parts) : verdict;
 }

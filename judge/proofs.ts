@@ -48,15 +48,6 @@ export function file(evidence: Evidence, name: string): Buffer {
   return found;
 }
 
-export function checkCurrent(approval: Signed<Approval>, current: Signed<Approval> | undefined): void {
-  if (current && current.digest !== approval.digest) {
-    const [had, wanted] = [approval, current].map(
-      ({ predicate, digest }) => `${predicate.version} (${digest.slice(0, 12)})`,
-    );
-    throw new Blocked("approval-superseded", `The run had approval ${had}, but the current one is ${wanted}.`);
-  }
-}
-
 /** A statement that the approved key of its role signed, under this approval, and for this run if one is known. */
 export async function openProof<Kind extends keyof typeof SIGNERS>(
   evidence: Evidence,

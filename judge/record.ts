@@ -63,10 +63,12 @@ export function checkCalls(calls: readonly ModelCall[]): Check {
   let count = 0;
   return {
     next(entry) {
-      if (entry.kind !== "model-call") return;
+      if (entry.kind !== "model-call" && entry.kind !== "model-refused") return;
       const call = calls[count];
-      if (entry.call !== count++ || entry.scenario !== call?.scenario || entry.cue !== call.cue)
-        throw invalid(entry, "does not agree with the witness");
+      const refused = entry.kind === "model-refused" ? entry.route : undefined;
+      const agrees = call?.scenario === entry.scenario && call.cue === entry.cue && call.refused === refused;
+      if (entry.call !== count || !agrees) throw invalid(entry, "does not agree with the witness");
+      count += 1;
     },
     end() {
       if (count !== calls.length)
@@ -75,16 +77,23 @@ export function checkCalls(calls: readonly ModelCall[]): Check {
   };
 }
 
-/** Only bound scenarios begin, each once unless it was disturbed, and only for a verifier that says it loaded what was bound. */
+/** Only bound scenarios begin, each once unless it was disturbed or had last writes, and only for a verifier that says it loaded what was bound. */
 export function checkBeginnings({ digest, predicate: bound }: Signed<Binding>): Check {
   const waiting = new Set(bound.scenarios);
-  const disturbed = new Set<string>();
+  const mayRetake = new Set<string>();
+  const retaken = new Set<string>();
   let claimed = false;
   return {
     next(entry) {
-      if (entry.kind === "end" && entry.label === "disturbed") disturbed.add(entry.scenario);
-      if (entry.kind === "begin" && !(claimed && (entry.retake ? disturbed : waiting).delete(entry.scenario)))
-        throw invalid(entry, `begins ${entry.scenario} out of turn`);
+      if (entry.kind === "end" && entry.label === "disturbed") mayRetake.add(entry.scenario);
+      if (entry.kind === "request" && entry.held) mayRetake.add(entry.scenario);
+      if (entry.kind === "begin") {
+        const { scenario, retake } = entry;
+        const isInTurn = retake ? mayRetake.has(scenario) && !retaken.has(scenario) : waiting.has(scenario);
+        if (!claimed || !isInTurn) throw invalid(entry, `begins ${scenario} out of turn`);
+        waiting.delete(scenario);
+        if (retake) retaken.add(scenario);
+      }
       if (entry.kind !== "claim") return;
       claimed = true;
       if (entry.binding !== digest || entry.bundle !== bound.bundle || entry.configuration !== bound.configuration)

@@ -4,7 +4,7 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import { Player } from "../contracts/kit/host.ts";
-import type { Program } from "../contracts/kit/program.ts";
+import type { Ending, Program } from "../contracts/kit/program.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import { type Action, type Entry, isAction } from "../evidence-schema/record.ts";
@@ -12,6 +12,20 @@ import { type Action, type Entry, isAction } from "../evidence-schema/record.ts"
 interface Owed {
   readonly action: Action;
   readonly dueMs: number;
+}
+
+/** A step that `drive` took, whether or not the verifier sent it, and the entry that led to it. */
+export interface Step extends Pick<Action, "kind" | "label" | "step"> {
+  readonly dueSeq: number;
+  readonly dueMs: number;
+}
+
+/** What the replay of one take has shown so far. */
+export interface Play {
+  readonly steps: Step[];
+  /** The waits that ran out. */
+  readonly timeouts: { readonly fromMs: number; readonly toMs: number }[];
+  readonly ending: Ending | undefined;
 }
 
 function describe(action: Action): string {
@@ -28,31 +42,57 @@ function deviation({ seq, ms, incarnation, ...taken }: Entry & Action, owed: Act
 }
 
 export class Replay {
-  readonly player: Player;
   /** Why the record cannot be trusted from some entry on. What the candidate did before that still stands. */
   cutBy: Cause | undefined;
 
+  private readonly player: Player;
+  /** The latest of each scenario. */
+  private readonly plays = new Map<string, Play>();
   private readonly owed = new Map<string, Owed[]>();
   private readonly running = new Set<string>();
   private readonly lag: number;
   private now = 0;
+  private seq = 0;
 
   constructor(program: Program, seed: string, configuration: Configuration) {
     this.lag = configuration.deadlines.lag;
-    this.player = new Player(program, seed, configuration, (action, pauseMs) => {
-      this.owed.set(action.scenario, [
-        ...(this.owed.get(action.scenario) ?? []),
-        { action, dueMs: this.now + pauseMs },
-      ]);
-    });
+    const submit = (action: Action, pauseMs: number): void => {
+      const { scenario, kind, label, step } = action;
+      this.owed.set(scenario, [...(this.owed.get(scenario) ?? []), { action, dueMs: this.now + pauseMs }]);
+      this.plays.get(scenario)?.steps.push({ kind, label, step, dueSeq: this.seq, dueMs: this.now });
+    };
+    const timedOut = (scenario: string, fromMs: number, toMs: number): void => {
+      this.plays.get(scenario)?.timeouts.push({ fromMs, toMs });
+    };
+    this.player = new Player(program, seed, configuration, submit, timedOut);
   }
 
-  /** Whether the next entry can be trusted. If so, the player must get it before another is offered. */
+  /** Of the take that this entry begins. Ask before the entry is fed. */
+  playOf({ scenario, seq }: Extract<Entry, { kind: "begin" }>): Play {
+    const { player } = this;
+    const play = {
+      steps: [],
+      timeouts: [],
+      get ending(): Ending | undefined {
+        return player.ending(seq);
+      },
+    };
+    this.plays.set(scenario, play);
+    return play;
+  }
+
+  /** If a `drive` moves on, this gives what to wait for before the next entry. */
+  feed(entry: Entry): Promise<void> | undefined {
+    return this.player.feed(entry);
+  }
+
+  /** Whether the next entry can be trusted. If so, it must be fed before another is offered. */
   admits(entry: Entry): boolean {
     this.cutBy ??= this.flaw(entry);
     if (entry.kind === "begin") this.running.add(entry.scenario);
     if (entry.kind === "end") this.running.delete(entry.scenario);
     this.now = entry.ms;
+    this.seq = entry.seq;
     return !this.cutBy;
   }
 

@@ -1,67 +1,62 @@
-/** Shares the record out among the takes, and judges each as soon as its share is whole. Only the findings are kept. */
-import type { Player } from "../contracts/kit/host.ts";
+/** Shares the record out among the takes, and hands each on as soon as its share is whole, so that none is kept long. */
 import { Lanes } from "../evidence-schema/lanes.ts";
-import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
 import { type Entry, scenarioOf } from "../evidence-schema/record.ts";
-import type { Finding } from "../evidence-schema/verdict.ts";
-import { type Case, findings } from "./findings.ts";
+import type { Play } from "./replay.ts";
 
-type Findings = ReadonlyMap<string, Finding>;
+export type Begin = Extract<Entry, { kind: "begin" }>;
 
-/** A scenario's own entries, and those that concern its server or all scenarios, up to the first probe after its end. */
-interface Share {
-  readonly begin: number;
+/** One playing of a scenario. */
+export interface Take {
+  readonly begin: Begin;
+  /** Its own entries, and those that concern its server or all scenarios, up to the first probe after its end. */
   readonly entries: Entry[];
+  readonly play: Play;
+}
+
+interface Share {
+  readonly take: Take;
   state: "under way" | "ended" | "probed";
 }
 
 export class Takes {
   private readonly lanes = new Lanes();
   private readonly open = new Map<string, Share>();
-  private readonly judged = new Map<string, Findings[]>();
-  private readonly retakes: Entry[] = [];
-  /** How many of its calls and visits the record has yet to show. One may come long after the scenario's end. */
+  /** How many of a scenario's lines in the witnesses the record has yet to show. One may come long after its end. */
   private readonly due = new Map<string | null, number>();
 
   constructor(
-    private readonly scenarios: readonly ScenarioSpec[],
-    private readonly player: Player,
-    private readonly facts: Case,
+    witnessed: readonly { readonly scenario: string | null }[],
+    private readonly playOf: (begin: Begin) => Play,
+    private readonly onWhole: (take: Take) => void,
   ) {
-    for (const { scenario } of [...facts.calls, ...facts.visits]) this.owe(scenario, 1);
+    for (const { scenario } of witnessed) this.owe(scenario, 1);
   }
 
   add(entry: Entry): void {
     this.lanes.note(entry);
     const scenario = scenarioOf(entry);
-    if (entry.kind === "model-call" || entry.kind === "visit") this.owe(scenario, -1);
+    if (entry.kind === "model-call" || entry.kind === "model-refused" || entry.kind === "visit") this.owe(scenario, -1);
     if (entry.kind === "begin") {
       this.close(entry.scenario);
-      this.open.set(entry.scenario, { begin: entry.seq, entries: [], state: "under way" });
-      if (entry.retake) this.retakes.push(entry);
+      const take = { begin: entry, entries: [], play: this.playOf(entry) };
+      this.open.set(entry.scenario, { take, state: "under way" });
     } else if (scenario !== null) {
       const share = this.open.get(scenario);
-      share?.entries.push(entry);
+      share?.take.entries.push(entry);
       if (share?.state === "under way" && entry.kind === "end") share.state = "ended";
     } else for (const [id, share] of this.open) this.addCommon(entry, id, share);
   }
 
-  /**
-   * A second take replaces the first only if some scenario of its lane was stopped even when alone, and so accounts for the trouble.
-   * Otherwise nobody is excused: a second try never erases a failure.
-   */
-  findings(scenario: ScenarioSpec): Findings {
-    this.close(scenario.id);
-    const explained = this.retakes.some(
-      (begin) => this.lanes.isBeside(begin, scenario.id) && this.player.ending(begin.seq)?.finding.result === "fail",
-    );
-    return this.judged.get(scenario.id)?.at(explained ? -1 : 0) ?? findings(scenario, [], undefined, this.facts);
+  /** The record has no more entries. */
+  closeAll(): void {
+    for (const id of this.open.keys()) this.close(id);
   }
 
   private addCommon(entry: Entry, id: string, share: Share): void {
-    if (share.state === "under way" && this.lanes.concerns(entry, id)) share.entries.push(entry);
+    const { entries } = share.take;
+    if (share.state === "under way" && this.lanes.concerns(entry, id)) entries.push(entry);
     if (share.state === "under way" || entry.kind !== "probe") return;
-    if (share.state === "ended") share.entries.push(entry);
+    if (share.state === "ended") entries.push(entry);
     else if (!this.due.get(id)) this.close(id);
     share.state = "probed";
   }
@@ -71,10 +66,8 @@ export class Takes {
   }
 
   private close(id: string): void {
-    const [share, scenario] = [this.open.get(id), this.scenarios.find((each) => each.id === id)];
+    const share = this.open.get(id);
     this.open.delete(id);
-    if (!share || !scenario) return;
-    const found = findings(scenario, share.entries, this.player.ending(share.begin), this.facts);
-    this.judged.set(id, [...(this.judged.get(id) ?? []), found]);
+    if (share) this.onWhole(share.take);
   }
 }

@@ -1,5 +1,5 @@
 /** From findings to results. Only required rules count. */
-import { ADVICE, type BlockedCode, type Cause } from "../evidence-schema/blocked.ts";
+import { ADVICE, type Cause } from "../evidence-schema/blocked.ts";
 import type { RuleSpec, RuleStatus, ScenarioSpec } from "../evidence-schema/manifest.ts";
 import {
   type Finding,
@@ -9,16 +9,7 @@ import {
   type Verdict,
   withAdvice,
 } from "../evidence-schema/verdict.ts";
-
-/** With these the proofs are whole, so a failure counts. Otherwise a verifier could erase one by walking away. */
-export const YIELD_TO_FAILURE: readonly BlockedCode[] = [
-  "verifier-lost",
-  "verifier-slow",
-  "run-timeout",
-  "record-full",
-  "storage-full",
-  "cleanup-failed",
-];
+import { outranksFailure } from "./blame.ts";
 
 function ruleVerdict({ id, promise }: RuleSpec, status: RuleStatus, finding: Finding): RuleVerdict {
   const rule = { id, status, promise, ...finding };
@@ -28,7 +19,7 @@ function ruleVerdict({ id, promise }: RuleSpec, status: RuleStatus, finding: Fin
 
 function resultOf(rules: readonly RuleVerdict[], causes: readonly Cause[]): Result {
   const results = rules.filter(({ status }) => status === "required").map(({ result }) => result);
-  if (causes.some(({ code }) => !YIELD_TO_FAILURE.includes(code))) return "blocked";
+  if (causes.some(outranksFailure)) return "blocked";
   if (results.includes("fail")) return "fail";
   return causes.length > 0 || results.includes("blocked") ? "blocked" : "pass";
 }

@@ -36,7 +36,7 @@ export class Session {
     const authorized = bears(request.headers.authorization, this.run.modelKey);
     const route = `${request.method} ${request.url}`;
     if (route === "POST /v1/chat/completions") return this.complete(request, response, authorized);
-    if (route !== "GET /v1/models") return sendError(response, 404, "No such route.");
+    if (route !== "GET /v1/models") return this.refuse(request, response, authorized, route);
     if (!authorized) return sendError(response, 401, "Wrong key.");
     return sendJson(response, 200, { object: "list", data: [{ id: "scripted", object: "model", owned_by: "assay" }] });
   }
@@ -50,6 +50,25 @@ export class Session {
     this.closed = true;
     const sites = this.sites.isUsed() ? await this.sites.witness.sign(this.run, key) : undefined;
     return { envelope: await this.witness.sign(this.run, key), sites };
+  }
+
+  /** A server that was given the wrong address or model calls here. The witness shows it, so that the judge can say so. */
+  private async refuse(
+    request: IncomingMessage,
+    response: ServerResponse,
+    authorized: boolean,
+    route: string,
+  ): Promise<unknown> {
+    const { limits } = this.run;
+    const body = (await readUpTo(request, limits.message)) ?? Buffer.alloc(0);
+    const script = scriptFor(this.scripts.values(), body.toString());
+    const isFromCandidate = authorized || script !== undefined;
+    if (isFromCandidate && !this.closed && this.witness.bytes <= limits.witness) {
+      const source = { scenario: script?.scenario ?? null, cue: script?.cue ?? null, authorized };
+      const refused = this.cut(route).text.slice(0, 200);
+      this.witness.add({ call: this.witness.count, ...source, request: this.cut(body), reply: null, refused });
+    }
+    return sendError(response, 404, "No such route.");
   }
 
   private async complete(request: IncomingMessage, response: ServerResponse, authorized: boolean): Promise<unknown> {

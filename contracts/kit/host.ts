@@ -67,6 +67,7 @@ export class Player {
     private readonly seed: string,
     { deadlines }: Configuration,
     submit: Host["submit"],
+    private readonly onTimeout: (scenario: string, fromMs: number, toMs: number) => void = () => {},
   ) {
     // The gateway would refuse it too, but would take the contract's mistake for the verifier's.
     const checked: Host["submit"] = (action, pauseMs) => {
@@ -85,7 +86,8 @@ export class Player {
     this.lanes.note(entry);
     if (entry.kind === "begin") {
       const nonce = (text: string): string => sha256(`${this.seed}${entry.retake ? "+" : ""}/${text}`).slice(0, 16);
-      const performance = this.program.play(entry.scenario, { ...this.host, nonce });
+      const timedOut = (fromMs: number, toMs: number): void => this.onTimeout(entry.scenario, fromMs, toMs);
+      const performance = this.program.play(entry.scenario, { ...this.host, nonce, timedOut });
       this.performances.set(entry.scenario, performance);
       this.begins.set(entry.scenario, entry.seq);
       this.takes.set(entry.seq, performance);

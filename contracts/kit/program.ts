@@ -20,6 +20,8 @@ export interface Host {
   nonce(text: string): string;
   /** The verifier sends the action after the pause. The judge looks for it in the record. */
   submit(action: Action, pauseMs: number): void;
+  /** A wait between these times of the record ran out. The judge asks whether the server had a core meanwhile. */
+  timedOut?(fromMs: number, toMs: number): void;
 }
 
 /** How a `drive` ended, which is the finding of its rule `completes`. */

@@ -4,7 +4,7 @@ import { broken, clip, type Failure } from "./finding.ts";
 import type { Seen } from "./observed.ts";
 import { parse, type Schema } from "./schema.ts";
 import { Socket } from "./socket.ts";
-import { type Doubts, type Intent, SILENCE, type Timeline } from "./timeline.ts";
+import { type Doubts, type Intent, SILENCE, type Taken, type Timeline } from "./timeline.ts";
 
 /** Paths, headers and bodies may hold placeholders: `{{session-key}}`, `{{provider-url}}`, `{{provider-key}}`, `{{storage}}`. */
 export interface HttpRequest {
@@ -24,6 +24,10 @@ function pauseBefore(attempt: number): number {
 
 function refusal({ status, body }: Reply): string {
   return `${status} ${clip(body.text)}`.trim();
+}
+
+function replyTo({ method, path }: HttpRequest): string {
+  return `a reply to ${method} ${path}`;
 }
 
 function answerTo(asked: { readonly step: number }): (entry: Entry) => Answer | undefined {
@@ -91,9 +95,9 @@ export class Stage {
       const { asked, reply } = await this.exchange(label, request, pauseBefore(attempt));
       const body = await this.read(request, reply, 200, schema);
       first ??= asked;
-      const late = asked.ms - first.ms > ms;
-      if (done(body.value, asked.seq) || (late && !goal)) return body;
-      if (late && goal) return this.stop(broken(goal, `none in ${ms / 1000} s`, first.seq, reply.seq), SILENCE);
+      if (done(body.value, asked.seq)) return body;
+      if (!this.hasRunOut(ms, first, asked)) continue;
+      return goal ? this.stop(broken(goal, `none in ${ms / 1000} s`, first.seq, reply.seq), SILENCE) : body;
     }
   }
 
@@ -102,7 +106,7 @@ export class Stage {
     for (let [first, attempt]: [Entry | undefined, number] = [undefined, 0]; ; attempt += 1) {
       const { asked, reply } = await this.exchange(label, request, pauseBefore(attempt));
       first ??= asked;
-      if (reply.status !== busy || asked.ms - first.ms > this.patienceMs) return reply;
+      if (reply.status !== busy || this.hasRunOut(this.patienceMs, first, asked)) return reply;
     }
   }
 
@@ -161,7 +165,7 @@ export class Stage {
       const done = await this.control({ kind: "read", label, path }, pauseBefore(attempt));
       first ??= done;
       if (done.found?.text) return;
-      if (done.ms - first.ms > waitMs)
+      if (this.hasRunOut(waitMs, first, done))
         await this.stop(broken(`the file ${path}`, `none in ${waitMs / 1000} s`, done.seq), SILENCE);
     }
   }
@@ -200,6 +204,61 @@ export class Stage {
     this.timeline.restarting = false;
   }
 
+  /**
+   * "Acknowledged, then killed at once." As `restart`, but the controller first sends these requests, each under its label,
+   * and kills as soon as it has their replies. Gives the replies, whatever their status.
+   */
+  async restartAfter<Label extends string>(
+    lastWrites: Record<Label, HttpRequest>,
+    ...whileDown: FileEdit[]
+  ): Promise<Record<Label, Reply>> {
+    const [held] = await Promise.all([this.hold(lastWrites), this.restart(...whileDown)]);
+    const replies: Record<string, Reply> = {};
+    for (const taken of held) {
+      const answer = await this.timeline.first(taken.next, answerTo(taken.entry));
+      // The controller waits for a last write as long as for any reply, and then records it as broken.
+      if (answer.kind === "broken") this.timeline.host.timedOut?.(answer.ms - this.timeline.host.waitMs, answer.ms);
+      replies[taken.entry.label] = await this.replyOrStop(lastWrites[taken.entry.label as Label], taken.entry, answer);
+    }
+    return replies;
+  }
+
+  /**
+   * Provokes a race. The controller sends these requests, each under its label, at the same moment as the request or
+   * the socket with which `step` begins. Gives what `step` gives, once the requests have their replies.
+   */
+  async together<T>(requests: Record<string, HttpRequest>, step: () => Promise<T>): Promise<T> {
+    const held = await this.hold(requests);
+    const from = this.timeline.entries.length;
+    const result = await step();
+    const sent = this.timeline.entries.slice(from).some(({ kind }) => kind === "request" || kind === "open");
+    if (!sent) throw new Error("the step of `together` must send a request or open a socket");
+    for (const { entry, next } of held) {
+      const request = requests[entry.label] as HttpRequest;
+      await this.replyOrStop(request, entry, await this.timeline.expect(replyTo(request), next, answerTo(entry)));
+    }
+    return result;
+  }
+
+  private hold(requests: Record<string, HttpRequest>): Promise<Taken[]> {
+    const actions = Object.entries(requests).map(([label, request]) =>
+      this.timeline.act({ kind: "request", label, headers: {}, ...request, held: true }),
+    );
+    return Promise.all(actions);
+  }
+
+  /** Whether a wait of `ms` that began with the first entry is over at the last. */
+  private hasRunOut(ms: number, first: Entry, last: Entry): boolean {
+    if (last.ms - first.ms <= ms) return false;
+    this.timeline.host.timedOut?.(first.ms, last.ms);
+    return true;
+  }
+
+  private async replyOrStop(request: HttpRequest, asked: Entry, answer: Answer): Promise<Reply> {
+    if (answer.kind === "reply") return answer;
+    return this.stop(broken(replyTo(request), answer.detail, asked.seq, answer.seq), { disturbed: true });
+  }
+
   private async exchange(
     label: string,
     request: HttpRequest,
@@ -209,11 +268,8 @@ export class Stage {
       { kind: "request", label, headers: {}, ...request },
       pauseMs,
     );
-    const expected = `a reply to ${request.method} ${request.path}`;
-    const answer = await this.timeline.expect(expected, next, answerTo(asked));
-    if (answer.kind === "broken")
-      return this.stop(broken(expected, answer.detail, asked.seq, answer.seq), { disturbed: true });
-    return { asked, reply: answer };
+    const answer = await this.timeline.expect(replyTo(request), next, answerTo(asked));
+    return { asked, reply: await this.replyOrStop(request, asked, answer) };
   }
 
   private read<T>({ method, path }: HttpRequest, reply: Reply, status: number, schema: Schema<T>): Promise<Seen<T>> {

@@ -108,8 +108,12 @@ export class Timeline implements Performance {
 
   /** As `first`, but null once the record's clock has gone `ms` further. */
   within<T>(ms: number, from: number, pick: Picker<T>): Promise<T | null> {
-    const deadline = (this.entries.at(-1)?.ms ?? 0) + ms;
-    return this.first(from, (entry) => (entry.ms > deadline ? null : pick(entry)));
+    const sinceMs = this.entries.at(-1)?.ms ?? 0;
+    return this.first(from, (entry) => {
+      if (entry.ms <= sinceMs + ms) return pick(entry);
+      this.host.timedOut?.(sinceMs, entry.ms);
+      return null;
+    });
   }
 
   /** As `first`, but silence past the configured deadline ends the scenario. */

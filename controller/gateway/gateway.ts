@@ -1,8 +1,9 @@
 /** Records each of the verifier's actions in one lane, and carries it out. Whether it was the right one is for the judge. */
-import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
+import { setTimeout } from "node:timers/promises";
+import { Blocked, messageOf, orBlock } from "../../evidence-schema/blocked.ts";
 import { fill } from "../../evidence-schema/content.ts";
 import { ProviderCommand } from "../../evidence-schema/provider.ts";
-import type { Action } from "../../evidence-schema/record.ts";
+import { type Action, MAX_KILL_GAP_MS } from "../../evidence-schema/record.ts";
 import type { Clients } from "../clients/install.ts";
 import { runClient } from "../clients/run-client.ts";
 import { OK, type Outcome, type Server } from "../hosting/server.ts";
@@ -13,10 +14,15 @@ import type { Run } from "../run.ts";
 import { Schedule, type Take } from "./schedule.ts";
 import { Traffic } from "./traffic.ts";
 
+type Request = Extract<Action, { kind: "request" }>;
+
 interface Playing {
   readonly traffic: Traffic;
   asked: number;
   ranClient?: true;
+  /** The requests that it has handed over, and that have not been sent. */
+  readonly held: Request[];
+  killedLate?: true;
 }
 
 export class Gateway {
@@ -44,7 +50,7 @@ export class Gateway {
         return server.start(profile);
       },
       begin: ({ id: scenario, retake }) => {
-        this.scenarios.set(scenario, { traffic: new Traffic(run, scenario, server.values), asked: 0 });
+        this.scenarios.set(scenario, { traffic: new Traffic(run, scenario, server.values), asked: 0, held: [] });
         if (retake) run.say(`Playing ${scenario} again, alone`);
         run.record({ kind: "begin", scenario, retake, lane: server.lane });
       },
@@ -71,9 +77,11 @@ export class Gateway {
     const { traffic } = state;
     switch (action.kind) {
       case "request":
-        return traffic.request(this.server.endpoint(), action);
+        state.held.push(action);
+        if (!action.held) await this.sendHeld(state);
+        return;
       case "open":
-        return traffic.open(this.server.endpoint(), action);
+        return void (await Promise.all([this.sendHeld(state), traffic.open(this.server.endpoint(), action)]));
       case "send":
         return traffic.send(action);
       case "close":
@@ -82,11 +90,15 @@ export class Gateway {
         return traffic.stall(action.label);
       case "script":
       case "release":
-      case "site":
-        await this.provider.command(
-          ProviderCommand.parse(JSON.parse(fill(JSON.stringify(action), this.server.values))),
+      case "site": {
+        const command = orBlock(
+          "verifier-deviated",
+          `The verifier's ${action.kind} is malformed once it is filled in`,
+          () => ProviderCommand.parse(JSON.parse(fill(JSON.stringify(action), this.server.values))),
         );
+        await this.provider.command(command);
         return this.answer(action, OK);
+      }
       case "knock": {
         const headers = { authorization: `Bearer ${action.token}` };
         const status = await statusOf(
@@ -123,16 +135,36 @@ export class Gateway {
         this.restarts.delete(action.scenario);
         await Promise.all([
           this.provider.command(action),
-          this.schedule.end(action.scenario, action.label === "disturbed"),
+          this.schedule.end(action.scenario, action.label === "disturbed", state.killedLate),
         ]);
     }
   }
 
+  private async sendHeld({ held, traffic }: Playing): Promise<void> {
+    await Promise.all(held.splice(0).map((request) => traffic.request(this.server.endpoint(), request)));
+  }
+
+  /** Gives the time of the scenario's first reply, if it has last writes. Each gets as long as any request does. */
+  private async sendLastWrites({ held, traffic }: Playing): Promise<number> {
+    const { wait } = this.run.plan.configuration.deadlines;
+    const times = held.splice(0).map(async (request) => {
+      const answered = traffic.request(this.server.endpoint(), request);
+      const silent = await Promise.race([answered, setTimeout(wait * 1000, true, { ref: false })]);
+      const { scenario, label, step } = request;
+      if (silent) this.run.record({ kind: "broken", scenario, label, step, detail: `none in ${wait} s` });
+      return this.run.now();
+    });
+    return Math.min(...(await Promise.all(times)));
+  }
+
+  /** No step of the verifier's comes between the last writes and the kill, so its pace cannot help the server. */
   private async restart(): Promise<void> {
     const waiting = [...this.restarts.values()];
     this.restarts.clear();
+    const playing = waiting.map(({ scenario }) => this.scenarios.get(scenario) as Playing);
+    const acknowledgedMs = await Promise.all(playing.map((state) => this.sendLastWrites(state)));
     const refused = new Map<Action, Outcome>();
-    const outcome = await this.server.restart(() => {
+    const restarted = this.server.restart(() => {
       for (const action of waiting) {
         const edited = this.onStorage((storage) => {
           for (const edit of action.whileDown ?? []) storage.edit(edit);
@@ -141,6 +173,10 @@ export class Gateway {
         if (edited !== OK) refused.set(action, edited);
       }
     });
+    // By now every process of the server is stopped.
+    for (const [index, state] of playing.entries())
+      if (this.run.now() - (acknowledgedMs[index] as number) > MAX_KILL_GAP_MS) state.killedLate = true;
+    const outcome = await restarted;
     for (const action of waiting) this.answer(action, refused.get(action) ?? outcome);
   }
 

@@ -36,10 +36,14 @@ export class Schedule {
     return this.advance();
   }
 
-  /** One that was disturbed in company is played again alone, so that it is not failed for another's doing. */
-  end(scenario: string, disturbed = false): Promise<void> {
+  /**
+   * Two kinds of scenario are played once more, alone: one that was disturbed in company, so that the rest of its rules
+   * can be judged, and one whose kill came too late to prove anything.
+   */
+  end(scenario: string, disturbed = false, killedLate = false): Promise<void> {
     const take = this.running.get(scenario);
-    if (take && disturbed && this.inCompany.delete(scenario)) this.queue.push({ ...take, alone: true, retake: true });
+    const needsRetake = disturbed ? this.inCompany.has(scenario) : killedLate;
+    if (take && needsRetake && !take.retake) this.queue.push({ ...take, alone: true, retake: true });
     this.suspect ||= disturbed;
     this.running.delete(scenario);
     this.atBarrier.delete(scenario);

@@ -13,7 +13,6 @@ import { readEvidence } from "../../dist/evidence-schema/read.js";
 import { joinEvidence } from "../../dist/evidence-schema/shards.js";
 import { judge } from "../../dist/judge/judge.js";
 import { checkRestarts } from "../../dist/judge/record.js";
-import { Takes } from "../../dist/judge/takes.js";
 import { builtInBundle, findBundle } from "../../dist/runner/bundles.js";
 import { approve, assay, codes, expectBlocked, failed, folder, judged, readLines, SERVE } from "../support/cli.ts";
 import { FIRST, runHere } from "../support/runs.ts";
@@ -77,28 +76,6 @@ test("what becomes of one lane's server neither reaches a scenario in another, n
   const facts = [server("started", 2), server("started", 1), { kind: "begin", ...step, lane: 2 }, { kind: "probe" }];
   expect(facts.map((fact) => lanes.note(fact))).toEqual([1, 2, 1, 2]);
   expect([1, 2].map((lane) => lanes.concerns(server("exited", lane), "A-1"))).toEqual([false, true]);
-});
-
-test("a second take excuses the first only if the trouble is accounted for in its own lane", () => {
-  const firstWhenCulpritIsIn = (lane) => {
-    const scenarios = ["A-1", "B-1"].map((id) => ({ id, rules: [{ id: `${id}/completes` }] }));
-    const [stopped, held] = [{ result: "fail", expected: "a reply", found: "none", entries: [] }, { result: "pass" }];
-    const player = { ending: (begin) => ({ finding: begin === 4 ? held : stopped }) };
-    const takes = new Takes(scenarios, player, { calls: [], visits: [], configuration: { deadlines: { wait: 30 } } });
-    const round = (retake) => [
-      ...[
-        { kind: "begin", scenario: "A-1", lane: 1, retake },
-        { kind: "end", scenario: "A-1" },
-      ],
-      ...[
-        { kind: "begin", scenario: "B-1", lane, retake },
-        { kind: "end", scenario: "B-1" },
-      ],
-    ];
-    for (const [seq, fact] of [...round(), ...round(true)].entries()) takes.add({ ...fact, seq, ms: 0 });
-    return takes.findings(scenarios[0]).get("A-1/completes").result;
-  };
-  expect([1, 2].map(firstWhenCulpritIsIn)).toEqual(["pass", "fail"]);
 });
 
 test("a refused key blocks a later shard too, and lanes that start together get ports of their own", async () => {

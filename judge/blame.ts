@@ -1,0 +1,170 @@
+/**
+ * Decides whose doing a failure is. Nothing else in assay does.
+ *
+ * The law: more trouble never improves a result. A failure that the record shows stays, unless a fault of the set-up
+ * that came before it can explain it. Then it is blocked, which is never a pass.
+ */
+import type { BlockedCode, Cause } from "../evidence-schema/blocked.ts";
+import type { Finding } from "../evidence-schema/verdict.ts";
+
+/** The controller looks at the machine several times a second, so it notices a shortage within this time. */
+export const NOTICE_MS = 2500;
+
+interface Blame {
+  /** Whose doing it is, or who must mend it. The candidate's own doing has no code: it is a failure. */
+  readonly by: "machine" | "source" | "controller" | "provider" | "verifier" | "contract" | "operator" | "proof";
+  /** Which failures it can explain, and so excuses. */
+  readonly excuses:
+    | "nothing"
+    /** Those that the record first shows at the fault's time or after it. */
+    | "later failures"
+    /** Those too that it shows up to `NOTICE_MS` before, since the fault began before it was noticed. */
+    | "recent failures"
+    /** Later failures, and those that follow a connection that was lost up to `NOTICE_MS` before. */
+    | "lost connections"
+    | "every failure";
+  /** The run's result if a required rule has a failure that nothing excuses. The log lists that failure either way. */
+  readonly withFailure: "fail" | "blocked";
+}
+
+/** Nothing was played, or the evidence cannot be trusted. */
+function noProof(by: Blame["by"]): Blame {
+  return { by, excuses: "nothing", withFailure: "blocked" };
+}
+
+/** The run ended early or lost a rule, and the proofs of what was played are whole. */
+function mishap(by: Blame["by"], excuses: Blame["excuses"]): Blame {
+  return { by, excuses, withFailure: "fail" };
+}
+
+/** A new code does not compile until it has a row here. */
+export const BLAME: Readonly<Record<BlockedCode, Blame>> = {
+  // During a run.
+  "disk-low": mishap("machine", "recent failures"),
+  "out-of-memory": mishap("machine", "recent failures"),
+  "process-limit": mishap("machine", "recent failures"),
+  "port-taken": mishap("machine", "recent failures"),
+  "client-killed": mishap("machine", "recent failures"),
+  "candidate-killed": mishap("machine", "lost connections"),
+  "candidate-stopped": mishap("machine", "later failures"),
+  "machine-busy": mishap("machine", "later failures"),
+  "controller-stalled": mishap("machine", "later failures"),
+  "kill-late": mishap("machine", "nothing"),
+  "memory-cap": mishap("controller", "later failures"),
+  "sandbox-unavailable": mishap("controller", "later failures"),
+  "record-full": mishap("controller", "nothing"),
+  "storage-full": mishap("controller", "nothing"),
+  "run-timeout": mishap("controller", "nothing"),
+  "cleanup-failed": mishap("controller", "nothing"),
+  "control-unavailable": mishap("controller", "nothing"),
+  "provider-unreachable": mishap("provider", "later failures"),
+  "verifier-lost": mishap("verifier", "nothing"),
+  "verifier-slow": mishap("verifier", "later failures"),
+  "provider-refused": mishap("contract", "later failures"),
+  "contract-error": mishap("contract", "nothing"),
+  "not-observed": mishap("contract", "nothing"),
+  // A server for later scenarios did not start. That says nothing of the servers before it.
+  "start-failed": mishap("source", "nothing"),
+  "candidate-absent": mishap("source", "nothing"),
+  "key-refused": mishap("operator", "nothing"),
+
+  // During a run, and the run is blocked whatever failed.
+  "artifact-changed": { by: "machine", excuses: "every failure", withFailure: "blocked" },
+  "provider-lost": { by: "provider", excuses: "later failures", withFailure: "blocked" },
+  "verifier-deviated": { by: "verifier", excuses: "later failures", withFailure: "blocked" },
+  "internal-error": { by: "controller", excuses: "later failures", withFailure: "blocked" },
+  "evidence-lost": noProof("controller"),
+  "judge-lost": noProof("machine"),
+  interrupted: noProof("operator"),
+  superseded: noProof("operator"),
+
+  // Before there was a candidate.
+  "uv-missing": noProof("machine"),
+  "git-missing": noProof("machine"),
+  "image-tools-missing": noProof("machine"),
+  "python-missing": noProof("machine"),
+  "recipe-missing": noProof("contract"),
+  "revision-mismatch": noProof("source"),
+  "commit-unknown": noProof("source"),
+  "merge-conflict": noProof("source"),
+  "release-unknown": noProof("source"),
+  "fetch-failed": noProof("source"),
+  "build-failed": noProof("source"),
+  "ticket-refused": noProof("verifier"),
+
+  // A proof does not hold.
+  "evidence-unreadable": noProof("proof"),
+  "archive-invalid": noProof("proof"),
+  "log-invalid": noProof("proof"),
+  "key-unusable": noProof("proof"),
+  "trust-unusable": noProof("proof"),
+  "proof-missing": noProof("proof"),
+  "proof-invalid": noProof("proof"),
+  "proof-foreign": noProof("proof"),
+  "digest-mismatch": noProof("proof"),
+  "record-invalid": noProof("proof"),
+  "shard-missing": noProof("proof"),
+  "shard-doubled": noProof("proof"),
+  "shard-mismatch": noProof("proof"),
+  "approval-expired": noProof("proof"),
+  "approval-superseded": noProof("proof"),
+  unsandboxed: noProof("proof"),
+  "not-approved": noProof("proof"),
+  unqualified: noProof("proof"),
+  "bundle-unavailable": noProof("proof"),
+  unbound: noProof("proof"),
+
+  // Around a run: the service, the automation and the publisher.
+  "controller-unreachable": noProof("operator"),
+  "token-refused": noProof("operator"),
+  "request-refused": noProof("operator"),
+  "not-found": noProof("operator"),
+  "queue-full": noProof("operator"),
+  "run-missed": noProof("operator"),
+  "automation-failed": noProof("operator"),
+  "automation-changed": noProof("operator"),
+  "github-failed": noProof("operator"),
+  "webhook-failed": noProof("operator"),
+  unpublishable: noProof("operator"),
+  flaky: noProof("source"),
+  "history-unproven": noProof("proof"),
+};
+
+/** A fault of the set-up. Times are by the record's clock. */
+export interface Fault extends Cause {
+  readonly atMs: number;
+}
+
+export interface Failure {
+  readonly finding: Extract<Finding, { result: "fail" }>;
+  /** When the record first showed it. */
+  readonly shownMs: number;
+  /** When its scenario last lost a connection before that, if it did. */
+  readonly lostConnectionMs?: number | undefined;
+}
+
+function explains({ code, atMs }: Fault, { shownMs, lostConnectionMs = -Infinity }: Failure): boolean {
+  switch (BLAME[code].excuses) {
+    case "nothing":
+      return false;
+    case "later failures":
+      return shownMs >= atMs;
+    case "recent failures":
+      return shownMs >= atMs - NOTICE_MS;
+    case "lost connections":
+      return shownMs >= atMs || lostConnectionMs >= atMs - NOTICE_MS;
+    case "every failure":
+      return true;
+  }
+}
+
+/** The failure itself, or the first of the faults that explains it. */
+export function blame(failure: Failure, faults: readonly Fault[]): Finding {
+  const fault = faults.find((each) => explains(each, failure));
+  return fault ? { result: "blocked", code: fault.code, reason: fault.reason } : failure.finding;
+}
+
+/** Whether a run with this cause is blocked even though a required rule has failed. */
+export function outranksFailure({ code }: Cause): boolean {
+  return BLAME[code].withFailure === "blocked";
+}

@@ -1,0 +1,82 @@
+/** From a record to a finding for each rule. It reads the record once, and judges all that comes before a flaw. */
+import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
+import type { Configuration } from "../evidence-schema/configuration.ts";
+import type { RuleStatus, ScenarioSpec } from "../evidence-schema/manifest.ts";
+import type { Entry } from "../evidence-schema/record.ts";
+import type { Binding, Seal, Signed } from "../evidence-schema/statements.ts";
+import type { Finding } from "../evidence-schema/verdict.ts";
+import type { Fault } from "./blame.ts";
+import { faultsOf } from "./faults.ts";
+import { outcomesOf, type Rules } from "./findings.ts";
+import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
+import { Replay } from "./replay.ts";
+import { Results } from "./results.ts";
+import { Takes } from "./takes.ts";
+
+export interface RecordedRun extends Rules {
+  /** Some entries at a time. */
+  readonly record: AsyncIterable<readonly Entry[]> | Iterable<readonly Entry[]>;
+  readonly binding: Signed<Binding>;
+  /** Absent if the controller died first. */
+  readonly seal: Seal | undefined;
+  readonly configuration: Configuration;
+  /** Those that the binding names. */
+  readonly scenarios: readonly ScenarioSpec[];
+  readonly roster: Readonly<Record<string, RuleStatus>>;
+}
+
+export interface Evaluation {
+  /** By rule. */
+  readonly findings: ReadonlyMap<string, Finding>;
+  /** Why the record cannot be trusted to its end. */
+  readonly flaws: readonly Cause[];
+}
+
+/** A seal of version 0.1.0 does not say when, so its cause may have come first. */
+function abortOf(seal: Seal | undefined): Fault | undefined {
+  return seal?.aborted ? { ...seal.aborted, atMs: seal.abortedMs ?? 0 } : undefined;
+}
+
+export async function evaluate(run: RecordedRun): Promise<Evaluation> {
+  const { binding, seal, configuration, calls, visits, scenarios } = run;
+  const circumstances = {
+    waitMs: configuration.deadlines.wait * 1000,
+    routeUnproven: binding.predicate.probes === "outside" && calls.length === 0,
+  };
+  const checks = [checkSequence(seal), checkRestarts(), checkCalls(calls), checkBeginnings(binding)];
+  const replay = new Replay(run.program, binding.predicate.seed, configuration);
+  const results = new Results(scenarios, run.roster);
+  const takes = new Takes(
+    [...calls, ...visits],
+    (begin) => replay.playOf(begin),
+    (take) => {
+      const scenario = scenarios.find(({ id }) => id === take.begin.scenario) as ScenarioSpec;
+      results.addTake(take, outcomesOf(scenario, take, run), faultsOf(take, circumstances));
+    },
+  );
+
+  // After an abort the gateway records no more of the server's answers, so their absence means nothing.
+  const lastMs = seal?.abortedMs ?? Infinity;
+  const flaws: Cause[] = [];
+  try {
+    for await (const entries of run.record) {
+      for (const entry of entries) {
+        for (const check of checks) check.next(entry);
+        if (entry.ms > lastMs || !replay.admits(entry)) continue;
+        results.addEntry(entry);
+        takes.add(entry);
+        const moving = replay.feed(entry);
+        if (moving) await moving;
+      }
+    }
+    for (const check of checks) check.end?.();
+  } catch (error) {
+    flaws.push(causeOf(error));
+  }
+  takes.closeAll();
+  if (replay.cutBy) flaws.push(replay.cutBy);
+
+  // A verifier that has left the scenario can cause an abort at will, as by filling the disk. That must excuse nothing.
+  const provoked = replay.cutBy?.code === "verifier-deviated";
+  return { findings: results.findings(provoked ? undefined : abortOf(seal)), flaws };
+}

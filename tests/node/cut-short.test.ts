@@ -1,0 +1,49 @@
+/** A record can end at any entry. No rule of the contract may then fail a good server. */
+import { expect, test } from "vitest";
+import { loadBundle } from "../../dist/contracts/kit/host.js";
+import { Configuration } from "../../dist/evidence-schema/configuration.js";
+import { sha256 } from "../../dist/evidence-schema/digest.js";
+import { isFailure, outcomesOf } from "../../dist/judge/findings.js";
+import { Replay } from "../../dist/judge/replay.js";
+import { Takes } from "../../dist/judge/takes.js";
+import { builtInBundle } from "../../dist/runner/bundles.js";
+import { readLines } from "../support/cli.ts";
+import { runHere } from "../support/runs.ts";
+
+/** Longer takes are cut at this many entries, evenly spread, and those with megabytes of text at fewer. */
+const cutsFor = (entries) => (JSON.stringify(entries).length > 2 ** 20 ? 10 : 150);
+
+test("no rule fails the good server, wherever its scenario's record is cut", { timeout: 300_000 }, async () => {
+  const { verdict, out, evidence } = await runHere({ only: [] });
+  expect(verdict.result).toBe("pass");
+  const { manifest, program } = loadBundle(builtInBundle(), sha256(builtInBundle()));
+  const { seed } = JSON.parse(Buffer.from(JSON.parse(evidence.get("binding.dsse.json")).payload, "base64")).predicate;
+  const rules = { program, calls: readLines(`${out}/witness.jsonl`), visits: [] };
+
+  const replay = new Replay(program, seed, Configuration.parse({}));
+  const whole = [];
+  const takes = new Takes(
+    rules.calls,
+    (begin) => replay.playOf(begin),
+    (take) => whole.push(take),
+  );
+  for (const entry of readLines(`${out}/record.jsonl`)) {
+    expect(replay.admits(entry)).toBe(true);
+    takes.add(entry);
+    await replay.feed(entry);
+  }
+  takes.closeAll();
+  expect(new Set(whole.map(({ begin }) => begin.scenario)).size).toBe(verdict.scenarios.length);
+
+  const blamed = new Map();
+  for (const take of whole) {
+    const scenario = manifest.scenarios.find(({ id }) => id === take.begin.scenario);
+    const stride = Math.ceil(take.entries.length / cutsFor(take.entries));
+    for (let length = 0; length < take.entries.length; length += stride) {
+      const cut = { ...take, entries: take.entries.slice(0, length) };
+      for (const [id, outcome] of outcomesOf(scenario, cut, rules))
+        if (isFailure(outcome) || outcome.finding.code === "contract-error") blamed.set(id, outcome.finding);
+    }
+  }
+  expect(Object.fromEntries(blamed)).toEqual({});
+});
