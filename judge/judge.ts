@@ -46,10 +46,12 @@ function supersededBy(current: Signed<Approval> | undefined, { approval }: Chain
   return [{ code: "approval-superseded", reason }];
 }
 
-/** What ended the run early comes before the flaws of the binding, since it is what its reader must mend first. */
+/** The root cause comes first: what ended the run early, or a statement that does not verify and so has the wrong digest too. */
 function causesIn({ links, seal }: Chain): Cause[] {
-  const aborted = seal?.predicate.aborted;
-  return links.flatMap(({ name, flaw }) => [...(flaw ? [flaw] : []), ...(name === "seal" && aborted ? [aborted] : [])]);
+  const unverified = links.filter(({ statement }) => !statement);
+  const verified = links.filter(({ statement }) => statement);
+  const flaws = [...unverified, ...verified].flatMap(({ flaw }) => flaw ?? []);
+  return seal?.predicate.aborted ? [seal.predicate.aborted, ...flaws] : flaws;
 }
 
 async function readStages(evidence: Evidence): Promise<Found<Pick<Verdict, "stages">>> {

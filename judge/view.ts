@@ -22,7 +22,7 @@ function overdueMarks(due: readonly Step[], entries: readonly Entry[], last: Ent
   );
 }
 
-/** The scenario is still asking under these labels, so the answers so far are not the last. */
+/** The scenario is still asking under these labels, so what has come so far is not its last word. */
 function labelsBeingPolled(due: readonly Step[], entries: readonly Entry[]): Set<string> {
   if (due.some(({ kind, label }) => kind === "end" && label === "end")) return new Set();
   const answered = new Set(entries.filter(isAnswer).map(({ step }) => step));
@@ -36,6 +36,8 @@ export function viewAt({ entries: all, begin, play }: Take, length: number): Ent
   const last = entries.at(-1) ?? begin;
   const due = play.steps.filter(({ dueSeq }) => dueSeq <= last.seq);
   const polled = labelsBeingPolled(due, entries);
-  const settled = entries.filter((entry) => !(isAnswer(entry) && polled.has(entry.label)));
+  const isPartOfPoll = (entry: Entry): boolean =>
+    (entry.kind === "request" || isAnswer(entry)) && polled.has(entry.label);
+  const settled = entries.filter((entry) => !isPartOfPoll(entry));
   return settled.concat(overdueMarks(due, entries, last, begin.scenario));
 }
