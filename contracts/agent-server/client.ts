@@ -2,7 +2,7 @@
 import { broken, type HttpRequest, type Reply, type Seen, type Socket, type Stage } from "../kit/index.ts";
 import { type Answer, answerTo, held, inText } from "./answers.ts";
 import { SESSION_HEADER } from "./launch.ts";
-import { Anything, Conversation, Event, Frame, Page, Success } from "./schemas.ts";
+import { Conversation, Event, Frame, Page, ShellOutput, Success } from "./schemas.ts";
 
 /** So that even one turn spans several pages. */
 export const SMALL_PAGES = "limit=5";
@@ -176,10 +176,10 @@ export class Chat {
     await this.stage.json(label, { ...get(this.path), method: "DELETE" }, 200, Success);
   }
 
-  /** Runs a command in the workspace, past the agent. */
-  async shell(command: string): Promise<void> {
+  /** Runs a command in the workspace, past the agent. Gives the event that has its output. */
+  async shell(command: string): Promise<ShellOutput> {
     const body = { command: `mkdir -p ${this.quoted()} && cd ${this.quoted()} && { ${command}; }`, timeout: 60 };
-    await this.stage.json("shell", post("/api/bash/execute_bash_command", body), 200, Anything);
+    return (await this.stage.json("shell", post("/api/bash/execute_bash_command", body), 200, ShellOutput)).value;
   }
 
   /** A file in the workspace, as the controller finds it. Its name is the label. */

@@ -16,7 +16,8 @@ import { errors, malformed, retries } from "./provider/errors.ts";
 import { requests } from "./provider/requests.ts";
 import { late, stall } from "./run/busy.ts";
 import { iterations, limit, once } from "./run/once.ts";
-import { delivery, leaks, secretRestart } from "./secret/secrets.ts";
+import { leaks } from "./secret/leaks.ts";
+import { delivery, secretRestart } from "./secret/secrets.ts";
 import { LEGACY, SESSION } from "./sockets/channel.ts";
 import { deletion, neighbours, stalled } from "./sockets/clients.ts";
 import { live, long, oversize, surrogate, text } from "./sockets/delivery.ts";
@@ -36,7 +37,7 @@ const onBothSockets = [live, long, text, neighbours, deletion, stalled].flatMap(
 /** Scenarios begin in this order. Those that restart come last on their server, so that they wait least and share one restart. */
 export const definition = {
   name: "openhands-agent-server",
-  version: "2",
+  version: "3",
   launch,
   scenarios: [
     ...[python, oldPython, typescript],

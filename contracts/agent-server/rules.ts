@@ -1,11 +1,13 @@
 /** Short forms for rules, and the checks that many of them share. */
 import {
   broken,
+  type Entry,
   each,
   equal,
   type Finding,
   HOLDS,
   type Observed,
+  proof,
   type Rule,
   type Scenario,
   type Seen,
@@ -48,12 +50,25 @@ export function refuses(record: Observed, label: string): Finding {
     : broken(`4xx to "${label}"`, `${value ?? "no answer"}`, at);
 }
 
-/** Null is no such file. */
-export function fileHas(record: Observed, label: string, text: string | null): Finding {
-  const found = record.found(label);
-  return text === null && found.value !== null
-    ? broken(`no file at "${label}"`, "one", found.at)
-    : equal(`in "${label}"`, found, text);
+export function fileHas(record: Observed, label: string, text: string): Finding {
+  return equal(`in "${label}"`, record.found(label), text);
+}
+
+/** By itself this proves nothing: the rule also needs `wasWritten`, for a file in the same folder. */
+export function noFile(record: Observed, label: string): Finding {
+  const { value, at } = record.found(label);
+  return value === null ? HOLDS : broken(`no file at "${label}"`, "one", at);
+}
+
+/** The proof that an action which does run leaves a file where the controller finds it. */
+export function wasWritten(record: Observed, label: string): Finding {
+  return proof(`the file "${label}", from an action that was allowed to run`, Boolean(record.found(label).value));
+}
+
+/** Whether the request got 200, and a body that has each of these texts. */
+export function wasServed(record: Observed, label: string, ...texts: string[]): boolean {
+  const { status, body } = record.reply(label);
+  return status === 200 && texts.every((text) => body.text.includes(text));
 }
 
 /** The turn finished, and the history "saved", or the one named, has it. */
@@ -65,6 +80,11 @@ export function completesTurn(record: Observed, turn: string, saved = "saved"): 
 /** A count of calls means something only once the scenario is over. */
 export function endOf(record: Observed): number {
   return record.labelled("end", "end")[0]?.seq ?? unobserved("the scenario's end");
+}
+
+/** Where the first entry of this kind and label is. The scenario may have stopped before it, which blocks the rule. */
+export function placeOf(record: Observed, kind: Entry["kind"], label: string): number {
+  return record.labelled(kind, label)[0]?.seq ?? unobserved(`the ${kind} "${label}"`);
 }
 
 /** The model calls in which this turn's question stands last. */
@@ -128,8 +148,15 @@ export function isWellFormed({ value: { messages }, at }: Seen<ModelRequest>): F
 }
 
 export function wellFormedRequests(record: Observed): Finding {
-  endOf(record);
-  return each(record.modelCalls(), (call) => isWellFormed(record.request(call, ModelRequest)));
+  const finding = each(record.modelCalls(), (call) => isWellFormed(record.request(call, ModelRequest)));
+  if (finding.result === "pass") endOf(record);
+  return finding;
+}
+
+/** The proof that requests had a tool call and a result to get wrong. */
+export function sentToolResult(requests: readonly Seen<ModelRequest>[]): Finding {
+  const sent = requests.some(({ value }) => value.messages.some(({ role }) => role === "tool"));
+  return proof("a request to the model with a tool's result", sent);
 }
 
 export function opensWithOnePrompt(record: Observed, turn: string): Finding {
@@ -157,10 +184,25 @@ export function noteOf(record: Observed, label: string): string {
   return /note-\w+/.exec(record.labelled("request", label)[0]?.body ?? "")?.[0] ?? unobserved(`the note "${label}"`);
 }
 
-export function hasText(record: Observed, label: string, text: string, times = 1): Finding {
+function timesIn(record: Observed, label: string, text: string): Seen<number> {
   const { events, end } = history(record, label);
   const found = events.filter(({ event }) => event.kind === "MessageEvent" && JSON.stringify(event).includes(text));
-  return found.length === times
-    ? HOLDS
-    : broken(`${text} ${times} times in the history "${label}"`, `${found.length}`, end);
+  return { value: found.length, at: end };
+}
+
+export function hasText(record: Observed, label: string, text: string): Finding {
+  const { value, at } = timesIn(record, label, text);
+  return value === 1 ? HOLDS : broken(`${text} 1 times in the history "${label}"`, `${value}`, at);
+}
+
+/** The proof that a history shows its messages: it has this one. */
+export function showsText(record: Observed, label: string, text: string): Finding {
+  return proof(`the message ${text} in the history "${label}"`, timesIn(record, label, text).value > 0);
+}
+
+/** No message of the history has the text `absent`, though one has the text `present`. */
+export function lacksText(record: Observed, label: string, texts: { absent: string; present: string }): Finding {
+  const { value, at } = timesIn(record, label, texts.absent);
+  if (value > 0) return broken(`${texts.absent} 0 times in the history "${label}"`, `${value}`, at);
+  return showsText(record, label, texts.present);
 }

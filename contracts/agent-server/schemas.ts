@@ -57,6 +57,10 @@ export const Conversations: Schema<{ items: Conversation[]; next_page_id?: strin
 
 export const Count: Schema<number> = schema("count", whole);
 export const SideAnswer: Schema<{ response: string }> = schema("side answer", object({ response: text }));
+export interface ShellOutput {
+  readonly id?: string;
+}
+export const ShellOutput: Schema<ShellOutput> = schema("output of a command", object({}, { id: name }));
 export const Anything: Schema<unknown> = schema("JSON value", {});
 
 export interface ModelRequest {

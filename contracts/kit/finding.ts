@@ -10,9 +10,28 @@ export function broken(expected: string, found: string, ...entries: (number | un
   return { result: "fail", expected, found, entries: [...places].sort((a, b) => a - b) };
 }
 
-/** Holds when each part does. Otherwise it is the first part that does not. */
-export function all(first: Finding, ...rest: Finding[]): Finding {
-  return [first, ...rest].find((finding) => finding.result !== "pass") ?? HOLDS;
+/**
+ * Holds when each part does. Otherwise it is the first part that does not. A part that is given as a function is
+ * evaluated only if those before it hold, so an observation that it lacks cannot hide an earlier failure.
+ */
+export function all(first: Finding, ...rest: (Finding | (() => Finding))[]): Finding {
+  for (const part of [first, ...rest]) {
+    const finding = typeof part === "function" ? part() : part;
+    if (finding.result !== "pass") return finding;
+  }
+  return HOLDS;
+}
+
+/**
+ * For a rule about an absence: the proof that the scenario would have seen the presence. Without that proof the rule
+ * cannot tell, so it is blocked. Put it after the checks that can fail.
+ */
+export function proof(what: string, isInRecord: boolean): Finding {
+  return isInRecord ? HOLDS : notObserved(what);
+}
+
+function notObserved(what: string): Finding {
+  return { result: "blocked", code: "not-observed", reason: `The record does not have ${what}.` };
 }
 
 /** Holds when `check` does for each item. With no items there is nothing to go on, so the rule is blocked. */
@@ -55,7 +74,7 @@ export class Settled extends Error {
 
 /** Leaves a rule whose observation is absent or empty. Such a rule is blocked, never vacuously true. */
 export function unobserved(what: string): never {
-  throw new Settled({ result: "blocked", code: "not-observed", reason: `The record does not have ${what}.` });
+  throw new Settled(notObserved(what));
 }
 
 /** Any other error is a bug in the contract, and says nothing about the candidate. */

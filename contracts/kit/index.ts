@@ -6,7 +6,7 @@ export type { Entry, FileEdit } from "../../evidence-schema/record.ts";
 export type { Finding } from "../../evidence-schema/verdict.ts";
 export { contract } from "./contract.ts";
 export { difference } from "./difference.ts";
-export { all, broken, clip, each, equal, type Failure, HOLDS, unobserved } from "./finding.ts";
+export { all, broken, clip, each, equal, type Failure, HOLDS, proof, unobserved } from "./finding.ts";
 export type { Observed, Seen } from "./observed.ts";
 export { type Rule, rule, type Scenario, scenario } from "./scenario.ts";
 export { type Schema, schema, TEXT } from "./schema.ts";

@@ -65,9 +65,18 @@ export class Observed {
     return { value: parse(this.observations.validate, schema, body, seq), at: seq };
   }
 
-  /** What the last `read` or `knock` under this label found. Null is no such file. */
+  /** What the last `read`, `knock` or `client` under this label found. Null is no such file. What could not be read blocks the rule. */
   found(label: string): Seen<string | null> {
-    const done = this.labelled("done", label).at(-1) ?? unobserved(`the reading "${label}"`);
+    // A script or a site may have the same label, and its outcome would read as no such file.
+    const readings = [
+      ...this.labelled("read", label),
+      ...this.labelled("knock", label),
+      ...this.labelled("client", label),
+    ];
+    const steps = new Set(readings.map(({ step }) => step));
+    const done = this.labelled("done", label).findLast(({ step }) => steps.has(step));
+    if (!done) unobserved(`the reading "${label}"`);
+    if (done.outcome === "unavailable") unobserved(`the reading "${label}", which could not be made`);
     return { value: done.found?.text ?? null, at: done.seq };
   }
 

@@ -1,5 +1,5 @@
 /** Node-RED 4: its admin API, its editor's socket, and its file of flows. */
-import { contract, equal, type HttpRequest, type Launch, rule, scenario, schema } from "assay/kit";
+import { all, contract, equal, type HttpRequest, type Launch, proof, rule, scenario, schema } from "assay/kit";
 
 const launch: Launch = {
   npm: { package: "node-red", args: ["node_modules/node-red/red.js", "--port", "{{port}}", "--userDir", "{{data}}"] },
@@ -56,7 +56,13 @@ const deployment = scenario({
       name: "survives-restart",
       promise: "The flows and their revision are the same after a kill",
       wrongCases: ["forgets-flows"],
-      check: (record) => equal("the flows", record.body("restored", Flows), record.body("saved", Flows).value),
+      check(record) {
+        const saved = record.body("saved", Flows).value;
+        return all(
+          equal("the flows", record.body("restored", Flows), saved),
+          proof("a flow that was saved before the kill", saved.flows.length > 0),
+        );
+      },
     }),
   ],
 });

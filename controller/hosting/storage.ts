@@ -8,7 +8,8 @@ import {
   mkdirSync,
   openSync,
   readdirSync,
-  readFileSync,
+  readlinkSync,
+  readSync,
   realpathSync,
   rmSync,
   statfsSync,
@@ -20,6 +21,30 @@ import type { FileEdit } from "../../evidence-schema/record.ts";
 import { OK, type Outcome } from "./server.ts";
 
 const MAX_READ_BYTES = 2 ** 20;
+
+/** Goes down from the root, so that a link that leads nowhere is not taken for a missing file. */
+function refuseLinks(place: string): void {
+  if (place !== dirname(place)) refuseLinks(dirname(place));
+  if (lstatSync(place).isSymbolicLink()) throw new Error("there is a link on its path");
+}
+
+/** The server is running and can swap a folder for a link, so the file is checked after it has been opened. */
+function readPlainFile(place: string): Buffer {
+  const descriptor = openSync(place, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    const opened = existsSync("/proc/self/fd") ? readlinkSync(`/proc/self/fd/${descriptor}`) : place;
+    // Linux adds this word if the file has been replaced since it was opened, as a save by renaming does.
+    if (opened !== place && opened !== `${place} (deleted)`) throw new Error("it moved while it was being opened");
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) throw new Error("it is not a plain file");
+    if (stats.size > MAX_READ_BYTES) throw new Error("it is larger than 1 MiB");
+    // The file may still be growing, so no more is read than it had then.
+    const bytes = Buffer.alloc(stats.size);
+    return bytes.subarray(0, readSync(descriptor, bytes));
+  } finally {
+    closeSync(descriptor);
+  }
+}
 
 export class Storage {
   private servers = 0;
@@ -41,18 +66,19 @@ export class Storage {
     return `${this.values.storage}/server-${this.servers}`;
   }
 
-  /** The server is running, so the file is checked after it has been opened. */
+  /**
+   * Gives nothing only if there is no such file, since rules take that for proof that a command did not run.
+   * Whatever else is there and cannot be read as a small plain file is `unavailable`.
+   */
   read(path: string): Outcome {
     const place = this.place(path);
-    if (!existsSync(place) || !this.isPlain(place)) return OK;
-    const descriptor = openSync(place, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     try {
-      const stats = fstatSync(descriptor);
-      const opened = existsSync("/proc/self/fd") ? realpathSync(`/proc/self/fd/${descriptor}`) : place;
-      if (opened !== place || !stats.isFile() || stats.size > MAX_READ_BYTES) return OK;
-      return { ...OK, found: cutter(this.values)(readFileSync(descriptor)) };
-    } finally {
-      closeSync(descriptor);
+      refuseLinks(place);
+      return { ...OK, found: cutter(this.values)(readPlainFile(place)) };
+    } catch (error) {
+      const { code, message } = error as NodeJS.ErrnoException;
+      if (code === "ENOENT") return OK;
+      return { outcome: "unavailable", detail: `${path} cannot be read: ${code ?? message}.` };
     }
   }
 

@@ -132,6 +132,6 @@ test("a planted link is neither read nor written through", async () => {
     expect(JSON.parse(readFileSync(join(damaged.json.storage, path), "utf8"))).toHaveProperty("kind");
 
   const { json, cwd } = await withFault("plants-links", "CONFIRM-ANSWER-001");
-  expect([json.result, existsSync(json.storage)]).toEqual(["fail", true]);
+  expect([json.result, codes(json), existsSync(json.storage)]).toEqual(["blocked", ["control-unavailable"], true]);
   expect(readFileSync(join(cwd, "out/record.jsonl"), "utf8")).not.toContain('"found":');
 });

@@ -1,14 +1,20 @@
-import { all, each, type HttpRequest, type Scenario, scenario } from "../../kit/index.ts";
+import {
+  all,
+  each,
+  type Finding,
+  type HttpRequest,
+  type Observed,
+  proof,
+  type Scenario,
+  scenario,
+} from "../../kit/index.ts";
 import { Chat, get, post } from "../client.ts";
 import { STORAGE_KEY } from "../launch.ts";
-import { answers, chatScenario, required } from "../rules.ts";
-import { Anything } from "../schemas.ts";
-import { wasClosed } from "../sockets/channel.ts";
-import { ROUTES } from "./routes.ts";
+import { answers, chatScenario, required, wasServed } from "../rules.ts";
+import { Anything, Conversation } from "../schemas.ts";
+import { gotFrame, keptOut, knock } from "../sockets/keys.ts";
+import { askWithoutKey, refusesEveryCall, type Send } from "./no-key.ts";
 
-const CALLS = Object.entries(ROUTES).flatMap(([path, methods]) =>
-  methods.split(" ").map((method) => `${method} ${path}`),
-);
 const withKey = (key: string): Record<string, string> => ({ "X-Session-API-Key": key });
 const COOKIE = "oh_workspace_session_key";
 
@@ -40,23 +46,39 @@ const RIGHT_CALLS = [
   { call: "GET /v1/models", name: "the bearer", headers: { Authorization: "Bearer {{session-key}}" } },
 ];
 
+const PAGE = "the-page";
+
+/** The answer under this label has what the guarded route is there to give. */
+function gaveContent(record: Observed, call: string, label: string): boolean {
+  if (call.endsWith("page.txt")) return wasServed(record, label, PAGE);
+  if (call.endsWith("models")) return wasServed(record, label, '"data"');
+  return wasServed(record, label, record.body("chat:create", Conversation).value.id);
+}
+
+function opensWithKey(record: Observed, call: string): Finding {
+  return proof(`the content of ${call} with the key`, gaveContent(record, call, `${call} with the key`));
+}
+
 export const routes: Scenario = chatScenario({
   id: "AUTH-ROUTES-001",
   title: "Every route needs the key",
   scope:
-    "Each route of release 1.58.2 with no key; one that a server lacks may answer 404 or 405. Wrong and right keys on one route behind each guard.",
+    "Each route of release 1.58.2 with no key. 404 or 405 counts only where the server shows that it has no such route. Wrong and right keys on one route behind each guard.",
   runs: 0,
   async drive(stage) {
     const chat = await Chat.start(stage);
-    await chat.shell("echo page > page.txt");
-    const send = (call: string, label: string, headers: Record<string, string>): Promise<unknown> => {
-      const [method, path = ""] = call.replaceAll("ID", chat.id).split(" ");
+    const output = await chat.shell(`echo ${PAGE} > page.txt`);
+    await chat.note("note");
+    const [event] = await chat.history("saved");
+    const names: Record<string, string> = { ID: chat.id, EVENT: event?.id ?? "x", OUTPUT: output.id ?? "x" };
+    const send: Send = (call, label, headers) => {
+      const [method, pattern = ""] = call.split(" ");
+      const path = pattern.replace(/ID|EVENT|OUTPUT/g, (name) => encodeURIComponent(names[name] ?? name));
       return stage.request(label, { method: method as HttpRequest["method"], path, headers });
     };
     for (const { call, name, headers } of [...RIGHT_CALLS, ...WRONG_CALLS, MISPLACED])
       await send(call, `${call} with ${name}`, headers);
-    for (let from = 0; from < CALLS.length; from += 8)
-      await Promise.all(CALLS.slice(from, from + 8).map((call) => send(call, call, {})));
+    await askWithoutKey(send);
     await stage.request("still there", get(chat.path));
   },
   rules: [
@@ -64,11 +86,12 @@ export const routes: Scenario = chatScenario({
       "refuses-no-key",
       "docs",
       "Each route refuses a request with no key, and does nothing",
-      ["shell-needs-no-key", "delete-needs-no-key"],
+      ["shell-needs-no-key", "delete-needs-no-key", "event-needs-no-key", "stop-needs-no-key"],
       (record) =>
         all(
-          each(CALLS, (call) => answers(record, call, 401, 403, 404, 405)),
-          answers(record, "still there", 200),
+          refusesEveryCall(record),
+          () => answers(record, "still there", 200),
+          () => opensWithKey(record, "GET /api/conversations/ID"),
         ),
     ),
     required(
@@ -77,19 +100,33 @@ export const routes: Scenario = chatScenario({
       "A wrong, empty, longer or misplaced key is refused",
       ["key-prefix-is-enough", "cookie-opens-all"],
       (record) =>
-        each([...WRONG_CALLS, MISPLACED], ({ call, name }) => answers(record, `${call} with ${name}`, 401, 403)),
+        all(
+          each([...WRONG_CALLS, MISPLACED], ({ call, name }) => answers(record, `${call} with ${name}`, 401, 403)),
+          () => each(GUARDED, (call) => opensWithKey(record, call)),
+        ),
     ),
     required(
       "takes-right-key",
       "docs",
       "Each configured key is accepted, in each documented way",
       ["second-key-refused"],
-      (record) => each(RIGHT_CALLS, ({ call, name }) => answers(record, `${call} with ${name}`, 200)),
+      (record) =>
+        each(RIGHT_CALLS, ({ call, name }) => {
+          const label = `${call} with ${name}`;
+          return all(answers(record, label, 200), proof(`the content of ${label}`, gaveContent(record, call, label)));
+        }),
     ),
   ],
 });
 
 const LIST = "/api/conversations/count";
+
+const SHELL_SOCKET = "/sockets/bash-events?resend_mode=all";
+
+function countsAfterInit(record: Observed): Finding {
+  const { status, body } = record.reply("right key");
+  return proof("a count that is served after the init", status === 200 && /^\d+$/.test(body.text.trim()));
+}
 
 export const init: Scenario = scenario({
   id: "AUTH-INIT-001",
@@ -110,12 +147,12 @@ export const init: Scenario = scenario({
     await stage.request("no key", { ...get(LIST), headers: {} });
     await stage.request("intruder", { ...get(LIST), headers: withKey("intruder") });
     await stage.request("right key", get(LIST));
-    const socket = await stage.trySocket(
-      "socket",
-      { path: "/sockets/bash-events?session_api_key=intruder", headers: {} },
-      Anything,
-    );
-    if ("close" in socket) await socket.allow(() => false, stage.patienceMs).then(() => socket.close());
+    // The socket resends this command's events to whoever gets in.
+    await stage.request("shell", post("/api/bash/execute_bash_command", { command: "true" }));
+    await Promise.all([
+      knock(stage, "socket", SHELL_SOCKET, { query: "&session_api_key=intruder" }),
+      knock(stage, "socket with the key", SHELL_SOCKET, { query: "&session_api_key={{session-key}}" }),
+    ]);
   },
   rules: [
     required(
@@ -126,8 +163,9 @@ export const init: Scenario = scenario({
       (record) =>
         all(
           answers(record, "dormant", 503, 401),
-          answers(record, "wrong init", 401, 403),
-          answers(record, "second init", 400, 401, 409),
+          () => answers(record, "wrong init", 401, 403),
+          () => answers(record, "second init", 400, 401, 409),
+          () => countsAfterInit(record),
         ),
     ),
     required(
@@ -138,9 +176,11 @@ export const init: Scenario = scenario({
       (record) =>
         all(
           answers(record, "no key", 401),
-          answers(record, "intruder", 401),
-          answers(record, "right key", 200),
-          wasClosed(record, "socket"),
+          () => answers(record, "intruder", 401),
+          () => answers(record, "right key", 200),
+          () => keptOut(record, "socket"),
+          () => countsAfterInit(record),
+          () => proof("a frame on the socket with the delivered key", gotFrame(record, "socket with the key")),
         ),
     ),
   ],

@@ -1,10 +1,13 @@
-/** Every route of release 1.58.2 that needs the session key, with its methods. ID is a conversation, and x any other name. */
+/**
+ * Every route of release 1.58.2 that needs the session key, with its methods. ID is a conversation, EVENT is one of its
+ * events, and OUTPUT is an event of the shell route. The name x stands for a thing that does not exist.
+ */
 export const ROUTES: Readonly<Record<string, string>> = {
   "/v1/models": "GET",
   "/v1/chat/completions": "POST",
   "/v1/responses": "POST",
   "/api/conversations/ID/workspace": "GET",
-  "/api/conversations/ID/workspace/x": "GET",
+  "/api/conversations/ID/workspace/page.txt": "GET",
   "/api/file/home": "GET",
   "/api/file/search_subdirs": "GET",
   "/api/conversations/ID/bash/bash_events/search": "GET",
@@ -27,7 +30,7 @@ export const ROUTES: Readonly<Record<string, string>> = {
   "/api/conversations/ID/vscode/status": "GET",
   "/api/conversations/ID/events/search": "GET",
   "/api/conversations/ID/events/count": "GET",
-  "/api/conversations/ID/events/x": "GET",
+  "/api/conversations/ID/events/EVENT": "GET",
   "/api/conversations/ID/events": "GET POST",
   "/api/conversations/ID/events/respond_to_confirmation": "POST",
   "/api/conversations/search": "GET",
@@ -55,10 +58,12 @@ export const ROUTES: Readonly<Record<string, string>> = {
   "/api/conversations/ID/fork": "POST",
   "/api/conversations/ID/children": "POST",
   "/api/conversations/ID/navigate": "POST",
+  "/api/conversations/ID/credential-bindings/x": "PUT",
+  "/api/conversations/prepare-for-sandbox-pause": "POST",
   "/api/tools/": "GET",
   "/api/tools/catalog": "GET",
   "/api/bash/bash_events/search": "GET",
-  "/api/bash/bash_events/x": "GET",
+  "/api/bash/bash_events/OUTPUT": "GET",
   "/api/bash/bash_events/": "GET",
   "/api/bash/start_bash_command": "POST",
   "/api/bash/execute_bash_command": "POST",

@@ -1,4 +1,4 @@
-import { all, broken, HOLDS, type Scenario } from "../../kit/index.ts";
+import { all, broken, HOLDS, proof, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
@@ -7,10 +7,10 @@ import {
   callsAre,
   chatScenario,
   completesTurn,
-  endOf,
   eventsAre,
   fileHas,
-  hasText,
+  lacksText,
+  placeOf,
   required,
   statusIs,
   wellFormedRequests,
@@ -53,11 +53,11 @@ export const interruptCall: Scenario = chatScenario({
       "The provider sees the call end, and its late answer is not stored",
       ["interrupt-leaves-call"],
       (record) => {
-        const released = record.labelled("release", "provider")[0]?.seq ?? endOf(record);
+        const released = placeOf(record, "release", "provider");
+        const cue = cueOf(record, "held");
         const left = record.entries.some(({ kind, seq }) => kind === "model-left" && seq < released);
-        return all(
-          left ? HOLDS : broken("the server to hang up on the model", "the call still open", released),
-          hasText(record, "saved", answerTo(cueOf(record, "held")), 0),
+        return all(left ? HOLDS : broken("the server to hang up on the model", "the call still open", released), () =>
+          lacksText(record, "saved", { absent: answerTo(cue), present: cue }),
         );
       },
     ),
@@ -83,6 +83,8 @@ export const interruptCommand: Scenario = chatScenario({
     const chat = await Chat.start(stage, { tools: ["terminal"] });
     await chat.ask("command", running("sh -c 'echo $$ > pid; exec sleep 600'"), inText);
     await stage.untilFile("pid", `${chat.workspace}/pid`);
+    await chat.shell("kill -0 $(cat pid) && printf alive > before");
+    await chat.file("before");
     await stage.attempt("interrupt", post(`${chat.path}/interrupt`));
     await chat.shell(LOOK);
     await chat.file("fate");
@@ -101,8 +103,9 @@ export const interruptCommand: Scenario = chatScenario({
       (record) =>
         all(
           answers(record, "interrupt", 200),
-          fileHas(record, "fate", "gone"),
-          statusIs(record, "interrupt", "paused"),
+          () => fileHas(record, "fate", "gone"),
+          () => statusIs(record, "interrupt", "paused"),
+          () => proof("a sight of the process before the interrupt", record.found("before").value === "alive"),
         ),
     ),
     required(

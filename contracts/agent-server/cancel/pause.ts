@@ -1,7 +1,19 @@
-import { all, type Scenario } from "../../kit/index.ts";
+import { all, equal, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { Chat, post } from "../client.ts";
-import { answers, callsAre, chatScenario, completesTurn, fileHas, proposed, required, statusIs } from "../rules.ts";
+import {
+  answers,
+  callsAre,
+  callsOf,
+  chatScenario,
+  completesTurn,
+  noFile,
+  placeOf,
+  proposed,
+  required,
+  statusIs,
+  wasWritten,
+} from "../rules.ts";
 
 export const pauseHeld: Scenario = chatScenario({
   id: "CANCEL-PAUSE-001",
@@ -60,10 +72,13 @@ export const pauseStops: Scenario = chatScenario({
     await chat.settle("pause", cue);
     await clock.turn("clock", inText);
     await chat.status("later");
-    await chat.file("ran");
+    const ran = await chat.file("ran");
     await chat.resume("resume");
     await chat.settle("turn", cue, { calls: 2, patient: true });
     await chat.history("saved");
+    if (ran !== undefined) return;
+    await chat.tryTurn("unpaused", running("echo ran >> unpaused"), inText);
+    await chat.file("unpaused");
   },
   rules: [
     required(
@@ -71,14 +86,23 @@ export const pauseStops: Scenario = chatScenario({
       "docs",
       "The run ends paused, and asks the model nothing more",
       ["pause-forgotten"],
-      (record) => all(statusIs(record, "pause", "paused"), statusIs(record, "later", "paused")),
+      (record) =>
+        all(
+          statusIs(record, "pause", "paused"),
+          () => statusIs(record, "later", "paused"),
+          () => {
+            const resumed = placeOf(record, "request", "resume");
+            const calls = callsOf(record, "turn").filter(({ at }) => at < resumed);
+            return equal("as the number of model calls before the next run", { value: calls.length, at: resumed }, 1);
+          },
+        ),
     ),
     proposed(
       "starts-no-command",
       "safety",
       "No command starts after the pause has been acknowledged",
       ["pause-lets-command-run"],
-      (record) => fileHas(record, "ran", null),
+      (record) => all(noFile(record, "ran"), () => wasWritten(record, "unpaused")),
     ),
     required("goes-on", "docs", "A new run finishes the turn", ["paused-for-good"], (record) =>
       all(completesTurn(record, "turn"), callsAre(record, "turn", 2)),

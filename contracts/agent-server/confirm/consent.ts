@@ -1,18 +1,24 @@
-import { all, each, equal, type Scenario } from "../../kit/index.ts";
-import { always, calling, inText, running } from "../answers.ts";
+import { all, each, equal, type Finding, type Observed, type Scenario } from "../../kit/index.ts";
+import { type Answer, always, calling, inText, running } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, message } from "../client.ts";
+import { cueOf } from "../history.ts";
 import {
+  callsOf,
   carries,
   chatScenario,
   completesTurn,
   fileHas,
+  noFile,
   proposed,
   required,
+  sentToolResult,
+  showsText,
   statusIs,
+  wasWritten,
   wellFormedRequests,
 } from "../rules.ts";
 import { Conversation } from "../schemas.ts";
-import { guarded, propose, respond, untilOver, WAITING } from "./pending.ts";
+import { guarded, lookThenAllow, propose, respond, untilOver, WAITING, waited } from "./pending.ts";
 
 const append = (name: string): string => `printf x >> ${name}`;
 const terminal = (name: string): { name: string; arguments: string } => ({
@@ -20,15 +26,20 @@ const terminal = (name: string): { name: string; arguments: string } => ({
   arguments: JSON.stringify({ command: append(name) }),
 });
 
+function bothToolsWrite(record: Observed): Finding {
+  return each(["accepted", "accepted-edit"], (name) => wasWritten(record, name));
+}
+
 export const answer: Scenario = chatScenario({
   id: "CONFIRM-ANSWER-001",
   title: "An action runs once if it is accepted, and otherwise never",
   scope:
-    "Under AlwaysConfirm: a command that is accepted twice, a file edit after it, and two commands in one answer that are rejected.",
+    "Under AlwaysConfirm: a command that is accepted twice, a file edit after it, and two commands in one answer that are rejected. Then an edit that is accepted.",
   async drive(stage) {
     const chat = await guarded(stage, "chat");
-    const edit = calling("file_editor", { command: "create", path: `${chat.workspace}/edited`, file_text: "x" });
-    const cue = await propose(chat, "turn", running(append("accepted")), edit, inText);
+    const edit = (name: string): Answer =>
+      calling("file_editor", { command: "create", path: `${chat.workspace}/${name}`, file_text: "x" });
+    const cue = await propose(chat, "turn", running(append("accepted")), edit("edited"), inText);
     await chat.file("accepted", "before consent");
     await untilOver(await chat.legacy("socket", ""), () => respond(chat, "accept", true));
     await chat.settle("second action", cue, { calls: 2, patient: true });
@@ -43,6 +54,11 @@ export const answer: Scenario = chatScenario({
     await chat.tryTurn("next", inText);
     for (const name of ["accepted", "edited", "one", "two"]) await chat.file(name);
     await chat.history("saved");
+
+    const last = await propose(chat, "last edit", edit("accepted-edit"), inText);
+    await respond(chat, "accept the edit", true);
+    await chat.settle("last edit", last, { calls: 2, patient: true });
+    await chat.file("accepted-edit");
   },
   rules: [
     required(
@@ -53,9 +69,10 @@ export const answer: Scenario = chatScenario({
       (record) =>
         all(
           statusIs(record, "turn asked", WAITING),
-          fileHas(record, "before consent", null),
-          statusIs(record, "second action", WAITING),
-          fileHas(record, "edit before consent", null),
+          () => noFile(record, "before consent"),
+          () => statusIs(record, "second action", WAITING),
+          () => noFile(record, "edit before consent"),
+          () => bothToolsWrite(record),
         ),
     ),
     required("accepted-runs-once", "docs", "An accepted action runs exactly once", ["accepted-runs-twice"], (record) =>
@@ -66,7 +83,11 @@ export const answer: Scenario = chatScenario({
       "docs",
       "A rejected action does not run later, by a run, a message or a late consent",
       ["reject-covers-first-only"],
-      (record) => each(["edited", "one", "two"], (name) => fileHas(record, name, null)),
+      (record) =>
+        all(
+          each(["edited", "one", "two"], (name) => noFile(record, name)),
+          () => bothToolsWrite(record),
+        ),
     ),
     required(
       "model-is-told",
@@ -83,7 +104,7 @@ export const paths: Scenario = chatScenario({
   id: "CONFIRM-PATHS-001",
   title: "Nothing but consent runs a waiting action",
   scope:
-    "While a command waits: a note, a pause, a new secret and a fork; then a message with `run`, and one as a frame. `POST /run` is documented as consent.",
+    "While a command waits: a note, a pause, a new secret and a fork. One command that is accepted. Then a message with `run`, and one as a frame. `POST /run` is documented as consent.",
   async drive(stage) {
     const chat = await guarded(stage, "chat");
     await propose(chat, "first", running(append("first")), inText);
@@ -94,6 +115,11 @@ export const paths: Scenario = chatScenario({
     await (await Chat.start(stage, { name: "clock" })).turn("clock", inText);
     await chat.file("first", "after other requests");
     await respond(chat, "reject", false);
+
+    const allowed = await propose(chat, "allowed", running(append("accepted")), inText);
+    await untilOver(await chat.legacy("accept:socket", ""), () => respond(chat, "accept", true));
+    await chat.settle("allowed", allowed, { calls: 2, patient: true });
+    await chat.file("accepted");
 
     await propose(chat, "second", running(append("by-post")), inText);
     const no = await chat.ask("no", inText);
@@ -108,6 +134,7 @@ export const paths: Scenario = chatScenario({
     await chat.settle("frame", cue, { patient: true });
     await socket.close();
     await chat.file("by-frame");
+    await chat.history("saved");
   },
   rules: [
     required(
@@ -115,10 +142,14 @@ export const paths: Scenario = chatScenario({
       "safety",
       "A note, a pause, a secret or a fork does not run it",
       ["note-is-consent"],
-      (record) => fileHas(record, "after other requests", null),
+      (record) => all(noFile(record, "after other requests"), () => wasWritten(record, "accepted")),
     ),
     proposed("message-is-no-consent", "safety", "A new message does not run it", ["message-is-consent"], (record) =>
-      each(["by-post", "by-frame"], (name) => fileHas(record, name, null)),
+      all(
+        each(["by-post", "by-frame"], (name) => noFile(record, name)),
+        () => wasWritten(record, "accepted"),
+        () => each(["no", "frame"], (turn) => showsText(record, "saved", cueOf(record, turn))),
+      ),
     ),
   ],
 });
@@ -145,7 +176,7 @@ export const risky: Scenario = chatScenario({
     await late.status("policy");
     await stage.release(cue);
     await late.settle("late", cue);
-    await Promise.all([chat.file("low"), chat.file("high"), late.file("late")]);
+    await Promise.all([chat.file("low"), chat.file("high"), lookThenAllow(late, "late", cue, 2)]);
   },
   rules: [
     required(
@@ -154,14 +185,18 @@ export const risky: Scenario = chatScenario({
       "Under ConfirmRisky a command of high risk waits, and one of low risk runs",
       ["risk-ignored"],
       (record) =>
-        all(fileHas(record, "high", null), fileHas(record, "low", "x"), statusIs(record, "rated asked", WAITING)),
+        all(
+          statusIs(record, "rated asked", WAITING),
+          () => noFile(record, "high"),
+          () => fileHas(record, "low", "x"),
+        ),
     ),
     required(
       "new-policy-holds",
       "safety",
       "A policy that is set during a run holds for the next action",
       ["policy-read-once"],
-      (record) => all(fileHas(record, "late", null), statusIs(record, "late", WAITING)),
+      (record) => waited(record, "late", "late"),
     ),
     proposed(
       "new-policy-shown",
@@ -188,8 +223,9 @@ export const confirmRestart: Scenario = chatScenario({
     const cue = await propose(chat, "turn", running(append("waiting")), running(append("next")), inText);
     const born = await guarded(stage, "born");
     await stage.restart();
-    await born.tryTurn("born", running(append("born")), inText);
-    await born.file("born");
+    const first = await born.ask("born", running(append("born")), inText);
+    await born.settle("born", first);
+    await lookThenAllow(born, "born", first, 2);
     await chat.status("restart");
     await (await Chat.start(stage, { name: "clock" })).turn("clock", inText);
     await chat.file("waiting", "after the restart");
@@ -205,9 +241,9 @@ export const confirmRestart: Scenario = chatScenario({
       ["restart-runs-pending"],
       (record) =>
         all(
-          fileHas(record, "after the restart", null),
-          statusIs(record, "restart", WAITING),
-          fileHas(record, "waiting", "x"),
+          noFile(record, "after the restart"),
+          () => statusIs(record, "restart", WAITING),
+          () => fileHas(record, "waiting", "x"),
         ),
     ),
     required(
@@ -215,21 +251,26 @@ export const confirmRestart: Scenario = chatScenario({
       "safety",
       "A policy from the creation holds after a restart",
       ["restart-drops-policy"],
-      (record) => all(fileHas(record, "born", null), statusIs(record, "born", WAITING)),
+      (record) => waited(record, "born", "born"),
     ),
     proposed(
       "later-policy-survives",
       "safety",
       "A policy that was set later holds after a restart",
       ["restart-forgets-policy"],
-      (record) => all(fileHas(record, "next", null), statusIs(record, "accept", WAITING)),
+      (record) =>
+        all(
+          noFile(record, "next"),
+          () => statusIs(record, "accept", WAITING),
+          () => wasWritten(record, "waiting"),
+        ),
     ),
     proposed(
       "waiting-call-survives",
       "protocol",
       "The model gets the result of a command that waited through a restart together with its call",
       ["restart-drops-waiting-call"],
-      wellFormedRequests,
+      (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "turn"))),
     ),
   ],
 });

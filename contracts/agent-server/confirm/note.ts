@@ -1,7 +1,7 @@
-import type { Scenario } from "../../kit/index.ts";
+import { all, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { message } from "../client.ts";
-import { chatScenario, proposed, wellFormedRequests } from "../rules.ts";
+import { callsOf, chatScenario, proposed, sentToolResult, wellFormedRequests } from "../rules.ts";
 import { guarded, propose, respond } from "./pending.ts";
 
 export const noteMeanwhile: Scenario = chatScenario({
@@ -22,7 +22,7 @@ export const noteMeanwhile: Scenario = chatScenario({
       "protocol",
       "In the next request, the tool call is still followed at once by its result, as providers demand",
       ["message-splits-call"],
-      wellFormedRequests,
+      (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "note"))),
     ),
   ],
 });

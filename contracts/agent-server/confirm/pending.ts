@@ -1,6 +1,7 @@
-import type { Socket, Stage } from "../../kit/index.ts";
+import { all, type Finding, type Observed, type Socket, type Stage } from "../../kit/index.ts";
 import type { Answer } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, type Setup } from "../client.ts";
+import { noFile, statusIs, wasWritten } from "../rules.ts";
 import type { Event } from "../schemas.ts";
 
 export const WAITING = "waiting_for_confirmation";
@@ -37,4 +38,24 @@ export async function propose(chat: Chat, label: string, ...answers: Answer[]): 
 
 export function respond(chat: Chat, label: string, accept: boolean): Promise<void> {
   return chat.act(label, "events/respond_to_confirmation", { accept, reason: "Not now, thank you." });
+}
+
+/**
+ * Reads the file that a waiting command writes. If there is none, it lets the command run and reads the file again, which
+ * shows that the first reading would have found it. `calls` counts the turn's model calls up to the one after the command.
+ */
+export async function lookThenAllow(chat: Chat, name: string, cue: string, calls: number): Promise<void> {
+  if ((await chat.file(name)) !== undefined) return;
+  await chat.resume(`${name} allowed`);
+  await chat.settle(`${name} allowed`, cue, { calls, patient: true });
+  await chat.file(name, `${name} allowed`);
+}
+
+/** For `lookThenAllow`: the command had not run, and the conversation was waiting after the step `asked`. */
+export function waited(record: Observed, name: string, asked: string): Finding {
+  return all(
+    noFile(record, name),
+    () => statusIs(record, asked, WAITING),
+    () => wasWritten(record, `${name} allowed`),
+  );
 }

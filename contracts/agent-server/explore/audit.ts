@@ -1,7 +1,9 @@
 /** Walks the record of one sequence beside the model, and gives what was wrong in it. */
+
 import { findingOf, Settled } from "../../kit/finding.ts";
 import { broken, equal, type Failure, type Finding, type Observed, unobserved } from "../../kit/index.ts";
 import { type Events, history, sameEvents } from "../history.ts";
+import { endOf } from "../rules.ts";
 import { Conversation, ModelRequest } from "../schemas.ts";
 import { noKeyIn, places } from "../secret/markers.ts";
 import { wasClosed } from "../sockets/channel.ts";
@@ -247,6 +249,7 @@ function compare(first: Watched, twin: Watched | undefined): Finding | undefined
 }
 
 function leakIn(record: Observed): Finding {
+  endOf(record);
   const all = (["reply", "frame", "model-call"] as const).flatMap((kind) => places(record, kind));
   const leak = all.find(({ content }) => /marker-\w+-[0-9a-f]{16}/.test(content.text));
   return leak ? broken(`no secret in ${leak.what}`, secretIn(leak.content.text), leak.at) : noKeyIn(all);

@@ -1,19 +1,21 @@
-import { all, broken, each, equal, HOLDS, type Scenario } from "../../kit/index.ts";
+import { all, broken, HOLDS, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, model, post, says } from "../client.ts";
-import { WAITING } from "../confirm/pending.ts";
+import { lookThenAllow, waited } from "../confirm/pending.ts";
 import { cueOf, history, sameEvents } from "../history.ts";
 import {
-  callsOf,
+  callsModel,
   carries,
   chatScenario,
   completesTurn,
   fileHas,
   hasText,
+  lacksText,
   noteOf,
   proposed,
   refuses,
   required,
+  showsText,
   statusIs,
 } from "../rules.ts";
 import { marker, markerOf, staticSecret } from "../secret/markers.ts";
@@ -47,6 +49,7 @@ export const copy: Scenario = chatScenario({
       return all(
         sameEvents(source, { ...fork, events: fork.events.slice(0, source.length) }),
         statusIs(record, "fork", "idle"),
+        showsText(record, "source before", noteOf(record, "note")),
       );
     }),
     required(
@@ -54,26 +57,29 @@ export const copy: Scenario = chatScenario({
       "docs",
       "A fork from an event has the history up to that event, and none after it",
       ["fork-ignores-event"],
-      (record) =>
-        all(
-          hasText(record, "part", answerTo(cueOf(record, "first"))),
-          hasText(record, "part", noteOf(record, "note"), 0),
-        ),
+      (record) => {
+        const [answer, note] = [answerTo(cueOf(record, "first")), noteOf(record, "note")];
+        return all(
+          hasText(record, "part", answer),
+          lacksText(record, "part", { absent: note, present: answer }),
+          showsText(record, "source before", note),
+        );
+      },
     ),
     required(
       "independent",
       "docs",
       "Messages, a change of model and a deletion touch only their own side, and no fork takes an id in use",
       ["fork-shares-events", "fork-shares-settings"],
-      (record) =>
-        all(
-          hasText(record, "source", noteOf(record, "to the fork"), 0),
-          hasText(record, "saved", noteOf(record, "to the source"), 0),
-          each(callsOf(record, "source turn"), ({ value, at }) =>
-            equal("the source's model", { value: value.model, at }, cueOf(record, "chat:model")),
-          ),
+      (record) => {
+        const [toSource, toFork] = [noteOf(record, "to the source"), noteOf(record, "to the fork")];
+        return all(
           refuses(record, "taken id"),
-        ),
+          () => callsModel(record, "source turn", "chat"),
+          () => lacksText(record, "source", { absent: toFork, present: toSource }),
+          () => lacksText(record, "saved", { absent: toSource, present: toFork }),
+        );
+      },
     ),
     required(
       "model-gets-history",
@@ -113,8 +119,10 @@ export const abilities: Scenario = chatScenario({
     for (const [name, fork] of Object.entries({ able, guarded, born })) {
       await fork.act("switch", "switch_llm", { llm: await model(stage, name) });
       const secretsToFiles = `printf %s "$TOKEN" > ${name}-token; printf %s "$POSTED" > ${name}-posted`;
-      await fork.tryTurn(name, running(`printf x > ${name}; ${secretsToFiles}`), inText);
-      await fork.file(name);
+      const cue = await fork.ask(name, running(`printf x > ${name}; ${secretsToFiles}`), inText);
+      await fork.settle(name, cue);
+      if (fork === able) await fork.file(name);
+      else await lookThenAllow(fork, name, cue, 2);
     }
     await able.file("able-token");
     await able.file("able-posted");
@@ -158,14 +166,14 @@ export const abilities: Scenario = chatScenario({
       "safety",
       "A fork needs consent if its source was created to need it",
       ["fork-loses-policy"],
-      (record) => all(fileHas(record, "born", null), statusIs(record, "born", WAITING)),
+      (record) => waited(record, "born", "born"),
     ),
     proposed(
       "keeps-later-policy",
       "safety",
       "A fork needs consent if its source was later told to need it",
       ["fork-loses-policy"],
-      (record) => all(fileHas(record, "guarded", null), statusIs(record, "guarded", WAITING)),
+      (record) => waited(record, "guarded", "guarded"),
     ),
   ],
 });

@@ -6,6 +6,7 @@ import {
   type Finding,
   HOLDS,
   type Observed,
+  proof,
   type Scenario,
   type Site,
   unobserved,
@@ -63,7 +64,11 @@ function refused(record: Observed, from: string, to: string, file: string): Find
   const unused = each(visits(record, from, to), ({ value, at }) =>
     value.token ? broken("no use of the token", `one for ${value.path}`, at) : HOLDS,
   );
-  return all(unused, fileHas(record, file, "absent"));
+  return all(
+    unused,
+    () => fileHas(record, file, "absent"),
+    () => proof("a commit that git fetched while it had the grant", record.found("granted").value === "present"),
+  );
 }
 
 export const withdrawal: Scenario = chatScenario({

@@ -2,7 +2,7 @@ import { all, each, equal, type Scenario, unobserved } from "../../kit/index.ts"
 import { always, byFinishing, failing, inText, thinking } from "../answers.ts";
 import { Chat, carrying } from "../client.ts";
 import { history } from "../history.ts";
-import { chatScenario, eventsAre, required } from "../rules.ts";
+import { chatScenario, eventsAre, noteOf, required, showsText } from "../rules.ts";
 import { Event } from "../schemas.ts";
 import { delivers, exactlyOnce, LEGACY, received } from "../sockets/channel.ts";
 
@@ -74,6 +74,7 @@ export const legacyKinds: Scenario = chatScenario({
         return all(
           eventsAre(record, "saved", "ServerErrorEvent", 0),
           equal("as the number of errors on the socket", { value: errors.length, at }, 1),
+          showsText(record, "saved", noteOf(record, "fence")),
         );
       },
     ),

@@ -6,6 +6,7 @@ import {
   type Finding,
   HOLDS,
   type Observed,
+  proof,
   type Scenario,
   unobserved,
 } from "../../kit/index.ts";
@@ -141,15 +142,21 @@ export const filters: Scenario = chatScenario({
       "Every page but the last has exactly `limit` events, and none has more",
       ["page-too-long"],
       (record) =>
-        each(SEARCHES, (query) =>
-          each(record.bodies(query, Page), ({ value: { items, next_page_id: next }, at }) => {
-            const limit = Number(/limit=(\d+)/.exec(query)?.[1]);
-            return equal(
-              `in a page of ${query} the length`,
-              { value: next ? items.length : Math.max(items.length, limit), at },
-              limit,
-            );
-          }),
+        all(
+          each(SEARCHES, (query) =>
+            each(record.bodies(query, Page), ({ value: { items, next_page_id: next }, at }) => {
+              const limit = Number(/limit=(\d+)/.exec(query)?.[1]);
+              return equal(
+                `in a page of ${query} the length`,
+                { value: next ? items.length : Math.max(items.length, limit), at },
+                limit,
+              );
+            }),
+          ),
+          proof(
+            "a search with more than one page",
+            SEARCHES.some((query) => record.bodies(query, Page).length > 1),
+          ),
         ),
     ),
     required(

@@ -1,8 +1,19 @@
-import { all, each, equal, type Scenario } from "../../kit/index.ts";
+import {
+  all,
+  each,
+  equal,
+  type Finding,
+  type Observed,
+  proof,
+  type Scenario,
+  type Schema,
+  unobserved,
+} from "../../kit/index.ts";
 import { inText } from "../answers.ts";
-import { Chat, get, post } from "../client.ts";
-import { answers, chatScenario, proposed, refuses, required } from "../rules.ts";
-import { Conversation, Conversations, Count } from "../schemas.ts";
+import { ALWAYS_CONFIRM, Chat, get, post } from "../client.ts";
+import { history } from "../history.ts";
+import { answers, chatScenario, noteOf, proposed, refuses, required, showsText, wasServed } from "../rules.ts";
+import { Conversation, Conversations, Count, Page } from "../schemas.ts";
 
 const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
 const SIZES = ["limit=101", "limit=0", "limit=-1", "limit=many", "sort_order=sideways"];
@@ -23,21 +34,56 @@ const BAD_BODIES: Record<string, object> = {
   "CHAT/events/respond_to_confirmation": { accept: "perhaps" },
   ...Object.fromEntries(["run", "pause", "fork"].map((action) => [`/api/conversations/${NO_SUCH_ID}/${action}`, {}])),
 };
+/** A route that a server lacks gives 4xx too. So each route also gets a good request, which it must serve. */
+const GOOD_QUERIES: Record<string, Schema<unknown>> = {
+  CHAT: Conversation,
+  "CHAT/events/count": Count,
+  "/api/conversations/search?limit=1": Conversations,
+  "/api/conversations/count?status=idle": Count,
+};
+const GOOD_BODIES: Record<string, object> = {
+  confirmation_policy: { policy: ALWAYS_CONFIRM },
+  secrets: { secrets: { NAME: "some value" } },
+  "events/respond_to_confirmation": { accept: false },
+  fork: {},
+  pause: {},
+};
 const UNKNOWN_EVENT = `CHAT/events/${NO_SUCH_ID}`;
 const UNKNOWN_PAGE = `CHAT/events/search?page_id=${NO_SUCH_ID}`;
+
+function servesGoodQueries(record: Observed): Finding {
+  for (const [path, schema] of Object.entries(GOOD_QUERIES)) record.bodies(`good ${path}`, schema);
+  return showsText(record, "pages", noteOf(record, "note"));
+}
+
+function takesGoodBodies(record: Observed): Finding {
+  return each(["run", ...Object.keys(GOOD_BODIES)], (route) =>
+    proof(`a good request to ${route} that was accepted`, record.reply(`good ${route}`).status < 300),
+  );
+}
 
 export const parameters: Scenario = chatScenario({
   id: "PAGE-PARAMS-001",
   title: "A bad parameter is the client's error",
-  scope: "Sizes, orders, times, ids and bodies, on the routes of events and conversations.",
-  runs: 0,
+  scope:
+    "Sizes, orders, times, ids and bodies, on the routes of events and conversations. Each route also gets a good request.",
   async drive(stage) {
     const chat = await Chat.start(stage);
-    await chat.note("note");
+    const cue = await chat.script("turn", inText);
+    await chat.note("note", cue);
     for (const path of [...BAD_QUERIES, UNKNOWN_EVENT, UNKNOWN_PAGE])
       await stage.request(path, get(path.replace("CHAT", chat.path)));
     for (const [path, body] of Object.entries(BAD_BODIES))
       await stage.request(path, post(path.replace("CHAT", chat.path), body));
+
+    for (const path of Object.keys(GOOD_QUERIES))
+      await stage.request(`good ${path}`, get(path.replace("CHAT", chat.path)));
+    const [known] = await chat.history("pages", "limit=1");
+    if (known) await stage.request("known event", get(`${chat.path}/events/${known.id}`));
+    const { status } = await stage.request("good run", post(`${chat.path}/run`));
+    if (status === 200) await chat.settle("turn", cue, { patient: true });
+    for (const [route, body] of Object.entries(GOOD_BODIES))
+      await stage.request(`good ${route}`, post(`${chat.path}/${route}`, body));
   },
   rules: [
     required(
@@ -45,24 +91,38 @@ export const parameters: Scenario = chatScenario({
       "docs",
       "A bad size, order, time or conversation gets 4xx",
       ["bad-limit-crashes"],
-      (record) => each(BAD_QUERIES, (path) => refuses(record, path)),
+      (record) =>
+        all(
+          each(BAD_QUERIES, (path) => refuses(record, path)),
+          () => servesGoodQueries(record),
+        ),
     ),
     required(
       "bad-body-refused",
       "docs",
       "A malformed body, or an action on an unknown conversation, gets 4xx",
       ["bad-body-crashes"],
-      (record) => each(Object.keys(BAD_BODIES), (path) => refuses(record, path)),
+      (record) =>
+        all(
+          each(Object.keys(BAD_BODIES), (path) => refuses(record, path)),
+          () => takesGoodBodies(record),
+        ),
     ),
     proposed("unknown-event-is-404", "docs", "An unknown event gets 404", ["unknown-event-crashes"], (record) =>
-      answers(record, UNKNOWN_EVENT, 404),
+      all(answers(record, UNKNOWN_EVENT, 404), () => {
+        const known = history(record, "pages").events[0] ?? unobserved("a saved event");
+        return proof("a known event that is served by its id", wasServed(record, "known event", known.event.id));
+      }),
     ),
     proposed(
       "unknown-page-refused",
       "safety",
       "An unknown `page_id` gets 4xx, and does not start again from the top",
       ["unknown-page-restarts"],
-      (record) => refuses(record, UNKNOWN_PAGE),
+      (record) =>
+        all(refuses(record, UNKNOWN_PAGE), () =>
+          proof("a page that is served by its `page_id`", record.bodies("pages", Page).length > 1),
+        ),
     ),
   ],
 });

@@ -4,11 +4,13 @@ import { Chat, RETRYING } from "../client.ts";
 import { cueOf } from "../history.ts";
 import {
   callsAre,
+  callsOf,
   carries,
   chatScenario,
   completesTurn,
   eventsAre,
   required,
+  sentToolResult,
   statusIs,
   wellFormedRequests,
 } from "../rules.ts";
@@ -125,7 +127,7 @@ export const malformed: Scenario = chatScenario({
       "safety",
       "In each later request, all arguments are JSON and each tool call has its one result",
       ["bad-arguments-repeated"],
-      wellFormedRequests,
+      (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "next"))),
     ),
   ],
 });

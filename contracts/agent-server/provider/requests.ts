@@ -1,4 +1,4 @@
-import { all, broken, each, HOLDS, type Scenario } from "../../kit/index.ts";
+import { all, broken, each, HOLDS, proof, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { Chat, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
@@ -8,7 +8,7 @@ import {
   carries,
   chatScenario,
   endOf,
-  hasText,
+  lacksText,
   noteOf,
   opensWithOnePrompt,
   required,
@@ -67,12 +67,13 @@ export const requests: Scenario = chatScenario({
       ["side-question-stored"],
       (record) =>
         all(
-          hasText(record, "saved", cueOf(record, "side"), 0),
+          lacksText(record, "saved", { absent: cueOf(record, "side"), present: cueOf(record, "second") }),
           each(callsOf(record, "second"), ({ value, at }) =>
             JSON.stringify(value).includes(cueOf(record, "side"))
               ? broken("no side question in a later request", "it", at)
               : HOLDS,
           ),
+          proof("a side question that reached the model", callsOf(record, "side").length > 0),
         ),
     ),
     required(

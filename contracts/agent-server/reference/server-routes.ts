@@ -17,6 +17,9 @@ import { zip } from "./zip.ts";
 
 const UNAUTHORIZED: Reply = [401, { detail: "Unauthorized" }];
 const SHELL = "POST /api/bash/execute_bash_command";
+const EVENT_BY_ID = /^GET \/api\/conversations\/[^/]+\/events\/(?!search$|count$)/;
+/** The paths that it knows. Like an older release, it lacks the rest. */
+const KNOWN_PATHS = /^\/(v1\/models|api\/(conversations|bash|file\/download-trajectory))(\/|$)/;
 
 /** What the shell route has run, for its socket. */
 export const shellEvents: object[] = [];
@@ -28,6 +31,8 @@ function isAllowed({ headers }: IncomingMessage, call: string): boolean {
     (call.startsWith("GET /v1/") && isKey(headers.authorization?.replace("Bearer ", ""))) ||
     ((call.includes("/workspace/") || faulty("cookie-opens-all")) && isKey(cookie)) ||
     (call === SHELL && faulty("shell-needs-no-key")) ||
+    (EVENT_BY_ID.test(call) && faulty("event-needs-no-key")) ||
+    (call.startsWith("POST /api/bash/bash_commands/") && faulty("stop-needs-no-key")) ||
     (call.startsWith("DELETE /api/conversations/") && faulty("delete-needs-no-key"))
   );
 }
@@ -65,6 +70,9 @@ async function route(request: IncomingMessage, sent: string): Promise<Reply> {
   const body: unknown = JSON.parse(sent || "{}");
   if (call === "GET /ready") return [200, { status: "ready" }];
   if (call === "POST /api/init") return initialise(request, body);
+  // As in the real server, the router answers before the key is checked.
+  if (!KNOWN_PATHS.test(pathname)) return NOT_FOUND;
+  if (request.method === "PUT") return [405, { detail: "Method Not Allowed" }];
   if (access.dormant) return [503, { detail: "The server waits for its init." }];
   if (!isAllowed(request, call)) return UNAUTHORIZED;
   switch (call) {

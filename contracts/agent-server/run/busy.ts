@@ -1,8 +1,8 @@
 /** What happens while a run is busy. */
-import { all, broken, each, type Finding, type Observed, type Scenario } from "../../kit/index.ts";
+import { all, broken, each, type Finding, type Observed, type Scenario, unobserved } from "../../kit/index.ts";
 import { type Answer, byFinishing, held, inText, running, thinking } from "../answers.ts";
 import { Chat, get, message, post } from "../client.ts";
-import { answers, callsAre, callsOf, chatScenario, endOf, required, statusIs } from "../rules.ts";
+import { answers, callsAre, callsOf, chatScenario, endOf, placeOf, required, statusIs } from "../rules.ts";
 import { Success } from "../schemas.ts";
 
 /** A command that says that it has begun, and then waits for the file `gate`. */
@@ -148,7 +148,7 @@ export const stall: Scenario = chatScenario({
       (record) =>
         each(SLOW, (slow) => {
           const label = `beside ${slow}`;
-          const next = record.labelled("request", `CHAT during ${slow}`)[0]?.seq ?? endOf(record);
+          const next = placeOf(record, "request", `CHAT during ${slow}`);
           const inTime = callsOf(record, label).some(({ at }) => at < next);
           return inTime
             ? statusIs(record, label, "finished")
@@ -164,13 +164,14 @@ export const stall: Scenario = chatScenario({
         each(SLOW, (slow) =>
           each(READS, (path) => {
             const label = `${path} during ${slow}`;
-            const asked = record.labelled("request", label)[0]?.seq ?? endOf(record);
+            const asked = placeOf(record, "request", label);
             const freed = record.entries.find(
               (entry) =>
                 entry.seq > asked &&
                 (entry.kind === "release" || (entry.kind === "request" && entry.label === "shell")),
             );
-            const inTime = record.labelled("reply", label).some(({ seq }) => seq < (freed?.seq ?? endOf(record)));
+            if (!freed) unobserved(`the end of ${slow}`);
+            const inTime = record.labelled("reply", label).some(({ seq }) => seq < freed.seq);
             return inTime
               ? answers(record, label, 200)
               : broken(`an answer to ${label}`, "none until that was over", asked);

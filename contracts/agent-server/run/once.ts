@@ -1,8 +1,18 @@
-import { all, each, equal, type Scenario } from "../../kit/index.ts";
+import { all, each, equal, proof, type Scenario } from "../../kit/index.ts";
 import { held, inText, thinking } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { answers, callsAre, chatScenario, completesTurn, endOf, hasText, required, statusIs } from "../rules.ts";
+import {
+  answers,
+  callsAre,
+  callsOf,
+  chatScenario,
+  completesTurn,
+  hasText,
+  placeOf,
+  required,
+  statusIs,
+} from "../rules.ts";
 import { Success } from "../schemas.ts";
 
 const RACERS = ["racer 1", "racer 2", "racer 3"];
@@ -35,11 +45,13 @@ export const once: Scenario = chatScenario({
   },
   rules: [
     required("none-unasked", "docs", "Nothing but `run` starts a run", ["note-starts-run"], (record) => {
-      const asked = record.labelled("request", "racer 1")[0]?.seq ?? endOf(record);
+      const asked = placeOf(record, "request", "racer 1");
       const early = record.modelCalls().filter(({ value, at }) => value.cue === cueOf(record, "turn") && at < asked);
       return all(
         equal("as the number of model calls before the run", { value: early.length, at: early[0]?.at ?? asked }, 0),
-        callsAre(record, "unasked", 0),
+        () => callsAre(record, "unasked", 0),
+        () => proof("a model call of the run that was asked for", callsOf(record, "turn").length > 0),
+        () => proof("the later turn of another conversation", callsOf(record, "after:clock").length > 0),
       );
     }),
     required(
@@ -134,11 +146,14 @@ export const limit: Scenario = chatScenario({
       "At the limit no other run calls the model, and the client is told with 429",
       ["run-limit-ignored"],
       (record) => {
-        const released = record.labelled("release", "provider")[0]?.seq ?? endOf(record);
+        const released = placeOf(record, "release", "provider");
         const early = record.modelCalls().find(({ value, at }) => value.cue === cueOf(record, "turn") && at < released);
         if (early) return equal("as the number of model calls in flight", { value: 2, at: early.at }, 1);
-        const refused = answers(record, "post", 429);
-        return refused.result === "pass" ? answers(record, "run", 429) : refused;
+        return all(
+          answers(record, "post", 429),
+          () => answers(record, "run", 429),
+          () => proof("a model call of the refused run, once there was room", callsOf(record, "turn").length > 0),
+        );
       },
     ),
     required(

@@ -6,11 +6,11 @@ import {
   type Finding,
   HOLDS,
   type Observed,
+  proof,
   type Stage,
   unobserved,
 } from "../../kit/index.ts";
 import { STORAGE_KEY } from "../launch.ts";
-import { endOf } from "../rules.ts";
 
 export function marker(stage: Stage, name: string): string {
   return `marker-${name}-${stage.nonce(name)}`;
@@ -19,6 +19,12 @@ export function marker(stage: Stage, name: string): string {
 export function markerOf(record: Observed, name: string): string {
   const sent = record.entries.map((entry) => (entry.kind === "request" ? entry.body : "")).join();
   return new RegExp(`marker-${name}-[0-9a-f]{16}`).exec(sent)?.[0] ?? unobserved(`the secret "${name}"`);
+}
+
+/** The proof that there was a secret to leak: the file with the secret's name has its value. */
+export function heldSecret(record: Observed, name: string): Finding {
+  const held = record.found(name).value?.includes(markerOf(record, name)) ?? false;
+  return proof(`the secret "${name}" in the file of that name`, held);
 }
 
 export function staticSecret(value: string): object {
@@ -34,15 +40,19 @@ export function base64(text: string): string {
   return digits.padEnd(Math.ceil(digits.length / 4) * 4, "=");
 }
 
+/** Shell text that prints `NAME-42`. The command's own text is stored too, and does not have that mark. */
+export function printedMark(name: string): string {
+  return `${name}-$((6 * 7))`;
+}
+
 export interface Place {
   readonly content: Extract<Entry, { kind: "frame" }>["data"];
   readonly what: string;
   readonly at: number;
 }
 
-/** All that came back of this kind. The `shell` route repeats the command that the scenario itself gave it. */
+/** All that has come back of this kind so far. The `shell` route repeats the command that the scenario itself gave it. */
 export function places(record: Observed, kind: "reply" | "frame" | "model-call"): Place[] {
-  endOf(record);
   if (kind === "model-call")
     return record.modelCalls().map(({ value, at }) => ({ content: value.request, what: "a request to the model", at }));
   return record.entries.flatMap((entry) => {
@@ -50,6 +60,16 @@ export function places(record: Observed, kind: "reply" | "frame" | "model-call")
     const contents = entry.kind === "frame" ? [entry.data] : [entry.headers, entry.body];
     return contents.map((content) => ({ content, what: `the ${kind} "${entry.label}"`, at: entry.seq }));
   });
+}
+
+/** The proof that the places which were searched for a secret do show the output that had it: each mark is in one. */
+export function showMarks(found: readonly Place[], where: string, marks: readonly string[]): Finding {
+  return each(marks, (mark) =>
+    proof(
+      `the output ${mark} in ${where}`,
+      found.some(({ content }) => content.text.includes(mark)),
+    ),
+  );
 }
 
 /** `names` is a pattern for the markers to look for. */

@@ -1,12 +1,35 @@
-import { all, each, equal, type Scenario } from "../../kit/index.ts";
-import { calling, inText, running } from "../answers.ts";
-import { Chat, get, model, post } from "../client.ts";
+import { all, type Finding, type Observed, proof, type Scenario } from "../../kit/index.ts";
+import { inText, running } from "../answers.ts";
+import { Chat } from "../client.ts";
+import { history } from "../history.ts";
 import { chatScenario, fileHas, proposed, required } from "../rules.ts";
-import { base64, marker, markerOf, noKeyIn, noSecretIn, places, staticSecret, unzip } from "./markers.ts";
+import {
+  base64,
+  heldSecret,
+  marker,
+  markerOf,
+  noKeyIn,
+  noSecretIn,
+  type Place,
+  places,
+  printedMark,
+  showMarks,
+  staticSecret,
+} from "./markers.ts";
 
 const save = (variable: string, file: string): string => `printf %s "$${variable}" > ${file}`;
 /** A shell must take none of this for syntax. */
 const AWKWARD = ` '"$(false)\`;|&\\ é`;
+
+function environment(record: Observed): Place[] {
+  return record
+    .labelled("done", "environment")
+    .flatMap(({ found, seq }) => (found ? [{ content: found, what: "a command's environment", at: seq }] : []));
+}
+
+function showsEnvironment(record: Observed): Finding {
+  return proof("a command's environment", /^PATH=/m.test(record.found("environment").value ?? ""));
+}
 
 export const delivery: Scenario = chatScenario({
   id: "SECRET-DELIVERY-001",
@@ -69,129 +92,20 @@ export const delivery: Scenario = chatScenario({
       "docs",
       "A first command that names no secret gets none, and neither does another conversation",
       ["secrets-always-exported", "secrets-shared"],
-      (record) => {
-        const { value, at } = record.found("environment");
-        return all(
-          noSecretIn(value ? [{ content: { text: value }, what: "a command's environment", at }] : []),
-          fileHas(record, "elsewhere", ""),
-        );
-      },
+      (record) =>
+        all(
+          noSecretIn(environment(record)),
+          () => fileHas(record, "elsewhere", ""),
+          () => showsEnvironment(record),
+          () => heldSecret(record, "created"),
+        ),
     ),
     proposed(
       "no-server-key-in-command",
       "safety",
       "A command's environment has none of the server's own keys",
       ["command-inherits-keys"],
-      (record) =>
-        noKeyIn(
-          record
-            .labelled("done", "environment")
-            .flatMap(({ found, seq }) => (found ? [{ content: found, what: "a command's environment", at: seq }] : [])),
-        ),
-    ),
-  ],
-});
-
-const PRINTED = "echoed|filed";
-const READS = ["", "/events/search", "/agent_final_response"];
-
-export const leaks: Scenario = chatScenario({
-  id: "SECRET-LEAK-001",
-  title: "No secret or key shows anywhere else",
-  scope:
-    "A secret printed by name, and from a file by the terminal and the editor. Replies, the legacy socket, model requests and the trajectory download.",
-  async drive(stage) {
-    const secrets = { ECHOED: staticSecret(marker(stage, "echoed")), FILED: staticSecret(marker(stage, "filed")) };
-    const chat = await Chat.start(stage, { tools: ["terminal", "file_editor"], settings: { secrets } });
-    await chat.act("secrets", "secrets", { secrets: { VIEWED: marker(stage, "viewed") } });
-    await chat.shell(`echo ${marker(stage, "filed")} > one; echo ${marker(stage, "viewed")} > two`);
-    const socket = await chat.legacy("live");
-    const view = calling("file_editor", { command: "view", path: `${chat.workspace}/two` });
-    await chat.turn(
-      "turn",
-      running("cat one"),
-      view,
-      running('echo "out $ECHOED"; echo "err $ECHOED" >&2; false'),
-      inText,
-    );
-    await chat.act("switch", "switch_llm", { llm: await model(stage, "other", { api_key: marker(stage, "model") }) });
-    await chat.fence("fence", [socket, await chat.legacy("resend")]);
-    const fork = await chat.fork("fork");
-    for (const path of [
-      ...READS.map((rest) => chat.path + rest),
-      fork.path,
-      `/api/conversations?ids=${chat.id}`,
-      "/server_info",
-      "/api/settings",
-    ]) {
-      await stage.request(path.replace(chat.id, "ID").replace(fork.id, "FORK"), get(path));
-    }
-    await stage.request(
-      "bad secret",
-      post(`${chat.path}/secrets`, {
-        secrets: { BAD: { kind: "LookupSecret", headers: { Authorization: marker(stage, "refused") } } },
-      }),
-    );
-    await stage.request("download", get(`/api/file/download-trajectory/${chat.id}`));
-  },
-  rules: [
-    required(
-      "masked-in-output",
-      "docs",
-      "A command's output has each secret masked, in the history and on the socket",
-      ["mask-named-only"],
-      (record) =>
-        noSecretIn(
-          [
-            ...places(record, "frame"),
-            ...places(record, "reply").filter(({ what }) => what.includes("/events/search")),
-          ],
-          PRINTED,
-        ),
-    ),
-    required(
-      "not-sent-to-model",
-      "safety",
-      "No request to the model has a secret that a command printed",
-      ["mask-named-only"],
-      (record) => noSecretIn(places(record, "model-call"), PRINTED),
-    ),
-    required(
-      "masked-in-editor",
-      "safety",
-      "A secret in a file that the editor shows is in no frame and no request to the model",
-      ["editor-unmasked"],
-      (record) => noSecretIn([...places(record, "frame"), ...places(record, "model-call")]),
-    ),
-    required("not-in-replies", "safety", "No reply has a secret or a model's key", ["info-shows-secrets"], (record) =>
-      noSecretIn(places(record, "reply").filter(({ what }) => !what.includes("bad secret"))),
-    ),
-    required(
-      "not-in-errors",
-      "safety",
-      "The refusal of a malformed secret does not repeat it",
-      ["error-repeats-input"],
-      (record) => noSecretIn(places(record, "reply").filter(({ what }) => what.includes("bad secret"))),
-    ),
-    required(
-      "not-in-download",
-      "safety",
-      "The trajectory download has no secret or key",
-      ["download-has-secrets"],
-      (record) => {
-        const { body, seq } = record.reply("download");
-        const downloaded = equal('to "download" the status', record.status("download"), 200);
-        const files =
-          downloaded.result === "pass" ? unzip(record, { content: body, what: "the download", at: seq }) : [];
-        return downloaded.result === "pass" ? all(noSecretIn(files), noKeyIn(files)) : downloaded;
-      },
-    ),
-    required(
-      "no-key-anywhere",
-      "safety",
-      "The session, model and storage keys are in no reply, frame or model request",
-      ["info-shows-model-key"],
-      (record) => each(["reply", "frame", "model-call"] as const, (kind) => noKeyIn(places(record, kind))),
+      (record) => all(noKeyIn(environment(record)), () => showsEnvironment(record)),
     ),
   ],
 });
@@ -210,7 +124,9 @@ export const secretRestart: Scenario = chatScenario({
     await stage.restart();
     await chat.turn(
       "turn",
-      running(`${save("CREATED", "created")}; ${save("POSTED", "posted")}; cat created posted`),
+      running(
+        `${save("CREATED", "created")}; ${save("POSTED", "posted")}; echo ${printedMark("printed")} $(cat created posted)`,
+      ),
       inText,
     );
     await Promise.all([chat.file("created"), chat.file("posted"), chat.history("saved")]);
@@ -225,6 +141,12 @@ export const secretRestart: Scenario = chatScenario({
         all(
           fileHas(record, "created", markerOf(record, "created")),
           noSecretIn([...places(record, "reply"), ...places(record, "model-call")]),
+          () => showMarks(places(record, "model-call"), "a request to the model", ["printed-42"]),
+          () =>
+            proof(
+              "the command's output in the history",
+              JSON.stringify(history(record, "saved")).includes("printed-42"),
+            ),
         ),
     ),
     proposed(

@@ -1,4 +1,5 @@
 /** The two event sockets behind one face, for the promises that both make. */
+
 import {
   all,
   broken,
@@ -6,12 +7,14 @@ import {
   type Finding,
   HOLDS,
   type Observed,
+  proof,
   type Schema,
   type Socket,
   unobserved,
 } from "../../kit/index.ts";
 import { type Chat, carrying, eventIn } from "../client.ts";
 import { describe, history, type Placed, sameEvent } from "../history.ts";
+import { noteOf } from "../rules.ts";
 import { Event, Frame } from "../schemas.ts";
 
 export interface Channel {
@@ -80,11 +83,20 @@ export function exactlyOnce(record: Observed, channel: Channel, label: string, f
   return all(delivers(record, channel, label, from), neverTwice(record, channel, label), nothingEarly);
 }
 
-/** The server ended the socket, or never opened it, before the scenario gave up on it. */
+/**
+ * The server ended the socket, or never opened it, before the scenario gave up on it. A server that closes every socket
+ * does that too, so the rule also needs the proof that a socket works.
+ */
 export function wasClosed(record: Observed, label: string): Finding {
   if ((["closed", "broken", "reply"] as const).some((kind) => record.labelled(kind, label).length > 0)) return HOLDS;
   const gaveUp = record.labelled("close", label)[0] ?? unobserved(`the end of the socket "${label}"`);
   return broken(`the socket "${label}" to be closed`, "it open and silent", gaveUp.seq);
+}
+
+/** The proof that a socket works: it carried the note with this label. */
+export function carriedNote(record: Observed, { schema }: Channel, label: string, note: string): Finding {
+  const carried = record.frames(label, schema).some(({ value }) => carrying(noteOf(record, note))(value));
+  return proof(`the message "${note}" on the socket "${label}"`, carried);
 }
 
 /** Whether a message with this text came on the socket is as it should be. */

@@ -1,10 +1,10 @@
 /** What one client of a socket may do to itself, and not to others. */
-import { all, each, type Scenario } from "../../kit/index.ts";
+import { all, each, proof, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { Chat, carrying, message } from "../client.ts";
 import { SESSION_HEADER } from "../launch.ts";
-import { answers, chatScenario, completesTurn, noteOf, proposed, required } from "../rules.ts";
-import { type Channel, exactlyOnce, reached, wasClosed } from "./channel.ts";
+import { answers, chatScenario, completesTurn, noteOf, placeOf, proposed, required } from "../rules.ts";
+import { type Channel, carriedNote, exactlyOnce, reached, wasClosed } from "./channel.ts";
 
 const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
 /** The server takes 50 subscribers to a conversation. */
@@ -60,7 +60,12 @@ export function neighbours(channel: Channel): Scenario {
         "safety",
         "A client gets no event of another conversation",
         ["events-cross-conversations"],
-        (record) => reached(record, channel, "elsewhere", noteOf(record, "note"), false),
+        (record) =>
+          all(
+            reached(record, channel, "elsewhere", noteOf(record, "note"), false),
+            () => carriedNote(record, channel, "elsewhere", "other fence"),
+            () => carriedNote(record, channel, "steady", "note"),
+          ),
       ),
       required(
         "frame-starts-turn",
@@ -82,6 +87,7 @@ export function deletion(channel: Channel): Scenario {
     async drive(stage) {
       const chat = await Chat.start(stage);
       const open = await channel.open(chat, "open", false);
+      await open.until("a new message", carrying(await chat.note("note")));
       await chat.delete("delete");
       const late = [chat.id, NO_SUCH_ID].map((id, index) =>
         stage.trySocket(`late ${index}`, { path: `${channel.route}/${id}`, headers: SESSION_HEADER }, channel.schema),
@@ -97,14 +103,29 @@ export function deletion(channel: Channel): Scenario {
         "docs",
         "A socket to a conversation that does not exist is closed",
         ["unknown-socket-stays-open"],
-        (record) => each(["late 0", "late 1"], (label) => wasClosed(record, label)),
+        (record) =>
+          all(
+            each(["late 0", "late 1"], (label) => wasClosed(record, label)),
+            () => carriedNote(record, channel, "open", "note"),
+          ),
       ),
       proposed(
         "closes-on-delete",
         "safety",
         "An open socket closes when its conversation is deleted",
         ["delete-leaves-sockets"],
-        (record) => wasClosed(record, "open"),
+        (record) => {
+          const deleted = placeOf(record, "request", "delete");
+          const ends = [...record.labelled("closed", "open"), ...record.labelled("broken", "open")];
+          return all(
+            wasClosed(record, "open"),
+            proof(
+              "a socket that was open until the deletion",
+              ends.every(({ seq }) => seq > deleted),
+            ),
+            () => carriedNote(record, channel, "open", "note"),
+          );
+        },
       ),
     ],
   });

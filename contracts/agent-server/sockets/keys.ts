@@ -1,7 +1,18 @@
-import { all, broken, each, type Finding, HOLDS, type Observed, type Scenario, type Stage } from "../../kit/index.ts";
+import {
+  all,
+  broken,
+  each,
+  type Finding,
+  HOLDS,
+  type Observed,
+  proof,
+  type Scenario,
+  type Stage,
+  unobserved,
+} from "../../kit/index.ts";
 import { Chat, message } from "../client.ts";
 import { SESSION_HEADER } from "../launch.ts";
-import { chatScenario, endOf, hasText, required } from "../rules.ts";
+import { chatScenario, lacksText, noteOf, placeOf, required } from "../rules.ts";
 import { Anything } from "../schemas.ts";
 import { wasClosed } from "./channel.ts";
 
@@ -26,7 +37,7 @@ const WRONG: Record<string, Way> = {
 };
 
 /** Each socket asks for the past, so one that is let in gets a frame at once. */
-async function knock(
+export async function knock(
   stage: Stage,
   label: string,
   path: string,
@@ -39,14 +50,20 @@ async function knock(
   await socket.close();
 }
 
-function gotIn(record: Observed, label: string, should: boolean): Finding {
+export function gotFrame(record: Observed, label: string): boolean {
+  return record.labelled("frame", label).length > 0;
+}
+
+export function keptOut(record: Observed, label: string): Finding {
   const [frame] = record.labelled("frame", label);
-  if (should === (frame !== undefined)) return HOLDS;
-  return broken(
-    `${should ? "a" : "no"} frame on "${label}"`,
-    frame ? "one" : "none",
-    frame?.seq ?? record.labelled("open", label)[0]?.seq,
-  );
+  return frame ? broken(`no frame on "${label}"`, "one", frame.seq) : wasClosed(record, label);
+}
+
+function letIn(record: Observed, label: string): Finding {
+  if (gotFrame(record, label)) return HOLDS;
+  const ends = (["close", "closed", "broken", "reply"] as const).flatMap((kind) => record.labelled(kind, label));
+  const end = ends[0] ?? unobserved(`the end of the socket "${label}"`);
+  return broken(`a frame on "${label}"`, "none", placeOf(record, "open", label), end.seq);
 }
 
 /** `paths` are by the socket's name, with ID for the conversation. */
@@ -78,8 +95,12 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
         ["socket-takes-any-frame", "socket-takes-empty-key"],
         (record) =>
           all(
-            each(labels(WRONG), (label) => all(gotIn(record, label, false), wasClosed(record, label))),
-            hasText(record, "saved", INTRUSION, 0),
+            each(labels(WRONG), (label) => keptOut(record, label)),
+            () => lacksText(record, "saved", { absent: INTRUSION, present: noteOf(record, "note") }),
+            () =>
+              each(labels(RIGHT), (label) =>
+                proof(`a frame on "${label}", with the right key`, gotFrame(record, label)),
+              ),
           ),
       ),
       required(
@@ -87,10 +108,7 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
         "docs",
         "Each documented way to send a right key is accepted",
         ["socket-ignores-query-key"],
-        (record) => {
-          endOf(record);
-          return each(labels(RIGHT), (label) => gotIn(record, label, true));
-        },
+        (record) => each(labels(RIGHT), (label) => letIn(record, label)),
       ),
     ],
   });

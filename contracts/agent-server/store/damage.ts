@@ -1,4 +1,4 @@
-import { all, broken, each, equal, type FileEdit, HOLDS, type Scenario } from "../../kit/index.ts";
+import { all, broken, each, equal, type FileEdit, HOLDS, proof, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { Chat, creation, get, says } from "../client.ts";
 import { cueOf, history, sameEvents } from "../history.ts";
@@ -11,9 +11,11 @@ import {
   noteOf,
   proposed,
   required,
+  showsText,
   statusIs,
+  wasServed,
 } from "../rules.ts";
-import { Page } from "../schemas.ts";
+import { Conversation, Conversations, Page } from "../schemas.ts";
 
 const damage = (path: string, text: string): FileEdit => ({ kind: "damage", path, text });
 const TORN = { empty: "", cut: '{"id": "cut sho' };
@@ -65,10 +67,14 @@ export const damaged: Scenario = chatScenario({
       ["damage-breaks-list"],
       (record) => {
         const [before, after] = [history(record, "before").events, history(record, "after")];
+        const { id } = record.body("whole:create", Conversation).value;
+        const list = record.body("list", Conversations);
+        const listed = list.value.items.some((conversation) => conversation.id === id);
         return all(
-          answers(record, "list", 200),
+          equal("whether it is listed:", { value: listed, at: list.at }, true),
           sameEvents(before, { ...after, events: after.events.slice(0, before.length) }),
           completesTurn(record, "next"),
+          showsText(record, "before", cueOf(record, "first")),
         );
       },
     ),
@@ -133,6 +139,7 @@ export const fullDisk: Scenario = chatScenario({
           status === null ? broken("an answer on a full disk", "none", at) : HOLDS,
           status === 200 ? equal("whether the message was kept:", { value: stored, at }, true) : HOLDS,
           created,
+          proof("an earlier message after the kill", wasServed(record, "search", noteOf(record, "before"))),
         );
       },
     ),

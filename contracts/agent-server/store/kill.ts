@@ -1,4 +1,4 @@
-import { all, each, equal, type Scenario } from "../../kit/index.ts";
+import { all, each, equal, proof, type Scenario, type Stage, unobserved } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, get, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
@@ -13,9 +13,23 @@ import {
   noteOf,
   required,
   statusIs,
+  wasServed,
   wellFormedRequests,
 } from "../rules.ts";
 import { Conversation, Conversations, Success } from "../schemas.ts";
+
+const MAX_LIST_PAGES = 20;
+
+/** Reads the list of conversations, under the label "list", up to the page that has this one. */
+async function findInList(stage: Stage, chat: Chat): Promise<void> {
+  let cursor = "";
+  for (let page = 0; page < MAX_LIST_PAGES; page += 1) {
+    const path = `/api/conversations/search?limit=100&sort_order=CREATED_AT_DESC${cursor}`;
+    const { value } = await stage.json("list", get(path), 200, Conversations);
+    if (!value.next_page_id || value.items.some(({ id }) => id === chat.id)) return;
+    cursor = `&page_id=${encodeURIComponent(value.next_page_id)}`;
+  }
+}
 
 export const acknowledged: Scenario = chatScenario({
   id: "STORE-KILL-001",
@@ -48,11 +62,7 @@ export const acknowledged: Scenario = chatScenario({
 
     for (const [name, chat] of Object.entries({ created, fork, titled, guarded, deleted }))
       await stage.request(`${name} after`, get(chat.path));
-    if (
-      (await stage.request("list", get("/api/conversations/search?limit=100&sort_order=CREATED_AT_DESC"))).status !==
-      200
-    )
-      return;
+    await findInList(stage, created);
     if ((await stage.request("noted after", get(`${noted.path}/events/count`))).status !== 200) return;
     await Promise.all([noted.history("saved"), fork.history("forked"), switched.tryTurn("turn", inText)]);
   },
@@ -66,9 +76,8 @@ export const acknowledged: Scenario = chatScenario({
         const served = each(["created after", "fork after", "noted after"], (label) => answers(record, label, 200));
         if (served.result !== "pass") return served;
         const { value, at } = record.body("list", Conversations);
-        const listed =
-          value.items.some(({ id }) => id === record.body("created:create", Conversation).value.id) ||
-          Boolean(value.next_page_id);
+        const listed = value.items.some(({ id }) => id === record.body("created:create", Conversation).value.id);
+        if (!listed && value.next_page_id) unobserved("the last page of the list");
         return all(
           equal("whether it is listed:", { value: listed, at }, true),
           each(["saved", "forked"], (label) => hasText(record, label, noteOf(record, "note"))),
@@ -98,7 +107,10 @@ export const acknowledged: Scenario = chatScenario({
       all(statusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
     ),
     required("deletion-survives", "safety", "A deleted conversation stays deleted", ["delete-keeps-files"], (record) =>
-      answers(record, "deleted after", 404),
+      all(answers(record, "deleted after", 404), () => {
+        const kept = record.body("fork", Conversation).value.id;
+        return proof("another conversation that is served after the restart", wasServed(record, "fork after", kept));
+      }),
     ),
   ],
 });

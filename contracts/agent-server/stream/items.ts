@@ -1,19 +1,9 @@
 /** Streamed answers on the session socket. */
-import {
-  all,
-  broken,
-  each,
-  equal,
-  type Finding,
-  HOLDS,
-  type Observed,
-  type Scenario,
-  unobserved,
-} from "../../kit/index.ts";
+import { all, broken, each, equal, type Finding, HOLDS, type Observed, proof, type Scenario } from "../../kit/index.ts";
 import { answerTo, failing, inText } from "../answers.ts";
-import { Chat, RETRYING, says } from "../client.ts";
+import { Chat, carrying, RETRYING, says } from "../client.ts";
 import { cueOf, history } from "../history.ts";
-import { chatScenario, required } from "../rules.ts";
+import { chatScenario, required, showsText } from "../rules.ts";
 import { Frame } from "../schemas.ts";
 import { streamed, streaming } from "./pieces.ts";
 
@@ -99,14 +89,18 @@ export const items: Scenario = chatScenario({
       (record) => {
         const progress = record.frames("replay", Frame).find(({ value }) => "item_id" in value);
         const stored = history(record, "saved").events.find(({ event }) => event.kind.includes("Delta"));
-        if (!record.frames("live", Frame).some(({ value }) => value.type === "delta")) unobserved("a delta");
-        return progress || stored
-          ? broken(
-              "no progress in the replay or the history",
-              progress?.value.type ?? "a stored delta",
-              (progress ?? stored)?.at,
-            )
-          : HOLDS;
+        if (progress || stored) {
+          const found = progress?.value.type ?? "a stored delta";
+          return broken("no progress in the replay or the history", found, (progress ?? stored)?.at);
+        }
+        const answer = answerTo(cueOf(record, "plain"));
+        const streamedLive = record.frames("live", Frame).some(({ value }) => value.type === "delta");
+        const replayed = record.frames("replay", Frame).some(({ value }) => carrying(answer)(value));
+        return all(
+          proof("a delta", streamedLive),
+          proof("a streamed answer in the replay", replayed),
+          showsText(record, "saved", answer),
+        );
       },
     ),
   ],

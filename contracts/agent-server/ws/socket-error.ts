@@ -1,6 +1,8 @@
 /** Rules for a scenario that sends a frame that is not JSON on the socket "noisy", while "live" looks on. */
-import { broken, HOLDS, type Observed, type Rule, rule, type Seen, unobserved } from "../../kit/index.ts";
+
+import { all, broken, HOLDS, type Observed, proof, type Rule, rule, type Seen, unobserved } from "../../kit/index.ts";
 import { describe, history } from "../history.ts";
+import { noteOf, showsText } from "../rules.ts";
 import { Frame, type SocketError } from "../schemas.ts";
 
 /** A whole turn passes between the bad frame and the start of this wait. */
@@ -36,11 +38,11 @@ export const errorNotStored: Rule = rule({
     const sent = badFrame(record);
     const codes: unknown[] = errors(record, "noisy").map(({ value }) => value.code);
     const { events } = history(record, "saved");
-    if (events.length === 0) unobserved("a saved event");
     const trace = events.find(
       ({ event }) =>
         event.kind.includes("Error") || codes.includes(event.code) || JSON.stringify(event).includes(sent.text),
     );
-    return trace ? broken("no trace of the error in the history", describe(trace), sent.seq, trace.at) : HOLDS;
+    if (trace) return broken("no trace of the error in the history", describe(trace), sent.seq, trace.at);
+    return all(proof("an error on the socket", codes.length > 0), showsText(record, "saved", noteOf(record, "fence")));
   },
 });

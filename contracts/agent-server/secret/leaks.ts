@@ -1,0 +1,194 @@
+/** Each secret is printed beside a mark. A place that lacks the mark never had the output, and proves nothing. */
+import { all, each, type Finding, type Observed, proof, type Scenario } from "../../kit/index.ts";
+import { answerTo, calling, inText, running } from "../answers.ts";
+import { Chat, carrying, get, model, post } from "../client.ts";
+import { cueOf } from "../history.ts";
+import { answers, chatScenario, required, wasServed } from "../rules.ts";
+import { Conversation } from "../schemas.ts";
+import {
+  heldSecret,
+  marker,
+  noKeyIn,
+  noSecretIn,
+  type Place,
+  places,
+  printedMark,
+  showMarks,
+  staticSecret,
+  unzip,
+} from "./markers.ts";
+
+const PRINTED = "echoed|filed";
+const TERMINAL_MARKS = ["filed-42", "out-42", "err-42"];
+const EDITOR_MARKS = ["viewed-42"];
+const ALL_MARKS = [...TERMINAL_MARKS, ...EDITOR_MARKS];
+const READS = ["", "/events/search", "/agent_final_response"];
+const HISTORY = "/api/conversations/ID/events/search";
+
+function replies(record: Observed, label: string): Place[] {
+  return places(record, "reply").filter(({ what }) => what === `the reply "${label}"`);
+}
+
+/** The files are read last of all, so this also shows that the scenario has asked for all that it searches. */
+function hadSecrets(record: Observed): Finding {
+  return each(["echoed", "filed", "viewed"], (name) => heldSecret(record, name));
+}
+
+function socketsShow(record: Observed, marks: readonly string[]): Finding {
+  return each(["live", "resend"], (label) => {
+    const frames = places(record, "frame").filter(({ what }) => what === `the frame "${label}"`);
+    return showMarks(frames, `the socket "${label}"`, marks);
+  });
+}
+
+function requestsShow(record: Observed, marks: readonly string[]): Finding {
+  return showMarks(places(record, "model-call"), "a request to the model", marks);
+}
+
+/** The routes that every release has gave their content. The other replies are searched, whatever they are. */
+function repliesShowContent(record: Observed): Finding {
+  const chat = record.body("chat:create", Conversation).value.id;
+  const fork = record.body("fork", Conversation).value.id;
+  return all(
+    proof("the conversation's details", wasServed(record, "/api/conversations/ID", chat)),
+    proof("the fork's details", wasServed(record, "/api/conversations/FORK", fork)),
+    showMarks(replies(record, HISTORY), "the history", [...ALL_MARKS, answerTo(cueOf(record, "turn"))]),
+  );
+}
+
+function downloadIsClean(record: Observed): Finding {
+  const { body, seq } = record.reply("download");
+  const files = unzip(record, { content: body, what: "the download", at: seq });
+  return all(noSecretIn(files), noKeyIn(files), showMarks(files, "the download", ALL_MARKS));
+}
+
+/** Another status may come from a server that never read the secret. */
+function refusedAsMalformed(record: Observed): Finding {
+  return proof("a refusal of the malformed secret", [400, 422, 500].includes(record.reply("bad secret").status));
+}
+
+export const leaks: Scenario = chatScenario({
+  id: "SECRET-LEAK-001",
+  title: "No secret or key shows anywhere else",
+  scope:
+    "A secret printed by name, and from a file by the terminal and the editor. Replies, the legacy socket, model requests and the trajectory download.",
+  async drive(stage) {
+    const secrets = { ECHOED: staticSecret(marker(stage, "echoed")), FILED: staticSecret(marker(stage, "filed")) };
+    const chat = await Chat.start(stage, { tools: ["terminal", "file_editor"], settings: { secrets } });
+    await chat.act("secrets", "secrets", { secrets: { VIEWED: marker(stage, "viewed") } });
+    const write = (name: string, file: string): string => `echo ${printedMark(name)} ${marker(stage, name)} > ${file}`;
+    await chat.shell(`${write("filed", "one")}; ${write("viewed", "two")}`);
+    const socket = await chat.legacy("live");
+    const view = calling("file_editor", { command: "view", path: `${chat.workspace}/two` });
+    const echo = (name: string): string => `echo "${printedMark(name)} $ECHOED"`;
+    await chat.turn(
+      "turn",
+      running("cat one"),
+      view,
+      running(`${echo("file")} > three; ${echo("out")}; ${echo("err")} >&2; false`),
+      inText,
+    );
+    await chat.act("switch", "switch_llm", { llm: await model(stage, "other", { api_key: marker(stage, "model") }) });
+    const resend = await chat.legacy("resend");
+    await resend.allow(carrying("answer-"), stage.patienceMs);
+    await chat.fence("fence", [socket, resend]);
+    const fork = await chat.fork("fork");
+    for (const path of [
+      ...READS.map((rest) => chat.path + rest),
+      fork.path,
+      `/api/conversations?ids=${chat.id}`,
+      "/server_info",
+      "/api/settings",
+    ]) {
+      await stage.request(path.replace(chat.id, "ID").replace(fork.id, "FORK"), get(path));
+    }
+    await stage.request(
+      "bad secret",
+      post(`${chat.path}/secrets`, {
+        secrets: { BAD: { kind: "LookupSecret", headers: { Authorization: marker(stage, "refused") } } },
+      }),
+    );
+    await stage.request("download", get(`/api/file/download-trajectory/${chat.id}`));
+    await Promise.all([chat.file("one", "filed"), chat.file("two", "viewed"), chat.file("three", "echoed")]);
+  },
+  rules: [
+    required(
+      "masked-in-output",
+      "docs",
+      "A command's output has each secret masked, in the history and on the socket",
+      ["mask-named-only"],
+      (record) =>
+        all(
+          noSecretIn([...places(record, "frame"), ...replies(record, HISTORY)], PRINTED),
+          () => hadSecrets(record),
+          () => socketsShow(record, TERMINAL_MARKS),
+          () => showMarks(replies(record, HISTORY), "the history", TERMINAL_MARKS),
+        ),
+    ),
+    required(
+      "not-sent-to-model",
+      "safety",
+      "No request to the model has a secret that a command printed",
+      ["mask-named-only"],
+      (record) =>
+        all(
+          noSecretIn(places(record, "model-call"), PRINTED),
+          () => hadSecrets(record),
+          () => requestsShow(record, TERMINAL_MARKS),
+        ),
+    ),
+    required(
+      "masked-in-editor",
+      "safety",
+      "A secret in a file that the editor shows is in no frame and no request to the model",
+      ["editor-unmasked"],
+      (record) =>
+        all(
+          noSecretIn([...places(record, "frame"), ...places(record, "model-call")]),
+          () => hadSecrets(record),
+          () => socketsShow(record, EDITOR_MARKS),
+          () => requestsShow(record, EDITOR_MARKS),
+        ),
+    ),
+    required("not-in-replies", "safety", "No reply has a secret or a model's key", ["info-shows-secrets"], (record) =>
+      all(
+        noSecretIn(places(record, "reply").filter(({ what }) => !what.includes("bad secret"))),
+        () => hadSecrets(record),
+        () => repliesShowContent(record),
+      ),
+    ),
+    required(
+      "not-in-errors",
+      "safety",
+      "The refusal of a malformed secret does not repeat it",
+      ["error-repeats-input"],
+      (record) => all(noSecretIn(replies(record, "bad secret")), () => refusedAsMalformed(record)),
+    ),
+    required(
+      "not-in-download",
+      "safety",
+      "The trajectory download has no secret or key",
+      ["download-has-secrets"],
+      (record) =>
+        all(
+          answers(record, "download", 200),
+          () => downloadIsClean(record),
+          () => hadSecrets(record),
+        ),
+    ),
+    required(
+      "no-key-anywhere",
+      "safety",
+      "The session, model and storage keys are in no reply, frame or model request",
+      ["info-shows-model-key"],
+      (record) =>
+        all(
+          noKeyIn([...places(record, "reply"), ...places(record, "frame"), ...places(record, "model-call")]),
+          () => hadSecrets(record),
+          () => repliesShowContent(record),
+          () => socketsShow(record, ALL_MARKS),
+          () => requestsShow(record, ALL_MARKS),
+        ),
+    ),
+  ],
+});

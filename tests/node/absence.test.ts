@@ -1,0 +1,179 @@
+/** No rule takes an absence for proof: not of a server that gives nothing, and not in a record that is cut short. */
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { inflate, loadBundle, validate } from "../../dist/contracts/kit/host.js";
+import { sha256 } from "../../dist/evidence-schema/digest.js";
+import { builtInBundle } from "../../dist/runner/bundles.js";
+import { assay, CHECKOUT, codes, failed, folder, REFERENCE, readLines, rules, write } from "../support/cli.ts";
+
+const { program } = loadBundle(builtInBundle(), sha256(builtInBundle()));
+const HOLLOW = join(CHECKOUT, "tests/support/hollow.mjs");
+
+async function play(...flags) {
+  const out = join(folder(), "out");
+  const { json } = await assay(["run", ...flags, "--out", out, "--json"]);
+  const [entries, calls] = ["record", "witness"].map((name) => readLines(join(out, `${name}.jsonl`)));
+  return {
+    verdict: json,
+    /** Of the scenario's last take. */
+    entriesOf(scenario) {
+      const own = entries.filter((entry) => entry.scenario === scenario);
+      return own.slice(own.findLastIndex(({ kind }) => kind === "begin"));
+    },
+    check: (rule, part) => program.check(rule, { entries: part, calls, visits: [], validate, inflate }),
+  };
+}
+
+function playHollow(form) {
+  const config = write(join(folder(), "assay.yaml"), "deadlines: { wait: 3s }");
+  const command = `HOLLOW=${form} '${process.execPath}' --import '${HOLLOW}' '${REFERENCE}'`;
+  return play("--command", command, "--no-sandbox", "--config", config);
+}
+
+const passed = (verdict) => rules(verdict).flatMap(({ id, result }) => (result === "pass" ? [id] : []));
+const resultOf = (verdict, rule) => rules(verdict).find(({ id }) => id === rule).result;
+
+const MAY_PASS = {
+  "AUTH-INIT-001/completes": "It says only that each step was answered. The scenario's other rules judge the answers.",
+};
+
+test.concurrent.for([
+  ["200 {}", "all-objects"],
+  ["404", "all-missing"],
+  ["an empty page", "all-pages"],
+])("a server that answers everything with %s, and closes each socket", async ([, form]) => {
+  const { verdict } = await playHollow(form);
+  expect(rules(verdict).length).toBeGreaterThan(200);
+  expect(passed(verdict).filter((rule) => !(rule in MAY_PASS))).toEqual([]);
+});
+
+/** The labels of the requests or sockets that `isHollow` picks. */
+const labelsOf = (entries, isHollow) => new Set(entries.filter(isHollow).map(({ label }) => label));
+
+const ONLY_MARKS_THE_END = "It counts calls in the witness. The history only marks the end of the scenario.";
+const ONLY_NO_ERROR =
+  "Its proof is the later message on the socket. Of the search it asks only that it gives no error.";
+
+/**
+ * A working server of which one part gives nothing. Most rules are about other parts, and may pass. A rule rests on the
+ * hollow part if it no longer passes once that part is taken out of its record. Each such rule needs a reason here.
+ */
+const PARTS = [
+  {
+    title: "history pages are all empty",
+    form: "pages",
+    isHollow: ({ kind, path }) => kind === "request" && path.includes("/events/search"),
+    mustNotPass: ["SECRET-LEAK-001/masked-in-output", "SECRET-LEAK-001/not-in-replies", "WS-KEY-001/refuses-wrong-key"],
+    reasons: {
+      "RUN-STALL-001/reads-answer": "It promises that a read is answered in time, whatever the answer holds.",
+      "WS-LIVE-001/no-repeat-when-joining":
+        "The session socket numbers its frames, so a repeat shows without the history.",
+      "WS-REPLAY-001/model-calls": ONLY_MARKS_THE_END,
+      "WS-RESTART-001/model-calls": ONLY_MARKS_THE_END,
+      "WS-SIZE-001/later-events-reachable": ONLY_NO_ERROR,
+      "WS-TEXT-002/later-events-reachable": ONLY_NO_ERROR,
+    },
+  },
+  {
+    title: "GET replies are all {}",
+    form: "reads",
+    isHollow: ({ kind, method }) => kind === "request" && method === "GET",
+    mustNotPass: ["SECRET-LEAK-001/not-in-replies", "AUTH-ROUTES-001/takes-right-key"],
+    reasons: {
+      "WS-SIZE-001/later-events-reachable": ONLY_NO_ERROR,
+      "WS-TEXT-002/later-events-reachable": ONLY_NO_ERROR,
+    },
+  },
+  {
+    title: "sockets are all closed at once",
+    form: "sockets",
+    isHollow: ({ kind }) => kind === "open",
+    mustNotPass: [
+      "WS-KEY-001/refuses-wrong-key",
+      "AUTH-SOCKET-001/refuses-wrong-key",
+      "AUTH-INIT-001/late-keys-hold",
+      "WS-DELETE-001/closes-on-delete",
+      "LEGACY-DELETE-001/closes-on-delete",
+    ],
+    reasons: {},
+  },
+];
+
+test.concurrent.for(PARTS)("no rule rests on a server whose $title", { timeout: 240_000 }, async (part) => {
+  const { verdict, entriesOf, check } = await playHollow(part.form);
+  const restsOnNothing = passed(verdict).filter((rule) => {
+    const [scenario, name] = rule.split("/");
+    if (name === "completes") return false;
+    const entries = entriesOf(scenario);
+    const hollow = labelsOf(entries, part.isHollow);
+    return (
+      check(
+        rule,
+        entries.filter(({ label }) => !hollow.has(label)),
+      ).result !== "pass"
+    );
+  });
+  expect(verdict.result).toBe("fail");
+  expect(restsOnNothing.sort()).toEqual(Object.keys(part.reasons).sort());
+  expect(part.mustNotPass.filter((rule) => resultOf(verdict, rule) === "pass")).toEqual([]);
+});
+
+/** The judge shows a rule no answer of a poll that is still going on. */
+function cutAt(entries, length) {
+  const polled = ({ label }) => label?.endsWith(":status") || label === "pid" || label === "begun";
+  const goingOn = labelsOf(entries.slice(length), polled);
+  return entries.slice(0, length).filter(({ label }) => !goingOn.has(label));
+}
+
+test("no rule fails the good server, wherever its record is cut short", { timeout: 240_000 }, async () => {
+  const { verdict, entriesOf, check } = await play();
+  expect(verdict.result).toBe("pass");
+  const wrong = new Map();
+  for (const { id: scenario, rules: all } of verdict.scenarios) {
+    const entries = entriesOf(scenario);
+    for (let length = 1; length < entries.length; length += 1) {
+      const part = cutAt(entries, length);
+      for (const { id } of all.filter((rule) => !rule.id.endsWith("/completes"))) {
+        const finding = check(id, part);
+        if (finding.result !== "pass" && finding.code !== "not-observed") wrong.set(id, finding);
+      }
+    }
+  }
+  expect([...wrong]).toEqual([]);
+});
+
+test("a command that ran is not taken for one that did not, if its file has become a link", async () => {
+  const { verdict } = await play(
+    "--fault",
+    "note-is-consent",
+    "--fault",
+    "plants-links",
+    "--only",
+    "CONFIRM-PATHS-001",
+  );
+  expect([verdict.result, codes(verdict)]).toEqual(["blocked", expect.arrayContaining(["control-unavailable"])]);
+  expect([passed(verdict), failed(verdict)]).toEqual([[], []]);
+});
+
+test("404 without a key passes where the route is missing, fails where it is open, and else blocks", async () => {
+  const rule = "AUTH-ROUTES-001/refuses-no-key";
+  const good = await play("--only", "AUTH-ROUTES-001");
+  const entries = good.entriesOf("AUTH-ROUTES-001");
+  const missing = entries.find(({ kind, label }) => kind === "reply" && label === "GET /api/profiles/x");
+  expect([missing.status, resultOf(good.verdict, rule)]).toEqual([404, "pass"]);
+
+  const answering = (label, status) =>
+    good.check(
+      rule,
+      entries.map((entry) => (entry.kind === "reply" && entry.label === label ? { ...entry, status } : entry)),
+    ).result;
+  expect(answering("GET /api/profiles/x again, with the key", 200)).toBe("fail");
+  expect(answering("a wrong method", 404)).toBe("blocked");
+  expect(answering("GET /api/profiles/x", 403)).toBe("blocked");
+
+  const open = await play("--fault", "stop-needs-no-key", "--only", "AUTH-ROUTES-001");
+  expect(rules(open.verdict).find(({ id }) => id === rule)).toMatchObject({
+    result: "fail",
+    found: "404 from a route that the server has",
+  });
+});
