@@ -11,12 +11,25 @@ setFlagsFromString("--heap-growing-percent=60");
 const conducts = ["run", "prepare", "build", "qualify", "bisect", "explore", "serve"].includes(process.argv[2] ?? "");
 const interrupt = new AbortController();
 
-// Node's own status for a crash is 1, which would read as the candidate's failure.
+// By itself, Node ends with 0 when it has nothing left to do, and with 1, which reads as a failure, after a crash.
+// So the status is set here, whichever way the process ends, and only a command that has finished can change it.
+let status = BLOCKED;
+let finished = false;
+let crashed = false;
+process.on("exit", () => {
+  if (!finished && !crashed) console.error("assay: internal error: the command stopped before it had finished");
+  process.exitCode = crashed && status === 0 ? BLOCKED : status;
+});
+
 process.on("uncaughtException", (error) => {
+  crashed = true;
   console.error("assay: internal error:", error);
   if (conducts && !interrupt.signal.aborted) interrupt.abort(error);
-  else process.exit(BLOCKED);
+  else process.exit();
 });
+
+// Node answers SIGUSR1 by opening its debugger, through which a bundle's code in another process could read a key.
+process.on("SIGUSR1", () => {});
 
 // Output that cannot be written must not stop the clean-up. A reader that has gone away, as after `| head`, is no error.
 let outputLost = false;
@@ -31,8 +44,11 @@ if (conducts) {
 
 const bundled = new URL("../programs/commands/main.js", import.meta.url);
 const { main }: typeof import("./main.ts") = await import(bundled.href);
-const status = await main(process.argv, interrupt.signal);
+const commandStatus = await main(process.argv, interrupt.signal);
 // A daemon that escaped the clean-up may hold one of our pipes open, so the exit does not wait for them.
-process.stdout.write("", () =>
-  process.stderr.write("", () => setImmediate(() => process.exit(outputLost ? BLOCKED : status))),
-);
+function finish(): void {
+  finished = true;
+  status = outputLost ? BLOCKED : commandStatus;
+  process.exit();
+}
+process.stdout.write("", () => process.stderr.write("", () => setImmediate(finish)));
