@@ -22,22 +22,39 @@ export interface Subject {
   readonly places: readonly [string, string | undefined][];
 }
 
-export async function renderHtml({ verdict, evidence, proofs, rerun, places }: Subject): Promise<string> {
-  const cited = verdict.scenarios.flatMap(({ rules }) => rules.flatMap(({ entries = [] }) => entries));
+/** JSON that cannot end the element that it stands in. */
+function embedded(value: unknown): string {
+  return JSON.stringify(value).replaceAll("<", "\\u003c");
+}
+
+/** The members of a JSON array. They are held as bytes, outside the heap, which the rows of a large record would fill. */
+async function embeddedRows({ verdict, evidence }: Subject): Promise<Buffer[]> {
+  const cited = new Set(verdict.scenarios.flatMap(({ rules }) => rules.flatMap(({ entries = [] }) => entries)));
   const parts = partsOf(evidence);
-  const rows = await Promise.all(parts.map((part, index) => rowsOf(part, new Set(cited), index, parts.length)));
+  const pieces: Buffer[] = [];
+  for (const [index, part] of parts.entries()) {
+    for await (const rows of rowsOf(part, cited, index, parts.length)) {
+      if (rows.length > 0) pieces.push(Buffer.from(`${pieces.length > 0 ? "," : ""}${rows.map(embedded).join(",")}`));
+    }
+  }
+  return pieces;
+}
+
+export async function renderHtml(subject: Subject): Promise<Buffer> {
+  const { verdict, evidence, proofs, rerun, places } = subject;
+  const parts = partsOf(evidence);
   const logs = await Promise.all(parts.map((part) => bytesOf(part.get(FILES.log) ?? part.get(FILES.buildLog))));
-  const data: PageData = {
+  const data: Omit<PageData, "rows"> = {
     ...{ verdict, summary: summary(verdict), proofs, rerun },
     facts: [...facts(verdict), ...places].flatMap(([name, value]) => (value ? [[name, value] as const] : [])),
-    rows: rows.flat(),
     log: logs.map((log) => log.subarray(-Math.ceil(LOG_BYTES / logs.length))).join("\n"),
   };
   const [script, style] = ["main.js", "style.css"].map((name) =>
     readFileSync(new URL(`page/${name}`, import.meta.url), "utf8"),
   );
   const only = (text = ""): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
-  return `<!doctype html>
+  const members = Object.entries(data).map(([name, value]) => `${embedded(name)}:${embedded(value)}`);
+  const beforeRows = `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${only(script)}; style-src ${only(style)}">
@@ -46,8 +63,10 @@ export async function renderHtml({ verdict, evidence, proofs, rerun, places }: S
 <style>${style}</style>
 <body>
 <noscript>The result is ${verdict.result}. The rest of this report needs JavaScript.</noscript>
-<script type="application/json" id="data">${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>
+<script type="application/json" id="data">{${members.join(",")},"rows":[`;
+  const afterRows = `]}</script>
 <script>${script}</script>
 </html>
 `;
+  return Buffer.concat([Buffer.from(beforeRows), ...(await embeddedRows(subject)), Buffer.from(afterRows)]);
 }

@@ -22,28 +22,48 @@ const LANES: Partial<Record<Entry["kind"], string>> = {
   ),
 };
 
-async function wholeLines<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): Promise<(T | undefined)[]> {
-  const batches: (T | undefined)[][] = [];
-  for await (const lines of linesOf(evidence.get(name))) batches.push(lines.map((line) => parsed(line, schema)));
-  return batches.flat();
+/** Some lines at a time. One that is damaged is undefined. */
+async function* wholeLines<T>(
+  evidence: Evidence,
+  name: string,
+  schema: z.ZodType<T>,
+): AsyncGenerator<(T | undefined)[]> {
+  for await (const lines of linesOf(evidence.get(name))) yield lines.map((line) => parsed(line, schema));
+}
+
+async function countEntries(evidence: Evidence): Promise<number> {
+  let count = 0;
+  for await (const lines of linesOf(evidence.get(FILES.record))) count += lines.length;
+  return count;
+}
+
+/** The request of each model call, in their order. */
+async function requestsOf(evidence: Evidence): Promise<string[]> {
+  const requests: string[] = [];
+  for await (const calls of wholeLines(evidence, FILES.calls, ModelCall))
+    for (const call of calls) requests.push(call?.request.text ?? "");
+  return requests;
 }
 
 function cut(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}… (${text.length - length} more in the evidence)` : text;
 }
 
-/** Healthy probes and the provider's acknowledgements are left out, unless a rule cites them. */
-export async function rowsOf(
+/**
+ * Some rows at a time, since a record may be larger than the heap.
+ * Healthy probes and the provider's acknowledgements are left out, unless a rule cites them.
+ */
+export async function* rowsOf(
   evidence: Evidence,
   cited: ReadonlySet<number>,
   part: number,
   parts: number,
-): Promise<Row[]> {
-  const entries = (await wholeLines(evidence, FILES.record, Entry)).filter((entry) => entry !== undefined);
-  const calls = await wholeLines(evidence, FILES.calls, ModelCall);
-  const share = Math.min(Math.floor(ALL_BODIES / parts / entries.length), ONE_BODY);
+): AsyncGenerator<Row[]> {
+  const requests = await requestsOf(evidence);
+  const share = Math.min(Math.floor(ALL_BODIES / parts / (await countEntries(evidence))), ONE_BODY);
   const asked = new Map<string, string>();
-  return entries.flatMap((entry) => {
+  const rowOf = (entry: Entry | undefined): Row | [] => {
+    if (!entry) return [];
     const step = "step" in entry ? `${entry.scenario} ${entry.step}` : "";
     const onSocket = ["open", "send", "close", "stall"].includes(entry.kind) && "label" in entry;
     const answers = ["reply", "opened", "frame", "closed", "broken", "done"].includes(entry.kind);
@@ -55,7 +75,7 @@ export async function rowsOf(
     if (routine && !cited.has(entry.seq)) return [];
 
     const [what, said] = wordsOf(entry);
-    const body = entry.kind === "model-call" ? (calls[entry.call]?.request.text ?? "") : said;
+    const body = entry.kind === "model-call" ? (requests[entry.call] ?? "") : said;
     return {
       seq: entry.seq,
       ms: entry.ms,
@@ -71,5 +91,6 @@ export async function rowsOf(
       body: cut(body, cited.has(entry.seq) ? CITED_BODY : share),
       restart: entry.kind === "server" || undefined,
     };
-  });
+  };
+  for await (const entries of wholeLines(evidence, FILES.record, Entry)) yield entries.flatMap(rowOf);
 }
