@@ -4,10 +4,13 @@ import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import { UsageError } from "../evidence-schema/blocked.ts";
+import { Configuration } from "../evidence-schema/configuration.ts";
 import { replaceFile } from "../evidence-schema/disk.ts";
+import { readPrivateKey } from "../evidence-schema/key-file.ts";
 import { publicPem } from "../evidence-schema/keys.ts";
 import { parseBundle } from "../evidence-schema/manifest.ts";
 import { withoutCredentials } from "../evidence-schema/repository.ts";
+import { checkSettings } from "../evidence-schema/settings.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { signApproval } from "../owner/approval.ts";
 import { draft } from "../owner/draft.ts";
@@ -16,15 +19,7 @@ import { renderReview } from "../reports/review.ts";
 import { painter } from "../reports/text.ts";
 import { approvedBundle, builtInBundle, storeBundle } from "../runner/bundles.ts";
 import { readConfiguration } from "../runner/configuration-file.ts";
-import {
-  keyFiles,
-  readApproval,
-  readBundle,
-  readPrivateKey,
-  readPublicKey,
-  readQualification,
-  readTrust,
-} from "../runner/inputs.ts";
+import { keyFiles, readApproval, readBundle, readPublicKey, readQualification, readTrust } from "../runner/inputs.ts";
 import { imageRef, nonEmpty, period, positive, repeatable } from "./options.ts";
 import { EXIT, print } from "./output.ts";
 
@@ -107,6 +102,7 @@ async function approve(options: Options): Promise<void> {
     images: options.image,
   });
 
+  checkSettings(Configuration.parse(approval.settings), parseBundle(bundle).manifest);
   const qualification = await readQualification(options.qualification, bundle);
 
   const before = earlier && { approval: earlier.approval, bundle: parseBundle(earlier.bytes) };

@@ -2,13 +2,13 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { buildAhead } from "../controller/ahead.ts";
 import { causeOf, UsageError } from "../evidence-schema/blocked.ts";
 import { blockedVerdict } from "../evidence-schema/verdict.ts";
 import { Progress } from "../reports/progress.ts";
+import { buildFor } from "../runner/ahead.ts";
 import { home } from "../runner/places.ts";
 import { preflight } from "../runner/preflight.ts";
-import { newRunId, planOf } from "../runner/run.ts";
+import { newRunId } from "../runner/run.ts";
 import { candidateOf } from "./candidate.ts";
 import { authorityOf, type ConductOptions, termsOptions } from "./conduct.ts";
 import { repeatable } from "./options.ts";
@@ -37,7 +37,7 @@ export function define(command: Command, interrupt: AbortSignal): void {
         interrupt,
       };
       const logs = mkdtempSync(join(tmpdir(), "assay-build-"));
-      const built = await buildAhead(planOf(request, newRunId(), logs), progress.say, interrupt)
+      const built = await buildFor(request, newRunId(), logs)
         .catch((error: unknown) => {
           if (causeOf(error).code === "build-failed") progress.say(`The evidence is in ${logs}`);
           else rmSync(logs, { recursive: true });

@@ -1,8 +1,10 @@
 /** What `run` and `prepare` share: their flags, and the way from those to a verdict. */
+
 import type { Command } from "commander";
 import type { CandidateSpec } from "../controller/plan.ts";
 import { UsageError } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
+import { checkSettings } from "../evidence-schema/settings.ts";
 import { Progress } from "../reports/progress.ts";
 import { type Authority, type Selection, selfApprove, underApproval } from "../runner/authority.ts";
 import { builtInBundle } from "../runner/bundles.ts";
@@ -62,9 +64,14 @@ export async function authorityOf(options: ConductOptions, sandboxed: boolean): 
     ? await (await import("../runner/configuration-file.ts")).readConfiguration(config)
     : undefined;
   const bundle = await namedBundle(options);
-  if (options.terms) return reproduce(options.terms, { ...options, sandboxed }, bundle);
-  if (!approval || !trust || !keys)
-    return selfApprove(bundle ?? builtInBundle(), configuration ?? Configuration.parse({}), { ...options, sandboxed });
+  if (!approval || !trust || !keys) {
+    const selection = { ...options, sandboxed };
+    const authority = options.terms
+      ? await reproduce(options.terms, selection, bundle)
+      : await selfApprove(bundle ?? builtInBundle(), configuration ?? Configuration.parse({}), selection);
+    checkSettings(authority.configuration, authority.manifest, authority.scenarios);
+    return authority;
+  }
   const owner = await readPublicKey(trust);
   return underApproval({
     approval: await readApproval(approval, [owner]),

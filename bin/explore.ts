@@ -8,6 +8,8 @@ import { UsageError } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { makeEmptyFolder } from "../evidence-schema/disk.ts";
 import { writeFolder } from "../evidence-schema/evidence.ts";
+import { parseBundle } from "../evidence-schema/manifest.ts";
+import { checkSettings } from "../evidence-schema/settings.ts";
 import { withAdvice } from "../evidence-schema/verdict.ts";
 import { type Discovery, type Exploration, explorationLines } from "../reports/exploration.ts";
 import { Progress } from "../reports/progress.ts";
@@ -128,6 +130,8 @@ export function define(command: Command, interrupt: AbortSignal): void {
       const configuration = options.config
         ? await readConfiguration(options.config)
         : Configuration.parse(isReference ? { deadlines: { wait: 6 } } : {});
+      // A search plays none of the contract's scenarios, but starts the server as the contract does.
+      checkSettings(configuration, parseBundle(builtInBundle()).manifest, []);
       if (options.out) makeEmptyFolder(out);
 
       const progress = new Progress(process.stderr);

@@ -5,11 +5,11 @@ import { packArchive } from "../evidence-schema/archive.ts";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { makeEmptyFolder } from "../evidence-schema/disk.ts";
 import { FILES } from "../evidence-schema/files.ts";
+import { readPrivateKey } from "../evidence-schema/key-file.ts";
 import { approvalIn } from "../evidence-schema/shards.ts";
 import { quote } from "../evidence-schema/shell.ts";
 import { openApproval, predicateType } from "../evidence-schema/statements.ts";
 import { signedVerdict, sigstoreBundle } from "../runner/attestation.ts";
-import { readPrivateKey } from "../runner/inputs.ts";
 import { EVIDENCE, type JudgingOptions, judgePaths, judgingOptions } from "./judging.ts";
 import { nonEmpty } from "./options.ts";
 import { EXIT, print } from "./output.ts";
@@ -28,6 +28,7 @@ export function define(command: Command): void {
       const lacking = verdict.blockers.find(({ code }) => code === "shard-missing");
       if (lacking && !options.key) throw new Blocked(lacking.code, lacking.reason);
       const { predicate: approval, digest } = await openApproval(approvalIn(evidence), owners);
+      // The judge's process has ended by now. This one runs no bundle's code, and serves as the signer.
       const key = options.key ? await readPrivateKey(options.key) : undefined;
       const envelope = await signedVerdict(evidence, approval, verdict, key);
       const files = {

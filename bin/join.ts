@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { checkKey } from "../runner/authority.ts";
-import { keyFiles, readApproval, readBundle, readPrivateKey, readPublicKey } from "../runner/inputs.ts";
+import { readApproval, readBundle, readPublicKey } from "../runner/inputs.ts";
 import { logShards } from "../runner/join.ts";
+import { readControllerKey } from "../runner/role-keys.ts";
 import { nonEmpty } from "./options.ts";
 import { judgeAgain, log, showVerdict } from "./output.ts";
 
@@ -26,7 +26,7 @@ export function define(command: Command): void {
     .action(async (paths: string[], { trust, keys, daily, json, ...options }: Options) => {
       const owner = await readPublicKey(trust);
       const approval = await readApproval(options.approval, [owner]);
-      const key = checkKey(await readPrivateKey(keyFiles(keys, "controller").secret), "controller", approval.predicate);
+      const key = await readControllerKey(keys, approval.predicate);
       const bundle = options.bundle ? await readBundle(options.bundle) : undefined;
       const judged = await logShards({ paths, say: log, approval, owner, key, bundle, daily });
       await showVerdict(judged, { json, trust: [trust], again: judgeAgain(judged, [trust]) });

@@ -11,10 +11,10 @@ import { parsePublicKey } from "../evidence-schema/keys.ts";
 import { readEvidence, readShards } from "../evidence-schema/read.ts";
 import { approvalIn, partsOf } from "../evidence-schema/shards.ts";
 import { openAll } from "../evidence-schema/statements.ts";
-import { judge } from "../judge/judge.ts";
 import type { Selection } from "../runner/authority.ts";
 import { findBundle } from "../runner/bundles.ts";
 import { readApproval, readBundle, readTrust } from "../runner/inputs.ts";
+import { judgeInOwnProcess } from "../runner/judging/judge-process.ts";
 import { home } from "../runner/places.ts";
 import type { Judged } from "../runner/run.ts";
 import { nonEmpty, repeatable, shard } from "./options.ts";
@@ -76,7 +76,14 @@ export async function judgePaths(
   // Of two runs, the given bundle may be that of only one.
   const bundle = (digest: string): Buffer | undefined =>
     showing ? (findBundle(digest) ?? given) : (given ?? findBundle(digest));
-  const verdict = await judge(evidence, { owners, current, bundle, only, require, whole: !showing && !options.shard });
+  const verdict = await judgeInOwnProcess(evidence, {
+    owners,
+    current,
+    bundle,
+    only,
+    require,
+    whole: !showing && !options.shard,
+  });
   const { index, count } = options.shard ?? {};
   if (index && verdict.candidate && (verdict.shard?.index !== index || verdict.shard.count !== count))
     throw new UsageError(`The evidence is not that of shard ${index}/${count} alone.`);

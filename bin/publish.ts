@@ -5,10 +5,10 @@ import { Blocked, UsageError } from "../evidence-schema/blocked.ts";
 import { readEvidence } from "../evidence-schema/read.ts";
 import { isSafeGateway } from "../evidence-schema/ticket.ts";
 import { withAdvice } from "../evidence-schema/verdict.ts";
-import { judge } from "../judge/judge.ts";
 import type { Round } from "../publisher/publisher.ts";
 import { findBundle } from "../runner/bundles.ts";
 import { readApproval, readText, readTrust } from "../runner/inputs.ts";
+import { judgeInOwnProcess } from "../runner/judging/judge-process.ts";
 import { type Publishing, publishing } from "../runner/publishing.ts";
 import {
   type AppOptions,
@@ -51,7 +51,7 @@ async function readWebhook(path: string): Promise<string> {
 /** Evidence only names its run. What is judged is the controller's own copy, with every other attempt. */
 async function runOf(name: string, { owners }: Publishing): Promise<string> {
   if (!existsSync(name)) return name;
-  const { run, blockers } = await judge(await readEvidence(name), { owners, bundle: findBundle });
+  const { run, blockers } = await judgeInOwnProcess(await readEvidence(name), { owners, bundle: findBundle });
   if (run) return run;
   throw new Blocked("unpublishable", `${name} is not of a run that this owner approved. ${blockers[0]?.reason}`);
 }

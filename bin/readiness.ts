@@ -8,6 +8,7 @@ import { branchRule, type Readiness, readiness } from "../publisher/readiness.ts
 import { count } from "../reports/text.ts";
 import { findBundle } from "../runner/bundles.ts";
 import { readTrust } from "../runner/inputs.ts";
+import { judgeInOwnProcess } from "../runner/judging/judge-process.ts";
 import { appId, type ControllerOptions, controllerOptions, recordsOf } from "./connection.ts";
 import { gitRef, period, positive, repeatable } from "./options.ts";
 import { EXIT, print, printJson } from "./output.ts";
@@ -61,7 +62,7 @@ async function report(options: Options): Promise<void> {
     throw new Blocked("not-approved", `No service at ${records.address} holds an approval by this owner.`);
   });
   const facts = await reader.read(null);
-  const found = await readiness(facts, new Examiner(records, owners, findBundle), {
+  const found = await readiness(facts, new Examiner(records, owners, findBundle, judgeInOwnProcess), {
     length,
     graceSeconds,
     now: Date.now(),

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { UsageError } from "../evidence-schema/blocked.ts";
+import { readPrivateKey } from "../evidence-schema/key-file.ts";
 import { signStatement, Waiver } from "../evidence-schema/statements.ts";
+import { isUnderWay } from "../publisher/reader.ts";
 import { history } from "../runner/history.ts";
-import { readPrivateKey } from "../runner/inputs.ts";
 import { type ControllerOptions, controllerOptions, recordsOf } from "./connection.ts";
 import { nonEmpty } from "./options.ts";
 import { print } from "./output.ts";
@@ -10,8 +11,10 @@ import { print } from "./output.ts";
 /** It reads the log alone, so no bundle's code runs beside the owner's key. */
 async function waive(run: string, options: ControllerOptions & { key: string; reason: string }): Promise<void> {
   const [owner, records] = [await readPrivateKey(options.key), await recordsOf(options)];
-  const found = (await history(records)).runs.find((each) => each.run === run && each.state !== "unfinished");
-  if (!found) throw new UsageError(`No run ${run} has ended. \`assay runs\` lists them.`);
+  const found = (await history(records)).runs.find((each) => each.run === run);
+  // The attempt of a controller that died may never get an end, and counts against a pass all the same.
+  const isLive = found?.state === "unfinished" && isUnderWay(run, records, await records.holdings());
+  if (!found || isLive) throw new UsageError(`No run ${run} has ended. \`assay runs\` lists them.`);
   const parsed = Waiver.safeParse({
     run,
     approval: found.approval,

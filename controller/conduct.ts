@@ -16,8 +16,8 @@ import { describeCandidate, type Partners, type Plan } from "./plan.ts";
 import { Run } from "./run.ts";
 import { start, verify } from "./serving.ts";
 import { endOf, termsOf } from "./state/attempts.ts";
-import { recover, takeLease } from "./state/lease.ts";
-import { removeTree } from "./state/remove.ts";
+import { removeLeftovers, takeLease } from "./state/lease.ts";
+import { type Helpers, recover } from "./state/recovery.ts";
 
 export async function procure(run: Run): Promise<{ artifact: Artifact; clients: Clients }> {
   const { build } = run.plan.configuration.deadlines;
@@ -50,18 +50,30 @@ async function perform(run: Run, reception: Reception, partners: Partners): Prom
   });
 }
 
-/** Clears away what crashed runs left, and makes this one's own folder. */
-export async function settleIn(run: Run): Promise<void> {
-  await recover(run.plan.home, run.plan.key, run.say);
-  takeLease(run.plan);
+/** Gives up the run's lease, unless its clean-up failed. The next run then removes what is left. */
+type GiveUpLease = () => void;
+
+/** Clears away what other runs left, and makes this one's own folder. */
+export async function settleIn(run: Run, helpers: Helpers): Promise<GiveUpLease> {
+  const { home, key } = run.plan;
+  await recover(home, key, helpers);
+  const lease = takeLease(run.plan);
+  let nothingLeft = false;
   mkdirSync(run.folder.work, { recursive: true, mode: 0o700 });
-  run.defer("clean-up", () => removeTree(run.folder.work));
+  // This runs after every other step of the clean-up, and looks for whatever they failed to remove.
+  run.defer("clean-up", async () => {
+    await removeLeftovers(home, lease);
+    nothingLeft = true;
+  });
   mkdirSync(run.folder.evidence);
+  return () => {
+    const cleanUpFailed = !nothingLeft || causeOf(run.signal.reason).code === "cleanup-failed";
+    if (!cleanUpFailed) rmSync(run.folder.lease, { force: true });
+  };
 }
 
 async function begin(run: Run): Promise<void> {
   const { owner, approval, candidate, daily, scenarios, manifest } = run.plan;
-  await settleIn(run);
   // Closed at once, since it lies beside the proofs and is not sealed.
   if (approval.predicate.selfApproved) run.evidence.append(FILES.ownerKey, publicPem(owner));
   run.evidence.close();
@@ -75,9 +87,9 @@ async function begin(run: Run): Promise<void> {
 async function end(run: Run, verdict: Verdict): Promise<void> {
   await run.log(endOf(verdict));
   if (verdict.result === "pass") await run.folder.release();
-  rmSync(run.folder.lease, { force: true });
 }
 
+/** If it throws, as when the judge is lost, the lease stays. The next controller then judges and logs the attempt. */
 export async function conduct(
   plan: Plan,
   partners: Partners,
@@ -86,6 +98,7 @@ export async function conduct(
   const run = new Run(plan, partners.say, interrupt);
   const reception = new Reception(run);
   try {
+    const giveUpLease = await settleIn(run, partners);
     await begin(run);
     await perform(run, reception, partners).catch(run.abort);
     await run.unwind("export", "Collecting the witness and the log");
@@ -101,6 +114,7 @@ export async function conduct(
     run.evidence.close();
     run.folder.keep(archive);
     await end(run, verdict);
+    giveUpLease();
     if (plan.gateway) await reception.handOver(archive);
     return { verdict, evidence: movedInto(archive, sealed) };
   } finally {

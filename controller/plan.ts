@@ -78,6 +78,8 @@ export interface Partners {
   issue(ticket: Ticket): Promise<void>;
   /** Judges the sealed evidence. The controller logs the result, and keeps the storage of all but a pass. */
   judge(evidence: Evidence): Promise<{ verdict: Verdict; envelope: string | undefined }>;
+  /** Judges what the run of a dead controller left. `owner` is the public key that signed that run's approval. */
+  judgeAbandoned(evidence: Evidence, owner: KeyObject): Promise<Verdict>;
   /** Tells the user what happens now. */
   say(text: string): void;
 }

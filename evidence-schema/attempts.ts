@@ -26,19 +26,35 @@ export interface LoggedRun extends Pick<Attempt, "run" | "approval" | "at" | "ke
   readonly began: Event<"began">;
   bound?: Event<"bound">;
   ended?: Event<"ended">;
+  endedAt?: string;
+  /** The required rules that any of its entries names as failed. */
+  failed: readonly string[];
+  /** Of an abandoned run: the SHA-256 of the archive of what it left. */
+  archive?: string | undefined;
   /** `unfinished` is under way, or its controller has died and no other has started since. */
   state: "unfinished" | "ended" | "abandoned";
 }
 
 function fold(runs: Map<string, LoggedRun>, { run, approval, at, key, event }: Attempt): void {
   const known = runs.get(run);
-  if (!known && event.kind === "began") runs.set(run, { run, approval, at, key, began: event, state: "unfinished" });
+  if (!known && event.kind === "began")
+    runs.set(run, { run, approval, at, key, began: event, failed: [], state: "unfinished" });
   if (!known || known.ended) return;
-  if (event.kind === "abandoned") known.state = "abandoned";
-  // Only the controller that began a run can say what became of it.
+  // Any controller may find a run abandoned. Its entry can add a failure or pin the archive, and undo neither.
+  if (event.kind === "abandoned") {
+    known.state = "abandoned";
+    known.archive ??= event.archive;
+    known.failed = [...new Set([...known.failed, ...(event.failed ?? [])])];
+  }
+  // Only the controller that began a run can say what else became of it.
   if (key !== known.key) return;
   if (event.kind === "bound") known.bound ??= event;
-  if (event.kind === "ended") [known.ended, known.state] = [event, "ended"];
+  if (event.kind === "ended") {
+    known.state = "ended";
+    known.ended = event;
+    known.endedAt = at;
+    known.failed = [...new Set([...known.failed, ...event.failed])];
+  }
 }
 
 /** The runs of all entries that verify, oldest first, and what does not verify. */

@@ -113,7 +113,13 @@ export const AttemptEvent = z.discriminatedUnion("kind", [
     blocked: z.array(BlockedCode),
   }),
   /** Its controller died, and a later one cleaned up. */
-  z.object({ kind: z.literal("abandoned") }),
+  z.object({
+    kind: z.literal("abandoned"),
+    /** The SHA-256 of the archive of what it left. Absent if it left nothing, and from the entries of version 0.1.0. */
+    archive: Digest.optional(),
+    /** The required rules that failed in that archive. Absent if it was not judged. */
+    failed: z.array(RuleId).optional(),
+  }),
 ]);
 export type AttemptEvent = z.infer<typeof AttemptEvent>;
 

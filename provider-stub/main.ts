@@ -1,12 +1,17 @@
-/** The provider's process. It reads its settings as one line of JSON, and prints its addresses as another. */
+/** The provider's process. It prints its public key, and then its addresses, each as a line of JSON. */
 import * as z from "zod";
 import { HostPort } from "../evidence-schema/address.ts";
-import { parsePrivateKey } from "../evidence-schema/keys.ts";
-import { serveParent } from "../evidence-schema/wire.ts";
+import { loadOwnKey } from "../evidence-schema/key-file.ts";
+import { serveParent, tellParent } from "../evidence-schema/wire.ts";
 import { startProvider } from "./provider.ts";
 
-await serveParent(z.object({ signingKey: z.string(), listen: HostPort }), async ({ signingKey, listen }) => {
-  const provider = await startProvider(parsePrivateKey(signingKey), listen);
-  console.log(JSON.stringify(provider.address));
+/** Without `listen`, it is asked only for its public key. */
+const Settings = z.object({ keyFile: z.string().optional(), listen: HostPort.optional() });
+
+await serveParent(Settings, async ({ keyFile, listen }) => {
+  const key = await loadOwnKey(keyFile);
+  if (!listen) return;
+  const provider = await startProvider(key, listen);
+  await tellParent(provider.address);
   await provider.finished;
 });

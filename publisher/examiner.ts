@@ -2,13 +2,16 @@
 import type { KeyObject } from "node:crypto";
 import { unpackArchive } from "../evidence-schema/archive.ts";
 import type { LoggedRun } from "../evidence-schema/attempts.ts";
-import { Blocked, causeOf } from "../evidence-schema/blocked.ts";
+import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
+import { FILES } from "../evidence-schema/files.ts";
 import type { Records } from "../evidence-schema/service.ts";
-import { approvalIn } from "../evidence-schema/shards.ts";
+import { approvalIn, partsOf } from "../evidence-schema/shards.ts";
 import { type Approval, openApproval, type Signed } from "../evidence-schema/statements.ts";
 import { blockedVerdict, type Verdict } from "../evidence-schema/verdict.ts";
-import { judge } from "../judge/judge.ts";
+import type { Terms } from "../judge/judge.ts";
+import { damageOf, interruption } from "./unended.ts";
 
 export interface Examined {
   readonly logged: LoggedRun;
@@ -53,44 +56,108 @@ export function loggedExclusion(
   );
 }
 
+/** The publisher holds the App's key, so this must run the bundle's code in another process. */
+export type Judge = (evidence: Evidence, terms: Terms) => Promise<Verdict>;
+
+/** What the judge says of one archive. */
+interface Judgement {
+  readonly verdict: Verdict;
+  readonly approval: Signed<Approval> | undefined;
+  readonly hasRecord: boolean;
+}
+
 const REMEMBERED = 300;
 
+function unjudged(logged: LoggedRun, { code, reason }: Cause): Examined {
+  if (logged.ended) return { logged, verdict: blockedVerdict({ code, reason }), whole: false };
+  const interrupted = interruption(logged);
+  const verdict = blockedVerdict({ ...interrupted, reason: `${interrupted.reason} ${reason}` });
+  return { logged, verdict, whole: false };
+}
+
 export class Examiner {
-  private readonly known = new Map<string, Examined>();
+  /** By run, for one round. */
+  private readonly examined = new Map<string, Examined>();
+  /** By the archive's digest, in the order of their last use. They save the judging, and never the fetching. */
+  private readonly judgements = new Map<string, Judgement>();
+  /** By digest, for one round. */
+  private readonly bundles = new Map<string, Buffer | undefined>();
 
   constructor(
     private readonly records: Records,
     private readonly owners: readonly KeyObject[],
     /** Bundles that the publisher has for itself. Any other comes from the controller, and the judge checks its digest. */
-    private readonly bundle: (digest: string) => Buffer | undefined,
+    private readonly ownBundle: (digest: string) => Buffer | undefined,
+    private readonly judge: Judge,
   ) {}
 
-  /** Throws if the controller cannot be asked, since that says nothing of the attempt. */
+  /** Each round asks for the evidence again, so a publisher that has run for long says what a new one would. */
+  beginRound(): void {
+    this.examined.clear();
+    this.bundles.clear();
+  }
+
+  /** Throws if the controller cannot be asked or the judge is lost, since that says nothing of the attempt. */
   async examine(logged: LoggedRun): Promise<Examined> {
-    const examined = { ...(this.known.get(logged.run) ?? (await this.afresh(logged))), logged };
-    // What is not whole may yet be restored. The rest is kept in the order of its last use.
-    this.known.delete(logged.run);
-    if (examined.whole) this.known.set(logged.run, examined);
-    for (const run of [...this.known.keys()].slice(0, -REMEMBERED)) this.known.delete(run);
+    const examined = this.examined.get(logged.run) ?? (await this.afresh(logged));
+    this.examined.set(logged.run, examined);
     return examined;
   }
 
   private async afresh(logged: LoggedRun): Promise<Examined> {
-    const { run, ended } = logged;
-    const unjudged = (error: unknown): Examined => ({ logged, verdict: blockedVerdict(causeOf(error)), whole: !ended });
-    if (!ended) return unjudged(new Blocked("interrupted", `The controller died during the run ${run}.`));
+    const { run, bound, ended } = logged;
+    // No ticket is issued before the binding is logged, so nothing was played.
+    if (!ended && !bound) return { logged, verdict: blockedVerdict(interruption(logged)), whole: true };
     const bytes = await this.records.evidence(run);
-    if (!bytes) return unjudged(new Blocked("evidence-lost", `The controller has no evidence of ${run}.`));
-    const evidence = await unpackArchive(bytes).catch(unjudged);
-    if ("logged" in evidence) return evidence;
+    if (!bytes) return unjudged(logged, { code: "evidence-lost", reason: `The controller has no evidence of ${run}.` });
+    const archive = sha256(bytes);
+    const { verdict, approval, hasRecord } = await this.judgementOf(bytes, archive);
+    const foreign: Cause = {
+      code: "proof-foreign",
+      reason: `The evidence is not that which the log names for ${run}.`,
+    };
 
-    const approval = await openApproval(approvalIn(evidence), this.owners).catch(() => undefined);
+    if (ended) {
+      if (verdict.seal !== undefined && (verdict.seal !== ended.seal || verdict.run !== run))
+        return unjudged(logged, foreign);
+      const whole = verdict.seal !== undefined && verdict.blockers.every(({ code }) => ended.blocked.includes(code));
+      return { logged, verdict, archive, approval, whole };
+    }
+    if (logged.archive !== undefined && logged.archive !== archive) return unjudged(logged, foreign);
+    const damage = damageOf(verdict, hasRecord);
+    if (damage) return unjudged(logged, damage);
+    if (verdict.run !== run || verdict.approval !== logged.approval) return unjudged(logged, foreign);
+    // What it left can show a failure. Even with a seal, it makes no pass.
+    const { scenarios, bundle, configuration } = verdict;
+    const left = { ...blockedVerdict(interruption(logged)), scenarios, bundle, configuration };
+    return { logged, verdict: left, archive, approval, whole: true };
+  }
+
+  private async bundleOf(approval: Signed<Approval> | undefined): Promise<Buffer | undefined> {
     const digest = approval?.predicate.bundle;
-    const bundle = digest ? (this.bundle(digest) ?? (await this.records.bundle(digest))) : undefined;
-    const verdict = await judge(evidence, { owners: this.owners, bundle: () => bundle });
-    if (verdict.seal !== undefined && (verdict.seal !== ended.seal || verdict.run !== run))
-      return unjudged(new Blocked("proof-foreign", `The evidence is not that which the log names for ${run}.`));
-    const whole = verdict.seal !== undefined && verdict.blockers.every(({ code }) => ended.blocked.includes(code));
-    return { logged, verdict, archive: sha256(bytes), approval, whole };
+    if (!digest) return undefined;
+    if (!this.bundles.has(digest))
+      this.bundles.set(digest, this.ownBundle(digest) ?? (await this.records.bundle(digest)));
+    return this.bundles.get(digest);
+  }
+
+  private async judgementOf(bytes: Buffer, archive: string): Promise<Judgement> {
+    const known = this.judgements.get(archive);
+    const judgement = known && (await this.bundleOf(known.approval)) ? known : await this.judgeArchive(bytes);
+    this.judgements.delete(archive);
+    // A bundle that is missing may yet be restored.
+    const lacksBundle = judgement.verdict.blockers.some(({ code }) => code === "bundle-unavailable");
+    if (!lacksBundle) this.judgements.set(archive, judgement);
+    for (const oldest of [...this.judgements.keys()].slice(0, -REMEMBERED)) this.judgements.delete(oldest);
+    return judgement;
+  }
+
+  private async judgeArchive(bytes: Buffer): Promise<Judgement> {
+    const evidence = await unpackArchive(bytes).catch(causeOf);
+    if ("code" in evidence) return { verdict: blockedVerdict(evidence), approval: undefined, hasRecord: false };
+    const approval = await openApproval(approvalIn(evidence), this.owners).catch(() => undefined);
+    const bundle = await this.bundleOf(approval);
+    const verdict = await this.judge(evidence, { owners: this.owners, bundle: () => bundle });
+    return { verdict, approval, hasRecord: partsOf(evidence).every((part) => part.has(FILES.record)) };
   }
 }

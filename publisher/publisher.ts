@@ -10,7 +10,7 @@ import { plain } from "../reports/text.ts";
 import type { Changes } from "./changes.ts";
 import { dailyCheck, verdictCheck, type Whereabouts } from "./checks.ts";
 import { arrivedDay, type Day, missedDay, runsOfDay } from "./days.ts";
-import { Examiner, exclusion, loggedExclusion } from "./examiner.ts";
+import { Examiner, exclusion, type Judge, loggedExclusion } from "./examiner.ts";
 import { Gate } from "./gate.ts";
 import type { Memory } from "./memory.ts";
 import { dayNotice } from "./notices.ts";
@@ -23,6 +23,7 @@ export interface Surroundings {
   readonly owners: readonly KeyObject[];
   readonly approval: HeldApproval;
   bundle(digest: string): Buffer | undefined;
+  readonly judge: Judge;
   readonly repository: Repository;
   /** Absent unless it gates pull requests. */
   readonly changes: Changes | undefined;
@@ -55,7 +56,7 @@ export class Publisher {
 
   constructor(private readonly around: Surroundings) {
     this.reader = new Reader(around.records, around.owners, (offered) => this.follow(offered));
-    this.examiner = new Examiner(around.records, around.owners, around.bundle);
+    this.examiner = new Examiner(around.records, around.owners, around.bundle, around.judge);
   }
 
   /** Posts the standing of these runs' commits, and nothing of any day. */
@@ -123,6 +124,7 @@ export class Publisher {
   }
 
   private read(): Promise<Reading | undefined> {
+    this.examiner.beginRound();
     return this.attempt(async () => {
       const reading = await this.reader.read(this.around.memory.log);
       this.around.memory.log = reading.head;
@@ -135,9 +137,30 @@ export class Publisher {
     this.round.checks.push(check);
   }
 
-  private async postCommit(commit: string, facts: Facts): Promise<void> {
+  /** All that the log and the owner say of a commit. */
+  private groundsOf(commit: string, facts: Facts): unknown[] {
+    const attempts = relatedTo(commit, facts).map((run) => {
+      const named = [run.run, waiverOf(run, facts)?.at];
+      // Version 0.1.0 settled a check without judging an abandoned attempt, so such a check must be worked out again.
+      return run.ended ? named : [...named, run.state, run.failed];
+    });
+    return [facts.current.digest, attempts];
+  }
+
+  /**
+   * A check that rests on whole evidence of attempts that are over is settled: it stands until its grounds change.
+   * Any other is worked out again in each round, since evidence may be restored, and is posted if it has changed.
+   */
+  private async postCommit(commit: string, facts: Facts, posted?: string): Promise<void> {
     const standing = await standingOf(commit, facts, this.examiner);
-    if (standing) await this.post(verdictCheck(standing, this.around.where));
+    const check = standing && verdictCheck(standing, this.around.where);
+    const isSettled = (standing?.attempts ?? []).every(
+      ({ logged, whole, waiver }) => waiver || (whole && logged.state !== "unfinished"),
+    );
+    const grounds = this.groundsOf(commit, facts);
+    const digest = sha256(JSON.stringify(isSettled ? grounds : [grounds, check]));
+    if (check && digest !== posted) await this.post(check);
+    this.around.memory.commits[commit] = digest;
   }
 
   private async postRun(id: string, facts: Facts): Promise<void> {
@@ -158,13 +181,9 @@ export class Publisher {
     const commits = new Set(eligible.flatMap((run) => sourceOf(run)?.commit ?? []));
     memory.commits = Object.fromEntries(Object.entries(memory.commits).filter(([commit]) => commits.has(commit)));
     for (const commit of commits) {
-      const grounds = relatedTo(commit, facts).map((run) => [run.run, waiverOf(run, facts)?.at]);
-      const digest = sha256(JSON.stringify([facts.current.digest, grounds]));
-      if (memory.commits[commit] === digest) continue;
-      await this.attempt(async () => {
-        await this.postCommit(commit, facts);
-        memory.commits[commit] = digest;
-      });
+      const posted = memory.commits[commit];
+      const isSettled = posted === sha256(JSON.stringify(this.groundsOf(commit, facts)));
+      if (!isSettled) await this.attempt(() => this.postCommit(commit, facts, posted));
     }
   }
 

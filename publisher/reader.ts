@@ -14,11 +14,19 @@ export interface Reading extends Facts {
   readonly head: string | null;
 }
 
+/** A controller's own folder can also tell whether a run's controller lives. */
+export type Watched = Records & { isUnderWay?(run: string): boolean };
+
+/** Whether a run is known to have a living controller. A service tells through its jobs. */
+export function isUnderWay(run: string, records: Watched, { jobs }: Holdings): boolean {
+  return records.isUnderWay?.(run) ?? jobs.some(({ id, state }) => id === run && state === "running");
+}
+
 export class Reader {
   private log: { head: string | null; runs: LoggedRun[] } | undefined;
 
   constructor(
-    private readonly records: Records,
+    private readonly records: Watched,
     private readonly owners: readonly KeyObject[],
     /** Is given the controller's approval, if an owner has signed it. Gives the one that is current. */
     private readonly follow: (offered: Signed<Approval> | undefined) => Promise<Signed<Approval>>,
@@ -38,8 +46,11 @@ export class Reader {
       if (flaws[0]) throw new Blocked(flaws[0].code, flaws[0].reason);
       if (seen && !digests.includes(seen))
         throw new Blocked("log-invalid", "The attempt log no longer has the entries that the publisher has seen.");
-      this.log = { head: digests.at(-1) ?? null, runs: runs.filter(({ state }) => state !== "unfinished") };
+      this.log = { head: digests.at(-1) ?? null, runs };
     }
-    return { current, ...this.log, waivers, successors, holdings };
+    const runs = this.log.runs.filter(({ state }) => state !== "unfinished");
+    const unfinished = this.log.runs.filter(({ state }) => state === "unfinished");
+    const underWay = unfinished.filter(({ run }) => isUnderWay(run, this.records, holdings));
+    return { current, head: this.log.head, runs, unfinished, underWay, waivers, successors, holdings };
   }
 }

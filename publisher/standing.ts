@@ -9,6 +9,9 @@ export interface Facts {
   readonly current: Signed<Approval>;
   /** Those that are over, oldest first. */
   readonly runs: readonly LoggedRun[];
+  /** Those that have no end in the log, and those of them whose controller is known to live. */
+  readonly unfinished: readonly LoggedRun[];
+  readonly underWay: readonly LoggedRun[];
   readonly waivers: readonly Waiver[];
 }
 
@@ -54,10 +57,17 @@ function onTerms(given: Terms, { predicate }: Signed<Approval>): boolean {
   return (["bundle", "configuration"] as const).every((part) => (given[part] ?? predicate[part]) === predicate[part]);
 }
 
-/** Whatever their commit, approval, key or selection of scenarios: none of those may be a way to start afresh. */
+/**
+ * Whatever their commit, approval, key or selection of scenarios: none of those may be a way to start afresh.
+ * Nor may the death of a controller, so attempts with no end count too.
+ */
 export function relatedTo(commit: string, facts: Facts): LoggedRun[] {
-  const trees = ofCommit(commit, facts).map(filesOf);
-  return facts.runs.filter(
+  const own = ofCommit(commit, facts);
+  const trees = own.map(filesOf);
+  // A live run leaves the commit's check as it is, unless another attempt has ended meanwhile and would overtake it.
+  const isOvertaken = (run: LoggedRun): boolean => own.some(({ endedAt }) => endedAt !== undefined && endedAt > run.at);
+  const unfinished = facts.unfinished.filter((run) => !facts.underWay.includes(run) || isOvertaken(run));
+  return [...facts.runs, ...unfinished].filter(
     (run) => trees.includes(filesOf(run)) && !run.began.selfApproved && onTerms(run.began, facts.current),
   );
 }
@@ -69,10 +79,7 @@ export function waiverOf({ run, approval }: LoggedRun, { waivers }: Facts): Waiv
 function weigh(examined: Examined, facts: Facts): Weighed {
   const { logged, verdict, whole } = examined;
   const rules = whole ? verdict.scenarios.flatMap((scenario) => scenario.rules) : [];
-  const failed = [
-    ...rules.filter(({ result }) => result === "fail").map(({ id }) => id),
-    ...(logged.ended?.failed ?? []),
-  ];
+  const failed = [...rules.filter(({ result }) => result === "fail").map(({ id }) => id), ...logged.failed];
   const counting = [...new Set(failed)].filter((id) => facts.current.predicate.rules[id] === "required");
   return { ...examined, failed: counting, waiver: waiverOf(logged, facts) };
 }

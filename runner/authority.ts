@@ -1,8 +1,8 @@
 /** What a run is approved to do, and the keys with which its roles sign. */
 import { createPublicKey, type KeyObject } from "node:crypto";
-import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { inOrder, intoShards } from "../controller/gateway/split.ts";
+import type { Plan } from "../controller/plan.ts";
 import { AttemptLog } from "../controller/state/attempts.ts";
 import { openLog } from "../evidence-schema/attempts.ts";
 import { Blocked, orBlock, UsageError } from "../evidence-schema/blocked.ts";
@@ -10,31 +10,32 @@ import { Configuration } from "../evidence-schema/configuration.ts";
 import { keyId, newSigningKey, publicPem } from "../evidence-schema/keys.ts";
 import { type Manifest, parseBundle } from "../evidence-schema/manifest.ts";
 import { requireRules, selectScenarios } from "../evidence-schema/selection.ts";
+import { checkSettings } from "../evidence-schema/settings.ts";
 import { type Approval, checkValidity, type Signed } from "../evidence-schema/statements.ts";
 import type { Shard } from "../evidence-schema/verdict.ts";
 import { pin, signApproval, suggestedRoster } from "../owner/approval.ts";
 import { approvedBundle } from "./bundles.ts";
-import { keyFiles, readPrivateKey } from "./inputs.ts";
 import { home } from "./places.ts";
+import { checkPinned, type PublicKeys, readControllerKey } from "./role-keys.ts";
 
-/** Without the judge's key, the verdict is not signed. */
-export interface RoleKeys {
-  readonly controller: KeyObject;
-  readonly provider: KeyObject;
-  readonly judge?: KeyObject | undefined;
-}
+/** By whose word a run is approved. */
+export type Grant =
+  /** `owner` is public, and `keys` is the folder of the roles' keys. */
+  | { readonly kind: "owner"; readonly approval: Signed<Approval>; readonly owner: KeyObject; readonly keys: string }
+  /** It is signed for each run, once the roles have made their throw-away keys. */
+  | { readonly kind: "self"; readonly draft: Omit<Approval, "keys"> };
 
 export interface Authority {
-  /** Public. */
-  readonly owner: KeyObject;
-  readonly approval: Signed<Approval>;
+  readonly grant: Grant;
   readonly bundle: Buffer;
   readonly manifest: Manifest;
   readonly configuration: Configuration;
   readonly scenarios: readonly string[];
   readonly shard: Shard | undefined;
-  readonly keys: RoleKeys;
 }
+
+/** What the controller needs to sign for one run. */
+export type Credentials = Pick<Plan, "approval" | "owner" | "key">;
 
 export interface Selection {
   readonly only?: readonly string[] | undefined;
@@ -66,7 +67,6 @@ function select(
   return { manifest, scenarios: part.map(({ id }) => id), shard: { ...shard, of: scenarios } };
 }
 
-/** The private keys live only in memory, so once the run is over nobody can sign for it. */
 export async function selfApprove(
   bundle: Buffer,
   configuration: Configuration,
@@ -74,9 +74,7 @@ export async function selfApprove(
   roster?: Approval["rules"],
 ): Promise<Authority> {
   const { manifest, scenarios, shard } = select(bundle, selection);
-  const owner = newSigningKey();
-  const keys = { controller: newSigningKey(), provider: newSigningKey(), judge: newSigningKey() };
-  const approval: Approval = {
+  const draft = {
     version: 1,
     previous: null,
     selfApproved: true,
@@ -85,28 +83,26 @@ export async function selfApprove(
     notAfter: new Date(Date.now() + 2 * DAY_MS).toISOString(),
     ...pin(bundle, configuration),
     rules: requireRules(roster ?? suggestedRoster(manifest), selection.require ?? [], shard?.of ?? scenarios),
-    keys: { controller: publicPem(keys.controller), provider: publicPem(keys.provider), judge: publicPem(keys.judge) },
   };
-  const signed = await signApproval(approval, owner);
-  return { owner: createPublicKey(owner), approval: signed, bundle, manifest, configuration, scenarios, shard, keys };
+  return { grant: { kind: "self", draft }, bundle, manifest, configuration, scenarios, shard };
 }
 
-export function checkKey(key: KeyObject, role: keyof Approval["keys"], approval: Approval | undefined): KeyObject {
-  if (approval && publicPem(key) !== approval.keys[role]) {
-    throw new Blocked("not-approved", `The ${role}'s key is not the one that approval ${approval.version} pins.`);
+/**
+ * `others` are the keys that the other roles say they hold. An owner's approval must pin them, and a self-approval
+ * is made to. Its private keys live only in memory, so once the run is over nobody can sign for it.
+ */
+export async function credentialsOf(grant: Grant, others: PublicKeys): Promise<Credentials> {
+  if (grant.kind === "owner") {
+    const { approval, owner } = grant;
+    const key = await readControllerKey(grant.keys, approval.predicate);
+    checkPinned(others, approval.predicate);
+    return { approval, owner, key };
   }
-  return key;
-}
-
-export async function readRoleKeys(folder: string, approval: Approval | undefined): Promise<RoleKeys> {
-  const read = async (role: keyof RoleKeys): Promise<KeyObject> =>
-    checkKey(await readPrivateKey(keyFiles(folder, role).secret), role, approval);
-  const signs = existsSync(keyFiles(folder, "judge").secret);
-  return {
-    controller: await read("controller"),
-    provider: await read("provider"),
-    judge: signs ? await read("judge") : undefined,
-  };
+  const owner = newSigningKey();
+  const key = newSigningKey();
+  const judge = others.judge ?? publicPem(newSigningKey());
+  const keys = { controller: publicPem(key), provider: others.provider, judge };
+  return { approval: await signApproval({ ...grant.draft, keys }, owner), owner: createPublicKey(owner), key };
 }
 
 /** An approval is in force while it is valid and this controller has run under no later one of the same owner. */
@@ -139,6 +135,17 @@ export function approvedConfiguration(
   return approved;
 }
 
+/** An approval that an earlier version signed may have settings that are refused today. Only its owner can mend them. */
+export function checkApprovedSettings(
+  configuration: Configuration,
+  manifest: Manifest,
+  selected?: readonly string[],
+): void {
+  orBlock("not-approved", "The approved configuration is refused", () =>
+    checkSettings(configuration, manifest, selected),
+  );
+}
+
 export interface Approved extends Selection {
   readonly approval: Signed<Approval>;
   readonly owner: KeyObject;
@@ -153,6 +160,7 @@ export async function underApproval(given: Approved): Promise<Authority> {
   await checkInForce(approval, owner);
   const bundle = approvedBundle(approval.predicate.bundle, given.bundle);
   const configuration = approvedConfiguration(approval.predicate, given.configuration);
-  const keys = await readRoleKeys(given.keys, approval.predicate);
-  return { owner, approval, bundle, ...select(bundle, given), configuration, keys };
+  const selected = select(bundle, given);
+  checkApprovedSettings(configuration, selected.manifest, selected.scenarios);
+  return { grant: { kind: "owner", approval, owner, keys: given.keys }, bundle, ...selected, configuration };
 }

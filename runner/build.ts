@@ -25,6 +25,8 @@ await build({
   entryPoints: {
     provider: "provider-stub/main.ts",
     verifier: "verifier/main.ts",
+    judge: "runner/judging/judge-main.ts",
+    signer: "runner/judging/signer-main.ts",
     relay: "controller/sandbox/relay.ts",
     automation: "automation/main.ts",
     "reference/main": "contracts/agent-server/reference/main.ts",

@@ -7,13 +7,15 @@ import { ADVICE, causeOf } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { canonicalJson, sha256 } from "../evidence-schema/digest.ts";
 import { parseBundle, pythonOf } from "../evidence-schema/manifest.ts";
+import { checkSettings } from "../evidence-schema/settings.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
-import { approvedConfiguration, checkInForce, readRoleKeys } from "./authority.ts";
+import { approvedConfiguration, checkInForce } from "./authority.ts";
 import { approvedBundle, builtInBundle } from "./bundles.ts";
 import { readConfiguration } from "./configuration-file.ts";
 import { keyFiles, readApproval, readBundle, readPublicKey } from "./inputs.ts";
 import { EVIDENCE_ROOT } from "./places.ts";
 import { checkDisk, quickScope } from "./preflight.ts";
+import { checkRoleKeys } from "./role-keys.ts";
 
 export interface Diagnosis {
   readonly name: string;
@@ -55,7 +57,7 @@ async function diagnoseKeys(folder: string, approval: Approval | undefined): Pro
     return { ...fault, detail: `The owner's private key lies with the roles' keys, in ${owner}.`, fix };
   }
   return diagnose("keys", async () => {
-    const { judge } = await readRoleKeys(folder, approval);
+    const { judge } = await checkRoleKeys(folder, approval);
     return `controller, provider${judge ? ", judge" : ""}${approval ? ", as the approval pins them" : ""}`;
   });
 }
@@ -63,19 +65,22 @@ async function diagnoseKeys(folder: string, approval: Approval | undefined): Pro
 export async function doctor({ approval: file, trust, keys, bundle, config }: Files): Promise<Diagnosis[]> {
   let approval: Approval | undefined;
   let configuration = Configuration.parse({});
-  const python = pythonOf(parseBundle(builtInBundle()).manifest.launch);
+  let { manifest } = parseBundle(builtInBundle());
+  const python = pythonOf(manifest.launch);
 
   const checkApproval = async (path: string, key: string): Promise<string> => {
     const owner = await readPublicKey(key);
     const signed = await readApproval(path, [owner]);
     approval = signed.predicate;
     await checkInForce(signed, owner);
-    approvedBundle(approval.bundle, bundle ? await readBundle(bundle) : undefined);
+    manifest = parseBundle(approvedBundle(approval.bundle, bundle ? await readBundle(bundle) : undefined)).manifest;
     return `version ${approval.version} for ${approval.repository}, valid until ${approval.notAfter}`;
   };
   const checkConfiguration = async (): Promise<string> => {
     const given = config ? await readConfiguration(config) : undefined;
     configuration = approval ? approvedConfiguration(approval, given) : (given ?? configuration);
+    if (bundle && !approval) manifest = parseBundle(await readBundle(bundle)).manifest;
+    checkSettings(configuration, manifest);
     const digest = approval?.configuration ?? sha256(canonicalJson(configuration));
     return `${config ?? (approval ? "the approved one" : "the defaults")}, sha256 ${digest}`;
   };

@@ -46,7 +46,7 @@ async function summarise(logged: LoggedRun, records: Records): Promise<RunSummar
     source: bound?.source ?? null,
     state,
     result: ended?.result ?? (state === "abandoned" ? "blocked" : null),
-    failed: ended?.failed ?? [],
+    failed: logged.failed,
     blocked: ended?.blocked ?? [],
     evidence: kept("archive"),
     storage: kept("storage"),

@@ -4,7 +4,7 @@ import { createReadStream } from "node:fs";
 import { join } from "node:path";
 import { Blocked, type BlockedCode, messageOf } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import { parsePrivateKey, parsePublicKey } from "../evidence-schema/keys.ts";
+import { parsePublicKey } from "../evidence-schema/keys.ts";
 import { parseBundle } from "../evidence-schema/manifest.ts";
 import { Qualification, shortfalls } from "../evidence-schema/qualification.ts";
 import type { TokenKind } from "../evidence-schema/service.ts";
@@ -38,12 +38,6 @@ export function readPublicKey(path: string, code: BlockedCode = "trust-unusable"
 
 export function readTrust(paths: readonly string[]): Promise<KeyObject[]> {
   return Promise.all(paths.map((path) => readPublicKey(path)));
-}
-
-export function readPrivateKey(path: string): Promise<KeyObject> {
-  return readText(path)
-    .then(parsePrivateKey)
-    .catch(blockAs("key-unusable", path, "a private key"));
 }
 
 export function keyFiles(folder: string, role: string): { secret: string; public: string } {

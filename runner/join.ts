@@ -1,6 +1,6 @@
 /** Logs shards that ran elsewhere as one attempt of this controller's, which can then be published like any other. */
 import type { KeyObject } from "node:crypto";
-import { existsSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { AttemptLog, endOf, termsOf } from "../controller/state/attempts.ts";
 import { RunFolder } from "../controller/state/run-folder.ts";
 import { packArchive } from "../evidence-schema/archive.ts";
@@ -9,9 +9,9 @@ import type { Evidence } from "../evidence-schema/evidence.ts";
 import { readEvidence } from "../evidence-schema/read.ts";
 import { joinEvidence } from "../evidence-schema/shards.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
-import { judge } from "../judge/judge.ts";
 import { checkInForce } from "./authority.ts";
 import { approvedBundle, storeBundle } from "./bundles.ts";
+import { judgeInOwnProcess } from "./judging/judge-process.ts";
 import { home } from "./places.ts";
 import { type Judged, newRunId } from "./run.ts";
 
@@ -51,23 +51,24 @@ export async function logShards(request: JoinRequest): Promise<Judged> {
   storeBundle(bundle);
   const { evidence, leftOut } = await gather(request);
   const terms = { owners: [owner], current: approval, bundle: () => bundle };
-  const verdict = await judge(evidence, terms);
+  const verdict = await judgeInOwnProcess(evidence, terms);
   const ended = endOf(verdict);
   for (const shard of leftOut) {
-    const alone = await judge(shard, terms);
+    const alone = await judgeInOwnProcess(shard, terms);
     if (alone.candidate?.revision === verdict.candidate?.revision) ended.failed.push(...endOf(alone).failed);
   }
   const { run = newRunId(), candidate, source = null, seal, shards = [] } = verdict;
   const folder = new RunFolder(home(), run);
-  if (existsSync(folder.archive)) throw new UsageError(`These shards are in the log already, as the run ${run}.`);
+  const log = new AttemptLog(home());
+  if ((await log.find(run))?.ended) throw new UsageError(`These shards are in the log already, as the run ${run}.`);
 
-  const [log, ref] = [new AttemptLog(home()), { run, approval: approval.digest }];
+  const ref = { run, approval: approval.digest };
   const asked = `${candidate ? `${candidate.kind} ${candidate.revision}` : "a candidate"}, joined from ${shards.length} shards`;
-  const archive = await packArchive(evidence);
+  // The evidence comes first, so that an attempt whose end is never logged can still be judged.
+  mkdirSync(folder.path, { recursive: true });
+  folder.keep(await packArchive(evidence));
   await log.append(ref, { kind: "began", asked, ...(await termsOf(approval, owner)), daily }, key);
   if (candidate && seal) await log.append(ref, { kind: "bound", candidate, source, binding: seal }, key);
-  mkdirSync(folder.path, { recursive: true });
-  folder.keep(archive);
   await log.append(ref, ended, key);
   return { verdict, evidence, out: folder.archive };
 }

@@ -11,8 +11,8 @@ import type { ServiceClient } from "../evidence-schema/service-client.ts";
 import { approvalIn } from "../evidence-schema/shards.ts";
 import { openApproval } from "../evidence-schema/statements.ts";
 import { blockedVerdict } from "../evidence-schema/verdict.ts";
-import { judge } from "../judge/judge.ts";
 import { approvedBundle, findBundle, storeBundle } from "./bundles.ts";
+import { judgeInOwnProcess } from "./judging/judge-process.ts";
 import type { Judged } from "./run.ts";
 
 const POLL_MS = 500;
@@ -90,7 +90,7 @@ export async function judgeJob(
   const approval = await openApproval(approvalIn(evidence), owners).catch(() => undefined);
   const digest = approval?.predicate.bundle;
   if (digest && !findBundle(digest)) storeBundle(approvedBundle(digest, await controller.bundle(digest)));
-  const verdict = await judge(evidence, { owners, bundle: findBundle });
+  const verdict = await judgeInOwnProcess(evidence, { owners, bundle: findBundle });
   if (verdict.run !== undefined && verdict.run !== job.id)
     throw new Blocked("proof-foreign", `The controller gave the evidence of ${verdict.run}, not of ${job.id}.`);
   return { verdict, evidence, out };

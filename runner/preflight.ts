@@ -51,7 +51,7 @@ export async function checkRepository(location: string, approved: string | null)
 
 /** Gives every cause at once, so that one round mends them all. */
 export async function preflight(
-  { approval, configuration, manifest }: Authority,
+  { grant, configuration, manifest }: Authority,
   candidate: CandidateSpec,
   sandboxed: boolean,
   out: string,
@@ -65,7 +65,7 @@ export async function preflight(
   if (candidate.kind === "git") {
     checks.push(
       () => requireGit(quickScope()),
-      () => checkRepository(candidate.location, approval.predicate.repository),
+      () => checkRepository(candidate.location, grant.kind === "owner" ? grant.approval.predicate.repository : null),
     );
   }
   const outcomes = await Promise.allSettled(checks.map(async (check) => check()));

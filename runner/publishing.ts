@@ -1,4 +1,5 @@
 /** Gives the publisher its place on this machine. */
+
 import type { KeyObject } from "node:crypto";
 import { join } from "node:path";
 import { causeOf } from "../evidence-schema/blocked.ts";
@@ -13,6 +14,7 @@ import { notify } from "../publisher/notices.ts";
 import { Publisher, type Round } from "../publisher/publisher.ts";
 import { type Repository, repositoryOn } from "../publisher/repository.ts";
 import { findBundle } from "./bundles.ts";
+import { judgeInOwnProcess } from "./judging/judge-process.ts";
 import { home } from "./places.ts";
 
 export interface Publishing {
@@ -55,6 +57,7 @@ export async function publishing(request: Publishing): Promise<(runs: string[], 
     approval,
     memory,
     bundle: findBundle,
+    judge: judgeInOwnProcess,
     remember,
     repository: repository && !dryRun ? repository : { ...(repository ?? UNSEEN), post: async () => {} },
     changes: github && gate ? new Changes(github, request.branch) : undefined,

@@ -1,8 +1,10 @@
 /** A controller's records, read from its folder. */
+
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { AttemptLog } from "../controller/state/attempts.ts";
+import { isHeld, readLease } from "../controller/state/lease.ts";
 import { RunFolder } from "../controller/state/run-folder.ts";
 import type { LogEntry } from "../evidence-schema/attempts.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
@@ -40,9 +42,20 @@ export class HomeRecords implements Records {
     return new AttemptLog(this.address).entries();
   }
 
+  /** Of a run that has no end, it is what has been written so far. */
   async evidence(run: string): Promise<Buffer | undefined> {
-    const path = [new RunFolder(this.address, run).archive, this.delivered(run)].find((each) => existsSync(each));
-    return path === undefined ? undefined : readFile(path);
+    const own = await new RunFolder(this.address, run).readArchive();
+    return own ?? (existsSync(this.delivered(run)) ? readFile(this.delivered(run)) : undefined);
+  }
+
+  /** A run whose lease cannot be read is not known to be under way. */
+  isUnderWay(run: string): boolean {
+    try {
+      const lease = readLease(this.address, run);
+      return lease !== undefined && isHeld(lease);
+    } catch {
+      return false;
+    }
   }
 
   async bundle(digest: string): Promise<Buffer | undefined> {

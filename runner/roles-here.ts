@@ -1,14 +1,25 @@
 import { type HostPort, LOOPBACK } from "../evidence-schema/address.ts";
+import { newSigningKey, publicPem } from "../evidence-schema/keys.ts";
+import { judge } from "../judge/judge.ts";
 import { startProvider } from "../provider-stub/provider.ts";
 import { openTicket, verify } from "../verifier/verify.ts";
+import { signVerdict } from "./attestation.ts";
 import type { Authority } from "./authority.ts";
 import type { Roles } from "./roles.ts";
 
-/** For runs that prove nothing to anyone else, and come by the hundred. Sharing this process makes each far quicker. */
-export function rolesHere({ keys, owner, bundle }: Authority, listen: HostPort = LOOPBACK): Roles {
+/**
+ * For self-approved runs that prove nothing to anyone else, and come by the hundred. Sharing this process makes each
+ * far quicker. It puts the bundle's code beside the roles' keys, so these are throw-away keys that no owner has pinned.
+ */
+export function rolesHere({ bundle }: Authority, listen: HostPort = LOOPBACK): Roles {
+  const keys = { provider: newSigningKey(), judge: newSigningKey() };
   return {
+    publicKeys: async () => ({ provider: publicPem(keys.provider), judge: publicPem(keys.judge) }),
     provider: async () => (await startProvider(keys.provider, listen)).address,
-    verify: async (ticket) => void (await verify(await openTicket(ticket, [owner]), bundle)),
+    verify: async (ticket, owner) => void (await verify(await openTicket(ticket, [owner]), bundle)),
+    prepareJudge: () => {},
+    judge,
+    sign: (verdict) => signVerdict(verdict, keys.judge),
     stop: async () => {},
   };
 }

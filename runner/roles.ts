@@ -1,30 +1,58 @@
-/** The provider and the verifier of a run on this machine. */
+/** The roles beside the controller, for one run on this machine. */
+import type { KeyObject } from "node:crypto";
+import * as z from "zod";
 import type { HostPort } from "../evidence-schema/address.ts";
-import { privatePem, publicPem } from "../evidence-schema/keys.ts";
+import { sha256 } from "../evidence-schema/digest.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
+import { publicPem } from "../evidence-schema/keys.ts";
 import { ProviderAddress } from "../evidence-schema/provider.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
+import type { Verdict } from "../evidence-schema/verdict.ts";
+import type { Terms } from "../judge/judge.ts";
 import type { Authority } from "./authority.ts";
-import { storeBundle } from "./bundles.ts";
+import { stored } from "./bundles.ts";
+import { type JudgeProcess, startJudge } from "./judging/judge-process.ts";
+import { type PublicKeys, startKeyHolders } from "./role-keys.ts";
 import { startRole } from "./role-process.ts";
 
 export interface Roles {
+  publicKeys(): Promise<PublicKeys>;
   provider(): Promise<ProviderAddress>;
-  verify(ticket: Ticket): Promise<void>;
+  verify(ticket: Ticket, owner: KeyObject): Promise<void>;
+  /** Is called as the scenarios begin. The judge loads while they are played, and not while the servers start. */
+  prepareJudge(): void;
+  judge(evidence: Evidence, terms: Terms): Promise<Verdict>;
+  /** Gives the envelope. Without the judge's key, there is none. */
+  sign(verdict: Verdict): Promise<string | undefined>;
   stop(): Promise<unknown>;
 }
 
-/** Each in a process of its own. They start at once, while the controller gets the candidate ready. */
-export function roleProcesses({ keys, owner, bundle }: Authority, listen: HostPort, withVerifier: boolean): Roles {
-  const path = storeBundle(bundle);
-  const provider = startRole("provider");
-  const verifier = withVerifier ? startRole("verifier") : undefined;
-  provider.tell({ signingKey: privatePem(keys.provider), listen });
+/**
+ * Each in a process of its own. All but the judge start at once, while the controller gets the candidate ready.
+ * The bundle must be in the store by the time that the verifier gets its ticket.
+ */
+export function roleProcesses({ grant, bundle }: Authority, listen: HostPort, withVerifier: boolean): Roles {
+  const holders = startKeyHolders(grant.kind === "owner" ? grant.keys : undefined, listen);
+  const { provider, signer } = holders;
+  const path = stored(sha256(bundle));
+  const verifier = withVerifier ? startRole("verifier", { mayRead: [path] }) : undefined;
+  let judge: JudgeProcess | undefined;
   return {
-    provider: async () => ProviderAddress.parse(JSON.parse(await provider.firstLine())),
-    async verify(ticket) {
+    publicKeys: holders.publicKeys,
+    provider: async () => ProviderAddress.parse(await provider.hear()),
+    async verify(ticket, owner) {
       verifier?.tell({ ticket, owner: publicPem(owner), bundle: path });
       await verifier?.ended;
     },
-    stop: () => Promise.all([provider.stop(), verifier?.stop()]),
+    prepareJudge() {
+      judge = startJudge();
+    },
+    judge: (evidence, terms) => (judge ?? startJudge()).judge(evidence, terms),
+    async sign(verdict) {
+      if (!signer) return undefined;
+      signer.tell(verdict);
+      return z.string().parse(await signer.hear());
+    },
+    stop: () => Promise.all([holders.stop(), verifier?.stop(), judge?.stop()]),
   };
 }

@@ -7,16 +7,15 @@ import { conduct } from "../controller/conduct.ts";
 import type { CandidateSpec, Partners, Plan } from "../controller/plan.ts";
 import { RunFolder } from "../controller/state/run-folder.ts";
 import { type HostPort, LOOPBACK } from "../evidence-schema/address.ts";
+import { causeOf } from "../evidence-schema/blocked.ts";
 import { makeEmptyFolder } from "../evidence-schema/disk.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { publicPem } from "../evidence-schema/keys.ts";
-
 import type { Ticket } from "../evidence-schema/ticket.ts";
-import { blockedVerdict, type Verdict } from "../evidence-schema/verdict.ts";
-import { judge } from "../judge/judge.ts";
-import { signVerdict } from "./attestation.ts";
-import type { Authority } from "./authority.ts";
-
+import { blockedVerdict, type Verdict, withAdvice } from "../evidence-schema/verdict.ts";
+import { type Authority, type Credentials, credentialsOf } from "./authority.ts";
+import { storeBundle } from "./bundles.ts";
+import { judgeAbandoned } from "./judging/abandoned.ts";
 import { cache, EVIDENCE_ROOT, home, KEYS_FOLDER } from "./places.ts";
 import { preflight } from "./preflight.ts";
 import { type Roles, roleProcesses } from "./roles.ts";
@@ -72,49 +71,59 @@ function jobsOf({ jobs, candidate, sandboxed }: RunRequest): number {
   return jobs ?? (candidate.kind === "command" && !sandboxed ? 1 : Math.min(availableParallelism(), USUAL_MAX_JOBS));
 }
 
-export function planOf(request: RunRequest, id: string, out: string | undefined): Plan {
-  const { approval, configuration, manifest, scenarios, shard, owner, keys } = request.authority;
+export function planOf(request: RunRequest, credentials: Credentials, id: string, out: string | undefined): Plan {
+  const { configuration, manifest, scenarios, shard } = request.authority;
   const { candidate, sandboxed, providerUrl, remote, daily } = request;
   const places = { out, home: request.home ?? home(), cache: cache() };
   const hidden = [...Object.values(places), EVIDENCE_ROOT, KEYS_FOLDER, ...(request.secret ?? [])];
   const secret = hidden.flatMap((path) => (path ? [resolve(path)] : []));
-  const terms = {
-    approval,
-    configuration,
-    manifest,
-    scenarios,
-    shard,
-    owner,
-    key: keys.controller,
-    jobs: jobsOf(request),
-  };
+  const terms = { ...credentials, configuration, manifest, scenarios, shard, jobs: jobsOf(request) };
   return { id, ...terms, candidate, sandboxed, secret, providerUrl, daily, gateway: remote?.gateway, ...places };
 }
 
-export async function run(request: RunRequest): Promise<Judged> {
-  const { authority, remote } = request;
-  const { owner, approval, keys } = authority;
-  const { id = newRunId() } = request;
+/** The loss of the signer blocks a pass. Any other verdict stands, unsigned, so that a failure still reaches the log. */
+async function signed(verdict: Verdict, roles: Roles): ReturnType<Partners["judge"]> {
+  try {
+    return { verdict, envelope: await roles.sign(verdict) };
+  } catch (error) {
+    if (verdict.result !== "pass") return { verdict, envelope: undefined };
+    return { verdict: { ...verdict, result: "blocked", blockers: [withAdvice(causeOf(error))] }, envelope: undefined };
+  }
+}
+
+function partnersOf({ authority, remote, say }: RunRequest, { approval, owner }: Credentials, roles: Roles): Partners {
+  const ownKey = approval.predicate.selfApproved ? publicPem(owner) : undefined;
+  const terms = { owners: [owner], bundle: () => authority.bundle };
+  return {
+    provider: roles.provider,
+    issue(ticket) {
+      roles.prepareJudge();
+      return remote ? remote.issue({ ...ticket, owner: ownKey }) : roles.verify(ticket, owner);
+    },
+    judge: async (sealed) => signed(await roles.judge(sealed, terms), roles),
+    judgeAbandoned,
+    say,
+  };
+}
+
+async function runWith(request: RunRequest, roles: Roles): Promise<Judged> {
+  const { authority, id = newRunId() } = request;
   const out = request.out === null ? undefined : (request.out ?? join(EVIDENCE_ROOT, id));
   const refusals = await preflight(authority, request.candidate, request.sandboxed, out ?? home());
+  const credentials = await credentialsOf(authority.grant, await roles.publicKeys());
   if (refusals.length > 0) return { verdict: blockedVerdict(...refusals) };
 
-  const plan = planOf(request, id, out);
+  const plan = planOf(request, credentials, id, out);
   mkdirSync(plan.home, { recursive: true, mode: 0o700 });
   if (out) makeEmptyFolder(out);
-  const roles = request.roles ?? roleProcesses(authority, request.providerListen ?? LOOPBACK, !remote);
-  const ownKey = approval.predicate.selfApproved ? publicPem(owner) : undefined;
-
-  const partners: Partners = {
-    provider: roles.provider,
-    issue: (ticket) => (remote ? remote.issue({ ...ticket, owner: ownKey }) : roles.verify(ticket)),
-    async judge(sealed) {
-      const verdict = await judge(sealed, { owners: [owner], bundle: () => authority.bundle });
-      return { verdict, envelope: keys.judge && (await signVerdict(verdict, keys.judge)) };
-    },
-    say: request.say,
-  };
-  const { verdict, evidence } = await conduct(plan, partners, request.interrupt).finally(roles.stop);
+  if (!request.roles) storeBundle(authority.bundle);
+  const { verdict, evidence } = await conduct(plan, partnersOf(request, credentials, roles), request.interrupt);
   const { storage } = new RunFolder(plan.home, id);
   return { verdict, evidence, out, storage: existsSync(storage) ? storage : undefined };
+}
+
+export async function run(request: RunRequest): Promise<Judged> {
+  const { authority, providerListen = LOOPBACK, remote } = request;
+  const roles = request.roles ?? roleProcesses(authority, providerListen, !remote);
+  return runWith(request, roles).finally(roles.stop);
 }

@@ -2,7 +2,7 @@
 import { type KeyObject, randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { LogEntry } from "../../evidence-schema/attempts.ts";
+import { type LogEntry, type LoggedRun, openLog } from "../../evidence-schema/attempts.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { keyId, publicPem } from "../../evidence-schema/keys.ts";
 import {
@@ -24,10 +24,15 @@ export async function termsOf(
   return { owner: await keyId(owner), selfApproved, repository, version, bundle, configuration, pull };
 }
 
-export function endOf({ seal, result, scenarios, blockers }: Verdict): Event<"ended"> {
+/** The required rules that failed, whatever the result. */
+export function failedIn({ scenarios }: Verdict): string[] {
   const rules = scenarios.flatMap((scenario) => scenario.rules);
-  const failed = rules.filter((rule) => rule.status === "required" && rule.result === "fail").map(({ id }) => id);
-  return { kind: "ended", seal: seal ?? null, result, failed, blocked: blockers.map(({ code }) => code) };
+  return rules.filter((rule) => rule.status === "required" && rule.result === "fail").map(({ id }) => id);
+}
+
+export function endOf(verdict: Verdict): Event<"ended"> {
+  const { seal = null, result, blockers } = verdict;
+  return { kind: "ended", seal, result, failed: failedIn(verdict), blocked: blockers.map(({ code }) => code) };
 }
 
 export class AttemptLog {
@@ -65,6 +70,10 @@ export class AttemptLog {
 
   entries(): LogEntry[] {
     return this.names().map((name) => ({ name, envelope: readFileSync(join(this.folder, name), "utf8") }));
+  }
+
+  async find(run: string): Promise<LoggedRun | undefined> {
+    return (await openLog(this.entries())).runs.find((each) => each.run === run);
   }
 
   private names(): string[] {

@@ -1,12 +1,16 @@
 /** What the controller keeps of one run, under its home. */
-import { rmSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { packArchive } from "../../evidence-schema/archive.ts";
 import { replaceFile } from "../../evidence-schema/disk.ts";
+import { readFolder } from "../../evidence-schema/evidence.ts";
+import { FILES } from "../../evidence-schema/files.ts";
 import { removeTree } from "./remove.ts";
 
 export class RunFolder {
   readonly path: string;
-  /** There while the run is under way: who runs it, and its scratch files. */
+  /** There until the run is logged and cleaned up: who runs it, and its scratch files. */
   readonly lease: string;
   readonly work: string;
   /** The evidence as it is written. It becomes the archive. */
@@ -33,6 +37,36 @@ export class RunFolder {
   keep(archive: Buffer): void {
     replaceFile(this.archive, archive);
     rmSync(this.evidence, { recursive: true, force: true });
+  }
+
+  /** The kept archive, or else one of what has been written so far. Undefined if there is neither. */
+  async readArchive(): Promise<Buffer | undefined> {
+    let packed: Buffer | undefined;
+    try {
+      const isUnpacked = !existsSync(this.archive) && existsSync(join(this.evidence, FILES.approval));
+      if (isUnpacked) packed = await packArchive(readFolder(this.evidence));
+    } catch (error) {
+      if (!existsSync(this.archive)) throw error;
+    }
+    // A controller may have kept the archive meanwhile, and removed the folder while it was being read.
+    return existsSync(this.archive) ? readFileSync(this.archive) : packed;
+  }
+
+  /** Keeps what a dead controller had written. Of two controllers that do so together, both give the first one's archive. */
+  async keepUnfinished(): Promise<Buffer | undefined> {
+    const archive = await this.readArchive();
+    if (!archive) return undefined;
+    const draft = `${this.archive}.${randomUUID()}`;
+    try {
+      writeFileSync(draft, archive, { flush: true });
+      linkSync(draft, this.archive);
+    } catch (error) {
+      if (!existsSync(this.archive)) throw error;
+    } finally {
+      rmSync(draft, { force: true });
+    }
+    rmSync(this.evidence, { recursive: true, force: true });
+    return readFileSync(this.archive);
   }
 
   release(): Promise<void> {

@@ -50,7 +50,7 @@ function stoppedAfter(seconds: number, roles: Roles): Roles {
     await setTimeout(seconds * 1000, undefined, { ref: false });
     throw new Blocked("run-timeout", "The time for the search was up.");
   };
-  return { ...roles, verify: (ticket) => Promise.race([roles.verify(ticket), stop()]) };
+  return { ...roles, verify: (ticket, owner) => Promise.race([roles.verify(ticket, owner), stop()]) };
 }
 
 /** The bundle has its sequences as EXPLORE-1 and so on. Those that have not ended after `seconds` are not judged. */

@@ -1,4 +1,5 @@
 /** What an operator can ask for. Each is checked now, so that a mistake is not found only when its turn comes. */
+
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { checkSuccessor } from "../../evidence-schema/held-approval.ts";
 import { parseBundle } from "../../evidence-schema/manifest.ts";
@@ -6,9 +7,10 @@ import { selectScenarios } from "../../evidence-schema/selection.ts";
 import { Job, type Order, type Terms } from "../../evidence-schema/service.ts";
 import { checkValidity, openApproval, openOwners } from "../../evidence-schema/statements.ts";
 import { openTicket } from "../../verifier/verify.ts";
-import { readRoleKeys } from "../authority.ts";
+import { approvedConfiguration, checkApprovedSettings } from "../authority.ts";
 import { approvedBundle, storeBundle } from "../bundles.ts";
 import { history } from "../history.ts";
+import { checkRoleKeys } from "../role-keys.ts";
 import type { Gate } from "./gate.ts";
 import type { Service } from "./service.ts";
 
@@ -60,8 +62,10 @@ export async function activate(service: Service, envelope: string, bundle: Buffe
   await service.gate?.successors.promote().catch(() => {});
   checkSuccessor(settings.approval.current, next);
   checkValidity(next.predicate, new Date().toISOString());
-  await readRoleKeys(settings.keys, next.predicate);
-  storeBundle(approvedBundle(next.predicate.bundle, bundle));
+  await checkRoleKeys(settings.keys, next.predicate);
+  const { manifest } = parseBundle(approvedBundle(next.predicate.bundle, bundle));
+  checkApprovedSettings(approvedConfiguration(next.predicate, undefined), manifest);
+  storeBundle(bundle);
   if (next.predicate.pull && next.digest !== settings.approval.current.digest)
     return gateOf(service).successors.add(next);
   settings.approval.take(next);

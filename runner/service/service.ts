@@ -4,7 +4,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import type { CandidateSpec } from "../../controller/plan.ts";
-import { recover } from "../../controller/state/lease.ts";
+import { AttemptLog } from "../../controller/state/attempts.ts";
+import { recover } from "../../controller/state/recovery.ts";
 import { RunFolder } from "../../controller/state/run-folder.ts";
 import { Blocked, type Cause, causeOf, messageOf } from "../../evidence-schema/blocked.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
@@ -14,8 +15,9 @@ import type { HeldApproval } from "../../evidence-schema/held-approval.ts";
 import { publicPem } from "../../evidence-schema/keys.ts";
 import { isDaily, Job, type Status } from "../../evidence-schema/service.ts";
 import type { Approval, Signed } from "../../evidence-schema/statements.ts";
-import { keyFiles, readPrivateKey } from "../inputs.ts";
+import { judgeAbandoned } from "../judging/abandoned.ts";
 import type { HomeRecords } from "../records.ts";
+import { readControllerKey } from "../role-keys.ts";
 import { newRunId } from "../run.ts";
 import { resolveFollowed } from "./follow.ts";
 import type { Gate } from "./gate.ts";
@@ -137,8 +139,8 @@ export class Service {
     for (const job of this.jobs.open) {
       const lost = job.state === "running" && job.candidate.kind !== "prepared";
       if (lost) {
-        await recover(records.address, await readPrivateKey(keyFiles(keys, "controller").secret), say);
-        if (existsSync(new RunFolder(records.address, job.id).lease)) return false;
+        await recover(records.address, await readControllerKey(keys), { say, judgeAbandoned });
+        if (await this.awaitsEnd(job)) return false;
         await this.end(job, [{ code: "interrupted", reason: "The service died during the run." }]);
       } else if (Date.now() > job.expires && !job.here) {
         await this.end(job, [{ code: "verifier-lost", reason: "No verifier saw it through in time." }]);
@@ -158,8 +160,16 @@ export class Service {
     this.jobs.update(job, { state: "running" });
     this.runsSinceLook += 1;
     const blockers = await this.perform(job.here ? "run here" : "run for a claim", job);
-    // A lease that is left is a crash, which `tidy` clears up and logs.
-    if (!existsSync(new RunFolder(this.settings.records.address, job.id).lease)) await this.end(job, blockers);
+    // After a crash, it is `tidy` that clears up, logs the attempt and ends the job.
+    if (!(await this.awaitsEnd(job))) await this.end(job, blockers);
+  }
+
+  /** Whether the run's end is yet to be logged. A lease also outlasts a clean-up that failed, which holds up no job. */
+  private async awaitsEnd({ id }: Job): Promise<boolean> {
+    const { address } = this.settings.records;
+    if (!existsSync(new RunFolder(address, id).lease)) return false;
+    const state = (await new AttemptLog(address).find(id))?.state;
+    return state === undefined || state === "unfinished";
   }
 
   /** One that does not build waits all the same: its run then says why, with evidence. */

@@ -5,7 +5,6 @@
 import type { KeyObject } from "node:crypto";
 import { once } from "node:events";
 import { gzipSync } from "node:zlib";
-import { buildAhead } from "../../controller/ahead.ts";
 import type { CandidateSpec } from "../../controller/plan.ts";
 import { RunFolder } from "../../controller/state/run-folder.ts";
 import { LOOPBACK } from "../../evidence-schema/address.ts";
@@ -14,12 +13,14 @@ import { replaceFile } from "../../evidence-schema/disk.ts";
 import { parsePublicKey } from "../../evidence-schema/keys.ts";
 import { openOwners } from "../../evidence-schema/statements.ts";
 import type { Ticket } from "../../evidence-schema/ticket.ts";
+import { refuseDebugger } from "../../evidence-schema/wire.ts";
 import { renderHtml } from "../../reports/html.ts";
+import { buildFor } from "../ahead.ts";
 import { underApproval } from "../authority.ts";
 import { home } from "../places.ts";
 import { preflight } from "../preflight.ts";
 import { subjectOf } from "../report.ts";
-import { type Judged, planOf, type RunRequest, run } from "../run.ts";
+import { type Judged, type RunRequest, run } from "../run.ts";
 
 export interface Task {
   readonly work: "build" | "run here" | "run for a claim";
@@ -53,7 +54,7 @@ async function perform({ work, id, candidate, only, daily, keys, ...task }: Task
   const request: RunRequest = { ...what, out: null, secret: [keys], say, interrupt: interrupt.signal };
   if (work === "build") {
     const refusals = await preflight(authority, candidate, true, home());
-    if (refusals.length === 0) await buildAhead(planOf(request, id, undefined), say, interrupt.signal);
+    if (refusals.length === 0) await buildFor(request, id, undefined);
     return refusals;
   }
   const remote = { gateway: { listen: LOOPBACK }, issue: async (ticket: Ticket) => void (await report({ ticket })) };
@@ -62,6 +63,9 @@ async function perform({ work, id, candidate, only, daily, keys, ...task }: Task
   return verdict.blockers;
 }
 
+// Only the last line, which follows the report, ends this process with 0.
+process.exitCode = 1;
+refuseDebugger();
 process.on("disconnect", () => interrupt.abort("the end of the service"));
 process.on("uncaughtException", (error) => interrupt.abort(error));
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort(signal));

@@ -182,7 +182,7 @@ test("terms bring the owner's required rules, and are refused unless their diges
   onTestFinished(() => server.close().closeAllConnections());
   const at = (digest) => reproduce(`http://127.0.0.1:${server.address().port}/v1/terms/${digest}`, {});
 
-  expect((await at(signed.digest)).approval.predicate).toMatchObject({
+  expect((await at(signed.digest)).grant.draft).toMatchObject({
     selfApproved: true,
     rules: { [id]: "required" },
   });

@@ -3,6 +3,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { slotAt } from "../../dist/evidence-schema/day.js";
+import { judge } from "../../dist/judge/judge.js";
 import { Examiner } from "../../dist/publisher/examiner.js";
 import { Reader } from "../../dist/publisher/reader.js";
 import { readiness } from "../../dist/publisher/readiness.js";
@@ -33,7 +34,11 @@ async function daily(ago, result, { minutes = 1, ...more } = {}) {
 async function report(length, current = it.approval) {
   const owners = [createPublicKey(KEYS.owner)];
   const facts = await new Reader(it.records, owners, async () => current).read(null);
-  return readiness(facts, new Examiner(it.records, owners, () => undefined), { length, graceSeconds: 3600, now });
+  return readiness(facts, new Examiner(it.records, owners, () => undefined, judge), {
+    length,
+    graceSeconds: 3600,
+    now,
+  });
 }
 const results = ({ ready, days }) => [ready, ...days.map(({ result }) => result)];
 

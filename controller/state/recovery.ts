@@ -1,0 +1,65 @@
+/**
+ * What a controller does about the runs of controllers that are gone. The lease goes last, and each step can be
+ * repeated, so a controller that dies here too loses nothing.
+ */
+import type { KeyObject } from "node:crypto";
+import { rmSync } from "node:fs";
+import { unpackArchive } from "../../evidence-schema/archive.ts";
+import { messageOf } from "../../evidence-schema/blocked.ts";
+import { sha256 } from "../../evidence-schema/digest.ts";
+import { parsePublicKey } from "../../evidence-schema/keys.ts";
+import type { Partners } from "../plan.ts";
+import { AttemptLog, failedIn } from "./attempts.ts";
+import { isAbandoned, type Lease, leasedRuns, readLease, removeLeftovers } from "./lease.ts";
+import { RunFolder } from "./run-folder.ts";
+
+export type Helpers = Pick<Partners, "say" | "judgeAbandoned">;
+
+/** The required rules that the archive shows to have failed. Undefined if its record cannot be judged. */
+async function failuresIn(archive: Buffer, { run, owner }: Lease, helpers: Helpers): Promise<string[] | undefined> {
+  if (!owner) return undefined;
+  try {
+    const verdict = await helpers.judgeAbandoned(await unpackArchive(archive), parsePublicKey(owner));
+    return verdict.scenarios.length > 0 ? failedIn(verdict) : undefined;
+  } catch (error) {
+    helpers.say(`What the run ${run} left could not be judged: ${messageOf(error)}`);
+    return undefined;
+  }
+}
+
+/** Its evidence may have no seal, so the log pins the archive by its digest. */
+async function logAbandoned(home: string, lease: Lease, key: KeyObject, helpers: Helpers): Promise<void> {
+  const { run, approval } = lease;
+  const archive = await new RunFolder(home, run).keepUnfinished();
+  const failed = archive && (await failuresIn(archive, lease, helpers));
+  const event = { kind: "abandoned", archive: archive && sha256(archive), failed } as const;
+  await new AttemptLog(home).append({ run, approval }, event, key);
+}
+
+async function clear(home: string, lease: Lease, key: KeyObject, helpers: Helpers): Promise<void> {
+  const folder = new RunFolder(home, lease.run);
+  // A build is no attempt, and is not in the log.
+  const logged = await new AttemptLog(home).find(lease.run);
+  const keepsStorage = logged?.ended !== undefined && logged.ended.result !== "pass";
+  helpers.say(`Removing what the ${logged?.ended ? "" : "crashed "}run ${lease.run} left`);
+  try {
+    await removeLeftovers(home, lease);
+    if (!keepsStorage) await folder.release();
+  } finally {
+    // A process that cannot be ended must not keep a failure out of the log.
+    if (logged?.state === "unfinished") await logAbandoned(home, lease, key, helpers);
+  }
+  rmSync(folder.lease, { force: true });
+}
+
+/** Another run's trouble does not block this one. Its lease stays, so the next start tries again. */
+export async function recover(home: string, key: KeyObject, helpers: Helpers): Promise<void> {
+  for (const run of leasedRuns(home)) {
+    try {
+      const lease = readLease(home, run);
+      if (lease && isAbandoned(lease)) await clear(home, lease, key, helpers);
+    } catch (error) {
+      helpers.say(`The run ${run} could not be cleaned up: ${messageOf(error)}`);
+    }
+  }
+}

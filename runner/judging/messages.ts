@@ -1,0 +1,33 @@
+/** What passes between the judge's process and its parent. That process can open no file, so it asks for the evidence. */
+import * as z from "zod";
+import type { Cause } from "../../evidence-schema/blocked.ts";
+import type { Bulk } from "../../evidence-schema/bulk.ts";
+import { Verdict } from "../../evidence-schema/verdict.ts";
+import type { Terms } from "../../judge/judge.ts";
+
+/** The parent's first message. */
+export interface Case {
+  /** A small file comes whole. A large one is asked for in pieces. */
+  readonly files: ReadonlyMap<string, Buffer | Omit<Bulk, "read">>;
+  /** Public keys, in PEM. */
+  readonly owners: readonly string[];
+  /** By digest. */
+  readonly bundles: ReadonlyMap<string, Buffer>;
+  readonly terms: Omit<Terms, "owners" | "bundle">;
+}
+
+/** The parent's answer to `read`. With neither bytes nor a flaw, the file has ended. */
+export interface Piece {
+  readonly reading: number;
+  readonly bytes?: Buffer | undefined;
+  readonly flaw?: Cause;
+}
+
+/** A bundle's code runs in the judge's process, so the parent parses all that comes from there. */
+export const FromJudge = z.discriminatedUnion("kind", [
+  /** Asks for the next piece of a file. Each pass over a file has a `reading` of its own. */
+  z.object({ kind: z.literal("read"), name: z.string(), reading: z.int() }),
+  z.object({ kind: z.literal("verdict"), verdict: Verdict }),
+  z.object({ kind: z.literal("wrong-usage"), message: z.string() }),
+]);
+export type FromJudge = z.infer<typeof FromJudge>;

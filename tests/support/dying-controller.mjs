@@ -1,0 +1,23 @@
+/** A controller of a failing run. It is killed when it says the given words, or else between its seal and the verdict. */
+import { LOOPBACK } from "../../dist/evidence-schema/address.js";
+import { Configuration } from "../../dist/evidence-schema/configuration.js";
+import { selfApprove } from "../../dist/runner/authority.js";
+import { builtInBundle, storeBundle } from "../../dist/runner/bundles.js";
+import { REFERENCE } from "../../dist/runner/places.js";
+import { roleProcesses } from "../../dist/runner/roles.js";
+import { run } from "../../dist/runner/run.js";
+
+const [moment] = process.argv.slice(2);
+const die = () => process.kill(process.pid, "SIGKILL");
+
+storeBundle(builtInBundle());
+const authority = await selfApprove(builtInBundle(), Configuration.parse({}), { only: ["LEGACY-EVENTS-001"] });
+await run({
+  authority,
+  candidate: { kind: "reference", folder: REFERENCE, faults: ["legacy-reordered"] },
+  sandboxed: false,
+  out: null,
+  roles: { ...roleProcesses(authority, LOOPBACK, true), judge: die },
+  say: (text) => text.startsWith(moment) && die(),
+  interrupt: new AbortController().signal,
+});
