@@ -1,18 +1,51 @@
-/** Keeps a candidate from filling the disk, and a full disk from being held against it. */
+/** Keeps a candidate from filling the disk, and a disk that is full, read-only or gone from being held against it. */
 import { execFile } from "node:child_process";
-import { existsSync, statfsSync } from "node:fs";
+import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import type { Run } from "./run.ts";
 
 const INTERVAL_MS = 250;
 const MIN_FREE_BYTES = 2 ** 25;
+const MIN_FREE_INODES = 1024;
 
 /** Gives the free bytes. A server that cannot write fails its requests, through no fault of its own. */
-export function checkRoom({ folder }: Run): number {
-  const { bavail, bsize } = statfsSync(folder.path);
-  if (bavail * bsize >= MIN_FREE_BYTES) return bavail * bsize;
-  throw new Blocked("disk-low", `The disk of ${folder.path} filled up during the run.`);
+function checkRoom({ folder }: Run): number {
+  const { bavail, bsize, files, ffree } = statfsSync(folder.path);
+  if (bavail * bsize < MIN_FREE_BYTES) {
+    throw new Blocked("disk-low", `The disk of ${folder.path} filled up during the run.`);
+  }
+  // A file system that has no fixed number of inodes says that it has none.
+  if (files > 0 && ffree < MIN_FREE_INODES) {
+    throw new Blocked(
+      "disk-low",
+      `The disk of ${folder.path} has ${ffree} free inodes, and a run needs ${MIN_FREE_INODES}.`,
+    );
+  }
+  return bavail * bsize;
+}
+
+function isOnReadOnlyDisk(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return false;
+  } catch (error) {
+    // The folder's own permissions do not count: the candidate can change them.
+    return error instanceof Error && "code" in error && error.code === "EROFS";
+  }
+}
+
+/** Watches the top folder of a server's storage. From the sandbox, the candidate can change only what is in it. */
+export function watchFolder(run: Run, path: string): void {
+  const made = statSync(path);
+  const check = (): void => {
+    const found = statSync(path, { throwIfNoEntry: false });
+    if (found?.ino !== made.ino || found.dev !== made.dev) {
+      throw new Blocked("disk-low", `The storage ${path} was removed or replaced during the run.`);
+    }
+    if (isOnReadOnlyDisk(path)) throw new Blocked("disk-low", `The disk of ${path} became read-only during the run.`);
+  };
+  run.defer("export", run.watch.add(check));
 }
 
 /** `du` follows no link. It complains of files that come and go, and still gives the sum of the rest. */
@@ -32,6 +65,10 @@ export function watchDisk(run: Run): void {
   const approved = Object.hasOwn(Object(run.plan.approval.predicate.settings.limits), "storage");
   const over = new AbortController();
   run.defer("export", () => over.abort());
+  run.defer(
+    "export",
+    run.watch.add(() => checkRoom(run)),
+  );
 
   async function watch(): Promise<void> {
     // The free bytes that there would be without the storage.

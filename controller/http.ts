@@ -21,6 +21,13 @@ interface Request {
   readonly body?: string | Buffer | undefined;
 }
 
+const LOCAL_ERRORS: readonly unknown[] = ["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"];
+
+/** With such an error, it is this machine that ran short. It must not be taken for the candidate's answer. */
+export function isLocalError(error: unknown): boolean {
+  return error instanceof Error && "code" in error && LOCAL_ERRORS.includes(error.code);
+}
+
 /** A header that came twice has both its values. */
 function headersOf({ headersDistinct }: IncomingMessage): object {
   return Object.fromEntries(

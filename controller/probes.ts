@@ -1,7 +1,8 @@
 /** Asks the provider, by each lane's route, whether it is there. That is what separates `fail` from `blocked`. */
 import { setTimeout } from "node:timers/promises";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
-import { checkRoom } from "./disk-watch.ts";
+import type { Hosted } from "./hosting/host.ts";
+import { CAN_MEASURE_STARVATION } from "./hosting/starvation.ts";
 import { type Endpoint, statusOf } from "./http.ts";
 import type { Run } from "./run.ts";
 
@@ -10,7 +11,7 @@ const INTERVAL_MS = 1000;
 /** Probes until the evidence is exported. The function that it gives probes once more. */
 export async function startProbes(
   run: Run,
-  routes: readonly Endpoint[],
+  lanes: readonly Hosted[],
   modelKey: string,
   url: string,
 ): Promise<() => Promise<unknown>> {
@@ -21,15 +22,21 @@ export async function startProbes(
     over = true;
   });
 
+  const routes = lanes.map(({ providerRoute }) => providerRoute);
+  const stopwatches = lanes.map(({ server }) => server.starvation.stopwatch());
+
   const ask = (route: Endpoint): Promise<string> =>
     statusOf(route, "/v1/models", { authorization: `Bearer ${modelKey}` }, seconds).then(
       (status) => (status === 200 ? "" : `it answered ${status}`),
       (error: unknown) => messageOf(error) || "no connection",
     );
   const probe = async (): Promise<string> => {
-    checkRoom(run);
     const problem = (await Promise.all(routes.map(ask))).find(Boolean) ?? "";
-    if (!over) run.record({ kind: "probe", healthy: !problem, detail: problem });
+    if (over) return problem;
+    // A probe can end a scenario's wait, so a fault that could explain the silence must be known by then.
+    run.watch.look();
+    const starvedMs = CAN_MEASURE_STARVATION ? stopwatches.map((read) => read()) : undefined;
+    run.record({ kind: "probe", healthy: !problem, detail: problem, starvedMs });
     return problem;
   };
   const repeat = async (): Promise<void> => {

@@ -12,6 +12,7 @@ import type { Plan } from "./plan.ts";
 import { Recorder } from "./recorder.ts";
 import { AttemptLog } from "./state/attempts.ts";
 import { RunFolder } from "./state/run-folder.ts";
+import { Watch } from "./watch.ts";
 
 type Closing = Extract<StageName, "export" | "clean-up">;
 
@@ -24,6 +25,7 @@ export class Run {
   readonly id: string;
   readonly folder: RunFolder;
   readonly signal: AbortSignal;
+  readonly watch = new Watch((fault) => this.abort(fault));
   /** Gets the record's lines as they are written. */
   onEntries: (lines: Buffer) => void = () => {};
 

@@ -10,6 +10,7 @@ import type { Reception } from "./gateway/reception.ts";
 import { inOrder, intoLanes } from "./gateway/split.ts";
 import { type Hosted, host } from "./hosting/host.ts";
 import { checkKey } from "./hosting/server.ts";
+import { watchLimits } from "./machine-limits.ts";
 import type { Partners } from "./plan.ts";
 import { startProbes } from "./probes.ts";
 import { ProviderLink } from "./provider-link.ts";
@@ -33,6 +34,7 @@ function takesUsualKey({ environment, profiles }: Launch, profile = ""): boolean
 
 export async function start(run: Run, artifact: Artifact, partners: Partners): Promise<Prepared> {
   const { manifest, scenarios: ids, jobs } = run.plan;
+  if (run.plan.candidate.kind !== "url") watchLimits(run);
   const address = await run.until(partners.provider());
   const modelKey = newAccessKey();
   const providerUrl = run.plan.providerUrl ?? address.modelUrl;
@@ -49,12 +51,7 @@ export async function start(run: Run, artifact: Artifact, partners: Partners): P
     modelKey,
     lanes.map(({ server }) => server.values),
   );
-  const probe = await startProbes(
-    run,
-    lanes.map(({ providerRoute }) => providerRoute),
-    modelKey,
-    providerUrl,
-  );
+  const probe = await startProbes(run, lanes, modelKey, providerUrl);
   await together(
     run,
     lanes.map(({ server, scenarios }) => server.start(scenarios[0]?.profile)),

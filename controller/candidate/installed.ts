@@ -11,6 +11,7 @@ import type { Run } from "../run.ts";
 import { INSIDE, isSystem, isWithin, type Mount } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
 import { measure, watch } from "./measure.ts";
+import { withExec } from "./with-exec.ts";
 
 type Spec<Kind> = Extract<CandidateSpec, { kind: Kind }>;
 
@@ -84,7 +85,7 @@ export function command(run: Run, { command: text, cwd, mounts }: Spec<"command"
   const visible = !run.plan.sandboxed || shown.some(({ from }) => isWithin(cwd, from) || isWithin(from, cwd));
   return {
     candidate: { kind: "command", revision: text, artifact },
-    argv: ["/bin/sh", "-c", text.replace(/\{\{port\}\}|\{port\}/g, "{{port}}")],
+    argv: ["/bin/sh", "-c", withExec(text).replace(/\{\{port\}\}|\{port\}/g, "{{port}}")],
     cwd: visible ? cwd : undefined,
     mounts: shown,
     checkUnchanged,

@@ -30,6 +30,8 @@ export async function tool(scope: Scope, argv: readonly string[], options: ToolO
   signal.throwIfAborted();
   const env = { ...process.env, ...options.env, [MARKER]: id };
   const child = spawn("/bin/sh", ["-c", 'exec "$@"', "sh", ...argv], { cwd: options.cwd ?? "/", env, detached: true });
+  // A child that could not be spawned may have no streams.
+  await once(child, "spawn");
   const [stdout, stderr] = [new Tail(2 ** 24), new Tail(2 ** 20)];
   child.stdout.on("data", stdout.add);
   child.stderr.on("data", stderr.add);

@@ -2,16 +2,25 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { Blocked } from "../../evidence-schema/blocked.ts";
 import { cutter, fill } from "../../evidence-schema/content.ts";
 import type { Traffic } from "../gateway/traffic.ts";
-import { SYSTEM_PATH } from "../hosting/enclosure.ts";
+import { KILLS, SYSTEM_PATH } from "../hosting/enclosure.ts";
 import type { Outcome, Server } from "../hosting/server.ts";
+import { checkNotStarved } from "../hosting/starvation.ts";
 import { Tail } from "../hosting/tail.ts";
+import { isLocalError } from "../http.ts";
 import type { Run } from "../run.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import type { Client } from "./install.ts";
 import { serveTap } from "./tap.ts";
+
+/** The candidate cannot send a signal into a client's sandbox. */
+function checkUndisturbed(sandbox: Sandbox): void {
+  const trouble = sandbox.hasStopped() ? "stopped" : sandbox.relayTrouble();
+  if (trouble) throw new Blocked("client-killed", `A released client's sandbox was ${trouble}, and not by assay.`);
+}
 
 /** A client is as little trusted as the candidate, and has a sandbox of its own. It has as long as a server has to start. */
 export async function runClient(
@@ -25,7 +34,8 @@ export async function runClient(
   const name = randomUUID().slice(0, 8);
   const storage = join(run.folder.work, `client-${name}`);
   mkdirSync(join(storage, "tmp"), { recursive: true });
-  const tap = { to: server.endpoint(), limit: limits.message, signal: run.signal, see: traffic.tap };
+  const trouble = (error: unknown): void => (isLocalError(error) ? run.abort(error) : run.watch.look());
+  const tap = { to: server.endpoint(), limit: limits.message, signal: run.signal, see: traffic.tap, trouble };
   const sandbox = await Sandbox.open(run, {
     name,
     storage,
@@ -41,15 +51,28 @@ export async function runClient(
     LANG: "C.UTF-8",
     SERVER_URL: `http://127.0.0.1:${INSIDE.outPort}`,
   };
+  const stopMeasuring = server.starvation.add(() => sandbox.folders());
+  const stopWatching = run.watch.add(() => checkUndisturbed(sandbox));
+  const starvedMs = server.starvation.stopwatch();
   const ended = sandbox.run({ argv: [...client.argv, fill(program, server.values)], env, cwd: INSIDE.artifact });
-  const status = await run.until(
-    Promise.race([ended, setTimeout(deadlines.start * 1000, "none in time", { ref: false })]),
-  );
+  let status: number | undefined;
+  try {
+    status = await run.until(Promise.race([ended, setTimeout(deadlines.start * 1000, undefined, { ref: false })]));
+    sandbox.inspect();
+    run.watch.look();
+    if (status === undefined) checkNotStarved("A released client", deadlines.start, starvedMs());
+    else if (KILLS.includes(status)) {
+      throw new Blocked("client-killed", `A released client was ended by signal ${status - 128}, and not by assay.`);
+    }
+  } finally {
+    stopWatching();
+    stopMeasuring();
+  }
   await sandbox.close();
-  sandbox.inspect();
+  run.signal.throwIfAborted();
   return {
     outcome: "ok",
-    detail: `exit status ${status} of ${client.artifact}`,
+    detail: `exit status ${status ?? "none in time"} of ${client.artifact}`,
     found: cutter(server.values)(output.bytes()),
   };
 }

@@ -11,6 +11,8 @@ export interface Tap {
   readonly limit: number;
   readonly signal: AbortSignal;
   see(what: string, data: Buffer): void;
+  /** The server answered 5xx, or the connection to it failed with this error. */
+  trouble(error?: unknown): void;
 }
 
 /** Without those of the connection itself, which the next one makes anew. */
@@ -21,7 +23,7 @@ function passed(headers: object): Record<string, string> {
 }
 
 async function passRequest(
-  { to, limit, signal, see }: Tap,
+  { to, limit, signal, see, trouble }: Tap,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
@@ -30,6 +32,7 @@ async function passRequest(
   see(`→ ${method} ${path}`, body ?? Buffer.alloc(0));
   const answer = await exchange(to, { method, path, headers: passed(request.headers), body }, limit, signal);
   see(`← ${answer.status}`, answer.body);
+  if (answer.status >= 500) trouble();
   response.writeHead(answer.status, passed(answer.headers)).end(answer.body);
 }
 
@@ -42,10 +45,13 @@ function passFrames(from: WebSocket, to: WebSocket, see: (data: Buffer) => void)
 }
 
 export async function serveTap(path: string, tap: Tap): Promise<Server> {
-  const { to, limit, see } = tap;
+  const { to, limit, see, trouble } = tap;
   const sockets = new WebSocketServer({ noServer: true, maxPayload: limit });
   const server = createServer((request, response) =>
-    passRequest(tap, request, response).catch(() => response.destroy()),
+    passRequest(tap, request, response).catch((error: unknown) => {
+      trouble(error);
+      response.destroy();
+    }),
   );
   server.on("upgrade", (request, stream, head) => {
     see(`→ open ${request.url}`, Buffer.alloc(0));
@@ -56,6 +62,7 @@ export async function serveTap(path: string, tap: Tap): Promise<Server> {
     });
     stream.on("error", () => far.terminate());
     far
+      .on("error", trouble)
       .on("error", () => stream.destroy())
       .on("open", () =>
         sockets.handleUpgrade(request, stream, head, (near) => {

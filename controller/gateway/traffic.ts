@@ -6,14 +6,18 @@ import { messageOf } from "../../evidence-schema/blocked.ts";
 import { type Cutter, cutter, fill, fillAll, type Values } from "../../evidence-schema/content.ts";
 import type { Action, Fact } from "../../evidence-schema/record.ts";
 import { readUpTo } from "../../evidence-schema/wire.ts";
-import { type Answer, type Endpoint, exchange } from "../http.ts";
+import { type Answer, type Endpoint, exchange, isLocalError } from "../http.ts";
 import type { Run } from "../run.ts";
 
 type Step = Pick<Action, "scenario" | "label" | "step">;
 type Of<Kind> = Extract<Action, { kind: Kind }>;
 
-/** With these, it is this machine that ran short. They must not be recorded as the candidate's answer. */
-const LOCAL_ERRORS: readonly unknown[] = ["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"];
+/** What a server also does when the machine is short of something. */
+function isTrouble(fact: Fact): boolean {
+  if (fact.kind === "reply") return fact.status >= 500;
+  if (fact.kind === "closed") return fact.code === 1006 || fact.code === 1011;
+  return fact.kind === "broken";
+}
 
 export class Traffic {
   private readonly sockets = new Map<string, WebSocket>();
@@ -111,13 +115,14 @@ export class Traffic {
   }
 
   private broken(at: Step, error: unknown): Fact {
-    if (error instanceof Error && "code" in error && LOCAL_ERRORS.includes(error.code)) this.run.abort(error);
+    if (isLocalError(error)) this.run.abort(error);
     return { kind: "broken", ...at, detail: this.cut(messageOf(error)).text };
   }
 
   private observe(fact: Fact): void {
     if (this.over.signal.aborted || this.run.signal.aborted) return;
     this.bytes += this.run.record(fact);
+    if (isTrouble(fact)) this.run.watch.look();
     const limit = this.run.plan.configuration.limits.scenario;
     if (this.bytes <= limit) return;
     this.stop();

@@ -5,8 +5,8 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { constants } from "node:os";
 import { listen } from "../../evidence-schema/address.ts";
-import type { Enclosure } from "./enclosure.ts";
-import { killTree, MARKER, signal, stopAll, treeOf } from "./processes.ts";
+import type { Enclosure, Exit } from "./enclosure.ts";
+import { killTree, listPids, MARKER, processOf, signal, startedBy, stopAll, trees } from "./processes.ts";
 
 /** A server binds its port only seconds after it got it, so another lane must not get the same one meanwhile. */
 let lastPort = randomInt(20_000, 32_768);
@@ -29,7 +29,15 @@ export async function freePort(): Promise<number> {
 /** `mark` tells its processes from all others. */
 export function bare(mark: string, storage: string, providerUrl: string): Enclosure {
   let leader: number | undefined;
+  const pids = (): number[] => (leader ? trees(startedBy(leader, mark)) : []);
+  /** For each process of the machine, whether it is the candidate's. So only new processes need a look. */
+  let known = new Map<number, boolean>();
+  const isCandidates = (pid: number): boolean => {
+    const found = processOf(pid);
+    return found !== undefined && leader !== undefined && startedBy(leader, mark)(found);
+  };
   return {
+    sharesNetwork: true,
     storage,
     providerUrl,
     providerRoute: { url: providerUrl },
@@ -43,25 +51,31 @@ export function bare(mark: string, storage: string, providerUrl: string): Enclos
         detached: true,
         stdio: ["ignore", "pipe", "pipe"],
       });
+      leader = child.pid;
+      const ended = new Promise<Exit>((resolve) => {
+        child.on("exit", (code, name) =>
+          resolve({ status: name ? 128 + constants.signals[name] : Number(code), calledExit: name === null }),
+        );
+      });
+      // A child that could not be spawned may have no streams.
+      await once(child, "spawn");
       child.stdout.on("data", output);
       child.stderr.on("data", output);
-      const status = new Promise<number>((resolve) => {
-        child.on("exit", (code, name) => resolve(name ? 128 + constants.signals[name] : Number(code)));
-      });
-      await once(child, "spawn");
-      leader = child.pid;
-      return { endpoint: { url: `http://127.0.0.1:${port}` }, status };
+      return { endpoint: { url: `http://127.0.0.1:${port}` }, pid: child.pid, ended };
+    },
+    processes: () => pids().flatMap((pid) => processOf(pid) ?? []),
+    folders() {
+      if (!leader) return [];
+      known = new Map(listPids().map((pid) => [pid, known.get(pid) ?? isCandidates(pid)]));
+      return [...known.keys()].filter((pid) => known.get(pid)).map((pid) => `/proc/${pid}`);
     },
     stop() {
-      const group = leader;
-      if (!group) return;
-      signal(-group, "SIGSTOP");
-      stopAll(() => treeOf(group, mark));
+      if (leader) signal(-leader, "SIGSTOP");
+      stopAll(pids);
     },
     async kill() {
-      const group = leader;
+      if (leader) await killTree(leader, mark);
       leader = undefined;
-      if (group) await killTree(group, mark);
     },
   };
 }

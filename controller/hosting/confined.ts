@@ -1,11 +1,13 @@
 /** Runs a candidate in the sandbox. Its one way out leads to the provider. */
 import { addressOf } from "../../evidence-schema/address.ts";
+import { Blocked } from "../../evidence-schema/blocked.ts";
 import type { Artifact } from "../candidate/artifact.ts";
 import type { Run } from "../run.ts";
 import { forward } from "../sandbox/forward.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
 import type { Enclosure } from "./enclosure.ts";
+import { processOf } from "./processes.ts";
 
 export async function confined(
   run: Run,
@@ -18,7 +20,13 @@ export async function confined(
   const seconds = run.plan.configuration.deadlines.run;
   const sandbox = await Sandbox.open(run, { name, storage, mounts, root, seconds, serve });
   const providerUrl = `http://127.0.0.1:${INSIDE.outPort}${provider.pathname.replace(/\/$/, "")}`;
+  const checkRelay = (): void => {
+    const trouble = sandbox.relayTrouble();
+    if (trouble) throw new Blocked(`candidate-${trouble}`, `The server's sandbox was ${trouble}, and not by assay.`);
+  };
+  run.defer("export", run.watch.add(checkRelay));
   return {
+    sharesNetwork: false,
     storage: INSIDE.storage,
     smallDisk: sandbox.pathTo(INSIDE.smallDisk),
     providerUrl,
@@ -26,8 +34,10 @@ export async function confined(
     async start(program, output) {
       sandbox.output = output;
       const endpoint = { url: `http://127.0.0.1:${INSIDE.serverPort}`, socketPath: sandbox.inPath };
-      return { endpoint, status: sandbox.run(program(INSIDE.serverPort)) };
+      return { endpoint, ...(await sandbox.keep(program(INSIDE.serverPort))) };
     },
+    processes: () => sandbox.members().flatMap((pid) => processOf(pid) ?? []),
+    folders: () => sandbox.folders(),
     stop: () => sandbox.stop(),
     async kill() {
       await sandbox.kill();

@@ -1,4 +1,5 @@
 import type { Endpoint } from "../http.ts";
+import type { Process } from "./processes.ts";
 
 export interface Program {
   readonly argv: readonly string[];
@@ -7,10 +8,18 @@ export interface Program {
   readonly cwd?: string | undefined;
 }
 
+export interface Exit {
+  /** As a shell gives it: 127 for no such program, and 128 and up for a signal. */
+  readonly status: number;
+  /** True if the program is known to have given this status itself, so that no signal ended it. */
+  readonly calledExit: boolean;
+}
+
 export interface Started {
   readonly endpoint: Endpoint;
-  /** As a shell gives it: 127 for no such program, and 128 and up for a signal. */
-  readonly status: Promise<number>;
+  /** Undefined if the program ended at once. */
+  readonly pid: number | undefined;
+  readonly ended: Promise<Exit>;
 }
 
 /** Where a candidate runs. It lasts for the whole run. */
@@ -20,9 +29,15 @@ export interface Enclosure {
   readonly providerUrl: string;
   /** How the controller reaches the provider by the candidate's route. */
   readonly providerRoute: Endpoint;
+  /** Whether other programs of this machine can take the server's port. */
+  readonly sharesNetwork: boolean;
   start(program: (port: number) => Program, output: (chunk: Buffer) => void): Promise<Started>;
   /** Where the controller finds the storage's small disk. Only a sandbox has one. */
   readonly smallDisk?: string;
+  /** Every process of the candidate. It looks at all of the machine's, which takes some milliseconds. */
+  processes(): Process[];
+  /** The folders in /proc of the candidate's processes. It is quick, and may miss a process that hides. */
+  folders(): string[];
   /** Sends SIGSTOP to every process of the candidate. The server's own process group gets it first, with no search. */
   stop(): void;
   /** Resolves when every process of the candidate is gone. */
@@ -30,5 +45,8 @@ export interface Enclosure {
 }
 
 export const KILLED = 137;
+
+/** SIGHUP, SIGINT, SIGKILL and SIGTERM. A program does not crash by these: they come from the kernel or from a person. */
+export const KILLS: readonly number[] = [129, 130, KILLED, 143];
 
 export const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";

@@ -3,6 +3,7 @@ import type { Values } from "../../evidence-schema/content.ts";
 import { statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
 import type { Server } from "./server.ts";
+import { Starvation } from "./starvation.ts";
 
 /** A server that someone else started. */
 export function foreignServer(run: Run, url: string, values: Values): Server {
@@ -10,6 +11,7 @@ export function foreignServer(run: Run, url: string, values: Values): Server {
   const { readyPath } = manifest.launch;
   return {
     values,
+    starvation: new Starvation(),
     endpoint: () => ({ url }),
     isUp: () => true,
     async start() {

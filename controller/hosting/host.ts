@@ -3,6 +3,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { newAccessKey } from "../../evidence-schema/keys.ts";
 import type { Artifact } from "../candidate/artifact.ts";
+import { watchFolder } from "../disk-watch.ts";
 import type { Endpoint } from "../http.ts";
 import type { Run } from "../run.ts";
 import { bare } from "./bare.ts";
@@ -34,6 +35,7 @@ export async function host(run: Run, artifact: Artifact, { providerUrl, modelKey
 
   const storage = join(run.folder.storage, lane ? `lane-${lane}` : "");
   mkdirSync(join(storage, "tmp"), { recursive: true });
+  watchFolder(run, storage);
   const enclosure = sandboxed
     ? await confined(run, `server-${lane ?? 1}`, storage, new URL(providerUrl), artifact)
     : bare(`${id}/${lane ?? 1}`, storage, providerUrl);

@@ -10,15 +10,36 @@ export const MARKER = "ASSAY_RUN";
 const KILL_DEADLINE_MS = 10_000;
 /** A process that we may not stop can fork without end. `killAll` reports it. */
 const MAX_STOP_ROUNDS = 20;
-const HAS_PROC = existsSync("/proc/self");
+export const HAS_PROC = existsSync("/proc/self");
+
+/** The process has ended, or is another user's. Any other error, such as EMFILE, must not pass for an absence. */
+export function isOutOfSight(error: unknown): boolean {
+  const codes: readonly unknown[] = ["ENOENT", "ESRCH", "EACCES", "EPERM"];
+  return error instanceof Error && "code" in error && codes.includes(error.code);
+}
 
 /** Empty when the process has ended, or is another user's. */
 export function procFile(pid: number | "self", name: string, proc = "/proc"): string {
   try {
     return readFileSync(`${proc}/${pid}/${name}`, "latin1");
-  } catch {
-    return "";
+  } catch (error) {
+    if (isOutOfSight(error)) return "";
+    throw error;
   }
+}
+
+/** The names in a folder under /proc. There are none when its process has ended, or is another user's. */
+export function procFolder(path: string): string[] {
+  try {
+    return readdirSync(path);
+  } catch (error) {
+    if (isOutOfSight(error)) return [];
+    throw error;
+  }
+}
+
+export function listPids(proc = "/proc"): number[] {
+  return procFolder(proc).map(Number).filter(Boolean);
 }
 
 export function signal(pid: number, name: NodeJS.Signals): void {
@@ -33,25 +54,48 @@ export interface Process {
   readonly pid: number;
   readonly parent: number;
   readonly group: number;
+  /** The letter that `ps` shows. Undefined for a process that has ended, and that its parent has not yet collected. */
+  readonly state: string | undefined;
 }
 
-/** The fields of `stat` after the command's name, which may hold anything. Empty for a process that has ended. */
-function statOf(pid: number): string[] {
-  const fields = procFile(pid, "stat").split(") ").at(-1)?.split(" ") ?? [];
+/** The fields of `stat` after the command's name, which may hold anything. */
+function statOf(pid: number, proc?: string): string[] {
+  return procFile(pid, "stat", proc).split(") ").at(-1)?.split(" ") ?? [];
+}
+
+function stateIn(stat: readonly string[]): string | undefined {
   // A process whose first thread has ended is shown as a zombie while its other threads run on.
-  return !fields[0] || (fields[0] === "Z" && fields[17] === "1") ? [] : fields;
+  const hasEnded = !stat[0] || stat[0] === "X" || (stat[0] === "Z" && stat[17] === "1");
+  return hasEnded ? undefined : stat[0];
 }
 
-function processes(): Process[] {
-  return (HAS_PROC ? readdirSync("/proc").map(Number).filter(Boolean) : []).flatMap((pid) => {
-    const [state, parent, group] = statOf(pid);
-    return state ? [{ pid, parent: Number(parent), group: Number(group) }] : [];
-  });
+/** Undefined for a process that has ended. */
+export function stateOf(pid: number, proc?: string): string | undefined {
+  return stateIn(statOf(pid, proc));
+}
+
+/** By a signal, or by a debugger. */
+export function isStopped(pid: number, proc?: string): boolean {
+  return stateOf(pid, proc)?.toUpperCase() === "T";
+}
+
+/** As wait(2) will give it, for a process that has ended and that its parent has not yet collected. */
+export function waitStatusOf(pid: number): number {
+  return Number(statOf(pid)[49]);
+}
+
+export function processOf(pid: number): Process | undefined {
+  const stat = statOf(pid);
+  return stat[0] ? { pid, parent: Number(stat[1]), group: Number(stat[2]), state: stateIn(stat) } : undefined;
+}
+
+export function allProcesses(): Process[] {
+  return listPids().flatMap((pid) => processOf(pid) ?? []);
 }
 
 /** Tells a process from a later one with the same id. Undefined if there is none. */
 export function startOf(pid: number): string | undefined {
-  if (HAS_PROC) return statOf(pid)[19];
+  if (HAS_PROC) return stateOf(pid) && statOf(pid)[19];
   return (
     spawnSync("ps", ["-o", "lstart=", "-p", String(pid)], { encoding: "utf8", env: {} }).stdout.trim() || undefined
   );
@@ -59,7 +103,7 @@ export function startOf(pid: number): string | undefined {
 
 /** The processes that `isRoot` picks, and all their descendants. */
 export function trees(isRoot: (process: Process) => boolean): number[] {
-  const all = processes();
+  const all = allProcesses().filter(({ state }) => state !== undefined);
   const found = new Set(all.filter(isRoot).map(({ pid }) => pid));
   for (const ancestor of found) for (const { pid, parent } of all) if (parent === ancestor) found.add(pid);
   return [...found];
@@ -97,13 +141,17 @@ export async function killAll(find: () => number[]): Promise<void> {
   }
 }
 
-/** A process that was spawned as a group's leader, and all that it started. */
-export function treeOf(leader: number, mark: string): number[] {
-  return trees(({ pid, group }) => group === leader || isMarked(pid, mark));
+/** Picks what was spawned as a group's leader, and what that has started. */
+export function startedBy(leader: number, mark: string): (process: Process) => boolean {
+  return ({ pid, group }) => group === leader || isMarked(pid, mark);
 }
 
 /** Ends a process that was spawned as a group's leader, with all that it started. */
 export async function killTree(leader: number, mark: string): Promise<void> {
-  await killAll(() => treeOf(leader, mark));
-  signal(-leader, "SIGKILL");
+  try {
+    await killAll(() => trees(startedBy(leader, mark)));
+  } finally {
+    // This needs neither /proc nor a file descriptor.
+    signal(-leader, "SIGKILL");
+  }
 }

@@ -3,6 +3,7 @@ import { fillAll, type Values } from "../../evidence-schema/content.ts";
 import type { Fact } from "../../evidence-schema/record.ts";
 import { type Endpoint, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
+import type { Starvation } from "./starvation.ts";
 import type { Storage } from "./storage.ts";
 
 export type Outcome = Pick<Extract<Fact, { kind: "done" }>, "outcome" | "detail" | "found">;
@@ -23,6 +24,8 @@ export interface Server {
   restart(whileDown: () => void): Promise<Outcome>;
   /** Absent if the controller did not start the server. */
   readonly storage?: Storage;
+  /** Of the lane: its server, and each released client while that runs. */
+  readonly starvation: Starvation;
   /** Gives a death at the very end time to be noticed, since its cause decides who is to blame. */
   settle(): Promise<void>;
 }

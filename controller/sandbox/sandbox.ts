@@ -14,12 +14,13 @@ import { fileURLToPath } from "node:url";
 import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
 import { quote } from "../../evidence-schema/shell.ts";
 import { KILLED, type Program } from "../hosting/enclosure.ts";
-import { killAll, MARKER, signal, stopAll, trees } from "../hosting/processes.ts";
+import { isStopped, killAll, MARKER, signal, stateOf, stopAll, trees } from "../hosting/processes.ts";
 import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { findBubblewrap, findStaticShell } from "./availability.ts";
+import { follow, type Kept, underKeeper } from "./keeper.ts";
 import { INSIDE, innerArguments, type Mount, OUTER } from "./policy.ts";
-import { killCounter, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
+import { killCounter, membersIn, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
 
 const RELAY = fileURLToPath(new URL("../../programs/relay.mjs", import.meta.url));
 
@@ -51,6 +52,7 @@ export class Sandbox {
   output: (chunk: Buffer) => void = () => {};
 
   private readonly child: ChildProcess;
+  private readonly shell: string;
   private readonly waiting: ((status: number) => void)[] = [];
   private readonly ended: Promise<unknown>;
   /** Our own processes in and around it. All others are the candidate's. */
@@ -75,6 +77,7 @@ export class Sandbox {
     const bwrap = findBubblewrap();
     const { storage, root } = spec;
     const shell = root ? [{ from: findStaticShell(), to: INSIDE.shell }] : [];
+    this.shell = root ? INSIDE.shell : "/bin/sh";
     const inner = innerArguments({
       storage,
       root,
@@ -82,17 +85,19 @@ export class Sandbox {
       secret: run.plan.secret,
     });
     const relay = [process.execPath, RELAY, JSON.stringify({ forwards, seconds: spec.seconds + 5 })];
-    this.child = spawn(bwrap, [...OUTER, ...relay, bwrap, ...inner, root ? INSIDE.shell : "/bin/sh", "-s"], {
+    this.child = spawn(bwrap, [...OUTER, ...relay, bwrap, ...inner, this.shell, "-s"], {
       cwd: folder,
       env: { [MARKER]: run.plan.id },
       detached: true,
       stdio: ["pipe", "ignore", "pipe", "pipe", "pipe"],
     });
+    this.ended = once(this.child, "close").catch(messageOf);
+    if (!this.child.pid)
+      throw new Blocked("sandbox-unavailable", "The sandbox did not start: bwrap cannot be spawned.");
     const { stdin, stderr, stdio } = this.child;
     stdin?.on("error", () => {});
     for (const stream of [stderr, stdio[4]]) stream?.on("data", (chunk: Buffer) => this.output(chunk));
     createInterface({ input: stdio[3] as Readable }).on("line", (line) => this.waiting.shift()?.(Number(line)));
-    this.ended = once(this.child, "close").catch(messageOf);
   }
 
   static async open(run: Run, spec: SandboxSpec): Promise<Sandbox> {
@@ -121,6 +126,36 @@ export class Sandbox {
     const exports = Object.entries(env).map(([name, value]) => `export ${quote(`${name}=${value}`)}`);
     const steps = [`cd ${quote(cwd)}`, ...exports, `exec ${argv.map(quote).join(" ")}`].join(" && ");
     return this.command(`(exec </dev/null 2>&1 3>&- && ${steps})`);
+  }
+
+  /** As `run`, for a server: it also finds the program's process, and tells an exit from a signal. */
+  keep(program: Program): Promise<Kept> {
+    const status = this.run({ ...program, argv: underKeeper(this.shell, program.argv) });
+    return follow(this.staff.at(-1) as number, status);
+  }
+
+  members(): number[] {
+    return this.tree().filter((pid) => !this.staff.includes(pid));
+  }
+
+  /** The folders in the sandbox's own /proc of all that runs in it. */
+  folders(): string[] {
+    const proc = this.pathTo("/proc");
+    return membersIn(proc).map((pid) => `${proc}/${pid}`);
+  }
+
+  /** Every connection goes through the relay. Nothing inside can see it, so what befalls it is never the program's doing. */
+  relayTrouble(): "killed" | "stopped" | undefined {
+    // The outer bubblewrap comes first, and the relay is its child.
+    const relay = this.staff[1] as number;
+    if (stateOf(relay) === undefined) return "killed";
+    return isStopped(relay) ? "stopped" : undefined;
+  }
+
+  /** Whether any process in it is stopped. */
+  hasStopped(): boolean {
+    const proc = this.pathTo("/proc");
+    return membersIn(proc).some((pid) => isStopped(pid, proc));
   }
 
   /** The program is in the shell's process group, so one signal stops it with no search. The shell itself must go on. */
@@ -153,7 +188,12 @@ export class Sandbox {
   async close(): Promise<void> {
     clearInterval(this.timer);
     const { exitCode, signalCode } = this.child;
-    if (exitCode === null && signalCode === null) await killAll(() => this.tree());
+    try {
+      if (exitCode === null && signalCode === null) await killAll(() => this.tree());
+    } finally {
+      // This needs no file descriptor, and each part of the sandbox dies with its parent.
+      this.child.kill("SIGKILL");
+    }
     await this.ended;
   }
 
@@ -181,9 +221,5 @@ export class Sandbox {
   /** An orphan goes to the sandbox's first process, so nothing can leave this tree. */
   private tree(): number[] {
     return trees(({ pid, parent }) => pid === this.child.pid && parent === process.pid);
-  }
-
-  private members(): number[] {
-    return this.tree().filter((pid) => !this.staff.includes(pid));
   }
 }

@@ -1,7 +1,7 @@
 /** The memory cap, from outside. An rlimit would make the candidate fail a request, which a rule would hold against it. */
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { Blocked } from "../../evidence-schema/blocked.ts";
-import { procFile } from "../hosting/processes.ts";
+import { listPids, procFile } from "../hosting/processes.ts";
 
 export const WATCH_INTERVAL_MS = 200;
 
@@ -40,16 +40,17 @@ function makeFirstVictim(proc: string, pid: number): void {
 }
 
 /** All but the first process, which is our shell. */
-function membersIn(proc: string): number[] {
-  try {
-    return readdirSync(proc)
-      .map(Number)
-      .filter((pid) => pid > 1);
-  } catch (error) {
-    // The list goes with the sandbox.
-    if (existsSync(proc)) throw error;
-    return [];
-  }
+export function membersIn(proc: string): number[] {
+  return listPids(proc).filter((pid) => pid > 1);
+}
+
+/** Gives a check that throws once the kernel has killed any process for want of memory. */
+export function killCheck(counter: string): () => void {
+  const kills = (): number => field(readFileSync(counter, "latin1"), "oom_kill");
+  const before = kills();
+  return () => {
+    if (kills() !== before) throw new Blocked("out-of-memory", "The kernel killed a process for want of memory.");
+  };
 }
 
 /**
@@ -57,10 +58,9 @@ function membersIn(proc: string): number[] {
  * `proc` is the sandbox's own, which lists just its processes. With no capabilities, none of them can mount over it.
  */
 export function watchdog(proc: string, cap: number, counter: string): () => void {
-  const kills = (): number => field(readFileSync(counter, "latin1"), "oom_kill");
-  const before = kills();
+  const checkKills = killCheck(counter);
   return () => {
-    if (kills() !== before) throw new Blocked("out-of-memory", "The kernel killed a process for want of memory.");
+    checkKills();
     const pids = membersIn(proc);
     // Again and again, since a process may lower its own score.
     for (const pid of pids) makeFirstVictim(proc, pid);

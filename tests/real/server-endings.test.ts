@@ -1,0 +1,3 @@
+import { testServerEndings } from "../support/server-endings.ts";
+
+testServerEndings(true);
