@@ -1,11 +1,13 @@
 /** What this machine lacks, or does to a run from outside, is never held against the server. */
 import { execFileSync, spawn } from "node:child_process";
-import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { listPids, procFile } from "../../dist/controller/hosting/processes.js";
+import { listPids, procFile, trees } from "../../dist/controller/hosting/processes.js";
+import { Starvation } from "../../dist/controller/hosting/starvation.js";
 import {
   assay,
   CHECKOUT,
@@ -24,10 +26,18 @@ import { commandFor, nodesBelow } from "../support/patched.ts";
 import { runHere } from "../support/runs.ts";
 
 const bare = (command, ...more) => ["run", "--command", command, "--no-sandbox", "--out", "out", "--json", ...more];
-const configured = (text) => ["--config", write(join(folder(), "assay.yaml"), text)];
 
 /** Runs `setUp` and then the rest of the command, in a mount namespace of the test's own. */
-const inNamespace = (setUp) => ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", `${setUp} && exec "$@"`, "sh"];
+const inNamespace = (setUp) => [
+  "unshare",
+  "--user",
+  "--map-root-user",
+  "--mount",
+  "sh",
+  "-c",
+  `${setUp} && exec "$@"`,
+  "sh",
+];
 
 function expectExcused(run, code, reason) {
   expectBlocked(run, code, reason);
@@ -82,7 +92,7 @@ test.for([
   const cgroup = folder();
   const files = { "pids.max": "1000", "pids.current": "100", "pids.events": "max 0" };
   for (const [file, content] of Object.entries(files)) write(join(cgroup, file), content);
-  execFileSync("ln", ["-s", ".", join(cgroup, "pids")]);
+  symlinkSync(".", join(cgroup, "pids"));
   const script = `onPost((_request, response) => {
     fs.writeFileSync(${JSON.stringify(join(cgroup, name))}, "${text}");
     return response.writeHead(500).end();
@@ -94,22 +104,18 @@ test.for([
 test.for([
   [
     "has no free inode for a moment",
-    `const other = process.env.HOME.replace(/home.*/, "other"); fs.mkdirSync(other);
+    `const other = process.env.HOME.replace(/home.runs.*/, "other"); fs.mkdirSync(other);
     try { for (let n = 0; ; n++) fs.writeFileSync(other + "/" + n, ""); } catch {}
     setTimeout(() => fs.rmSync(other, { recursive: true }), 500)`,
     /free inodes/,
   ],
-  ["loses the storage", 'fs.renameSync(process.env.HOME + "/..", process.env.HOME + "/../../moved")', /was removed/],
-  [
-    "makes the storage read-only",
-    `const top = fs.realpathSync(process.env.HOME + "/..");
-    execFileSync("mount", ["--bind", "-o", "ro", top, top])`,
-    /read-only/,
-  ],
+  ["loses the storage", 'fs.renameSync(top, top + "-moved")', /was removed/],
+  ["makes the storage read-only", 'execFileSync("mount", ["--bind", "-o", "ro", top, top])', /read-only/],
 ])("the server is not blamed when the disk %s", async ([, mishap, reason]) => {
   // With no sandbox, the server's process can play the part of the rest of the machine.
   const script = `const { execFileSync } = await import("node:child_process");
-    onPost((_request, response) => { ${mishap.replace('process.env.HOME + "/..",', 'fs.realpathSync(process.env.HOME + "/.."),')}; return response.writeHead(500).end(); })`;
+    const top = fs.realpathSync(process.env.HOME + "/..");
+    onPost((_request, response) => { ${mishap}; return response.writeHead(500).end(); })`;
   const disk = folder();
   const prefix = inNamespace(`mount -t tmpfs -o size=512m,nr_inodes=3000 tmpfs '${disk}'`);
   const run = await assay(bare(commandFor(script), ...QUICK), { prefix, env: { ASSAY_HOME: join(disk, "home") } });
@@ -117,7 +123,7 @@ test.for([
 });
 
 test.for([
-  ["answers nothing", 503],
+  ["is not ready", 503],
   ["answers as if it were ready", 200],
 ])("a port that is taken during a restart by a program that %s blocks the run", async ([, status]) => {
   const note = join(folder(), "port");
@@ -144,7 +150,7 @@ test("a relay that is stopped is not taken for a silent server", async () => {
 test("a controller that has run out of file descriptors still ends the server, and does not pass", async () => {
   const run = start(bare(commandFor("onPost(() => true)"), ...QUICK));
   await run.says("Playing");
-  const servers = nodesBelow(run.child.pid, "patched.mjs").filter((pid) => pid !== run.child.pid);
+  const servers = nodesBelow(run.child.pid, "patched.mjs");
   onTestFinished(() => living(servers).map((pid) => process.kill(pid, "SIGKILL")));
   execFileSync("prlimit", [`--pid=${run.child.pid}`, "--nofile=3"]);
   expect((await run.done).status).toBe(2);
@@ -154,15 +160,72 @@ test("a controller that has run out of file descriptors still ends the server, a
 
 /** The first core that this process may use. */
 const CORE = /Cpus_allowed_list:\s+(\d+)/.exec(procFile("self", "status"))[1];
-const SPIN = "for (;;);";
 
-/** Gives a command for a server that gets next to nothing of its core once it spins, since another program has that. */
-function besideHog(script) {
-  const hog = spawn("taskset", ["-c", CORE, "sh", "-c", "while :; do :; done"]);
-  onTestFinished(() => hog.kill("SIGKILL"));
-  const yieldCore = `const yieldCore = () => {
-    childProcess.execFileSync("taskset", ["-a", "-p", "-c", "${CORE}", String(process.pid)]);
-    for (const thread of fs.readdirSync("/proc/self/task")) os.setPriority(Number(thread), 19);
-  }`;
-  return commandFor(`import childProcess from "node:child_process"; import os from "node:os"; ${yieldCore}; ${script}`);
+/** Programs that keep that core busy, each in a session of its own. Gives their pids. */
+function hogs(count) {
+  const argv = ["-c", CORE, "sh", "-c", "while :; do :; done"];
+  const children = Array.from({ length: count }, () => spawn("taskset", argv, { detached: true }));
+  onTestFinished(() => children.map((child) => child.kill("SIGKILL")));
+  return children.map(({ pid }) => pid);
 }
+
+const SPIN_ON_CORE = `childProcess.execFileSync("taskset", ["-p", "-c", "${CORE}", String(process.pid)]); for (;;);`;
+const spinning = (script) => commandFor(`import childProcess from "node:child_process"; ${script}`);
+
+test.for([false, true])(
+  "a restart that gets no core is blocked, and the probes show it (sandbox: %s)",
+  async (sandboxed) => {
+    const out = join(folder(), "out");
+    const { verdict } = await runHere({
+      command: spinning(`if (isRestart) { ${SPIN_ON_CORE} }`),
+      only: ["WS-RESTART-001"],
+      settings: { deadlines: { start: 4 } },
+      say: (text) => text.startsWith("Killing") && hogs(6),
+      sandboxed,
+      out,
+    });
+    expect([codes(verdict), failed(verdict)]).toEqual([["machine-busy"], []]);
+    const probes = readLines(join(out, "record.jsonl")).filter(({ kind }) => kind === "probe");
+    expect(probes.at(-1).starvedMs[0]).toBeGreaterThan((probes.at(-1).ms - probes.at(-2).ms) / 2);
+  },
+);
+
+test("processes that take the core from each other are not starved", async () => {
+  const starvation = new Starvation();
+  const pids = hogs(24);
+  starvation.add(() => pids.map((pid) => `/proc/${pid}`));
+  const starvedMs = starvation.stopwatch();
+  const began = performance.now();
+  await setTimeout(1000);
+  expect(starvedMs()).toBeLessThan((performance.now() - began) / 2);
+});
+
+const CLIENT = { only: ["CLIENT-TYPESCRIPT-001"], sandboxed: true };
+
+test.for([
+  ["SIGKILL", "client"],
+  ["SIGSTOP", "client"],
+  ["SIGKILL", "relay"],
+])("%s to a released client's %s process blocks the run", async ([signal, victim]) => {
+  const running = runHere({
+    ...CLIENT,
+    command: commandFor("onPost(() => true)"),
+    settings: { deadlines: { start: 20 } },
+  });
+  const clients = () => nodesBelow(process.pid, "--input-type=module");
+  await expect.poll(clients, { timeout: 120_000 }).toHaveLength(1);
+  const isClients = (relay) => trees(({ pid }) => pid === relay).includes(clients()[0]);
+  process.kill(victim === "client" ? clients()[0] : nodesBelow(process.pid, "relay.mjs").find(isClients), signal);
+  const { verdict } = await running;
+  expect([codes(verdict), failed(verdict)]).toEqual([["client-killed"], []]);
+});
+
+test("a released client that runs out of time because the server gets no core blocks the run", async () => {
+  const { verdict } = await runHere({
+    ...CLIENT,
+    command: spinning(`onPost(() => { ${SPIN_ON_CORE} })`),
+    settings: { deadlines: { start: 6 } },
+    say: (text) => text.startsWith("Playing") && hogs(6),
+  });
+  expect([codes(verdict), failed(verdict)]).toEqual([["machine-busy"], []]);
+});

@@ -33,6 +33,6 @@ export const commandFor = (script) => `REFERENCE='${REFERENCE}' '${process.execP
 export function nodesBelow(root, text) {
   return trees(({ pid }) => pid === root).filter((pid) => {
     const line = procFile(pid, "cmdline");
-    return line.split("\0")[0].endsWith("/node") && line.includes(text);
+    return pid !== root && line.split("\0")[0].endsWith("/node") && line.includes(text);
   });
 }
