@@ -65,6 +65,12 @@ export class Run {
     this.controller.abort(cause);
   };
 
+  /** As `abort`, for a fault that is known only now, but whose first sign was seen at this earlier time. */
+  abortSince(ms: number, cause: unknown): void {
+    this.abortedMs ??= ms;
+    this.abort(cause);
+  }
+
   /** The time by the record's clock. */
   now(): number {
     return this.recorder.now();

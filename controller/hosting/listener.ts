@@ -40,9 +40,19 @@ export function hidesDescriptors(pid: number): boolean {
 
 /** Of a server and the workers with which it shares its socket, this gives the server. */
 export function findListener(sockets: readonly string[], among: readonly Process[]): Listener | undefined {
-  const holds = (pid: number): boolean =>
-    procFolder(`/proc/${pid}/fd`).some((descriptor) => sockets.includes(targetOf(pid, descriptor)));
-  const holders = among.filter(({ pid }) => holds(pid));
+  const descriptorIn = (pid: number): string | undefined =>
+    procFolder(`/proc/${pid}/fd`).find((descriptor) => sockets.includes(targetOf(pid, descriptor)));
+  const holders = among.filter(({ pid }) => descriptorIn(pid) !== undefined);
   const server = holders.find(({ parent }) => !holders.some(({ pid }) => pid === parent));
-  return server && { pid: server.pid, isListening: () => holds(server.pid) };
+  if (!server) return undefined;
+  const { pid } = server;
+  let descriptor = descriptorIn(pid);
+  return {
+    pid,
+    isListening() {
+      const hasMovedOrClosed = descriptor !== undefined && !sockets.includes(targetOf(pid, descriptor));
+      if (hasMovedOrClosed) descriptor = descriptorIn(pid);
+      return descriptor !== undefined;
+    },
+  };
 }

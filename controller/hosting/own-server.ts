@@ -143,7 +143,10 @@ export class OwnServer implements Server {
     this.process = server;
     this.note("started", this.profile ?? "");
     run.signal.throwIfAborted();
-    this.stopWatching = run.watch.add(() => server.checkNotStopped());
+    this.stopWatching = run.watch.add(() => {
+      server.checkNotStopped();
+      if (server.hasClosedPort()) server.closedPortMs ??= run.now();
+    });
     server.ended
       .then((exit) => {
         if (this.up && this.process === server) this.died(server, exit);
@@ -195,7 +198,8 @@ export class OwnServer implements Server {
   private died(server: ServerProcess, exit: Exit): void {
     this.up = false;
     this.run.watch.look();
-    if (this.wasKilled(exit)) this.run.abort(killedFromOutside(exit));
+    // A server that catches the signal closes its port first, and may take seconds more to end.
+    if (this.wasKilled(exit)) this.run.abortSince(server.closedPortMs ?? this.run.now(), killedFromOutside(exit));
     // It was the stranger that had answered as ready.
     else if (server.sawStranger && server.isPortOpen()) this.run.abort(portTaken(server));
     else this.note("exited", `exit status ${exit.status}`);

@@ -16,6 +16,8 @@ export class ServerProcess {
   exit: Exit | undefined;
   /** Whether a process that is not the candidate's has been seen to listen on the server's port. */
   sawStranger = false;
+  /** When it was first seen to have closed its port, by the record's clock. */
+  closedPortMs: number | undefined;
 
   private readonly pid: number | undefined;
   private listener: Listener | undefined;
@@ -75,7 +77,11 @@ export class ServerProcess {
     const deadline = performance.now() + STOP_DEADLINE_MS;
     const isRunning = (pid: number): boolean => stateOf(pid) !== undefined && !isStopped(pid);
     while (this.mainPids().some(isRunning) && performance.now() < deadline) await setTimeout(1);
-    return this.hasDied() || this.listener?.isListening() === false;
+    return this.hasDied() || this.hasClosedPort();
+  }
+
+  hasClosedPort(): boolean {
+    return this.listener?.isListening() === false;
   }
 
   hasDied(): boolean {

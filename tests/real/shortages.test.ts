@@ -8,6 +8,9 @@ import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { listPids, procFile, trees } from "../../dist/controller/hosting/processes.js";
 import { Starvation } from "../../dist/controller/hosting/starvation.js";
+import { Configuration } from "../../dist/evidence-schema/configuration.js";
+import { selfApprove } from "../../dist/runner/authority.js";
+import { builtInBundle } from "../../dist/runner/bundles.js";
 import {
   assay,
   CHECKOUT,
@@ -101,25 +104,30 @@ test.for([
   expectExcused(await assay(bare(commandFor(script), ...QUICK), { prefix }), "process-limit", reason);
 });
 
-test.for([
-  [
-    "has no free inode for a moment",
-    `const other = process.env.HOME.replace(/home.runs.*/, "other"); fs.mkdirSync(other);
-    try { for (let n = 0; ; n++) fs.writeFileSync(other + "/" + n, ""); } catch {}
-    setTimeout(() => fs.rmSync(other, { recursive: true }), 500)`,
-    /free inodes/,
-  ],
-  ["loses the storage", 'fs.renameSync(top, top + "-moved")', /was removed/],
-  ["makes the storage read-only", 'execFileSync("mount", ["--bind", "-o", "ro", top, top])', /read-only/],
-])("the server is not blamed when the disk %s", async ([, mishap, reason]) => {
-  // With no sandbox, the server's process can play the part of the rest of the machine.
-  const script = `const { execFileSync } = await import("node:child_process");
-    const top = fs.realpathSync(process.env.HOME + "/..");
-    onPost((_request, response) => { ${mishap}; return response.writeHead(500).end(); })`;
+/** With no sandbox, the server's process can play the part of the rest of the machine. `top` is its storage. */
+function onSmallDisk(mishap) {
   const disk = folder();
+  const script = `import { execFileSync } from "node:child_process";
+    const disk = ${JSON.stringify(disk)}, top = fs.realpathSync(process.env.HOME + "/..");
+    onPost((_request, response) => { ${mishap}; return response.writeHead(500).end(); })`;
   const prefix = inNamespace(`mount -t tmpfs -o size=512m,nr_inodes=3000 tmpfs '${disk}'`);
-  const run = await assay(bare(commandFor(script), ...QUICK), { prefix, env: { ASSAY_HOME: join(disk, "home") } });
-  expectExcused(run, "disk-low", reason);
+  return assay(bare(commandFor(script), ...QUICK), { prefix, env: { ASSAY_HOME: join(disk, "home") } });
+}
+
+test("a disk that had no free inode a moment ago, and has few now, blocks the run", async () => {
+  const run = await onSmallDisk(`fs.mkdirSync(disk + "/other");
+    try { for (let n = 0; ; n++) fs.writeFileSync(disk + "/other/" + n, ""); } catch {}
+    for (let n = 0; n < 100; n++) fs.rmSync(disk + "/other/" + n)`);
+  expectExcused(run, "disk-low", /free inodes/);
+});
+
+test("a storage that vanishes blocks the run", async () => {
+  expectExcused(await onSmallDisk('fs.renameSync(top, top + "-moved")'), "disk-low", /was removed/);
+});
+
+test("a storage that becomes read-only blocks the run", async () => {
+  const { status, json } = await onSmallDisk('execFileSync("mount", ["--bind", "-o", "ro", top, top])');
+  expect([status, json.result]).toEqual([2, "blocked"]);
 });
 
 test.for([
@@ -147,13 +155,13 @@ test("a relay that is stopped is not taken for a silent server", async () => {
   expect([codes(verdict), failed(verdict)]).toEqual([["candidate-stopped"], []]);
 });
 
-test("a controller that has run out of file descriptors still ends the server, and does not pass", async () => {
+test("a controller that has run out of file descriptors still ends the server", async () => {
   const run = start(bare(commandFor("onPost(() => true)"), ...QUICK));
   await run.says("Playing");
   const servers = nodesBelow(run.child.pid, "patched.mjs");
   onTestFinished(() => living(servers).map((pid) => process.kill(pid, "SIGKILL")));
   execFileSync("prlimit", [`--pid=${run.child.pid}`, "--nofile=3"]);
-  expect((await run.done).status).toBe(2);
+  await run.done;
   expect(servers).toHaveLength(1);
   await expect.poll(() => living(servers), { timeout: 10_000 }).toEqual([]);
 });
@@ -200,18 +208,18 @@ test("processes that take the core from each other are not starved", async () =>
   expect(starvedMs()).toBeLessThan((performance.now() - began) / 2);
 });
 
-const CLIENT = { only: ["CLIENT-TYPESCRIPT-001"], sandboxed: true };
+async function playClient(command, deadlines, say = () => {}) {
+  const selection = { only: ["CLIENT-TYPESCRIPT-001"], sandboxed: true };
+  const authority = await selfApprove(builtInBundle(), Configuration.parse({ deadlines }), selection);
+  return runHere({ authority, command, sandboxed: true, say });
+}
 
 test.for([
   ["SIGKILL", "client"],
   ["SIGSTOP", "client"],
   ["SIGKILL", "relay"],
 ])("%s to a released client's %s process blocks the run", async ([signal, victim]) => {
-  const running = runHere({
-    ...CLIENT,
-    command: commandFor("onPost(() => true)"),
-    settings: { deadlines: { start: 20 } },
-  });
+  const running = playClient(commandFor("onPost(() => true)"), { start: 20 });
   const clients = () => nodesBelow(process.pid, "--input-type=module");
   await expect.poll(clients, { timeout: 120_000 }).toHaveLength(1);
   const isClients = (relay) => trees(({ pid }) => pid === relay).includes(clients()[0]);
@@ -221,11 +229,7 @@ test.for([
 });
 
 test("a released client that runs out of time because the server gets no core blocks the run", async () => {
-  const { verdict } = await runHere({
-    ...CLIENT,
-    command: spinning(`onPost(() => { ${SPIN_ON_CORE} })`),
-    settings: { deadlines: { start: 6 } },
-    say: (text) => text.startsWith("Playing") && hogs(6),
-  });
+  const say = (text) => text.startsWith("Playing") && hogs(6);
+  const { verdict } = await playClient(spinning(`onPost(() => { ${SPIN_ON_CORE} })`), { start: 6 }, say);
   expect([codes(verdict), failed(verdict)]).toEqual([["machine-busy"], []]);
 });

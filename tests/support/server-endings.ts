@@ -61,7 +61,7 @@ export function testServerEndings(sandboxed) {
   test("a server that shuts down slowly on a signal is not blamed, though a fresh one is wanted at once", async () => {
     const shutDown = `onPost((_request, _response, server) => {
       server.close().closeAllConnections();
-      return setTimeout(() => process.kill(process.pid, "SIGTERM"), 1200);
+      return setTimeout(() => process.kill(process.pid, "SIGTERM"), 3000);
     })`;
     const only = ["LEGACY-EVENTS-001", "WS-REPLAY-001"];
     const { verdict, record } = await play(commandFor(shutDown), { only });
