@@ -53,6 +53,8 @@ export class Sandbox {
 
   private readonly child: ChildProcess;
   private readonly shell: string;
+  /** After this time the relay ends by itself. */
+  private readonly expiry: number;
   private readonly waiting: ((status: number) => void)[] = [];
   private readonly ended: Promise<unknown>;
   /** Our own processes in and around it. All others are the candidate's. */
@@ -62,6 +64,7 @@ export class Sandbox {
   private timer: NodeJS.Timeout | undefined;
 
   private constructor(run: Run, spec: SandboxSpec, folder: string, shortPath: string) {
+    this.expiry = performance.now() + spec.seconds * 1000;
     this.inPath = `${shortPath}/in`;
     this.probePath = `${shortPath}/probe`;
     const etc = Object.entries(ETC).map(([name, text]) => {
@@ -146,6 +149,7 @@ export class Sandbox {
 
   /** Every connection goes through the relay. Nothing inside can see it, so what befalls it is never the program's doing. */
   relayTrouble(): "killed" | "stopped" | undefined {
+    if (performance.now() > this.expiry) return undefined;
     // The outer bubblewrap comes first, and the relay is its child.
     const relay = this.staff[1] as number;
     if (stateOf(relay) === undefined) return "killed";
