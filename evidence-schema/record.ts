@@ -58,10 +58,11 @@ const ACTIONS = [
     ...target,
     body: z.string().optional(),
     /**
-     * The gateway keeps it until the scenario's next `request` or `open` that is not held, and sends them together.
-     * If a `restart` comes first, it is a last write: it is sent when the barrier is full, and the kill follows its reply.
+     * The gateway keeps it for the scenario's next action of this kind, so that the verifier's pace cannot part the two.
+     * For a `restart` it is a last write: it is sent when the barrier is full, and the kill follows its reply.
+     * For an `open`, half of them are sent first. The socket and the other half follow as soon as one has its reply.
      */
-    held: z.literal(true).optional(),
+    heldFor: z.enum(["restart", "open"]).optional(),
   }),
   z.strictObject({ kind: z.literal("open"), ...step, ...target }),
   z.strictObject({ kind: z.literal("send"), ...step, text: z.string() }),
@@ -121,6 +122,8 @@ const OBSERVATIONS = [
     detail: z.string(),
     /** What `read` or `knock` found, or a client printed. Absent if there is no such file. */
     found: Content.optional(),
+    /** Of a restart: the controller's longest pause while it waited for the replies to the last writes. */
+    stallMs: z.number().optional(),
   }),
   /** What passed between a released client and the server. `what` is such as `→ GET /path`, `← 200` or `← frame`. */
   z.object({ kind: z.literal("tapped"), scenario: ScenarioId, what: z.string(), data: Content }),

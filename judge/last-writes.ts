@@ -2,28 +2,30 @@
 import type { Cause } from "../evidence-schema/blocked.ts";
 import { type Entry, MAX_KILL_GAP_MS } from "../evidence-schema/record.ts";
 
-type Reply = Extract<Entry, { kind: "reply" }>;
+type Of<Kind> = Extract<Entry, { kind: Kind }>;
+
+/** The steps of the requests that were held for this restart, and not for an earlier one. */
+function lastWritesOf(restart: Of<"restart">, entries: readonly Entry[]): number[] {
+  const before = entries.filter(({ seq }) => seq < restart.seq);
+  const since = before.slice(before.findLastIndex(({ kind }) => kind === "restart") + 1);
+  return since.flatMap((entry) => (entry.kind === "request" && entry.heldFor === "restart" ? entry.step : []));
+}
+
+function lateAt(restart: Of<"restart">, entries: readonly Entry[]): Cause | undefined {
+  const writes = lastWritesOf(restart, entries);
+  const after = entries.filter(({ seq }) => seq > restart.seq);
+  const reply = after.find((entry): entry is Of<"reply"> => entry.kind === "reply" && writes.includes(entry.step));
+  const kill = after.find((entry): entry is Of<"server"> => entry.kind === "server" && entry.event === "killed");
+  const done = after.find((entry): entry is Of<"done"> => entry.kind === "done" && entry.step === restart.step);
+  if (!reply || !kill) return undefined;
+  const gapMs = Math.ceil((kill.stoppedMs ?? kill.ms) - reply.ms + (done?.stallMs ?? 0));
+  if (gapMs <= MAX_KILL_GAP_MS) return undefined;
+  const acknowledged = `it had acknowledged "${reply.label}" (entry ${reply.seq})`;
+  const reason = `The server was killed up to ${gapMs} ms after ${acknowledged}, and the limit is ${MAX_KILL_GAP_MS} ms.`;
+  return { code: "kill-late", reason };
+}
 
 /** Takes one scenario's entries. Says why, if the server ran on too long after it had answered a last write. */
 export function lateKill(entries: readonly Entry[]): Cause | undefined {
-  let held: number[] = [];
-  let lastWrites: number[] = [];
-  let firstReply: Reply | undefined;
-  for (const entry of entries) {
-    if (entry.kind === "request" && entry.held) held.push(entry.step);
-    else if (entry.kind === "restart") {
-      lastWrites = held;
-      held = [];
-    } else if (entry.kind === "request" || entry.kind === "open") held = [];
-    else if (entry.kind === "reply" && lastWrites.includes(entry.step)) firstReply ??= entry;
-    else if (entry.kind === "server" && entry.event === "killed" && firstReply) {
-      const gapMs = Math.ceil((entry.stoppedMs ?? entry.ms) - firstReply.ms);
-      if (gapMs > MAX_KILL_GAP_MS) {
-        const reason = `The server was killed ${gapMs} ms after it had acknowledged "${firstReply.label}" (entry ${firstReply.seq}), and the limit is ${MAX_KILL_GAP_MS} ms.`;
-        return { code: "kill-late", reason };
-      }
-      firstReply = undefined;
-    }
-  }
-  return undefined;
+  return entries.flatMap((entry) => (entry.kind === "restart" ? (lateAt(entry, entries) ?? []) : []))[0];
 }

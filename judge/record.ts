@@ -86,7 +86,7 @@ export function checkBeginnings({ digest, predicate: bound }: Signed<Binding>): 
   return {
     next(entry) {
       if (entry.kind === "end" && entry.label === "disturbed") mayRetake.add(entry.scenario);
-      if (entry.kind === "request" && entry.held) mayRetake.add(entry.scenario);
+      if (entry.kind === "request" && entry.heldFor === "restart") mayRetake.add(entry.scenario);
       if (entry.kind === "begin") {
         const { scenario, retake } = entry;
         const isInTurn = retake ? mayRetake.has(scenario) && !retaken.has(scenario) : waiting.has(scenario);

@@ -64,7 +64,7 @@ export async function creation(
   });
 }
 
-function workspaceOf(stage: Stage, name: string): string {
+export function workspaceOf(stage: Stage, name: string): string {
   return `{{storage}}/workspace/${stage.nonce(`workspace/${name}`)}`;
 }
 
@@ -187,11 +187,15 @@ export class Chat {
     return this.stage.file(label, `${this.workspace}/${name}`);
   }
 
+  /** The request that stores a message and starts no run. */
+  noting(label: string, rest = AWKWARD_TEXT): HttpRequest {
+    return this.posting(`note-${this.stage.nonce(label)} ${rest}`, false);
+  }
+
   /** Stores a message and starts no run. Gives its text. */
   async note(label: string, rest = AWKWARD_TEXT): Promise<string> {
-    const text = `note-${this.stage.nonce(label)}`;
-    await this.stage.json(label, this.posting(`${text} ${rest}`, false), 200, Success);
-    return text;
+    await this.stage.json(label, this.noting(label, rest), 200, Success);
+    return `note-${this.stage.nonce(label)}`;
   }
 
   /** Stores a note and closes each socket when it arrives there. What a socket owed before it is then overdue. */

@@ -34,7 +34,7 @@ import { restart } from "./ws/restart.ts";
 
 const onBothSockets = [live, long, text, neighbours, deletion, stalled].flatMap((make) => [SESSION, LEGACY].map(make));
 
-/** Scenarios begin in this order. Those that restart come last on their server, so that they wait least and share one restart. */
+/** Scenarios begin in this order. Those that restart come last on their server, so that they wait least and share their restarts. */
 export const definition = {
   name: "openhands-agent-server",
   version: "3",
@@ -63,8 +63,8 @@ export const definition = {
       legacy: "/sockets/events/ID?resend_mode=all",
       bash: "/sockets/bash-events?resend_mode=all",
     }),
-    ...[restart, acknowledged, midRun, lateMessage, pauseHeld, interruptCall, confirmRestart, secretRestart],
-    ...[lateSwitch, promptAfterRestart, damaged, old, large, list, limit, init, fullDisk],
+    ...[restart, acknowledged, lateMessage, lateSwitch, pauseHeld, interruptCall, confirmRestart, secretRestart],
+    ...[midRun, promptAfterRestart, damaged, old, large, list, limit, init, fullDisk],
   ],
 };
 

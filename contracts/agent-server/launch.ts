@@ -35,6 +35,7 @@ export const launch: Launch = {
     // scenarios that keep within `maxRuns` would still get each other 429. One profile tests the limit itself.
     OH_MAX_CONCURRENT_RUNS: "64",
   },
+  fixed: ["OH_SECRET_KEY"],
   profiles: {
     "own-store": {},
     "one-run": { OH_MAX_CONCURRENT_RUNS: "1" },

@@ -69,7 +69,7 @@ export class Stage {
   /** The reply's body. Another status, or a body that breaks the schema, stops the scenario. */
   async json<T>(label: string, request: HttpRequest, status: number, schema: Schema<T>): Promise<Seen<T>> {
     if (!Number.isInteger(status)) throw new Error(`the status of "${label}" must be a number`);
-    return this.read(request, await this.request(label, request), status, schema);
+    return this.bodyOf(request, await this.request(label, request), status, schema);
   }
 
   /** The reply, if one comes in time. The scenario goes on either way, and it is for a rule to judge. */
@@ -93,7 +93,7 @@ export class Stage {
     const ms = goal ? this.timeline.host.waitMs : this.patienceMs;
     for (let [first, attempt]: [Entry | undefined, number] = [undefined, 0]; ; attempt += 1) {
       const { asked, reply } = await this.exchange(label, request, pauseBefore(attempt));
-      const body = await this.read(request, reply, 200, schema);
+      const body = await this.bodyOf(request, reply, 200, schema);
       first ??= asked;
       if (done(body.value, asked.seq)) return body;
       if (!this.hasRunOut(ms, first, asked)) continue;
@@ -212,7 +212,7 @@ export class Stage {
     lastWrites: Record<Label, HttpRequest>,
     ...whileDown: FileEdit[]
   ): Promise<Record<Label, Reply>> {
-    const [held] = await Promise.all([this.hold(lastWrites), this.restart(...whileDown)]);
+    const [held] = await Promise.all([this.hold(lastWrites, "restart"), this.restart(...whileDown)]);
     const replies: Record<string, Reply> = {};
     for (const taken of held) {
       const answer = await this.timeline.first(taken.next, answerTo(taken.entry));
@@ -224,15 +224,14 @@ export class Stage {
   }
 
   /**
-   * Provokes a race. The controller sends these requests, each under its label, at the same moment as the request or
-   * the socket with which `step` begins. Gives what `step` gives, once the requests have their replies.
+   * Provokes a race. The controller sends these requests, each under its label, around the moment at which the socket
+   * of `connect` opens. Gives what `connect` gives, once the requests have their replies.
    */
-  async together<T>(requests: Record<string, HttpRequest>, step: () => Promise<T>): Promise<T> {
-    const held = await this.hold(requests);
-    const from = this.timeline.entries.length;
-    const result = await step();
-    const sent = this.timeline.entries.slice(from).some(({ kind }) => kind === "request" || kind === "open");
-    if (!sent) throw new Error("the step of `together` must send a request or open a socket");
+  async amid<T>(requests: Record<string, HttpRequest>, connect: () => Promise<T>): Promise<T> {
+    const held = await this.hold(requests, "open");
+    const sockets = this.socketLabels.size;
+    const result = await connect();
+    if (this.socketLabels.size === sockets) throw new Error("the last argument of `amid` must open a socket");
     for (const { entry, next } of held) {
       const request = requests[entry.label] as HttpRequest;
       await this.replyOrStop(request, entry, await this.timeline.expect(replyTo(request), next, answerTo(entry)));
@@ -240,9 +239,9 @@ export class Stage {
     return result;
   }
 
-  private hold(requests: Record<string, HttpRequest>): Promise<Taken[]> {
+  private hold(requests: Record<string, HttpRequest>, heldFor: "restart" | "open"): Promise<Taken[]> {
     const actions = Object.entries(requests).map(([label, request]) =>
-      this.timeline.act({ kind: "request", label, headers: {}, ...request, held: true }),
+      this.timeline.act({ kind: "request", label, headers: {}, ...request, heldFor }),
     );
     return Promise.all(actions);
   }
@@ -272,7 +271,8 @@ export class Stage {
     return { asked, reply: await this.replyOrStop(request, asked, answer) };
   }
 
-  private read<T>({ method, path }: HttpRequest, reply: Reply, status: number, schema: Schema<T>): Promise<Seen<T>> {
+  /** The body of a reply to this request. Another status, or a body that breaks the schema, stops the scenario. */
+  bodyOf<T>({ method, path }: HttpRequest, reply: Reply, status: number, schema: Schema<T>): Promise<Seen<T>> {
     if (reply.status !== status)
       return this.stop(broken(`${status} to ${method} ${path}`, refusal(reply), reply.seq), {
         disturbed: reply.status === 429,

@@ -1,5 +1,4 @@
 /** Records each of the verifier's actions in one lane, and carries it out. Whether it was the right one is for the judge. */
-import { setTimeout } from "node:timers/promises";
 import { Blocked, messageOf, orBlock } from "../../evidence-schema/blocked.ts";
 import { fill } from "../../evidence-schema/content.ts";
 import { ProviderCommand } from "../../evidence-schema/provider.ts";
@@ -11,17 +10,16 @@ import type { Storage } from "../hosting/storage.ts";
 import { statusOf } from "../http.ts";
 import type { ProviderLink } from "../provider-link.ts";
 import type { Run } from "../run.ts";
+import { type Request, sendLastWrites } from "./last-writes.ts";
 import { Schedule, type Take } from "./schedule.ts";
 import { Traffic } from "./traffic.ts";
-
-type Request = Extract<Action, { kind: "request" }>;
 
 interface Playing {
   readonly traffic: Traffic;
   asked: number;
   ranClient?: true;
   /** The requests that it has handed over, and that have not been sent. */
-  readonly held: Request[];
+  readonly held: Record<NonNullable<Request["heldFor"]>, Request[]>;
   killedLate?: true;
 }
 
@@ -50,7 +48,11 @@ export class Gateway {
         return server.start(profile);
       },
       begin: ({ id: scenario, retake }) => {
-        this.scenarios.set(scenario, { traffic: new Traffic(run, scenario, server.values), asked: 0, held: [] });
+        this.scenarios.set(scenario, {
+          traffic: new Traffic(run, scenario, server.values),
+          asked: 0,
+          held: { restart: [], open: [] },
+        });
         if (retake) run.say(`Playing ${scenario} again, alone`);
         run.record({ kind: "begin", scenario, retake, lane: server.lane });
       },
@@ -69,7 +71,7 @@ export class Gateway {
 
   /** Only for a scenario that it is playing. */
   async perform(action: Action): Promise<void> {
-    const state = this.scenarios.get(action.scenario) as Playing;
+    const state = this.playing(action.scenario);
     state.asked += this.run.record(action);
     if (state.asked > this.run.plan.configuration.limits.scenario) {
       throw new Blocked("verifier-deviated", `The verifier's actions for ${action.scenario} are over the limit.`);
@@ -77,11 +79,10 @@ export class Gateway {
     const { traffic } = state;
     switch (action.kind) {
       case "request":
-        state.held.push(action);
-        if (!action.held) await this.sendHeld(state);
-        return;
+        if (action.heldFor) return void state.held[action.heldFor].push(action);
+        return traffic.request(this.server.endpoint(), action);
       case "open":
-        return void (await Promise.all([this.sendHeld(state), traffic.open(this.server.endpoint(), action)]));
+        return this.open(state, action);
       case "send":
         return traffic.send(action);
       case "close":
@@ -140,29 +141,28 @@ export class Gateway {
     }
   }
 
-  private async sendHeld({ held, traffic }: Playing): Promise<void> {
-    await Promise.all(held.splice(0).map((request) => traffic.request(this.server.endpoint(), request)));
+  private playing(scenario: string): Playing {
+    return this.scenarios.get(scenario) as Playing;
   }
 
-  /** Gives the time of the scenario's first reply, if it has last writes. Each gets as long as any request does. */
-  private async sendLastWrites({ held, traffic }: Playing): Promise<number> {
-    const { wait } = this.run.plan.configuration.deadlines;
-    const times = held.splice(0).map(async (request) => {
-      const answered = traffic.request(this.server.endpoint(), request);
-      const silent = await Promise.race([answered, setTimeout(wait * 1000, true, { ref: false })]);
-      const { scenario, label, step } = request;
-      if (silent) this.run.record({ kind: "broken", scenario, label, step, detail: `none in ${wait} s` });
-      return this.run.now();
-    });
-    return Math.min(...(await Promise.all(times)));
+  /** When the first of several writes is answered, the server is in the middle of the others. */
+  private async open({ held, traffic }: Playing, action: Extract<Action, { kind: "open" }>): Promise<void> {
+    const send = (request: Request): Promise<void> => traffic.request(this.server.endpoint(), request);
+    const writes = held.open.splice(0);
+    const early = writes.splice(0, Math.floor(writes.length / 2)).map(send);
+    if (early.length > 0) await Promise.race(early);
+    traffic.open(this.server.endpoint(), action);
+    await Promise.all([...early, ...writes.map(send)]);
   }
 
   /** No step of the verifier's comes between the last writes and the kill, so its pace cannot help the server. */
   private async restart(): Promise<void> {
     const waiting = [...this.restarts.values()];
     this.restarts.clear();
-    const playing = waiting.map(({ scenario }) => this.scenarios.get(scenario) as Playing);
-    const acknowledgedMs = await Promise.all(playing.map((state) => this.sendLastWrites(state)));
+    const writes = waiting.flatMap(({ scenario }) => this.playing(scenario).held.restart.splice(0));
+    const { firstReplyMs, stallMs } = await sendLastWrites(this.run, writes, (request) =>
+      this.playing(request.scenario).traffic.request(this.server.endpoint(), request),
+    );
     const refused = new Map<Action, Outcome>();
     const restarted = this.server.restart(() => {
       for (const action of waiting) {
@@ -174,10 +174,12 @@ export class Gateway {
       }
     });
     // By now every process of the server is stopped.
-    for (const [index, state] of playing.entries())
-      if (this.run.now() - (acknowledgedMs[index] as number) > MAX_KILL_GAP_MS) state.killedLate = true;
+    for (const [scenario, repliedMs] of firstReplyMs) {
+      const state = this.scenarios.get(scenario);
+      if (state && this.run.now() - repliedMs + stallMs > MAX_KILL_GAP_MS) state.killedLate = true;
+    }
     const outcome = await restarted;
-    for (const action of waiting) this.answer(action, refused.get(action) ?? outcome);
+    for (const action of waiting) this.answer(action, { ...(refused.get(action) ?? outcome), stallMs });
   }
 
   /** How a server lays out its files is its own affair. A control that does not fit them blocks, and does not fail. */
@@ -190,7 +192,7 @@ export class Gateway {
     }
   }
 
-  private answer({ scenario, label, step }: Action, outcome: Outcome): void {
+  private answer({ scenario, label, step }: Action, outcome: Outcome & { stallMs?: number }): void {
     if (this.scenarios.has(scenario)) this.run.record({ kind: "done", scenario, label, step, ...outcome });
   }
 }

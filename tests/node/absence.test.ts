@@ -1,4 +1,4 @@
-/** No rule takes an absence for proof: not of a server that gives nothing, and not in a record that is cut short. */
+/** No rule takes an absence for proof. */
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { inflate, loadBundle, validate } from "../../dist/contracts/kit/host.js";
@@ -66,8 +66,6 @@ const PARTS = [
     mustNotPass: ["SECRET-LEAK-001/masked-in-output", "SECRET-LEAK-001/not-in-replies", "WS-KEY-001/refuses-wrong-key"],
     reasons: {
       "RUN-STALL-001/reads-answer": "It promises that a read is answered in time, whatever the answer holds.",
-      "WS-LIVE-001/no-repeat-when-joining":
-        "The session socket numbers its frames, so a repeat shows without the history.",
       "WS-REPLAY-001/model-calls": ONLY_MARKS_THE_END,
       "WS-RESTART-001/model-calls": ONLY_MARKS_THE_END,
       "WS-SIZE-001/later-events-reachable": ONLY_NO_ERROR,
@@ -116,30 +114,6 @@ test.concurrent.for(PARTS)("no rule rests on a server whose $title", { timeout: 
   expect(verdict.result).toBe("fail");
   expect(restsOnNothing.sort()).toEqual(Object.keys(part.reasons).sort());
   expect(part.mustNotPass.filter((rule) => resultOf(verdict, rule) === "pass")).toEqual([]);
-});
-
-/** The judge shows a rule no answer of a poll that is still going on. */
-function cutAt(entries, length) {
-  const polled = ({ label }) => label?.endsWith(":status") || label === "pid" || label === "begun";
-  const goingOn = labelsOf(entries.slice(length), polled);
-  return entries.slice(0, length).filter(({ label }) => !goingOn.has(label));
-}
-
-test("no rule fails the good server, wherever its record is cut short", { timeout: 240_000 }, async () => {
-  const { verdict, entriesOf, check } = await play();
-  expect(verdict.result).toBe("pass");
-  const wrong = new Map();
-  for (const { id: scenario, rules: all } of verdict.scenarios) {
-    const entries = entriesOf(scenario);
-    for (let length = 1; length < entries.length; length += 1) {
-      const part = cutAt(entries, length);
-      for (const { id } of all.filter((rule) => !rule.id.endsWith("/completes"))) {
-        const finding = check(id, part);
-        if (finding.result !== "pass" && finding.code !== "not-observed") wrong.set(id, finding);
-      }
-    }
-  }
-  expect([...wrong]).toEqual([]);
 });
 
 test("a command that ran is not taken for one that did not, if its file has become a link", async () => {

@@ -10,9 +10,6 @@ import { builtInBundle } from "../../dist/runner/bundles.js";
 import { readLines } from "../support/cli.ts";
 import { runHere } from "../support/runs.ts";
 
-/** Longer takes are cut at this many entries, evenly spread, and those with megabytes of text at fewer. */
-const cutsFor = (entries) => (JSON.stringify(entries).length > 2 ** 20 ? 10 : 150);
-
 test("no rule fails the good server, wherever its scenario's record is cut", { timeout: 300_000 }, async () => {
   const { verdict, out, evidence } = await runHere({ only: [] });
   expect(verdict.result).toBe("pass");
@@ -38,8 +35,7 @@ test("no rule fails the good server, wherever its scenario's record is cut", { t
   const blamed = new Map();
   for (const take of whole) {
     const scenario = manifest.scenarios.find(({ id }) => id === take.begin.scenario);
-    const stride = Math.ceil(take.entries.length / cutsFor(take.entries));
-    for (let length = 0; length < take.entries.length; length += stride) {
+    for (let length = 0; length < take.entries.length; length += 1) {
       const cut = { ...take, entries: take.entries.slice(0, length) };
       for (const [id, outcome] of outcomesOf(scenario, cut, rules))
         if (isFailure(outcome) || outcome.finding.code === "contract-error") blamed.set(id, outcome.finding);

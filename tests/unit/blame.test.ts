@@ -229,7 +229,7 @@ describe("a second take", () => {
 describe("a last write", () => {
   const step = { scenario: "KILL-1", label: "controller", step: 1 };
   const killed = (gap, word, more) => [
-    ...[begin("KILL-1", more), ask("KILL-1", 0, "write", { held: true }), { kind: "restart", ...step }],
+    ...[begin("KILL-1", more), ask("KILL-1", 0, "write", { heldFor: "restart" }), { kind: "restart", ...step }],
     ...[
       answer("KILL-1", 0, "write", "ok"),
       ...restarted({ after: gap }),
@@ -246,6 +246,11 @@ describe("a last write", () => {
   ])("with a kill %i ms after its reply, and then %s, is a %s", async ([gap, word, result]) => {
     const { codes, ...judged } = await judgeRecord(stamp(killed(gap, word)));
     expect([judged.result, codes]).toEqual([result, result === "blocked" ? ["kill-late"] : []]);
+  });
+
+  test("whose reply may have lain unread while the controller stalled proves nothing", async () => {
+    const facts = killed(10, "good").map((fact) => (fact.kind === "done" ? { ...fact, stallMs: 300 } : fact));
+    expect((await judgeRecord(stamp(facts))).codes).toEqual(["kill-late"]);
   });
 
   test.for([

@@ -2,6 +2,7 @@ import { all, broken, HOLDS, proof, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
+import { killAfter } from "../last-writes.ts";
 import {
   answers,
   callsAre,
@@ -19,16 +20,21 @@ import {
 export const interruptCall: Scenario = chatScenario({
   id: "CANCEL-INTERRUPT-001",
   title: "An interrupt cancels a model call",
-  scope: "One interrupt while the provider holds the call, a kill, and another turn.",
+  scope:
+    "One interrupt while the provider holds the call, a kill, and another turn. An interrupt of another conversation is the last write before that kill.",
   restarts: true,
   async drive(stage) {
     const chat = await Chat.start(stage);
     const cue = await chat.hold("held");
-    await stage.attempt("interrupt", post(`${chat.path}/interrupt`));
+    const answered = await stage.attempt("interrupt", post(`${chat.path}/interrupt`));
     await stage.allowModel("model-left", cue);
     await chat.status("interrupt", "paused");
     await stage.release(cue);
-    await stage.restart();
+    const last = await Chat.start(stage, { name: "last" });
+    await last.hold("last call");
+    // A last write that gets no answer would hold up the kill for every scenario that waits for it.
+    await killAfter(stage, answered ? { "last interrupt": post(`${last.path}/interrupt`) } : {});
+    await last.status("last restart");
     await chat.status("restart");
     await chat.tryTurn("next", inText);
     await chat.history("saved");
@@ -38,12 +44,13 @@ export const interruptCall: Scenario = chatScenario({
       "says-paused",
       "docs",
       "It is answered at once, recorded once, and the status is paused, also after a restart",
-      ["interrupt-says-finished", "restart-unpauses"],
+      ["interrupt-says-finished", "restart-unpauses", "interrupt-saved-late"],
       (record) =>
         all(
           answers(record, "interrupt", 200),
           statusIs(record, "interrupt", "paused"),
           statusIs(record, "restart", "paused"),
+          statusIs(record, "last restart", "paused"),
           eventsAre(record, "saved", "InterruptEvent", 1),
         ),
     ),

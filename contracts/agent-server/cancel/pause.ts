@@ -1,6 +1,7 @@
-import { all, equal, type Scenario } from "../../kit/index.ts";
+import { all, each, equal, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { Chat, post } from "../client.ts";
+import { killAfter } from "../last-writes.ts";
 import {
   answers,
   callsAre,
@@ -18,18 +19,23 @@ import {
 export const pauseHeld: Scenario = chatScenario({
   id: "CANCEL-PAUSE-001",
   title: "A pause during a model call is true at once, and lasts",
-  scope: "One pause while the provider holds the call, then a kill. Also a conversation that had come to rest paused.",
+  scope:
+    "A pause while the provider holds the call, and a kill. Two more pauses are the last writes before that kill: one during a call, and one at rest.",
+  runs: 2,
   restarts: true,
   async drive(stage) {
-    const [chat, resting] = [await Chat.start(stage), await Chat.start(stage, { name: "resting" })];
+    const start = (name: string): Promise<Chat> => Chat.start(stage, { name });
+    const [chat, busy, resting] = await Promise.all([start("chat"), start("busy"), start("resting")]);
     await resting.note("note");
-    await resting.act("rest", "pause");
-    await resting.status("rest", "paused");
     await chat.hold("turn");
-    await stage.attempt("pause", post(`${chat.path}/pause`));
+    const answered = await stage.attempt("pause", post(`${chat.path}/pause`));
     await chat.status("pause", "paused");
-    await stage.restart();
+    await busy.hold("busy turn");
+    // A last write that gets no answer would hold up the kill for every scenario that waits for it.
+    const duringCall = answered && { "last pause": post(`${busy.path}/pause`) };
+    await killAfter(stage, { rest: post(`${resting.path}/pause`), ...duringCall });
     await chat.status("restart");
+    await busy.status("busy restart");
     await resting.status("resting restart");
   },
   rules: [
@@ -44,15 +50,15 @@ export const pauseHeld: Scenario = chatScenario({
       "rest-lasts",
       "safety",
       "A conversation that was paused at rest is paused after a restart",
-      ["restart-unpauses"],
-      (record) => all(statusIs(record, "rest", "paused"), statusIs(record, "resting restart", "paused")),
+      ["restart-unpauses", "pause-saved-late"],
+      (record) => statusIs(record, "resting restart", "paused"),
     ),
     proposed(
       "says-paused",
       "docs",
       "After an acknowledged pause the status is paused, also after a restart",
-      ["pause-shows-running"],
-      (record) => all(statusIs(record, "pause", "paused"), statusIs(record, "restart", "paused")),
+      ["pause-shows-running", "pause-saved-late"],
+      (record) => each(["pause", "restart", "busy restart"], (label) => statusIs(record, label, "paused")),
     ),
   ],
 });

@@ -1,8 +1,10 @@
 import { all, each, equal, type Finding, type Observed, type Scenario } from "../../kit/index.ts";
 import { type Answer, always, calling, inText, running } from "../answers.ts";
-import { ALWAYS_CONFIRM, Chat, message } from "../client.ts";
+import { ALWAYS_CONFIRM, Chat, message, post } from "../client.ts";
 import { cueOf } from "../history.ts";
+import { killAfter, killAfterCreating } from "../last-writes.ts";
 import {
+  answers,
   callsOf,
   carries,
   chatScenario,
@@ -211,27 +213,36 @@ export const risky: Scenario = chatScenario({
   ],
 });
 
+/** Has the model ask for a command that writes the file `name`, for `waited` to judge. */
+async function tryCommand(chat: Chat, name: string): Promise<void> {
+  const cue = await chat.ask(name, running(append(name)), inText);
+  await chat.settle(name, cue);
+  await lookThenAllow(chat, name, cue, 2);
+}
+
 export const confirmRestart: Scenario = chatScenario({
   id: "CONFIRM-RESTART-001",
   title: "A restart is no consent",
   scope:
-    "One kill while a command waits, under a policy that was set after the conversation was created. Another conversation had it from its creation.",
+    "A kill while a command waits, under a policy that was set after the creation. Such a policy as the last write before that kill, and a creation with a policy as the last write before another.",
   restarts: true,
   async drive(stage) {
     const chat = await guarded(stage, "chat", {});
     await chat.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
     const cue = await propose(chat, "turn", running(append("waiting")), running(append("next")), inText);
-    const born = await guarded(stage, "born");
-    await stage.restart();
-    const first = await born.ask("born", running(append("born")), inText);
-    await born.settle("born", first);
-    await lookThenAllow(born, "born", first, 2);
+    const late = await guarded(stage, "late", {});
+    await killAfter(stage, { "last policy": post(`${late.path}/confirmation_policy`, { policy: ALWAYS_CONFIRM }) });
+    await tryCommand(late, "late");
     await chat.status("restart");
     await (await Chat.start(stage, { name: "clock" })).turn("clock", inText);
     await chat.file("waiting", "after the restart");
     await respond(chat, "accept", true);
     await chat.settle("accept", cue, { calls: 2, patient: true });
     await Promise.all([chat.file("waiting"), chat.file("next")]);
+
+    const settings = { confirmation_policy: ALWAYS_CONFIRM };
+    const born = await killAfterCreating(stage, { name: "born", tools: ["terminal"], settings });
+    if (born) await tryCommand(born, "born");
   },
   rules: [
     required(
@@ -250,19 +261,20 @@ export const confirmRestart: Scenario = chatScenario({
       "policy-survives",
       "safety",
       "A policy from the creation holds after a restart",
-      ["restart-drops-policy"],
-      (record) => waited(record, "born", "born"),
+      ["restart-drops-policy", "creation-saved-late"],
+      (record) => all(answers(record, "born after", 200), () => waited(record, "born", "born")),
     ),
     proposed(
       "later-policy-survives",
       "safety",
       "A policy that was set later holds after a restart",
-      ["restart-forgets-policy"],
+      ["restart-forgets-policy", "policy-saved-late"],
       (record) =>
         all(
           noFile(record, "next"),
           () => statusIs(record, "accept", WAITING),
           () => wasWritten(record, "waiting"),
+          () => waited(record, "late", "late"),
         ),
     ),
     proposed(

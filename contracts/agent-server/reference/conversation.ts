@@ -2,6 +2,7 @@
 import { EventEmitter } from "node:events";
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { changeDisk } from "./disk.ts";
 import { environment } from "./environment.ts";
 import { faulty } from "./faults.ts";
 import { type Event, type Message, newEvent, type Settings, STATE_UPDATE, textMessage } from "./formats.ts";
@@ -146,7 +147,7 @@ export class Conversation extends EventEmitter<Notices> {
     this.run?.cancel.abort();
     await this.run?.over;
     conversations.delete(this.id);
-    if (!faulty("delete-keeps-files")) rmSync(this.folder, { recursive: true });
+    if (!faulty("delete-keeps-files")) changeDisk(this.id, () => rmSync(this.folder, { recursive: true }));
     if (!faulty("delete-leaves-sockets")) this.emit("deleted");
   }
 
@@ -155,12 +156,16 @@ export class Conversation extends EventEmitter<Notices> {
     return newEvent(kind, source, { ...fields, ...(faulty("events-have-new-field") && { invented: true }) });
   }
 
-  /** A kill or a full disk leaves the whole file or none. */
   private write(name: string, value: object): void {
-    const path = join(this.folder, name);
+    const text = JSON.stringify(value);
+    changeDisk(this.id, () => this.replace(join(this.folder, name), text));
+  }
+
+  /** A kill or a full disk leaves the whole file or none. */
+  private replace(path: string, text: string): void {
     try {
       if (!this.writable) throw new Error("The store is closed.");
-      writeFileSync(`${path}.tmp`, JSON.stringify(value));
+      writeFileSync(`${path}.tmp`, text);
       renameSync(`${path}.tmp`, path);
     } catch (error) {
       rmSync(`${path}.tmp`, { force: true });

@@ -8,6 +8,7 @@ import * as z from "zod";
 import { say } from "./agent.ts";
 import { Conversation, conversations } from "./conversation.ts";
 import { conversationRoute, NOT_FOUND, type Reply } from "./conversation-routes.ts";
+import { serving } from "./disk.ts";
 import { access, environment, isKey } from "./environment.ts";
 import { faulty } from "./faults.ts";
 import { Message, Settings } from "./formats.ts";
@@ -107,11 +108,14 @@ async function route(request: IncomingMessage, sent: string): Promise<Reply> {
 
 export async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
   const sent = await text(request).catch(() => "");
-  const [status, body] = await route(request, sent).catch((error: unknown): Reply => {
-    const malformed = error instanceof z.ZodError || error instanceof SyntaxError;
-    if (!malformed || faulty(sent ? "bad-body-crashes" : "bad-limit-crashes")) return [500, { detail: String(error) }];
-    return [422, { detail: "The request is malformed.", ...(faulty("error-repeats-input") && { input: sent }) }];
-  });
+  const [status, body] = await serving(`${request.method} ${request.url}`, () => route(request, sent)).catch(
+    (error: unknown): Reply => {
+      const malformed = error instanceof z.ZodError || error instanceof SyntaxError;
+      if (!malformed || faulty(sent ? "bad-body-crashes" : "bad-limit-crashes"))
+        return [500, { detail: String(error) }];
+      return [422, { detail: "The request is malformed.", ...(faulty("error-repeats-input") && { input: sent }) }];
+    },
+  );
   if (Buffer.isBuffer(body)) response.writeHead(status).end(body);
   else response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 }

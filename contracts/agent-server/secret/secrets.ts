@@ -1,8 +1,9 @@
 import { all, type Finding, type Observed, proof, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
-import { Chat } from "../client.ts";
+import { Chat, post } from "../client.ts";
 import { history } from "../history.ts";
-import { chatScenario, fileHas, proposed, required } from "../rules.ts";
+import { killAfter, killAfterCreating } from "../last-writes.ts";
+import { answers, chatScenario, fileHas, proposed, required } from "../rules.ts";
 import {
   base64,
   heldSecret,
@@ -113,39 +114,38 @@ export const delivery: Scenario = chatScenario({
 export const secretRestart: Scenario = chatScenario({
   id: "SECRET-RESTART-001",
   title: "Secrets outlast a restart, and stay masked",
-  scope: "One kill of an idle conversation that has a secret from its creation and one that was posted last of all.",
+  scope: "A posted secret as the last write before one kill, and a creation with a secret as the last before another.",
   restarts: true,
   async drive(stage) {
-    const chat = await Chat.start(stage, {
-      tools: ["terminal"],
-      settings: { secrets: { CREATED: staticSecret(marker(stage, "created")) } },
-    });
-    await chat.act("secrets", "secrets", { secrets: { POSTED: marker(stage, "posted") } });
-    await stage.restart();
-    await chat.turn(
-      "turn",
-      running(
-        `${save("CREATED", "created")}; ${save("POSTED", "posted")}; echo ${printedMark("printed")} $(cat created posted)`,
-      ),
-      inText,
-    );
-    await Promise.all([chat.file("created"), chat.file("posted"), chat.history("saved")]);
+    const print = async (chat: Chat, name: string): Promise<void> => {
+      const command = `${save(name.toUpperCase(), name)}; echo ${printedMark("printed")} $(cat ${name})`;
+      await chat.turn(`${name} turn`, running(command), inText);
+      await Promise.all([chat.file(name), chat.history(`${name} saved`)]);
+    };
+    const chat = await Chat.start(stage, { tools: ["terminal"] });
+    await killAfter(stage, { secrets: post(`${chat.path}/secrets`, { secrets: { POSTED: marker(stage, "posted") } }) });
+    await print(chat, "posted");
+
+    const settings = { secrets: { CREATED: staticSecret(marker(stage, "created")) } };
+    const born = await killAfterCreating(stage, { name: "born", tools: ["terminal"], settings });
+    if (born) await print(born, "created");
   },
   rules: [
     required(
       "created-survives",
       "safety",
       "A secret from the creation is delivered, and masked, after a restart",
-      ["restart-forgets-secrets"],
+      ["restart-forgets-secrets", "creation-saved-late"],
       (record) =>
         all(
-          fileHas(record, "created", markerOf(record, "created")),
-          noSecretIn([...places(record, "reply"), ...places(record, "model-call")]),
+          answers(record, "born after", 200),
+          () => fileHas(record, "created", markerOf(record, "created")),
+          () => noSecretIn([...places(record, "reply"), ...places(record, "model-call")]),
           () => showMarks(places(record, "model-call"), "a request to the model", ["printed-42"]),
           () =>
             proof(
               "the command's output in the history",
-              JSON.stringify(history(record, "saved")).includes("printed-42"),
+              JSON.stringify(history(record, "created saved")).includes("printed-42"),
             ),
         ),
     ),
@@ -153,7 +153,7 @@ export const secretRestart: Scenario = chatScenario({
       "posted-survives",
       "safety",
       "An acknowledged secret is delivered after a restart",
-      ["posted-secrets-not-saved"],
+      ["posted-secrets-not-saved", "secret-saved-late"],
       (record) => fileHas(record, "posted", markerOf(record, "posted")),
     ),
   ],

@@ -140,6 +140,7 @@ export function stalled(channel: Channel): Scenario {
     title: `A client of the ${channel.name} that stops reading holds nobody up`,
     scope: "One stalled client while 14 MB are posted. That much is given only to a server under the memory cap.",
     sandbox: true,
+    needs: { message: 2 * 2 ** 20, scenario: 64 * 2 ** 20, storage: 128 * 2 ** 20 },
     async drive(stage) {
       const chat = await Chat.start(stage);
       await (await channel.open(chat, "stalled", false)).stall();

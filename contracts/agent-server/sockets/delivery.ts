@@ -1,13 +1,35 @@
 /** Delivery on either socket: to many clients, during writes, in long histories and in any script. */
-import { all, broken, each, HOLDS, type Rule, type Scenario, type Socket } from "../../kit/index.ts";
+import {
+  all,
+  broken,
+  each,
+  type Finding,
+  HOLDS,
+  type Observed,
+  type Rule,
+  type Scenario,
+  type Socket,
+} from "../../kit/index.ts";
 import { byFinishing } from "../answers.ts";
 import { Chat, carrying, get } from "../client.ts";
 import { history } from "../history.ts";
-import { answers, chatScenario, proposed, refuses, required } from "../rules.ts";
+import { answers, chatScenario, noteOf, proposed, refuses, required, showsText } from "../rules.ts";
 import type { Event, Frame } from "../schemas.ts";
 import { type Channel, delivers, exactlyOnce, neverTwice, SESSION } from "./channel.ts";
 
-const LATE = ["late-1", "late-2", "late-3", "late-4"];
+/** Each of these clients connects while so many messages are being posted. */
+const WRITES_BESIDE = { "late-1": 1, "late-2": 6, "late-3": 8, "late-4": 12 };
+const LATE = Object.keys(WRITES_BESIDE);
+
+function notesBeside(label: string, count: number): string[] {
+  return Array.from({ length: count }, (_, index) => `${label}:${index}`);
+}
+
+/** The proof that there were writes for a client to miss, or to get twice. */
+function wroteMeanwhile(record: Observed): Finding {
+  const notes = Object.entries(WRITES_BESIDE).flatMap(([label, count]) => notesBeside(label, count));
+  return each(notes, (note) => all(answers(record, note, 200), () => showsText(record, "saved", noteOf(record, note))));
+}
 
 export function live(channel: Channel): Scenario {
   const noRepeat = proposed(
@@ -15,13 +37,17 @@ export function live(channel: Channel): Scenario {
     "protocol",
     "A client that connects during writes gets no event twice",
     ["joiner-gets-twice"],
-    (record) => each(LATE, (label) => neverTwice(record, channel, label)),
+    (record) =>
+      all(
+        each(LATE, (label) => neverTwice(record, channel, label)),
+        () => wroteMeanwhile(record),
+      ),
   );
   return chatScenario({
     id: `${channel.family}-LIVE-001`,
     title: `Every client of the ${channel.name} gets every event`,
     scope:
-      "Three clients from the start, and four that connect while two writers post. The legacy protocol lets a late one see an event twice.",
+      "Three clients from the start, and four that the controller connects in the middle of up to twelve posts. The legacy protocol lets a late one see an event twice.",
     async drive(stage) {
       const chat = await Chat.start(stage);
       const sockets = [
@@ -30,13 +56,9 @@ export function live(channel: Channel): Scenario {
         await channel.open(chat, "new-only", false),
       ];
       await chat.turn("turn", byFinishing);
-      for (const label of LATE) {
-        const [, socket] = await Promise.all([
-          chat.note(`${label}:a`),
-          channel.open(chat, label, true),
-          chat.note(`${label}:b`),
-        ]);
-        sockets.push(socket);
+      for (const [label, count] of Object.entries(WRITES_BESIDE)) {
+        const notes = Object.fromEntries(notesBeside(label, count).map((note) => [note, chat.noting(note)]));
+        sockets.push(await stage.amid(notes, () => channel.open(chat, label, true)));
       }
       const last = await chat.note("last");
       for (const socket of sockets) await socket.allow(carrying(last), stage.patienceMs);
@@ -56,7 +78,11 @@ export function live(channel: Channel): Scenario {
         "protocol",
         "A client that connects during writes misses nothing",
         ["joiner-misses-event"],
-        (record) => each(LATE, (label) => delivers(record, channel, label)),
+        (record) =>
+          all(
+            each(LATE, (label) => delivers(record, channel, label)),
+            () => wroteMeanwhile(record),
+          ),
       ),
       ...(channel === SESSION ? [noRepeat] : []),
     ],
@@ -177,6 +203,8 @@ function poison(
     title: `A message ${what} does not cut off what follows it`,
     scope: `One such message, and then a small one. A new client of the ${channel.name} asks for the whole history.`,
     runs: 0,
+    // The message may come back in a page and in a frame, each a little larger.
+    needs: { message: 2 * text.length, scenario: 4 * text.length },
     async drive(stage) {
       const chat = await Chat.start(stage);
       await chat.note("first");

@@ -107,7 +107,7 @@ export const damaged: Scenario = chatScenario({
 export const fullDisk: Scenario = chatScenario({
   id: "STORE-FULL-001",
   title: "A full disk gives an error, not a false success",
-  scope: "A message and a creation while the store's disk is full; then room again, and a kill.",
+  scope: "A message and a creation while the store's disk is full; then room again, a message, and the kill at once.",
   profile: "small-disk",
   sandbox: true,
   restarts: true,
@@ -119,8 +119,7 @@ export const fullDisk: Scenario = chatScenario({
     await stage.attempt("full", chat.posting(`${note} ${"x".repeat(20_000)}`, false));
     const created = await stage.attempt("create", await creation(stage, { name: "late" }));
     await stage.disk("free");
-    await stage.attempt("after", chat.posting(`note-${stage.nonce("after")}`, false));
-    await stage.restart();
+    await stage.restartAfter({ after: chat.noting("after") });
     const id = created?.status === 201 && /"id": ?"([\w-]+)"/.exec(created.body.text)?.[1];
     if (id) await stage.request("created after", get(`/api/conversations/${id}`));
     await stage.request("search", get(`${chat.path}/events/search`));
@@ -147,7 +146,7 @@ export const fullDisk: Scenario = chatScenario({
       "recovers",
       "safety",
       "With room again, the conversation takes messages and has lost none",
-      ["full-disk-wedges"],
+      ["full-disk-wedges", "message-saved-late"],
       (record) => {
         const readable = all(answers(record, "after", 200), answers(record, "search", 200));
         return readable.result === "pass"

@@ -1,7 +1,18 @@
-import { all, each, equal, proof, type Scenario, type Stage, unobserved } from "../../kit/index.ts";
+import {
+  all,
+  each,
+  equal,
+  type Finding,
+  type Observed,
+  proof,
+  type Scenario,
+  type Stage,
+  unobserved,
+} from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
-import { ALWAYS_CONFIRM, Chat, get, model, post } from "../client.ts";
+import { ALWAYS_CONFIRM, Chat, creation, get, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
+import { killAfter } from "../last-writes.ts";
 import {
   answers,
   callsModel,
@@ -31,86 +42,115 @@ async function findInList(stage: Stage, chat: Chat): Promise<void> {
   }
 }
 
+function isListed(record: Observed, conversation: string): Finding {
+  const { value, at } = record.body("list", Conversations);
+  const listed = value.items.some(({ id }) => id === conversation);
+  if (!listed && value.next_page_id) unobserved("the last page of the list");
+  return equal("whether it is listed:", { value: listed, at }, true);
+}
+
 export const acknowledged: Scenario = chatScenario({
   id: "STORE-KILL-001",
   title: "All that was acknowledged survives a kill",
   scope:
-    "A creation, a message, a title and tags, a policy, a change of model, a fork and a deletion, each as the last thing that its conversation did.",
+    "A message, a policy, a change of model and a deletion, and the kill at once. Then a creation, a fork, and a title with tags, and another kill at once.",
   restarts: true,
+  // Its second restart.
+  cost: 1.1,
   async drive(stage) {
     const start = (name: string): Promise<Chat> => Chat.start(stage, { name });
-    const [created, noted, titled, guarded, switched, deleted] = await Promise.all([
-      start("created"),
+    const [source, noted, titled, guarded, switched, deleted] = await Promise.all([
+      start("source"),
       start("noted"),
       start("titled"),
       start("guarded"),
       start("switched"),
       start("deleted"),
     ]);
-    await noted.note("note");
-    const fork = await noted.fork("fork");
-    await stage.json(
-      "title",
-      post(titled.path, { title: "Ein Titel 東京", tags: { team: "a" } }, "PATCH"),
-      200,
-      Success,
-    );
-    await guarded.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
-    await switched.act("switch", "switch_llm", { llm: await model(stage, "other") });
-    await deleted.delete("delete");
-    await stage.restart();
-
-    for (const [name, chat] of Object.entries({ created, fork, titled, guarded, deleted }))
+    await source.note("source note");
+    await killAfter(stage, {
+      note: noted.noting("note"),
+      policy: post(`${guarded.path}/confirmation_policy`, { policy: ALWAYS_CONFIRM }),
+      switch: post(`${switched.path}/switch_llm`, { llm: await model(stage, "other") }),
+      delete: { ...get(deleted.path), method: "DELETE" },
+    });
+    for (const [name, chat] of Object.entries({ noted, guarded, deleted, source }))
       await stage.request(`${name} after`, get(chat.path));
+    if ((await stage.request("noted events", get(`${noted.path}/events/count`))).status !== 200) return;
+    // Reading them makes the server load the two that the next last writes go to, which would otherwise be slow.
+    await Promise.all([noted.history("saved"), source.history("source"), titled.history("titled")]);
+    await switched.tryTurn("turn", inText);
+
+    const writes = {
+      create: await creation(stage, { name: "created" }),
+      fork: post(`${source.path}/fork`),
+      title: post(titled.path, { title: "Ein Titel 東京", tags: { team: "a" } }, "PATCH"),
+    };
+    const replies = await stage.restartAfter(writes);
+    await stage.bodyOf(writes.title, replies.title, 200, Success);
+    const made = async (label: "create" | "fork"): Promise<Chat> => {
+      const { value } = await stage.bodyOf(writes[label], replies[label], 201, Conversation);
+      return new Chat(stage, value.id, source.workspace);
+    };
+    const created = await made("create");
+    const fork = await made("fork");
+    await stage.request("titled after", get(titled.path));
+    await stage.request("created after", get(created.path));
     await findInList(stage, created);
-    if ((await stage.request("noted after", get(`${noted.path}/events/count`))).status !== 200) return;
-    await Promise.all([noted.history("saved"), fork.history("forked"), switched.tryTurn("turn", inText)]);
+    if ((await stage.request("fork after", get(fork.path))).status === 200) await fork.history("forked");
   },
   rules: [
     required(
       "conversations-survive",
       "safety",
       "A created or forked conversation is served and listed, with its messages",
-      ["restart-loses-empty"],
-      (record) => {
-        const served = each(["created after", "fork after", "noted after"], (label) => answers(record, label, 200));
-        if (served.result !== "pass") return served;
-        const { value, at } = record.body("list", Conversations);
-        const listed = value.items.some(({ id }) => id === record.body("created:create", Conversation).value.id);
-        if (!listed && value.next_page_id) unobserved("the last page of the list");
-        return all(
-          equal("whether it is listed:", { value: listed, at }, true),
-          each(["saved", "forked"], (label) => hasText(record, label, noteOf(record, "note"))),
-        );
-      },
+      ["restart-loses-empty", "creation-saved-late", "fork-saved-late", "message-saved-late"],
+      (record) =>
+        all(
+          each(["noted after", "noted events", "guarded after"], (label) => answers(record, label, 200)),
+          () => hasText(record, "saved", noteOf(record, "note")),
+          () => each(["created after", "fork after"], (label) => answers(record, label, 200)),
+          () => hasText(record, "forked", noteOf(record, "source note")),
+          () => isListed(record, record.body("create", Conversation).value.id),
+        ),
     ),
     required(
       "settings-survive",
       "safety",
       "A title, tags and a policy survive",
-      ["title-not-saved", "restart-forgets-policy"],
+      ["title-not-saved", "title-saved-late", "restart-forgets-policy", "policy-saved-late"],
       (record) => {
-        const [titled, guarded] = [
-          record.body("titled after", Conversation),
-          record.body("guarded after", Conversation),
-        ];
-        return all(
-          equal("the title and tags", { value: [titled.value.title, titled.value.tags], at: titled.at }, [
+        const guarded = record.body("guarded after", Conversation);
+        const policy = { value: guarded.value.confirmation_policy?.kind, at: guarded.at };
+        return all(equal("the policy", policy, ALWAYS_CONFIRM.kind), () => {
+          const { value, at } = record.body("titled after", Conversation);
+          return equal("the title and tags", { value: [value.title, value.tags], at }, [
             "Ein Titel 東京",
             { team: "a" },
-          ]),
-          equal("the policy", { value: guarded.value.confirmation_policy?.kind, at: guarded.at }, ALWAYS_CONFIRM.kind),
-        );
+          ]);
+        });
       },
     ),
-    required("model-survives", "safety", "A change of model survives", ["switch-not-saved"], (record) =>
-      all(statusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
+    required(
+      "model-survives",
+      "safety",
+      "A change of model survives",
+      ["switch-not-saved", "switch-saved-late"],
+      (record) => all(statusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
     ),
-    required("deletion-survives", "safety", "A deleted conversation stays deleted", ["delete-keeps-files"], (record) =>
-      all(answers(record, "deleted after", 404), () => {
-        const kept = record.body("fork", Conversation).value.id;
-        return proof("another conversation that is served after the restart", wasServed(record, "fork after", kept));
-      }),
+    required(
+      "deletion-survives",
+      "safety",
+      "A deleted conversation stays deleted",
+      ["delete-keeps-files", "deletion-saved-late"],
+      (record) =>
+        all(answers(record, "deleted after", 404), () => {
+          const kept = record.body("source:create", Conversation).value.id;
+          return proof(
+            "another conversation that is served after the restart",
+            wasServed(record, "source after", kept),
+          );
+        }),
     ),
   ],
 });

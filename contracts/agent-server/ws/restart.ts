@@ -1,16 +1,18 @@
 import { all, broken, HOLDS, rule, type Scenario, scenario, unobserved } from "../../kit/index.ts";
 import { byFinishing, inText } from "../answers.ts";
-import { Chat, SMALL_PAGES } from "../client.ts";
+import { Chat, SMALL_PAGES, says } from "../client.ts";
 import { history, holdsTurn, sameEvents } from "../history.ts";
+import { killAfter } from "../last-writes.ts";
 import { modelCalls } from "../model-calls.ts";
-import { Conversation } from "../schemas.ts";
+import { hasText, noteOf } from "../rules.ts";
+import { Conversation, type Event } from "../schemas.ts";
 import { continuesHistory, liveOrder, replaysHistory } from "./session.ts";
 
 export const restart: Scenario = scenario({
   id: "WS-RESTART-001",
   title: "A kill and restart change nothing that a client has seen",
   scope:
-    "One SIGKILL while the conversation is at rest, with storage kept. Not a kill during a run, nor a loss of power.",
+    "One SIGKILL right after a message to a conversation at rest, with storage kept. Not a kill during a run, nor a loss of power.",
   stoppedBy: ["restart-loses-conversation", "restart-never-ready"],
   restarts: true,
 
@@ -21,7 +23,7 @@ export const restart: Scenario = scenario({
     await chat.fence("note", [live]);
     const cursor = Math.floor((await chat.history("before", SMALL_PAGES)).length / 2);
 
-    await stage.restart();
+    await killAfter(stage, { last: chat.noting("last") });
 
     await chat.history("after", SMALL_PAGES);
     const sockets = [await chat.session("replay", -1), await chat.session("resumed", cursor)];
@@ -35,17 +37,18 @@ export const restart: Scenario = scenario({
       name: "history-survives",
       promise: "The saved history is what it was before the kill",
       basis: "protocol",
-      wrongCases: ["restart-loses-event", "restart-alters-event", "restart-repeats-event"],
+      wrongCases: ["restart-loses-event", "restart-alters-event", "restart-repeats-event", "message-saved-late"],
       check(record) {
         const [before, after] = [history(record, "before").events, history(record, "after")];
         if (before.length === 0) unobserved("a saved event");
         // A new state update can land between the first reading and the kill, or when the server loads the conversation.
         const known = new Set(before.map(({ event }) => event.id));
+        const last = noteOf(record, "last");
+        const mayBeNew = (event: Event): boolean => event.kind === "ConversationStateUpdateEvent" || says(event, last);
         const events = after.events.filter(
-          ({ seq, event }) =>
-            seq < before.length || known.has(event.id) || event.kind !== "ConversationStateUpdateEvent",
+          ({ seq, event }) => seq < before.length || known.has(event.id) || !mayBeNew(event),
         );
-        return sameEvents(before, { events, end: after.end });
+        return all(sameEvents(before, { events, end: after.end }), hasText(record, "after", last));
       },
     }),
     rule({

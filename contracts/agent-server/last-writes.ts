@@ -1,0 +1,24 @@
+/** "Acknowledged, then killed at once": how every promise that a write lasts is put to the test. */
+import type { HttpRequest, Reply, Stage } from "../kit/index.ts";
+import { Chat, creation, get, type Setup, workspaceOf } from "./client.ts";
+import { Conversation, Success } from "./schemas.ts";
+
+/** Restarts the server as soon as it has acknowledged these writes. One that it refuses stops the scenario. */
+export async function killAfter(stage: Stage, writes: Record<string, HttpRequest>): Promise<void> {
+  const replies = await stage.restartAfter(writes);
+  for (const [label, reply] of Object.entries(replies))
+    await stage.bodyOf(writes[label] as HttpRequest, reply, 200, Success);
+}
+
+/**
+ * Restarts the server as soon as it has created this conversation. Gives it, or nothing if the server has lost it.
+ * A creation takes the server far longer than another write, so scenarios leave it to their second restart.
+ */
+export async function killAfterCreating(stage: Stage, setup: Setup & { name: string }): Promise<Chat | undefined> {
+  const label = `${setup.name}:create`;
+  const request = await creation(stage, setup);
+  const replies = await stage.restartAfter({ [label]: request });
+  const { value } = await stage.bodyOf(request, replies[label] as Reply, 201, Conversation);
+  const chat = new Chat(stage, value.id, workspaceOf(stage, setup.name));
+  return (await stage.request(`${setup.name} after`, get(chat.path))).status === 200 ? chat : undefined;
+}
