@@ -162,6 +162,10 @@ export class Chat {
     this.lastStatus = value.execution_status;
   }
 
+  async isServed(label: string): Promise<boolean> {
+    return (await this.stage.request(label, get(this.path))).status === 200;
+  }
+
   /** An action such as `pause`, which must be acknowledged. */
   async act(label: string, route: string, body: object = {}): Promise<void> {
     await this.stage.json(label, post(`${this.path}/${route}`, body), 200, Success);

@@ -1,6 +1,6 @@
 /** "Acknowledged, then killed at once": how every promise that a write lasts is put to the test. */
 import type { HttpRequest, Reply, Stage } from "../kit/index.ts";
-import { Chat, creation, get, type Setup, workspaceOf } from "./client.ts";
+import { Chat, creation, type Setup, workspaceOf } from "./client.ts";
 import { Conversation, Success } from "./schemas.ts";
 
 /** Restarts the server as soon as it has acknowledged these writes. One that it refuses stops the scenario. */
@@ -20,5 +20,5 @@ export async function killAfterCreating(stage: Stage, setup: Setup & { name: str
   const replies = await stage.restartAfter({ [label]: request });
   const { value } = await stage.bodyOf(request, replies[label] as Reply, 201, Conversation);
   const chat = new Chat(stage, value.id, workspaceOf(stage, setup.name));
-  return (await stage.request(`${setup.name} after`, get(chat.path))).status === 200 ? chat : undefined;
+  return (await chat.isServed(`${setup.name} after`)) ? chat : undefined;
 }

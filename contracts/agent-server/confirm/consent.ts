@@ -232,13 +232,15 @@ export const confirmRestart: Scenario = chatScenario({
     const cue = await propose(chat, "turn", running(append("waiting")), running(append("next")), inText);
     const late = await guarded(stage, "late", {});
     await killAfter(stage, { "last policy": post(`${late.path}/confirmation_policy`, { policy: ALWAYS_CONFIRM }) });
-    await tryCommand(late, "late");
-    await chat.status("restart");
-    await (await Chat.start(stage, { name: "clock" })).turn("clock", inText);
-    await chat.file("waiting", "after the restart");
-    await respond(chat, "accept", true);
-    await chat.settle("accept", cue, { calls: 2, patient: true });
-    await Promise.all([chat.file("waiting"), chat.file("next")]);
+    if (await late.isServed("late after")) await tryCommand(late, "late");
+    if (await chat.isServed("chat after")) {
+      await chat.status("restart");
+      await (await Chat.start(stage, { name: "clock" })).turn("clock", inText);
+      await chat.file("waiting", "after the restart");
+      await respond(chat, "accept", true);
+      await chat.settle("accept", cue, { calls: 2, patient: true });
+      await Promise.all([chat.file("waiting"), chat.file("next")]);
+    }
 
     const settings = { confirmation_policy: ALWAYS_CONFIRM };
     const born = await killAfterCreating(stage, { name: "born", tools: ["terminal"], settings });
@@ -252,7 +254,8 @@ export const confirmRestart: Scenario = chatScenario({
       ["restart-runs-pending"],
       (record) =>
         all(
-          noFile(record, "after the restart"),
+          answers(record, "chat after", 200),
+          () => noFile(record, "after the restart"),
           () => statusIs(record, "restart", WAITING),
           () => fileHas(record, "waiting", "x"),
         ),
@@ -274,6 +277,7 @@ export const confirmRestart: Scenario = chatScenario({
           noFile(record, "next"),
           () => statusIs(record, "accept", WAITING),
           () => wasWritten(record, "waiting"),
+          () => answers(record, "late after", 200),
           () => waited(record, "late", "late"),
         ),
     ),

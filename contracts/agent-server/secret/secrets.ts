@@ -124,7 +124,7 @@ export const secretRestart: Scenario = chatScenario({
     };
     const chat = await Chat.start(stage, { tools: ["terminal"] });
     await killAfter(stage, { secrets: post(`${chat.path}/secrets`, { secrets: { POSTED: marker(stage, "posted") } }) });
-    await print(chat, "posted");
+    if (await chat.isServed("chat after")) await print(chat, "posted");
 
     const settings = { secrets: { CREATED: staticSecret(marker(stage, "created")) } };
     const born = await killAfterCreating(stage, { name: "born", tools: ["terminal"], settings });
@@ -154,7 +154,7 @@ export const secretRestart: Scenario = chatScenario({
       "safety",
       "An acknowledged secret is delivered after a restart",
       ["posted-secrets-not-saved", "secret-saved-late"],
-      (record) => fileHas(record, "posted", markerOf(record, "posted")),
+      (record) => all(answers(record, "chat after", 200), () => fileHas(record, "posted", markerOf(record, "posted"))),
     ),
   ],
 });

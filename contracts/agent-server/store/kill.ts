@@ -97,7 +97,7 @@ export const acknowledged: Scenario = chatScenario({
     await stage.request("titled after", get(titled.path));
     await stage.request("created after", get(created.path));
     await findInList(stage, created);
-    if ((await stage.request("fork after", get(fork.path))).status === 200) await fork.history("forked");
+    if (await fork.isServed("fork after")) await fork.history("forked");
   },
   rules: [
     required(

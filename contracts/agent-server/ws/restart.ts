@@ -1,31 +1,33 @@
 import { all, broken, HOLDS, rule, type Scenario, scenario, unobserved } from "../../kit/index.ts";
 import { byFinishing, inText } from "../answers.ts";
-import { Chat, SMALL_PAGES, says } from "../client.ts";
+import { Chat, SMALL_PAGES } from "../client.ts";
 import { history, holdsTurn, sameEvents } from "../history.ts";
 import { killAfter } from "../last-writes.ts";
 import { modelCalls } from "../model-calls.ts";
 import { hasText, noteOf } from "../rules.ts";
-import { Conversation, type Event } from "../schemas.ts";
+import { Conversation } from "../schemas.ts";
 import { continuesHistory, liveOrder, replaysHistory } from "./session.ts";
 
 export const restart: Scenario = scenario({
   id: "WS-RESTART-001",
   title: "A kill and restart change nothing that a client has seen",
   scope:
-    "One SIGKILL right after a message to a conversation at rest, with storage kept. Not a kill during a run, nor a loss of power.",
+    "One SIGKILL, with storage kept, while one conversation is at rest and right after a message to another. Not a kill during a run, nor a loss of power.",
   stoppedBy: ["restart-loses-conversation", "restart-never-ready"],
   restarts: true,
 
   async drive(stage) {
+    const other = await Chat.start(stage, { name: "other" });
     const chat = await Chat.start(stage);
     const live = await chat.session("live", -1);
     await chat.turn("first", byFinishing);
     await chat.fence("note", [live]);
     const cursor = Math.floor((await chat.history("before", SMALL_PAGES)).length / 2);
 
-    await killAfter(stage, { last: chat.noting("last") });
+    await killAfter(stage, { last: other.noting("last") });
 
     await chat.history("after", SMALL_PAGES);
+    await other.history("other after");
     const sockets = [await chat.session("replay", -1), await chat.session("resumed", cursor)];
     await chat.tryTurn("second", inText);
     await chat.fence("fence", sockets);
@@ -43,12 +45,13 @@ export const restart: Scenario = scenario({
         if (before.length === 0) unobserved("a saved event");
         // A new state update can land between the first reading and the kill, or when the server loads the conversation.
         const known = new Set(before.map(({ event }) => event.id));
-        const last = noteOf(record, "last");
-        const mayBeNew = (event: Event): boolean => event.kind === "ConversationStateUpdateEvent" || says(event, last);
         const events = after.events.filter(
-          ({ seq, event }) => seq < before.length || known.has(event.id) || !mayBeNew(event),
+          ({ seq, event }) =>
+            seq < before.length || known.has(event.id) || event.kind !== "ConversationStateUpdateEvent",
         );
-        return all(sameEvents(before, { events, end: after.end }), hasText(record, "after", last));
+        return all(sameEvents(before, { events, end: after.end }), () =>
+          hasText(record, "other after", noteOf(record, "last")),
+        );
       },
     }),
     rule({
