@@ -2,6 +2,7 @@ import { FILES } from "../evidence-schema/files.ts";
 import { newAccessKey } from "../evidence-schema/keys.ts";
 import { type Binding, type Signed, signStatement } from "../evidence-schema/statements.ts";
 import type { Artifact } from "./candidate/artifact.ts";
+import { aliasesOf } from "./candidate/git.ts";
 import type { Run } from "./run.ts";
 
 /** Signs which source became this artifact and that this run serves it, and logs the attempt. */
@@ -9,7 +10,8 @@ export async function bind(run: Run, { candidate, build }: Artifact): Promise<Si
   const { approval, scenarios, shard, sandboxed, key } = run.plan;
   const subjects = { candidate: candidate.artifact ?? approval.digest };
   if (build) {
-    const provenance = await signStatement("provenance", { ...run.ref, ...build }, subjects, key);
+    const aliases = build.source.kind === "git" ? await aliasesOf(run, build.source.location) : undefined;
+    const provenance = await signStatement("provenance", { ...run.ref, ...build, aliases }, subjects, key);
     run.evidence.append(FILES.provenance, provenance.envelope);
   }
   const { bundle, configuration } = approval.predicate;

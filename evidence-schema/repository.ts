@@ -10,3 +10,8 @@ export function repositoryKey(location: string): string {
   const place = bare.replace(/^\w+:\/\/([^/]*@)?/, "").replace(/^[^/@]+@([^/:]+):/, "$1/");
   return place.toLowerCase().replace(/^github\.com\//, "");
 }
+
+/** Whether any of these places is the repository. */
+export function namesRepository(places: readonly string[], repository: string): boolean {
+  return places.some((place) => repositoryKey(place) === repositoryKey(repository));
+}

@@ -43,6 +43,8 @@ export type RunRef = z.infer<typeof RunRef>;
 
 export const Provenance = RunRef.extend({
   source: Source,
+  /** Of a commit from a local folder: its real path, and the URL that it was cloned from. Version 0.1.0 noted none. */
+  aliases: z.array(z.string()).optional(),
   artifact: Digest,
   /** An artifact may come from the cache. These three tell of the build that made it. */
   builtAt: Time,

@@ -7,7 +7,7 @@ import { sha256 } from "../evidence-schema/digest.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { parsePublicKey } from "../evidence-schema/keys.ts";
-import { repositoryKey } from "../evidence-schema/repository.ts";
+import { namesRepository } from "../evidence-schema/repository.ts";
 import {
   type Approval,
   type Binding,
@@ -116,25 +116,22 @@ export function checkBinding(binding: Binding, approval: Approval): void {
 }
 
 /** Whether the commit was fetched from the approved repository, or from a local clone of it. */
-export function isFromRepository(
-  { source, origin }: Provenance & { origin?: string | null },
-  { repository }: Approval,
-): boolean {
+export function isFromRepository({ source, aliases = [] }: Provenance, { repository }: Approval): boolean {
   if (source.kind !== "git" || repository === null) return false;
-  return [source.location, origin].some((place) => place && repositoryKey(place) === repositoryKey(repository));
+  return namesRepository([source.location, ...aliases], repository);
 }
 
-function checkRepository(provenance: Provenance & { origin?: string | null }, approval: Approval): void {
-  const { source, origin } = provenance;
+function checkRepository(provenance: Provenance, approval: Approval): void {
+  const { source, aliases } = provenance;
   if (source.kind !== "git" || approval.repository === null || isFromRepository(provenance, approval)) return;
   // Version 0.1.0 did not note a local clone's origin. The verdict on such a run names no repository.
-  const isOldClone = origin === undefined && !source.location.includes(":");
+  const isOldClone = aliases === undefined && !source.location.includes(":");
   if (isOldClone) return;
   throw new Blocked("not-approved", `The approval is for ${approval.repository}, not for ${source.location}.`);
 }
 
 /** What was built is what was started, and it was built from the revision that the binding names. */
-export function checkProvenance(provenance: Provenance, binding: Binding, approval?: Approval): void {
+export function checkProvenance(provenance: Provenance, binding: Binding, approval: Approval): void {
   const { source, artifact, sandboxed } = provenance;
   const { candidate } = binding;
   const revision = revisionOf(source);
@@ -145,5 +142,5 @@ export function checkProvenance(provenance: Provenance, binding: Binding, approv
     );
   }
   if (binding.sandboxed && !sandboxed) throw new Blocked("unsandboxed", "The candidate was built with no sandbox.");
-  if (approval) checkRepository(provenance, approval);
+  checkRepository(provenance, approval);
 }

@@ -8,11 +8,13 @@ import { partsOf } from "../evidence-schema/shards.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import { brief } from "./text.ts";
 
+const HELD = { restart: " (sent just before the kill)", open: " (sent while the socket connects)" };
+
 /** What happened, and its content. */
 export function wordsOf(entry: Entry): [what: string, body: string] {
   switch (entry.kind) {
     case "request":
-      return [`→ ${entry.method} ${entry.path}`, entry.body ?? ""];
+      return [`→ ${entry.method} ${entry.path}${entry.heldFor ? HELD[entry.heldFor] : ""}`, entry.body ?? ""];
     case "open":
       return [`→ open ${entry.path}`, ""];
     case "send":
@@ -25,6 +27,8 @@ export function wordsOf(entry: Entry): [what: string, body: string] {
       return [`← close ${entry.code}`, entry.reason.text];
     case "model-call":
       return [`model call ${entry.call + 1} for ${entry.cue ?? "no script"}`, ""];
+    case "model-refused":
+      return [`model call ${entry.call + 1} to ${entry.route}, which the provider does not serve`, ""];
     case "probe":
       return [entry.healthy ? "the provider answers its probe" : "probe failed:", entry.detail];
     case "server":

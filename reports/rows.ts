@@ -18,7 +18,10 @@ const LANES: Partial<Record<Entry["kind"], string>> = {
   tapped: CLIENT,
   client: CLIENT,
   ...Object.fromEntries(
-    ["script", "release", "site", "visit", "model-call", "model-left", "probe"].map((kind) => [kind, PROVIDER]),
+    ["script", "release", "site", "visit", "model-call", "model-refused", "model-left", "probe"].map((kind) => [
+      kind,
+      PROVIDER,
+    ]),
   ),
 };
 
@@ -75,7 +78,8 @@ export async function* rowsOf(
     if (routine && !cited.has(entry.seq)) return [];
 
     const [what, said] = wordsOf(entry);
-    const body = entry.kind === "model-call" ? (requests[entry.call] ?? "") : said;
+    const isModelCall = entry.kind === "model-call" || entry.kind === "model-refused";
+    const body = isModelCall ? (requests[entry.call] ?? "") : said;
     return {
       seq: entry.seq,
       ms: entry.ms,

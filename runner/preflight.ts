@@ -1,7 +1,7 @@
 /** What is checked before a run creates anything. */
-import { existsSync, realpathSync, statfsSync } from "node:fs";
+import { existsSync, statfsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { originOf, requireGit } from "../controller/candidate/git.ts";
+import { aliasesOf, requireGit } from "../controller/candidate/git.ts";
 import { requireImageTools } from "../controller/candidate/image.ts";
 import type { Scope } from "../controller/candidate/tool.ts";
 import { requireUv } from "../controller/candidate/uv.ts";
@@ -10,7 +10,7 @@ import { checkMemoryCap, checkSandbox, findStaticShell } from "../controller/san
 import { Blocked, type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import { pythonOf } from "../evidence-schema/manifest.ts";
-import { repositoryKey, withoutCredentials } from "../evidence-schema/repository.ts";
+import { namesRepository, withoutCredentials } from "../evidence-schema/repository.ts";
 import type { Authority } from "./authority.ts";
 import { cache, home } from "./places.ts";
 
@@ -43,8 +43,8 @@ export function checkDisk({ disk }: Configuration, out: string, builds: boolean)
 /** A local clone stands for the repository from which it was cloned. */
 export async function checkRepository(location: string, approved: string | null): Promise<void> {
   if (approved === null) return;
-  const local = existsSync(location) ? [realpathSync(location), await originOf(quickScope(), location)] : [];
-  if (![location, ...local].some((name) => repositoryKey(name) === repositoryKey(approved))) {
+  const aliases = await aliasesOf(quickScope(), location);
+  if (!namesRepository([location, ...aliases], approved)) {
     throw new Blocked("not-approved", `The approval is for ${approved}, not for ${withoutCredentials(location)}.`);
   }
 }

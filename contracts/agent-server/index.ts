@@ -32,7 +32,7 @@ import { legacyDeltas, parity } from "./stream/parity.ts";
 import { replay } from "./ws/replay.ts";
 import { restart } from "./ws/restart.ts";
 
-const onBothSockets = [live, long, text, neighbours, deletion, stalled].flatMap((make) => [SESSION, LEGACY].map(make));
+const onBothSockets = [long, text, neighbours, deletion, stalled].flatMap((make) => [SESSION, LEGACY].map(make));
 
 /** Scenarios begin in this order. Those that restart come last on their server, so that they wait least and share their restarts. */
 export const definition = {
@@ -40,6 +40,8 @@ export const definition = {
   version: "3",
   launch,
   scenarios: [
+    // It needs the server alone, which costs least before any other has begun.
+    live(SESSION),
     ...[python, oldPython, typescript],
     ...[
       replay,
@@ -57,7 +59,7 @@ export const definition = {
       parity,
     ],
     ...[once, iterations, filters, parameters, pauseStops, interruptCommand, risky, legacyDeltas, retries, malformed],
-    ...[requests, copy, abilities, withdrawal, routes, ...onBothSockets, oversize(), surrogate()],
+    ...[requests, copy, abilities, withdrawal, routes, live(LEGACY), ...onBothSockets, oversize(), surrogate()],
     socketKeys("WS-KEY-001", { session: "/sockets/session/ID?after_seq=-1" }),
     socketKeys("AUTH-SOCKET-001", {
       legacy: "/sockets/events/ID?resend_mode=all",

@@ -8,8 +8,8 @@ import { Provenance } from "../../evidence-schema/statements.ts";
 import { removeTree } from "../state/remove.ts";
 import { checkStamps, measure, stamps } from "./measure.ts";
 
-export const Build = Provenance.omit({ run: true, approval: true });
-export type Build = Omit<Provenance, "run" | "approval">;
+export const Build = Provenance.omit({ run: true, approval: true, aliases: true });
+export type Build = Omit<Provenance, "run" | "approval" | "aliases">;
 
 /** Where a run builds. It is on the cache's file system, so that the result can be moved in at once. */
 export function draftOf(cache: string, run: string): string {

@@ -1,5 +1,5 @@
 /** Fetches one commit, or merges two, in a repository of the run's own. No working tree, hook or setting of the source is used. */
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
@@ -13,9 +13,11 @@ export async function requireGit(scope: Scope): Promise<string> {
   return stdout;
 }
 
-/** The URL from which a local repository was cloned, or nothing. */
-export async function originOf(scope: Scope, path: string): Promise<string> {
-  return (await tool(scope, ["git", "-C", path, "config", "--local", "remote.origin.url"])).stdout;
+/** The other names of a local folder: its real path, and the URL that it was cloned from. A URL has none. */
+export async function aliasesOf(scope: Scope, location: string): Promise<string[]> {
+  if (!existsSync(location)) return [];
+  const { stdout: origin } = await tool(scope, ["git", "-C", location, "config", "--local", "remote.origin.url"]);
+  return origin === "" ? [realpathSync(location)] : [realpathSync(location), withoutCredentials(origin)];
 }
 
 const FETCHING = { GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };

@@ -10,13 +10,15 @@ import {
   folder,
   freePort,
   launch,
+  living,
   QUICK,
   REFERENCE,
   rules,
   SERVE,
   write,
 } from "../support/cli.ts";
-import { runHere } from "../support/runs.ts";
+import { commandFor, nodesBelow } from "../support/patched.ts";
+import { rogue, runHere, smallBundle } from "../support/runs.ts";
 
 const only = ["LEGACY-EVENTS-001"];
 
@@ -174,6 +176,44 @@ test("a crash that no scenario causes alone is not forgiven", async () => {
   const once = `if (!(await import("node:fs")).existsSync("crashed")) { (await import("node:fs")).writeFileSync("crashed", ""); ${script} }`;
   const { verdict } = await runHere({ only: ["LEGACY-EVENTS-001", "WS-REPLAY-001"], command: patched(once) });
   expect(failed(verdict)).toEqual(["WS-REPLAY-001/completes", "LEGACY-EVENTS-001/completes"]);
+});
+
+test("a crash while no scenario is under way fails", async () => {
+  const verifier = async (ticket) => {
+    const [server] = nodesBelow(process.pid, "patched.mjs");
+    process.kill(server, "SIGUSR2");
+    await expect.poll(() => living([server])).toEqual([]);
+    await rogue((action, send) => send(action))(ticket);
+  };
+  const command = commandFor('process.on("SIGUSR2", () => process.exit(1))');
+  const { verdict } = await runHere({ only, command, verifier });
+  expect([verdict.result, failed(verdict)]).toEqual(["fail", ["LEGACY-EVENTS-001/completes"]]);
+});
+
+test("a failure counts though a later server cannot start", async () => {
+  const command = `${commandFor("if (process.env.OH_DEFERRED_INIT) process.exit(3)")} legacy-drops-event`;
+  const { verdict } = await runHere({ only: [...only, "AUTH-INIT-001"], command, jobs: 1 });
+  expect([verdict.result, failed(verdict)]).toEqual(["fail", ["LEGACY-EVENTS-001/resends-history"]]);
+});
+
+test("a lost connection is not excused by a proposed scenario beside it that loses one too", async () => {
+  const script = `const pass = http.Server.prototype.emit;
+    http.Server.prototype.emit = function (name, request, ...rest) {
+      const isFirstLegacySocket = name === "upgrade" && !fs.existsSync("dropped");
+      if (isFirstLegacySocket) fs.writeFileSync("dropped", "");
+      const hangsUp = isFirstLegacySocket || request?.url?.includes("limit=101");
+      return hangsUp ? request.socket.destroy() : pass.call(this, name, request, ...rest);
+    }`;
+  const bundle = JSON.parse(smallBundle([...only, "PAGE-PARAMS-001"]));
+  for (const rule of bundle.manifest.scenarios.find(({ id }) => id === "PAGE-PARAMS-001").rules)
+    rule.status = "proposed";
+  const { verdict } = await runHere({
+    only: [],
+    bundle: Buffer.from(JSON.stringify(bundle)),
+    command: commandFor(script),
+  });
+  expect(verdict.result).toBe("fail");
+  expect(failed(verdict)).toContain("LEGACY-EVENTS-001/completes");
 });
 
 test("fail when a scenario is flooded", async () => {

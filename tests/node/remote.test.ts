@@ -89,6 +89,20 @@ test("one that spoils the run after a failure does not erase it either", async (
   });
 });
 
+test("nor does a release that swells once the key is filled in", async () => {
+  const cue = "{{session-key}}".repeat(13);
+  const verifier = rogue((action, send) => send(action.kind === "end" ? { ...action, kind: "release", cue } : action));
+  const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier });
+  const attempt = (await history(new HomeRecords(process.env.ASSAY_HOME))).runs.find(({ run }) => run === verdict.run);
+  expect(attempt).toMatchObject({ result: "blocked", failed: ["LEGACY-EVENTS-001/resends-history"] });
+});
+
+test("a verifier that holds back a restart gives a late write no time to reach the disk", async () => {
+  const verifier = rogue((action, send) => setTimeout(send, action.kind === "restart" ? 1000 : 0, action));
+  const { verdict } = await runHere({ only: ["STORE-KILL-001"], faults: ["title-saved-late"], verifier });
+  expect([verdict.result, failed(verdict)]).toEqual(["fail", ["STORE-KILL-001/settings-survive"]]);
+});
+
 const opening = (meddle) =>
   rogue((action, send, socket) => (action.kind === "open" ? meddle(action, send, socket) : send(action)));
 

@@ -222,6 +222,24 @@ describe("evidence that is put together again", () => {
     ).toBe("pass");
   });
 
+  test.for([
+    ["its URL", "https://github.com/Acme/server.git", [], "pass", "acme/server"],
+    ["a clone of it", ".", ["/src/server", "git@github.com:acme/server.git"], "pass", "acme/server"],
+    ["another URL", "https://github.com/other/server", [], "not-approved", undefined],
+    ["another URL, by version 0.1.0", "https://github.com/other/server", undefined, "not-approved", undefined],
+    ["a clone of another", ".", ["/src/server", "https://github.com/other/server"], "not-approved", undefined],
+    ["a folder, by version 0.1.0", "/src/server", undefined, "pass", undefined],
+  ])("the approved repository is named only if it is the source: %s", async ([, location, aliases, outcome, named]) => {
+    const verdict = await verdictOn(
+      await assemble(good, ({ approval, provenance }) => {
+        approval.repository = "acme/server";
+        provenance.source.location = location;
+        provenance.aliases = aliases;
+      }),
+    );
+    expect([codes(verdict)[0] ?? verdict.result, verdict.repository]).toEqual([outcome, named]);
+  });
+
   test("no code runs but the approved bundle's", async () => {
     const bundle = Buffer.from(JSON.stringify({ ...JSON.parse(builtInBundle()), code: "globalThis.ran = true" }));
     for (const given of [bundle, undefined]) {

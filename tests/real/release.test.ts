@@ -12,8 +12,10 @@ import {
   judged,
   living,
   QUICK,
+  rules,
   start,
 } from "../support/cli.ts";
+import { copyOfInstall, REPEATS_WHEN_JOINING, ROUTE_UNGUARDED, TITLE_SAVED_LATE } from "../support/real-faults.ts";
 
 const release = (version, ...more) => assay(["run", "--release", version, "--out", "out", "--json", ...more]);
 const caches = ({ json }) => Object.fromEntries(json.stages.map(({ stage, cache }) => [stage, cache]));
@@ -24,8 +26,10 @@ const FINDINGS = [
 ].map(([, id]) => id);
 const RACES = ["WS-LIVE-001/no-repeat-when-joining"];
 
-test("1.58.2 passes the full contract and breaks just the rules in the findings, cold and then warm, and a cache that was changed is not used", async () => {
-  const cold = await release("1.58.2");
+let cold = {};
+
+test("1.58.2 passes the full contract and breaks just the rules in the findings", async () => {
+  cold = await release("1.58.2");
   expectPass(cold);
   expect(cold.json.omitted).toEqual([]);
   expect(
@@ -38,7 +42,21 @@ test("1.58.2 passes the full contract and breaks just the rules in the findings,
     source: { version: "1.58.2", cutOff: "2026-10-27T00:00:00.000Z" },
   });
   expectPass(await judged(join(cold.cwd, "out")));
+});
 
+test("in the full contract, a copy of it fails for a late title, an unguarded route and a repeated event, and for nothing else", async () => {
+  const copy = await copyOfInstall(artifactOf(cold), [TITLE_SAVED_LATE, ROUTE_UNGUARDED, REPEATS_WHEN_JOINING]);
+  const { status, json } = await assay(["run", "--venv", copy, "--require", RACES[0], "--json"]);
+  const required = rules(json).filter((rule) => rule.status === "required" && rule.result !== "pass");
+  expect([status, json.omitted]).toEqual([1, []]);
+  expect(required.map(({ id, result }) => `${id} ${result}`)).toEqual([
+    "WS-LIVE-001/no-repeat-when-joining fail",
+    "AUTH-ROUTES-001/refuses-no-key fail",
+    "STORE-KILL-001/settings-survive fail",
+  ]);
+});
+
+test("the build is used again, unless the cache was changed", async () => {
   const warm = await release("1.58.2", ...QUICK);
   expectPass(warm);
   expect(warm.json.candidate).toEqual(cold.json.candidate);

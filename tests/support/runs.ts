@@ -48,9 +48,12 @@ export async function runHere({
   });
 }
 
-/** A rewritten verifier: `meddle` gets each action that the scenario takes, and sends what it likes. */
+/**
+ * A rewritten verifier: `meddle` gets each action that the scenario takes, and sends what it likes.
+ * `afterEntry` is called for each entry of the record, once the scenarios have seen it.
+ */
 export const rogue =
-  (meddle, bytes = builtInBundle()) =>
+  (meddle, bytes = builtInBundle(), afterEntry = () => {}) =>
   async (ticket) => {
     const { approval, binding } = await openTicket(ticket, [parsePublicKey(ticket.owner)]);
     const { bundle, configuration, settings } = approval.predicate;
@@ -63,6 +66,10 @@ export const rogue =
     const player = new Player(program, binding.predicate.seed, settings, (action) => meddle(action, send, socket));
     for await (const [data, binary] of messages) {
       if (binary) socket.close();
-      else for (const line of String(data).split("\n")) await player.feed(JSON.parse(line));
+      for (const line of binary ? [] : String(data).split("\n")) {
+        const entry = JSON.parse(line);
+        await player.feed(entry);
+        afterEntry(entry, send, socket);
+      }
     }
   };

@@ -48,6 +48,8 @@ export function live(channel: Channel): Scenario {
     title: `Every client of the ${channel.name} gets every event`,
     scope:
       "Three clients from the start, and four that the controller connects in the middle of up to twelve posts. The legacy protocol lets a late one see an event twice.",
+    // A server that is busy with other scenarios takes the posts and the connection in turn, and the race does not occur.
+    alone: channel === SESSION,
     async drive(stage) {
       const chat = await Chat.start(stage);
       const sockets = [
