@@ -1,7 +1,7 @@
 /** The routes of OpenHands Cloud's automation service. */
 import * as z from "zod";
 import { Blocked, messageOf, orBlock } from "../evidence-schema/blocked.ts";
-import { call, gist } from "../evidence-schema/http.ts";
+import { call, gist } from "../platform/http.ts";
 
 export const Automation = z.looseObject({
   id: z.uuid(),

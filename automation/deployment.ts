@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { Blocked } from "../evidence-schema/blocked.ts";
-import { DAILY } from "../evidence-schema/day.ts";
 import { Digest, sha256 } from "../evidence-schema/digest.ts";
+import { DAILY } from "../service/api/calendar.ts";
 import type { Automation, Cloud } from "./cloud.ts";
 import { Settings, TARBALL, TIMEOUT_SECONDS } from "./settings.ts";
 

@@ -2,9 +2,9 @@
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { messageOf } from "../evidence-schema/blocked.ts";
-import { call, gist, type Reply } from "../evidence-schema/http.ts";
-import { ServiceClient } from "../evidence-schema/service-client.ts";
-import { runErrand } from "./errand.ts";
+import { call, gist, type Reply } from "../platform/http.ts";
+import { ServiceClient } from "../service/api/client.ts";
+import { runErrand } from "./cloud-job.ts";
 import { Settings, TARBALL, TIMEOUT_SECONDS, TOKEN_SECRET } from "./settings.ts";
 
 const { env } = process;

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { freePort } from "../controller/hosting/bare.ts";
 import { statusOf } from "../controller/http.ts";
-import { built } from "../runner/places.ts";
+import { built } from "../platform/places.ts";
 import { meter, type Reading } from "./meter.ts";
 
 export const SCRATCH = mkdtempSync(join(tmpdir(), "assay-bench-"));

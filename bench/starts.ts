@@ -1,11 +1,11 @@
 /** Runs of the contract, in starts of the real server. */
 import { join } from "node:path";
 import * as z from "zod";
-import { SYSTEM_PATH } from "../controller/hosting/enclosure.ts";
+import { SYSTEM_PATH } from "../controller/hosting/launcher.ts";
 import { fill, fillAll } from "../evidence-schema/content.ts";
 import { parseBundle, pythonOf } from "../evidence-schema/manifest.ts";
 import { Verdict } from "../evidence-schema/verdict.ts";
-import { builtInBundle } from "../runner/bundles.ts";
+import { builtInBundle } from "../platform/bundle-store.ts";
 import { assay, row, scratch, withServer } from "./bench.ts";
 import { medians, type Reading } from "./meter.ts";
 

@@ -2,9 +2,9 @@
 import { cpSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { FILES } from "../evidence-schema/files.ts";
-import { quote } from "../evidence-schema/shell.ts";
-import { referenceOf } from "../runner/contract.ts";
-import { built } from "../runner/places.ts";
+import { built } from "../platform/places.ts";
+import { quote } from "../platform/shell.ts";
+import { referenceOf } from "../tools/contract/folder.ts";
 import { assay, row, scratch, withServer } from "./bench.ts";
 import { medians, meter } from "./meter.ts";
 

@@ -1,12 +1,12 @@
 /** What `queue --wait` and `automation dispatch` share. */
 import type { KeyObject } from "node:crypto";
 import { join } from "node:path";
-import { makeEmptyFolder } from "../evidence-schema/disk.ts";
-import type { Job } from "../evidence-schema/service.ts";
-import type { ServiceClient } from "../evidence-schema/service-client.ts";
+import { makeEmptyFolder } from "../platform/files.ts";
+import { EVIDENCE_ROOT } from "../platform/places.ts";
 import { Progress } from "../reports/progress.ts";
-import { judgeJob } from "../runner/operator.ts";
-import { EVIDENCE_ROOT } from "../runner/places.ts";
+import type { ServiceClient } from "../service/api/client.ts";
+import type { Job } from "../service/api/formats.ts";
+import { judgeJob } from "../tools/jobs/jobs.ts";
 import { showVerdict } from "./output.ts";
 
 export interface JobOptions {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { built } from "../runner/places.ts";
+import { built } from "../platform/places.ts";
 
 const WRONG_USAGE = 64;
 
@@ -8,32 +8,41 @@ type Define = (command: Command, interrupt: AbortSignal) => void;
 
 /** Only the command that is asked for is loaded. So `approve` never has the code that runs a bundle in its process. */
 const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: Define }>]> = {
-  run: ["start a candidate, verify it, judge the evidence and clean up", () => import("./run.ts")],
-  prepare: ["start a candidate, and write a ticket for a verifier elsewhere", () => import("./prepare.ts")],
-  verify: ["play the scenarios with a ticket, and fetch the evidence", () => import("./verify.ts")],
-  judge: ["check a run's proofs and apply the rules, offline", () => import("./judge.ts")],
-  build: ["build a candidate into the cache, for runs that are to come", () => import("./build.ts")],
-  join: ["log a run's shards as one attempt, which can be published", () => import("./join.ts")],
-  report: ["write a run as one HTML page, as JUnit XML or as Markdown", () => import("./report.ts")],
-  diff: ["compare two runs: their rules, and what they were given", () => import("./diff.ts")],
-  bisect: ["find the first release or commit at which a rule changes", () => import("./bisect.ts")],
-  explore: ["search for faults that no scenario was written for", () => import("./explore.ts")],
-  init: ["make a small contract for another server", () => import("./init.ts")],
-  export: ["write evidence as an archive, and its verdict as an attestation", () => import("./export.ts")],
-  rules: ["list the contract's scenarios and rules", () => import("./rules.ts")],
-  runs: ["list attempts, fetch their evidence, or release the storage that they keep", () => import("./runs.ts")],
-  doctor: ["check this machine or rehearse a deployment, and give the fix for each fault", () => import("./doctor.ts")],
-  keygen: ["make the keys of the owner and the roles", () => import("./keygen.ts")],
-  pack: ["pack a contract into a bundle", () => import("./pack.ts")],
-  qualify: ["prove each rule on the reference server, good and broken", () => import("./qualify.ts")],
-  approve: ["review what has changed, then sign an approval", () => import("./approve.ts")],
-  activate: ["put an approval in force, and read back what each part holds", () => import("./activate.ts")],
-  waive: ["sign that a failed attempt does not count against later passes", () => import("./waive.ts")],
-  serve: ["run the controller as a service", () => import("./serve.ts")],
-  queue: ["give the service a commit, a release or a prepared candidate", () => import("./queue.ts")],
-  automation: ["deploy, check and dispatch the daily job in OpenHands Cloud", () => import("./automation.ts")],
-  publish: ["judge a controller's attempts, and post the results on GitHub", () => import("./publish.ts")],
-  readiness: ["say whether the check may become required, and print the branch rule", () => import("./readiness.ts")],
+  run: ["start a candidate, verify it, judge the evidence and clean up", () => import("./commands/run.ts")],
+  prepare: ["start a candidate, and write a ticket for a verifier elsewhere", () => import("./commands/prepare.ts")],
+  verify: ["play the scenarios with a ticket, and fetch the evidence", () => import("./commands/verify.ts")],
+  judge: ["check a run's proofs and apply the rules, offline", () => import("./commands/judge.ts")],
+  build: ["build a candidate into the cache, for runs that are to come", () => import("./commands/build.ts")],
+  join: ["log a run's shards as one attempt, which can be published", () => import("./commands/join.ts")],
+  report: ["write a run as one HTML page, as JUnit XML or as Markdown", () => import("./commands/report.ts")],
+  diff: ["compare two runs: their rules, and what they were given", () => import("./commands/diff.ts")],
+  bisect: ["find the first release or commit at which a rule changes", () => import("./commands/bisect.ts")],
+  explore: ["search for faults that no scenario was written for", () => import("./commands/explore.ts")],
+  init: ["make a small contract for another server", () => import("./commands/init.ts")],
+  export: ["write evidence as an archive, and its verdict as an attestation", () => import("./commands/export.ts")],
+  rules: ["list the contract's scenarios and rules", () => import("./commands/rules.ts")],
+  runs: [
+    "list attempts, fetch their evidence, or release the storage that they keep",
+    () => import("./commands/runs.ts"),
+  ],
+  doctor: [
+    "check this machine or rehearse a deployment, and give the fix for each fault",
+    () => import("./commands/doctor.ts"),
+  ],
+  keygen: ["make the keys of the owner and the roles", () => import("./commands/keygen.ts")],
+  pack: ["pack a contract into a bundle", () => import("./commands/pack.ts")],
+  qualify: ["prove each rule on the reference server, good and broken", () => import("./commands/qualify.ts")],
+  approve: ["review what has changed, then sign an approval", () => import("./commands/approve.ts")],
+  activate: ["put an approval in force, and read back what each part holds", () => import("./commands/activate.ts")],
+  waive: ["sign that a failed attempt does not count against later passes", () => import("./commands/waive.ts")],
+  serve: ["run the controller as a service", () => import("./commands/serve.ts")],
+  queue: ["give the service a commit, a release or a prepared candidate", () => import("./commands/queue.ts")],
+  automation: ["deploy, check and dispatch the daily job in OpenHands Cloud", () => import("./commands/automation.ts")],
+  publish: ["judge a controller's attempts, and post the results on GitHub", () => import("./commands/publish.ts")],
+  readiness: [
+    "say whether the check may become required, and print the branch rule",
+    () => import("./commands/readiness.ts"),
+  ],
 };
 
 const EXAMPLES: Record<string, string[]> = {

@@ -4,9 +4,9 @@ import { FILES } from "../evidence-schema/files.ts";
 import { blockedVerdict } from "../evidence-schema/verdict.ts";
 import { renderVerdict } from "../reports/terminal.ts";
 import { painter, plain, plainJson } from "../reports/text.ts";
-import type { Diagnosis } from "../runner/doctor.ts";
-import { commandLine, logOf, reruns } from "../runner/rerun.ts";
-import type { Judged } from "../runner/run.ts";
+import type { Diagnosis } from "../tools/doctor/machine.ts";
+import { commandLine, logOf, reruns } from "../tools/report/rerun.ts";
+import type { Judged } from "../tools/run/run.ts";
 
 export const EXIT = { pass: 0, fail: 1, blocked: 2, usage: 64 } as const;
 

@@ -1,5 +1,4 @@
 import type { KeyObject } from "node:crypto";
-import type { HostPort } from "../evidence-schema/address.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { Manifest } from "../evidence-schema/manifest.ts";
@@ -8,6 +7,7 @@ import { withoutCredentials } from "../evidence-schema/repository.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
 import type { Shard, Verdict } from "../evidence-schema/verdict.ts";
+import type { HostPort } from "../platform/address.ts";
 
 export type CandidateSpec =
   /** `folder` holds the program, and is measured. */

@@ -14,7 +14,7 @@ import {
   ProviderNotice,
   Visit,
 } from "../evidence-schema/provider.ts";
-import { knock } from "../evidence-schema/wire.ts";
+import { knock } from "../platform/websocket.ts";
 import type { Run } from "./run.ts";
 
 export class ProviderLink {

@@ -2,7 +2,7 @@
 import type { RuleStatus, ScenarioSpec } from "../evidence-schema/manifest.ts";
 import type { Entry } from "../evidence-schema/record.ts";
 import { type Failure, NOTICE_MS } from "./blame.ts";
-import type { Begin } from "./takes.ts";
+import type { Begin } from "./plays.ts";
 
 export type Misdeed = Extract<Entry, { kind: "server" | "flood" }>;
 

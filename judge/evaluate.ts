@@ -8,10 +8,10 @@ import type { Finding } from "../evidence-schema/verdict.ts";
 import type { Fault } from "./blame.ts";
 import { faultsOf } from "./faults.ts";
 import { outcomesOf, type Rules } from "./findings.ts";
+import { Takes } from "./plays.ts";
 import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
 import { Replay } from "./replay.ts";
 import { Results } from "./results.ts";
-import { Takes } from "./takes.ts";
 
 export interface RecordedRun extends Rules {
   /** Some entries at a time. */

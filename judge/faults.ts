@@ -1,7 +1,7 @@
 /** Finds the faults of the set-up that the evidence shows, and when each began. `blame.ts` says what they excuse. */
 import type { Cause } from "../evidence-schema/blocked.ts";
 import { type Fault, NOTICE_MS } from "./blame.ts";
-import type { Take } from "./takes.ts";
+import type { Take } from "./plays.ts";
 
 /** What is known of the whole run. */
 export interface Circumstances {

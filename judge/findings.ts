@@ -8,7 +8,7 @@ import type { Entry } from "../evidence-schema/record.ts";
 import { Finding } from "../evidence-schema/verdict.ts";
 import type { Failure } from "./blame.ts";
 import { lateKill } from "./last-writes.ts";
-import type { Take } from "./takes.ts";
+import type { Take } from "./plays.ts";
 import { viewAt } from "./view.ts";
 
 /** The approved code, and what it reads beside the record. */

@@ -5,7 +5,7 @@ import type { Finding } from "../evidence-schema/verdict.ts";
 import { blame, type Failure, type Fault } from "./blame.ts";
 import { failureOf, isBystander, isMisdeed, type Misdeed, ruleFor, type Stop, unlisted } from "./crashes.ts";
 import { CUT_SHORT, completesOf, isFailure, type Outcome } from "./findings.ts";
-import type { Begin, Take } from "./takes.ts";
+import type { Begin, Take } from "./plays.ts";
 
 /** What is kept of a take once its entries are let go. */
 interface Judged {

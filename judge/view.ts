@@ -1,7 +1,7 @@
 /** What a rule is shown of a take that is cut short: neither less than the record proves, nor a half-finished step. */
 import type { Entry } from "../evidence-schema/record.ts";
+import type { Take } from "./plays.ts";
 import type { Step } from "./replay.ts";
-import type { Take } from "./takes.ts";
 
 type Answer = Extract<Entry, { kind: "reply" | "broken" | "done" }>;
 

@@ -1,11 +1,11 @@
 /** What an approval changes against the one before it. The longest part comes first, so the decisions stay on screen. */
 
 import { structuredPatch } from "diff";
-import { flatten } from "../evidence-schema/flatten.ts";
 import { keyId, parsePublicKey } from "../evidence-schema/keys.ts";
 import { type Bundle, rulesOf } from "../evidence-schema/manifest.ts";
 import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
+import { flatten } from "../platform/flatten.ts";
 
 export interface Version {
   readonly approval: Approval;

@@ -4,7 +4,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Cutter, cutter } from "../evidence-schema/content.ts";
 import { bears } from "../evidence-schema/digest.ts";
 import type { ProviderCommand, ProviderNotice } from "../evidence-schema/provider.ts";
-import { readUpTo } from "../evidence-schema/wire.ts";
+import { readUpTo } from "../platform/websocket.ts";
 import { parseRequest, sendError, sendJson, sendReply } from "./openai.ts";
 import { type Script, scriptFor } from "./scripts.ts";
 import { Sites } from "./sites.ts";

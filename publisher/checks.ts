@@ -1,10 +1,10 @@
 /** The text of the checks of a commit and of a day. */
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
+import type { Check } from "../github/repository.ts";
 import { block, causeBlock, list, type Row, ruleBlock } from "../reports/markdown.ts";
 import { count } from "../reports/text.ts";
+import type { Standing, Weighed } from "./commit-status.ts";
 import type { Day } from "./days.ts";
-import type { Check } from "./repository.ts";
-import type { Standing, Weighed } from "./standing.ts";
 
 /** The commit's verdict, and the day's. They are apart so that a bad day cannot erase a verdict. */
 export const VERDICT_CHECK = "assay";

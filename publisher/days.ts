@@ -1,9 +1,9 @@
 /** What became of a day's run. */
 import type { LoggedRun } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
-import { dayOf } from "../evidence-schema/day.ts";
-import { type Examined, type Examiner, exclusion, loggedExclusion } from "./examiner.ts";
-import { type Facts, type Standing, sourceOf, standingOf } from "./standing.ts";
+import { dayOf } from "../service/api/calendar.ts";
+import { type Facts, type Standing, sourceOf, standingOf } from "./commit-status.ts";
+import { type Examined, type Examiner, exclusion, loggedExclusion } from "./rejudge.ts";
 
 export interface Day {
   readonly day: string;

@@ -1,13 +1,14 @@
 /** The text of the check that gates a pull request. */
-import type { Holdings } from "../evidence-schema/service.ts";
-import { quote } from "../evidence-schema/shell.ts";
+
 import type { RuleVerdict, Verdict } from "../evidence-schema/verdict.ts";
+import type { Change } from "../github/changes.ts";
+import type { Check } from "../github/repository.ts";
+import type { Target } from "../github/targets.ts";
+import { quote } from "../platform/shell.ts";
 import { block, causeBlock, commandBlock, list } from "../reports/markdown.ts";
-import type { Change } from "./changes.ts";
+import type { Holdings } from "../service/api/formats.ts";
 import { CONCLUSIONS, verdictCheck, type Whereabouts } from "./checks.ts";
 import type { Outcome } from "./outcomes.ts";
-import type { Check } from "./repository.ts";
-import type { Target } from "./tries.ts";
 
 /** Not the name of a commit's verdict, or a run of the head alone would open the gate. */
 export const GATE_CHECK = { name: "assay gate", external_id: "gate" } as const;

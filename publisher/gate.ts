@@ -1,16 +1,16 @@
 /** Keeps the gate's check true on the head of each open change. It asks GitHub itself what the heads and the base are. */
 import { Blocked, type Cause } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import type { HeldApproval } from "../evidence-schema/held-approval.ts";
-import type { Change, Changes } from "./changes.ts";
+import type { Change, Changes } from "../github/changes.ts";
+import { type Check, WITHDRAWN } from "../github/repository.ts";
+import { expiryOf, targetOf } from "../github/targets.ts";
+import type { HeldApproval } from "../platform/approval-store.ts";
 import type { Whereabouts } from "./checks.ts";
-import type { Examiner } from "./examiner.ts";
 import { GATE_CHECK, gateCheck } from "./gate-check.ts";
 import type { Memory } from "./memory.ts";
 import { outcomeOf } from "./outcomes.ts";
 import type { Reading } from "./reader.ts";
-import { type Check, WITHDRAWN } from "./repository.ts";
-import { expiryOf, targetOf } from "./tries.ts";
+import type { Examiner } from "./rejudge.ts";
 
 export interface GateSurroundings {
   readonly changes: Changes;

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import * as z from "zod";
 import { orBlock } from "../evidence-schema/blocked.ts";
 import { Digest } from "../evidence-schema/digest.ts";
-import { replaceFile } from "../evidence-schema/disk.ts";
+import { replaceFile } from "../platform/files.ts";
 
 const Memory = z.object({
   format: z.literal("assay.publisher/1"),

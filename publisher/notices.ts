@@ -1,9 +1,9 @@
 /** What the webhook is told. */
 import { ADVICE, Blocked, messageOf } from "../evidence-schema/blocked.ts";
-import { call, gist } from "../evidence-schema/http.ts";
+import type { Commits } from "../github/repository.ts";
+import { call, gist } from "../platform/http.ts";
 import { clip, count, plain } from "../reports/text.ts";
 import type { Day } from "./days.ts";
-import type { Commits } from "./repository.ts";
 
 const SHOWN = 15;
 

@@ -1,11 +1,11 @@
 /** How a change stands. Only judged evidence of this very head, base and approval gives it a verdict. */
 import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
-import type { Change } from "./changes.ts";
-import type { Examiner } from "./examiner.ts";
+import type { Change } from "../github/changes.ts";
+import { gaveWay, isJobFor, type Target, triesAt } from "../github/targets.ts";
+import { type Standing, sourceOf, standingOf } from "./commit-status.ts";
 import type { Reading } from "./reader.ts";
-import { type Standing, sourceOf, standingOf } from "./standing.ts";
-import { gaveWay, isJobFor, type Target, triesAt } from "./tries.ts";
+import type { Examiner } from "./rejudge.ts";
 
 export type Outcome =
   | { readonly kind: "queued" | "running" | "held" | "unserved" | "blocked"; readonly causes: readonly Cause[] }

@@ -1,22 +1,22 @@
 /** One round brings GitHub and the webhook up to date with the controller's log. Whatever fails is tried in the next. */
 import type { KeyObject } from "node:crypto";
 import { Blocked, type Cause, causeOf } from "../evidence-schema/blocked.ts";
-import { dayOf, nameOfDay, slotAt } from "../evidence-schema/day.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import type { HeldApproval } from "../evidence-schema/held-approval.ts";
-import { isDaily, type Records } from "../evidence-schema/service.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
+import type { Changes } from "../github/changes.ts";
+import type { Check, Repository } from "../github/repository.ts";
+import type { HeldApproval } from "../platform/approval-store.ts";
 import { plain } from "../reports/text.ts";
-import type { Changes } from "./changes.ts";
+import { dayOf, nameOfDay, slotAt } from "../service/api/calendar.ts";
+import { isDaily, type Records } from "../service/api/formats.ts";
 import { dailyCheck, verdictCheck, type Whereabouts } from "./checks.ts";
+import { type Facts, relatedTo, sourceOf, standingOf, waiverOf } from "./commit-status.ts";
 import { arrivedDay, type Day, missedDay, runsOfDay } from "./days.ts";
-import { Examiner, exclusion, type Judge, loggedExclusion } from "./examiner.ts";
 import { Gate } from "./gate.ts";
 import type { Memory } from "./memory.ts";
 import { dayNotice } from "./notices.ts";
 import { Reader, type Reading } from "./reader.ts";
-import type { Check, Repository } from "./repository.ts";
-import { type Facts, relatedTo, sourceOf, standingOf, waiverOf } from "./standing.ts";
+import { Examiner, exclusion, type Judge, loggedExclusion } from "./rejudge.ts";
 
 export interface Surroundings {
   readonly records: Records;

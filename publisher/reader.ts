@@ -3,9 +3,9 @@ import type { KeyObject } from "node:crypto";
 import { type LoggedRun, openLog } from "../evidence-schema/attempts.ts";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import type { Holdings, Records } from "../evidence-schema/service.ts";
 import { type Approval, openAll, type Signed } from "../evidence-schema/statements.ts";
-import type { Facts } from "./standing.ts";
+import type { Holdings, Records } from "../service/api/formats.ts";
+import type { Facts } from "./commit-status.ts";
 
 export interface Reading extends Facts {
   readonly holdings: Holdings;

@@ -1,9 +1,10 @@
 /** Whether the daily runs have been steady enough for the gate to become required. Each is judged afresh. */
-import { dayOf, nameOfDay, slotAt } from "../evidence-schema/day.ts";
+
 import { repositoryKey } from "../evidence-schema/repository.ts";
-import { type Examined, type Examiner, exclusion } from "./examiner.ts";
+import { dayOf, nameOfDay, slotAt } from "../service/api/calendar.ts";
+import { type Facts, sourceOf, standingOf } from "./commit-status.ts";
 import { GATE_CHECK } from "./gate-check.ts";
-import { type Facts, sourceOf, standingOf } from "./standing.ts";
+import { type Examined, type Examiner, exclusion } from "./rejudge.ts";
 
 export interface PastDay {
   readonly day: string;

@@ -1,6 +1,7 @@
 /** What differs between two runs. */
-import { flatten } from "../evidence-schema/flatten.ts";
+
 import type { Result, Verdict } from "../evidence-schema/verdict.ts";
+import { flatten } from "../platform/flatten.ts";
 import { clip, count } from "./text.ts";
 
 export interface Side {

@@ -20,7 +20,7 @@ import {
   type Signed,
 } from "../evidence-schema/statements.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
-import { knock } from "../evidence-schema/wire.ts";
+import { knock } from "../platform/websocket.ts";
 
 const QuickEntry = z.compile(Entry);
 

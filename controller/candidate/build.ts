@@ -7,11 +7,11 @@ import type { CandidateSpec } from "../plan.ts";
 import type { Run } from "../run.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
+import { pythonMounts } from "./build-environment.ts";
 import { Builds } from "./builds.ts";
 import { Repository } from "./git.ts";
 import { make } from "./make.ts";
 import { findToolchain, lookUp, type Toolchain, withTodaysDependencies } from "./uv.ts";
-import { pythonMounts } from "./workshop.ts";
 
 type Buildable = Extract<CandidateSpec, { kind: "release" | "git" }>;
 

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, s
 import { join } from "node:path";
 import * as z from "zod";
 import { canonicalJson, sha256 } from "../../evidence-schema/digest.ts";
-import { replaceFile } from "../../evidence-schema/disk.ts";
 import { Provenance } from "../../evidence-schema/statements.ts";
+import { replaceFile } from "../../platform/files.ts";
 import { removeTree } from "../state/remove.ts";
 import { checkStamps, measure, stamps } from "./measure.ts";
 

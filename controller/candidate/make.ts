@@ -7,10 +7,10 @@ import type { Source } from "../../evidence-schema/verdict.ts";
 import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { removeTree } from "../state/remove.ts";
+import { bareWorkshop, confinedWorkshop, type Workshop } from "./build-environment.ts";
 import { type Build, draftOf } from "./builds.ts";
 import { measure } from "./measure.ts";
 import type { Toolchain } from "./uv.ts";
-import { bareWorkshop, confinedWorkshop, type Workshop } from "./workshop.ts";
 
 export interface Order {
   /** Tells a run's builds apart. */

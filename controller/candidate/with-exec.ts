@@ -1,7 +1,7 @@
 /** A shell that waits for the server hides how the server ended. So where it is safe, the server takes the shell's place. */
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { SYSTEM_PATH } from "../hosting/enclosure.ts";
+import { SYSTEM_PATH } from "../hosting/launcher.ts";
 
 /** A word of plain characters and quoted parts, with no operator, redirection, comment, escape or command in it. */
 const WORD = /(?:[^\s'"`\\;&|<>()#]|'[^']*'|"[^"`\\(]*")+/.source;

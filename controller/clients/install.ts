@@ -1,11 +1,11 @@
 /** Installs the released clients that this run's scenarios need. They are cached and measured as a candidate is. */
 import { join } from "node:path";
 import { type Launch, pythonOf } from "../../evidence-schema/manifest.ts";
+import { pythonMounts } from "../candidate/build-environment.ts";
 import { Builds } from "../candidate/builds.ts";
 import { make } from "../candidate/make.ts";
 import { makeWithNpm, NODE } from "../candidate/npm.ts";
 import { findToolchain, requireUv } from "../candidate/uv.ts";
-import { pythonMounts } from "../candidate/workshop.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, type Mount } from "../sandbox/policy.ts";
 

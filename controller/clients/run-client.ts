@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { cutter, fill } from "../../evidence-schema/content.ts";
 import type { Traffic } from "../gateway/traffic.ts";
-import { KILLS, SYSTEM_PATH } from "../hosting/enclosure.ts";
+import { KILLS, SYSTEM_PATH } from "../hosting/launcher.ts";
 import type { Outcome, Server } from "../hosting/server.ts";
 import { checkNotStarved } from "../hosting/starvation.ts";
 import { Tail } from "../hosting/tail.ts";

@@ -4,8 +4,8 @@ import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { constants } from "node:os";
-import { listen } from "../../evidence-schema/address.ts";
-import type { Enclosure, Exit } from "./enclosure.ts";
+import { listen } from "../../platform/address.ts";
+import type { Enclosure, Exit } from "./launcher.ts";
 import { killTree, listPids, MARKER, processOf, signal, startedBy, stopAll, trees } from "./processes.ts";
 
 /** A server binds its port only seconds after it got it, so another lane must not get the same one meanwhile. */

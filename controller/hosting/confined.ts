@@ -1,12 +1,13 @@
 /** Runs a candidate in the sandbox. Its one way out leads to the provider. */
-import { addressOf } from "../../evidence-schema/address.ts";
+
 import { Blocked } from "../../evidence-schema/blocked.ts";
+import { addressOf } from "../../platform/address.ts";
 import type { Artifact } from "../candidate/artifact.ts";
 import type { Run } from "../run.ts";
 import { forward } from "../sandbox/forward.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
-import type { Enclosure } from "./enclosure.ts";
+import type { Enclosure } from "./launcher.ts";
 import { processOf } from "./processes.ts";
 
 export async function confined(

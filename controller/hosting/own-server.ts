@@ -8,7 +8,7 @@ import type { Fact } from "../../evidence-schema/record.ts";
 import type { Artifact } from "../candidate/artifact.ts";
 import { type Endpoint, isLocalError, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
-import { type Enclosure, type Exit, KILLED, KILLS, type Program, SYSTEM_PATH } from "./enclosure.ts";
+import { type Enclosure, type Exit, KILLED, KILLS, type Program, SYSTEM_PATH } from "./launcher.ts";
 import { OK, type Outcome, type Server } from "./server.ts";
 import { ServerProcess } from "./server-process.ts";
 import { checkNotStarved, Starvation } from "./starvation.ts";

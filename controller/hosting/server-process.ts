@@ -2,8 +2,8 @@
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import type { Endpoint } from "../http.ts";
-import type { Enclosure, Exit, Started } from "./enclosure.ts";
-import { findListener, hidesDescriptors, type Listener, socketsOn } from "./listener.ts";
+import type { Enclosure, Exit, Started } from "./launcher.ts";
+import { findListener, hidesDescriptors, type Listener, socketsOn } from "./port.ts";
 import { HAS_PROC, isStopped, signal, stateOf, trees } from "./processes.ts";
 
 /** A process acts on SIGSTOP as soon as it gets a core, unless it is waiting for the disk. */

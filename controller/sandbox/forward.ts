@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, createServer, type Server } from "node:net";
 import type { Duplex } from "node:stream";
 import * as z from "zod";
-import { HostPort } from "../../evidence-schema/address.ts";
+import { HostPort } from "../../platform/address.ts";
 
 export const Address = z.union([z.object({ path: z.string() }), HostPort]);
 export type Address = z.infer<typeof Address>;

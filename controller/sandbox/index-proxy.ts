@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, request as pass, type Server } from "node:http";
 import { connect } from "node:net";
 import { pipeline } from "node:stream";
-import { addressOf, authorityOf, type HostPort } from "../../evidence-schema/address.ts";
+import { addressOf, authorityOf, type HostPort } from "../../platform/address.ts";
 import { join, MAX_CONNECTIONS } from "./forward.ts";
 
 export async function serveIndex(

@@ -3,7 +3,7 @@
  * parent is a second shell, the keeper, which is stopped. A server that has ended then stays in /proc, which shows how.
  */
 import { setTimeout } from "node:timers/promises";
-import type { Exit } from "../hosting/enclosure.ts";
+import type { Exit } from "../hosting/launcher.ts";
 import { allProcesses, type Process, signal, startOf, stateOf, waitStatusOf } from "../hosting/processes.ts";
 import { INTERVAL_MS } from "../watch.ts";
 

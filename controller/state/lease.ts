@@ -3,9 +3,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { replaceFile } from "../../evidence-schema/disk.ts";
 import { publicPem } from "../../evidence-schema/keys.ts";
 import { RunRef } from "../../evidence-schema/statements.ts";
+import { replaceFile } from "../../platform/files.ts";
 import { draftOf } from "../candidate/builds.ts";
 import { isMarked, killAll, startOf, trees } from "../hosting/processes.ts";
 import type { Plan } from "../plan.ts";

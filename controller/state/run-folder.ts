@@ -3,9 +3,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packArchive } from "../../evidence-schema/archive.ts";
-import { replaceFile } from "../../evidence-schema/disk.ts";
 import { readFolder } from "../../evidence-schema/evidence.ts";
 import { FILES } from "../../evidence-schema/files.ts";
+import { replaceFile } from "../../platform/files.ts";
 import { removeTree } from "./remove.ts";
 
 export class RunFolder {

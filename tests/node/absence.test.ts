@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { inflate, loadBundle, validate } from "../../dist/contracts/kit/host.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { assay, CHECKOUT, codes, failed, folder, REFERENCE, readLines, rules, write } from "../support/cli.ts";
 
 const { program } = loadBundle(builtInBundle(), sha256(builtInBundle()));

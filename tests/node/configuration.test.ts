@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { canonicalJson, sha256 } from "../../dist/evidence-schema/digest.js";
-import { readConfiguration } from "../../dist/runner/configuration-file.js";
+import { readConfiguration } from "../../dist/platform/configuration-file.js";
 import { assay, CHECKOUT, folder, write } from "../support/cli.ts";
 
 const read = (content) => readConfiguration(write(join(folder(), "assay.yaml"), content));

@@ -7,7 +7,7 @@ import { ADVICE } from "../../dist/evidence-schema/blocked.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { rulesOf } from "../../dist/evidence-schema/manifest.js";
 import { shortfalls } from "../../dist/evidence-schema/qualification.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { assay, CHECKOUT } from "../support/cli.ts";
 
 const { manifest, program } = loadBundle(builtInBundle(), sha256(builtInBundle()));

@@ -4,9 +4,9 @@ import { loadBundle } from "../../dist/contracts/kit/host.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { isFailure, outcomesOf } from "../../dist/judge/findings.js";
+import { Takes } from "../../dist/judge/plays.js";
 import { Replay } from "../../dist/judge/replay.js";
-import { Takes } from "../../dist/judge/takes.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { readLines } from "../support/cli.ts";
 import { runHere } from "../support/runs.ts";
 

@@ -1,8 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { dayOf, slotAt } from "../../dist/evidence-schema/day.js";
-import { ServiceClient } from "../../dist/evidence-schema/service-client.js";
+import { dayOf, slotAt } from "../../dist/service/api/calendar.js";
+import { ServiceClient } from "../../dist/service/api/client.js";
 import { freePort, write } from "../support/cli.ts";
 import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
 

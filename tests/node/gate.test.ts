@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
-import { reproduce } from "../../dist/runner/terms.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { reproduce } from "../../dist/tools/run/reproduce.js";
 import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
 
 const [HEAD, BASE] = [sha("a"), sha(3)];

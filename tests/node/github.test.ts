@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { blockedVerdict } from "../../dist/evidence-schema/verdict.js";
+import { GitHub, limitedFor } from "../../dist/github/client.js";
+import { repositoryOn } from "../../dist/github/repository.js";
 import { verdictCheck } from "../../dist/publisher/checks.js";
-import { GitHub, limitedFor } from "../../dist/publisher/github.js";
-import { repositoryOn } from "../../dist/publisher/repository.js";
 import { REPOSITORY, startGitHub } from "../support/github.ts";
 
 const CHECK = {

@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { packArchive } from "../../dist/evidence-schema/archive.js";
 import { readFolder } from "../../dist/evidence-schema/evidence.js";
 import { publicPem } from "../../dist/evidence-schema/keys.js";
-import { search } from "../../dist/runner/bisect.js";
+import { search } from "../../dist/tools/bisect/search.js";
 import { ASSAY, assay, failed, folder, launch, write } from "../support/cli.ts";
 import { assemble, KEYS, partsOf } from "../support/forge.ts";
 import { runHere } from "../support/runs.ts";

@@ -5,7 +5,7 @@ import { validate } from "../../dist/contracts/kit/host.js";
 import { broken, equal, HOLDS, schema } from "../../dist/contracts/kit/index.js";
 import { Observed } from "../../dist/contracts/kit/observed.js";
 import { pack } from "../../dist/owner/pack.js";
-import { referenceOf } from "../../dist/runner/contract.js";
+import { referenceOf } from "../../dist/tools/contract/folder.js";
 import { assay, CHECKOUT, folder, write } from "../support/cli.ts";
 import { runHere } from "../support/runs.ts";
 

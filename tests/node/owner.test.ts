@@ -4,8 +4,8 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { AttemptLog } from "../../dist/controller/state/attempts.js";
 import { keyId, newSigningKey } from "../../dist/evidence-schema/keys.js";
 import { pack } from "../../dist/owner/pack.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
-import { readPublicKey } from "../../dist/runner/inputs.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { readPublicKey } from "../../dist/platform/inputs.js";
 import {
   approve,
   assay,

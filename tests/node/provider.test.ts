@@ -3,7 +3,7 @@ import { afterEach, beforeEach, expect, test } from "vitest";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { newSigningKey } from "../../dist/evidence-schema/keys.js";
 import { openStatement } from "../../dist/evidence-schema/statements.js";
-import { knock } from "../../dist/evidence-schema/wire.js";
+import { knock } from "../../dist/platform/websocket.js";
 import { startProvider } from "../../dist/provider-stub/provider.js";
 
 const [key, modelKey] = [newSigningKey(), "the-model-key"];

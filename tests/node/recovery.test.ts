@@ -6,7 +6,7 @@ import { AttemptLog } from "../../dist/controller/state/attempts.js";
 import { recover } from "../../dist/controller/state/recovery.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { newSigningKey } from "../../dist/evidence-schema/keys.js";
-import { judgeAbandoned } from "../../dist/runner/judging/abandoned.js";
+import { judgeAbandoned } from "../../dist/tools/judge/abandoned.js";
 import { assay, CHECKOUT, expectPass, folder, launch, predicateOf, QUICK, write } from "../support/cli.ts";
 
 const RULE = "LEGACY-EVENTS-001/resends-history";

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { parsePrivateKey } from "../../dist/evidence-schema/keys.js";
 import { pin, signApproval } from "../../dist/owner/approval.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import {
   approve,
   assay,

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { knock } from "../../dist/evidence-schema/wire.js";
-import { history } from "../../dist/runner/history.js";
-import { HomeRecords } from "../../dist/runner/records.js";
+import { knock } from "../../dist/platform/websocket.js";
+import { history } from "../../dist/tools/runs/history.js";
+import { HomeRecords } from "../../dist/tools/runs/local-records.js";
 import {
   assay,
   codes,

@@ -2,7 +2,7 @@ import { createPublicKey } from "node:crypto";
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { subjectOf } from "../../dist/runner/report.js";
+import { subjectOf } from "../../dist/tools/report/subject.js";
 import { assay, folder, readLines } from "../support/cli.ts";
 import { assemble, KEYS, partsOf, verdictOn } from "../support/forge.ts";
 import { runHere } from "../support/runs.ts";

@@ -3,7 +3,7 @@ import { generate } from "../../dist/contracts/agent-server/explore/generate.js"
 import { playedSteps } from "../../dist/contracts/agent-server/explore/sequence.js";
 import { sizeOf, smaller } from "../../dist/contracts/agent-server/explore/shrink.js";
 import { oneLine } from "../../dist/contracts/agent-server/explore/written.js";
-import { Found } from "../../dist/runner/explore/finding.js";
+import { Found } from "../../dist/tools/explore/finding.js";
 
 /** A made-up fault: a message after a restart that came after a held call, in one conversation. */
 function failureOf(sequence) {

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { canonicalJson, sha256 } from "../../dist/evidence-schema/digest.js";
 import { signStatement } from "../../dist/evidence-schema/statements.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { codes, failed, rules } from "../support/cli.ts";
 import { assemble, KEYS, partsOf, renumber, SIGNERS, verdictOn } from "../support/forge.ts";
 import { runHere } from "../support/runs.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { parseBundle } from "../../dist/evidence-schema/manifest.js";
-import { lineOf } from "../../dist/runner/bisect.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
-import { quickScope } from "../../dist/runner/preflight.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { lineOf } from "../../dist/tools/bisect/search.js";
+import { quickScope } from "../../dist/tools/run/preflight.js";
 import { assay } from "../support/cli.ts";
 import { commit, referenceScript, tinyRepository } from "../support/repositories.ts";
 

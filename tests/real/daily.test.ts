@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { packTarball } from "../../dist/automation/tarball.js";
-import { nameOfDay, slotAt } from "../../dist/evidence-schema/day.js";
+import { nameOfDay, slotAt } from "../../dist/service/api/calendar.js";
 import { CLOUD_KEY, startAutomationService } from "../support/automation-service.ts";
 import { assay, CHECKOUT, expectBlocked, folder, freePort, write } from "../support/cli.ts";
 import { deployment, until } from "../support/deployment.ts";

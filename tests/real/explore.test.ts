@@ -1,14 +1,14 @@
 import { copyFileSync, cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { candidateOf, withReference } from "../../dist/bin/candidate.js";
-import { explorer } from "../../dist/bin/explorer.js";
+import { candidateOf, withReference } from "../../dist/bin/flags/candidate.js";
 import { CAUSES } from "../../dist/contracts/agent-server/explore/causes.js";
 import { generate } from "../../dist/contracts/agent-server/explore/generate.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { parseBundle, rulesOf } from "../../dist/evidence-schema/manifest.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
-import { search } from "../../dist/runner/explore/search.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { explorer } from "../../dist/tools/explore/agent-server.js";
+import { search } from "../../dist/tools/explore/search.js";
 import { assay, CHECKOUT, failed, folder, judged, start, write } from "../support/cli.ts";
 
 const explore = (...flags) => assay(["explore", "--seed", "1", "--jobs", "1", "--out", "out", "--json", ...flags]);

@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import { HOSTILITIES } from "../../dist/contracts/agent-server/reference/faults.js";
 import { isMarked, procFile, trees } from "../../dist/controller/hosting/processes.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
-import { selfApprove } from "../../dist/runner/authority.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { selfApprove } from "../../dist/tools/run/approval.js";
 import { codes, descendants, failed, folder, rules, start, write } from "../support/cli.ts";
 import { runHere } from "../support/runs.ts";
 

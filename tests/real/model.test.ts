@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { explorer } from "../../dist/bin/explorer.js";
+import { explorer } from "../../dist/tools/explore/agent-server.js";
 import { folder, REFERENCE, rules, write } from "../support/cli.ts";
 import { runHere } from "../support/runs.ts";
 

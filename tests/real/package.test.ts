@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { CHECKOUT, expectPass, folder, launch, write, writeQualification } from "../support/cli.ts";
 
 test("the package installs, and its assay runs in the sandbox without root", async () => {

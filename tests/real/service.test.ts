@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { runErrand } from "../../dist/automation/errand.js";
+import { runErrand } from "../../dist/automation/cloud-job.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { newAccessKey } from "../../dist/evidence-schema/keys.js";
-import { ServiceClient } from "../../dist/evidence-schema/service-client.js";
+import { ServiceClient } from "../../dist/service/api/client.js";
 import { assay, descendants, expectBlocked, expectPass, living, start } from "../support/cli.ts";
 import { deployment, until } from "../support/deployment.ts";
 import { commit, git, referenceScript, tinyRepository } from "../support/repositories.ts";

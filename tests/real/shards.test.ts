@@ -13,7 +13,7 @@ import { readEvidence } from "../../dist/evidence-schema/read.js";
 import { joinEvidence } from "../../dist/evidence-schema/shards.js";
 import { judge } from "../../dist/judge/judge.js";
 import { checkRestarts } from "../../dist/judge/record.js";
-import { builtInBundle, findBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle, findBundle } from "../../dist/platform/bundle-store.js";
 import { approve, assay, codes, expectBlocked, failed, folder, judged, readLines, SERVE } from "../support/cli.ts";
 import { FIRST, runHere } from "../support/runs.ts";
 

@@ -9,8 +9,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { listPids, procFile, trees } from "../../dist/controller/hosting/processes.js";
 import { Starvation } from "../../dist/controller/hosting/starvation.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
-import { selfApprove } from "../../dist/runner/authority.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { selfApprove } from "../../dist/tools/run/approval.js";
 import {
   assay,
   CHECKOUT,

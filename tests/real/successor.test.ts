@@ -2,7 +2,7 @@ import { copyFileSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { openApproval } from "../../dist/evidence-schema/statements.js";
-import { readTrust } from "../../dist/runner/inputs.js";
+import { readTrust } from "../../dist/platform/inputs.js";
 import { expectBlocked } from "../support/cli.ts";
 import { until } from "../support/deployment.ts";
 import { bundle, gated } from "../support/gated.ts";

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { parseBundle, rulesOf } from "../../dist/evidence-schema/manifest.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
 
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 export const ASSAY = join(CHECKOUT, "dist/bin/assay.js");

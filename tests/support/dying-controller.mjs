@@ -1,11 +1,12 @@
 /** A controller of a failing run. It is killed when it says the given words, or else between its seal and the verdict. */
-import { LOOPBACK } from "../../dist/evidence-schema/address.js";
+
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
-import { selfApprove } from "../../dist/runner/authority.js";
-import { builtInBundle, storeBundle } from "../../dist/runner/bundles.js";
-import { REFERENCE } from "../../dist/runner/places.js";
-import { roleProcesses } from "../../dist/runner/roles.js";
-import { run } from "../../dist/runner/run.js";
+import { LOOPBACK } from "../../dist/platform/address.js";
+import { builtInBundle, storeBundle } from "../../dist/platform/bundle-store.js";
+import { REFERENCE } from "../../dist/platform/places.js";
+import { selfApprove } from "../../dist/tools/run/approval.js";
+import { roleProcesses } from "../../dist/tools/run/roles.js";
+import { run } from "../../dist/tools/run/run.js";
 
 const [moment] = process.argv.slice(2);
 const die = () => process.kill(process.pid, "SIGKILL");

@@ -4,7 +4,7 @@ import { canonicalJson, sha256 } from "../../dist/evidence-schema/digest.js";
 import { newSigningKey, publicPem } from "../../dist/evidence-schema/keys.js";
 import { signStatement } from "../../dist/evidence-schema/statements.js";
 import { judge } from "../../dist/judge/judge.js";
-import { findBundle } from "../../dist/runner/bundles.js";
+import { findBundle } from "../../dist/platform/bundle-store.js";
 import { predicateOf } from "./cli.ts";
 
 export const KEYS = Object.fromEntries(

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { ServiceClient } from "../../dist/evidence-schema/service-client.js";
+import { ServiceClient } from "../../dist/service/api/client.js";
 import { deployment, until } from "./deployment.ts";
 import { git, referenceScript, tinyRepository } from "./repositories.ts";
 import { smallBundle } from "./runs.ts";

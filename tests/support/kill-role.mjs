@@ -1,9 +1,9 @@
 /** A controller that kills one role, perhaps itself, at the very moment at which it announces a stage. */
 import { procFile, trees } from "../../dist/controller/hosting/processes.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
-import { selfApprove } from "../../dist/runner/authority.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
-import { run } from "../../dist/runner/run.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { selfApprove } from "../../dist/tools/run/approval.js";
+import { run } from "../../dist/tools/run/run.js";
 
 const [role, stage, location, out] = process.argv.slice(2);
 

@@ -4,7 +4,7 @@ import { readFileSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { findToolchain } from "../../dist/controller/candidate/uv.js";
-import { quickScope } from "../../dist/runner/preflight.js";
+import { quickScope } from "../../dist/tools/run/preflight.js";
 import { folder, write } from "./cli.ts";
 
 export const TITLE_SAVED_LATE = {

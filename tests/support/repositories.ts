@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findToolchain } from "../../dist/controller/candidate/uv.js";
-import { quickScope } from "../../dist/runner/preflight.js";
+import { quickScope } from "../../dist/tools/run/preflight.js";
 import { CHECKOUT, folder, REFERENCE, write } from "./cli.ts";
 
 const MEMBERS = ["openhands-agent-server", "openhands-sdk", "openhands-tools"];

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { loadBundle, Player } from "../../dist/contracts/kit/host.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { parsePublicKey } from "../../dist/evidence-schema/keys.js";
-import { knock } from "../../dist/evidence-schema/wire.js";
-import { selfApprove } from "../../dist/runner/authority.js";
-import { builtInBundle } from "../../dist/runner/bundles.js";
-import { REFERENCE } from "../../dist/runner/places.js";
-import { run } from "../../dist/runner/run.js";
+import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { REFERENCE } from "../../dist/platform/places.js";
+import { knock } from "../../dist/platform/websocket.js";
+import { selfApprove } from "../../dist/tools/run/approval.js";
+import { run } from "../../dist/tools/run/run.js";
 import { openTicket } from "../../dist/verifier/verify.js";
 import { folder } from "./cli.ts";
 

@@ -1,0 +1,123 @@
+/** One run, from the candidate's name to the seal. However it ends, what it started is ended and its evidence is sealed. */
+import { mkdirSync, rmSync } from "node:fs";
+import { movedInto, packArchive } from "../evidence-schema/archive.ts";
+import { causeOf } from "../evidence-schema/blocked.ts";
+import { canonicalJson } from "../evidence-schema/digest.ts";
+import type { Evidence } from "../evidence-schema/evidence.ts";
+import { FILES } from "../evidence-schema/files.ts";
+import { publicPem } from "../evidence-schema/keys.ts";
+import type { Verdict } from "../evidence-schema/verdict.ts";
+import { bind } from "./bind.ts";
+import type { Artifact } from "./candidate/artifact.ts";
+import { obtain } from "./candidate/obtain.ts";
+import { type Clients, installClients } from "./clients/install.ts";
+import { Reception } from "./gateway/verifier-listener.ts";
+import { describeCandidate, type Partners, type Plan } from "./plan.ts";
+import { Run } from "./run.ts";
+import { start, verify } from "./serving.ts";
+import { endOf, termsOf } from "./state/attempts.ts";
+import { removeLeftovers, takeLease } from "./state/lease.ts";
+import { type Helpers, recover } from "./state/recovery.ts";
+
+export async function procure(run: Run): Promise<{ artifact: Artifact; clients: Clients }> {
+  const { build } = run.plan.configuration.deadlines;
+  return {
+    artifact: await run.within(build, "build-failed", "The build", () => obtain(run)),
+    clients: await run.within(build, "build-failed", "Installing the clients", () => installClients(run)),
+  };
+}
+
+async function perform(run: Run, reception: Reception, partners: Partners): Promise<void> {
+  const { approval, configuration, gateway } = run.plan;
+  const { deadlines } = configuration;
+  run.evidence.append(FILES.approval, approval.envelope);
+  run.evidence.append(FILES.configuration, canonicalJson(approval.predicate.settings));
+  const door = await reception.open();
+  const { artifact, clients } = await procure(run);
+  if (artifact.checkUnchanged) run.defer("export", artifact.checkUnchanged);
+  const binding = await bind(run, artifact);
+  const ticket = { format: "assay.ticket/1", ...door, approval: approval.envelope, binding: binding.envelope } as const;
+
+  await run.within(deadlines.run, "run-timeout", "The run", async () => {
+    const prepared = await run.stage("start", "Starting the server", (warm) => {
+      if (artifact.warm) warm();
+      return start(run, artifact, partners);
+    });
+    await run.stage("verify", gateway && "Waiting for the verifier", () => {
+      partners.issue(ticket).catch(run.abort);
+      return verify(run, prepared, clients, reception);
+    });
+  });
+}
+
+/** Gives up the run's lease, unless its clean-up failed. The next run then removes what is left. */
+type GiveUpLease = () => void;
+
+/** Clears away what other runs left, and makes this one's own folder. */
+export async function settleIn(run: Run, helpers: Helpers): Promise<GiveUpLease> {
+  const { home, key } = run.plan;
+  await recover(home, key, helpers);
+  const lease = takeLease(run.plan);
+  let nothingLeft = false;
+  mkdirSync(run.folder.work, { recursive: true, mode: 0o700 });
+  // This runs after every other step of the clean-up, and looks for whatever they failed to remove.
+  run.defer("clean-up", async () => {
+    await removeLeftovers(home, lease);
+    nothingLeft = true;
+  });
+  mkdirSync(run.folder.evidence);
+  return () => {
+    const cleanUpFailed = !nothingLeft || causeOf(run.signal.reason).code === "cleanup-failed";
+    if (!cleanUpFailed) rmSync(run.folder.lease, { force: true });
+  };
+}
+
+async function begin(run: Run): Promise<void> {
+  const { owner, approval, candidate, daily, scenarios, manifest } = run.plan;
+  // Closed at once, since it lies beside the proofs and is not sealed.
+  if (approval.predicate.selfApproved) run.evidence.append(FILES.ownerKey, publicPem(owner));
+  run.evidence.close();
+  const asked = describeCandidate(candidate);
+  const terms = await termsOf(approval, owner);
+  const git = candidate.kind === "git" ? { ref: candidate.ref, base: candidate.base } : undefined;
+  await run.log({ kind: "began", asked, ...terms, daily, git, filtered: scenarios.length < manifest.scenarios.length });
+}
+
+/** Only a pass leaves nothing to look into. */
+async function end(run: Run, verdict: Verdict): Promise<void> {
+  await run.log(endOf(verdict));
+  if (verdict.result === "pass") await run.folder.release();
+}
+
+/** If it throws, as when the judge is lost, the lease stays. The next controller then judges and logs the attempt. */
+export async function conduct(
+  plan: Plan,
+  partners: Partners,
+  interrupt: AbortSignal,
+): Promise<{ verdict: Verdict; evidence: Evidence }> {
+  const run = new Run(plan, partners.say, interrupt);
+  const reception = new Reception(run);
+  try {
+    const giveUpLease = await settleIn(run, partners);
+    await begin(run);
+    await perform(run, reception, partners).catch(run.abort);
+    await run.unwind("export", "Collecting the witness and the log");
+    await run.unwind("clean-up", "Cleaning up");
+    // The room is needed for the seal, and for the runs to come.
+    if (["storage-full", "disk-low"].includes(causeOf(run.signal.reason).code)) await run.folder.release();
+    const sealed = await run.seal();
+    // Compressing takes another core, so it goes on while the judge works.
+    const judging = partners.judge(sealed);
+    const signed = judging.then(({ envelope }) => new Map(envelope ? [[FILES.verdict, Buffer.from(envelope)]] : []));
+    const [{ verdict, envelope }, archive] = await Promise.all([judging, packArchive(sealed, signed), signed]);
+    if (envelope) run.evidence.append(FILES.verdict, envelope);
+    run.evidence.close();
+    run.folder.keep(archive);
+    await end(run, verdict);
+    giveUpLease();
+    if (plan.gateway) await reception.handOver(archive);
+    return { verdict, evidence: movedInto(archive, sealed) };
+  } finally {
+    reception.close();
+  }
+}

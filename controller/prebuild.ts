@@ -1,0 +1,29 @@
+/** Builds a candidate and its clients into the cache, for a run that is yet to come. It is no attempt, and is not logged. */
+
+import type { Candidate, Source } from "../evidence-schema/verdict.ts";
+import { Builds } from "./candidate/builds.ts";
+import { procure, settleIn } from "./execute.ts";
+import type { Plan } from "./plan.ts";
+import { Run } from "./run.ts";
+import type { Helpers } from "./state/recovery.ts";
+import { removeTree } from "./state/remove.ts";
+
+export interface Built {
+  readonly candidate: Candidate;
+  readonly source: Source | undefined;
+  readonly folder: string | undefined;
+}
+
+export async function buildAhead(plan: Plan, helpers: Helpers, interrupt: AbortSignal): Promise<Built> {
+  const run = new Run(plan, helpers.say, interrupt);
+  const giveUpLease = await settleIn(run, helpers);
+  const procured = await procure(run).catch(run.abort);
+  await run.unwind("export", "Collecting the log");
+  await run.unwind("clean-up", "Cleaning up");
+  run.evidence.close();
+  await removeTree(run.folder.path);
+  giveUpLease();
+  if (!procured || run.signal.aborted) throw run.signal.reason;
+  const { candidate, build } = procured.artifact;
+  return { candidate, source: build?.source, folder: build && new Builds(plan.cache).folder(build) };
+}

@@ -1,0 +1,77 @@
+/**
+ * Each build and each run of the service has a process of its own, so that no caller can stall a gateway.
+ * If the service dies, this process still ends its run and seals the evidence.
+ */
+import type { KeyObject } from "node:crypto";
+import { once } from "node:events";
+import { gzipSync } from "node:zlib";
+import type { CandidateSpec } from "../controller/plan.ts";
+import { RunFolder } from "../controller/state/run-folder.ts";
+import { Blocked, type Cause, causeOf, messageOf } from "../evidence-schema/blocked.ts";
+import { parsePublicKey } from "../evidence-schema/keys.ts";
+import { openOwners } from "../evidence-schema/statements.ts";
+import type { Ticket } from "../evidence-schema/ticket.ts";
+import { LOOPBACK } from "../platform/address.ts";
+import { replaceFile } from "../platform/files.ts";
+import { home } from "../platform/places.ts";
+import { refuseDebugger } from "../platform/websocket.ts";
+import { renderHtml } from "../reports/html.ts";
+import { subjectOf } from "../tools/report/subject.ts";
+import { underApproval } from "../tools/run/approval.ts";
+import { buildFor } from "../tools/run/prebuild.ts";
+import { preflight } from "../tools/run/preflight.ts";
+import { type Judged, type RunRequest, run } from "../tools/run/run.ts";
+
+export interface Task {
+  readonly work: "build" | "run here" | "run for a claim";
+  readonly id: string;
+  readonly candidate: CandidateSpec;
+  readonly only: readonly string[];
+  readonly daily: boolean;
+  readonly approval: string;
+  readonly owners: readonly string[];
+  readonly keys: string;
+}
+
+export type Report = { say: string } | { ticket: Ticket } | { blockers: Cause[] };
+
+const interrupt = new AbortController();
+const report = (message: Report): Promise<unknown> => new Promise((resolve) => process.send?.(message, resolve));
+
+/** It is made here and once, so that no reader can make the service work. */
+async function keepReport(id: string, judged: Judged, owner: KeyObject): Promise<void> {
+  if (!judged.verdict.seal) return;
+  const page = gzipSync(await renderHtml(await subjectOf(judged, [owner])));
+  replaceFile(new RunFolder(home(), id).report(judged.verdict.seal), page);
+}
+
+async function perform({ work, id, candidate, only, daily, keys, ...task }: Task): Promise<Cause[]> {
+  const [approval, owner] = await openOwners("approval", task.approval, task.owners.map(parsePublicKey));
+  const terms = { approval, owner, keys, only, sandboxed: true, bundle: undefined, configuration: undefined };
+  const authority = await underApproval(terms);
+  const say = (text: string): void => void report({ say: text });
+  const what = { id, authority, candidate, daily, sandboxed: true };
+  const request: RunRequest = { ...what, out: null, secret: [keys], say, interrupt: interrupt.signal };
+  if (work === "build") {
+    const refusals = await preflight(authority, candidate, true, home());
+    if (refusals.length === 0) await buildFor(request, id, undefined);
+    return refusals;
+  }
+  const remote = { gateway: { listen: LOOPBACK }, issue: async (ticket: Ticket) => void (await report({ ticket })) };
+  const { verdict, evidence } = await run({ ...request, remote: work === "run here" ? undefined : remote });
+  await keepReport(id, { verdict, evidence }, owner).catch((error: unknown) => say(`No report: ${messageOf(error)}`));
+  return verdict.blockers;
+}
+
+// Only the last line, which follows the report, ends this process with 0.
+process.exitCode = 1;
+refuseDebugger();
+process.on("disconnect", () => interrupt.abort("the end of the service"));
+process.on("uncaughtException", (error) => interrupt.abort(error));
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort(signal));
+
+// The first message is the task. Any later one is a cause for which to stop.
+const [task] = await once(process, "message");
+process.on("message", ({ code, reason }: Cause) => interrupt.abort(new Blocked(code, reason)));
+await report({ blockers: await perform(task).catch((error: unknown) => [causeOf(error)]) });
+process.exit(0);

@@ -1,0 +1,94 @@
+/** Has evidence judged in a process of its own, so that no bundle's code runs beside the caller's keys. */
+import { on } from "node:events";
+import { Blocked, causeOf, messageOf, UsageError } from "../../evidence-schema/blocked.ts";
+import { piecesOf } from "../../evidence-schema/bulk.ts";
+import type { Evidence } from "../../evidence-schema/evidence.ts";
+import { publicPem } from "../../evidence-schema/keys.ts";
+import { approvalIn, partsOf } from "../../evidence-schema/shards.ts";
+import { openAll } from "../../evidence-schema/statements.ts";
+import type { Verdict } from "../../evidence-schema/verdict.ts";
+import type { Terms } from "../../judge/judge.ts";
+import { type Program, startProgram } from "../roles/process.ts";
+import { type Case, FromJudge, type Piece } from "./messages.ts";
+
+/** Many times what the largest evidence takes. A rule that never returns must not hold up a controller for good. */
+const DEADLINE_MS = 600_000;
+
+export interface JudgeProcess {
+  /** Once. Throws `UsageError` as `judge` does, and `judge-lost` if a second process gives no verdict either. */
+  judge(evidence: Evidence, terms: Terms): Promise<Verdict>;
+  stop(): Promise<void>;
+}
+
+async function caseOf(evidence: Evidence, terms: Terms): Promise<Case> {
+  const { owners, current, whole, only, require } = terms;
+  const bundles = new Map<string, Buffer>();
+  for (const { predicate } of await openAll("approval", partsOf(evidence).map(approvalIn), owners)) {
+    const bundle = bundles.get(predicate.bundle) ?? terms.bundle(predicate.bundle);
+    if (bundle) bundles.set(predicate.bundle, bundle);
+  }
+  const files = [...evidence].map(
+    ([name, file]) => [name, Buffer.isBuffer(file) ? file : { length: file.length, digest: file.digest }] as const,
+  );
+  return { files: new Map(files), owners: owners.map(publicPem), bundles, terms: { current, whole, only, require } };
+}
+
+async function nextPiece(reading: number, pieces: AsyncGenerator<Buffer>): Promise<Piece> {
+  try {
+    return { reading, bytes: (await pieces.next()).value };
+  } catch (error) {
+    return { reading, flaw: causeOf(error) };
+  }
+}
+
+async function ask({ child, ended, stop }: Program, given: Case, evidence: Evidence): Promise<Verdict> {
+  // A message to a process that has ended is not sent, and `ended` says why.
+  const send = (message: Case | Piece): unknown => child.send(message, () => {});
+  const readings = new Map<number, AsyncGenerator<Buffer>>();
+  const deadline = setTimeout(stop, DEADLINE_MS);
+  try {
+    const messages = child.connected ? on(child, "message", { close: ["disconnect"] }) : [];
+    if (child.connected) send(given);
+    for await (const [sent] of messages) {
+      const message = FromJudge.parse(sent);
+      if (message.kind === "verdict") return message.verdict;
+      if (message.kind === "wrong-usage") throw new UsageError(message.message);
+      const pieces = readings.get(message.reading) ?? piecesOf(evidence.get(message.name));
+      readings.set(message.reading, pieces);
+      send(await nextPiece(message.reading, pieces));
+    }
+    await ended;
+    throw new Error("it ended first");
+  } catch (error) {
+    if (error instanceof UsageError || error instanceof Blocked) throw error;
+    throw new Blocked("judge-lost", `The judge gave no verdict: ${messageOf(error)}`);
+  } finally {
+    clearTimeout(deadline);
+    await stop();
+    for (const pieces of readings.values()) await pieces.return(undefined);
+  }
+}
+
+/** It can be started before there is evidence, which hides the time that Node takes to load. */
+export function startJudge(): JudgeProcess {
+  const start = (): Program => startProgram("judge", ["ignore", "ignore", "pipe", "ipc"], { mayRead: [] });
+  const first = start();
+  return {
+    async judge(evidence, terms) {
+      try {
+        const given = await caseOf(evidence, terms);
+        return await ask(first, given, evidence).catch((error: unknown) => {
+          if (error instanceof UsageError) throw error;
+          return ask(start(), given, evidence);
+        });
+      } finally {
+        await first.stop();
+      }
+    },
+    stop: first.stop,
+  };
+}
+
+export function judgeInOwnProcess(evidence: Evidence, terms: Terms): Promise<Verdict> {
+  return startJudge().judge(evidence, terms);
+}

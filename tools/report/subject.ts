@@ -1,0 +1,40 @@
+/** Gathers what a report shows. */
+import type { KeyObject } from "node:crypto";
+import type { Evidence } from "../../evidence-schema/evidence.ts";
+import { partsOf } from "../../evidence-schema/shards.ts";
+import { checkChain, type LinkName } from "../../judge/chain.ts";
+import type { Subject } from "../../reports/html.ts";
+import type { Proof } from "../../reports/page-data.ts";
+import type { Judged } from "../run/run.ts";
+import { logOf, reruns } from "./rerun.ts";
+
+/** In the order in which they are shown. */
+const LINKS: Record<LinkName, Pick<Proof, "signer" | "says">> = {
+  approval: { signer: "owner", says: "the rules, the configuration and the keys" },
+  binding: { signer: "controller", says: "which artifact this run served" },
+  provenance: { signer: "controller", says: "which source became that artifact" },
+  witness: { signer: "provider", says: "the model calls that it got" },
+  sites: { signer: "provider", says: "the visits that its sites got" },
+  seal: { signer: "controller", says: "the record and every other file" },
+};
+
+/** The judge's own chain of proofs, in words. Following it runs no bundle's code. */
+async function chainOf(evidence: Evidence, owners: readonly KeyObject[]): Promise<Proof[]> {
+  const { links } = await checkChain(evidence, owners);
+  return Object.entries(LINKS).flatMap(([name, words]) => {
+    const link = links.find((each) => each.name === name);
+    if (!link) return [];
+    return { name, ...words, ...(link.flaw ? { flaw: link.flaw.reason } : { digest: link.statement?.digest }) };
+  });
+}
+
+export async function subjectOf(judged: Judged, owners: readonly KeyObject[]): Promise<Subject> {
+  const { verdict, evidence = new Map(), storage } = judged;
+  const places = Object.entries({ Run: verdict.run, Storage: storage, Log: logOf(judged) });
+  const chains = partsOf(evidence).map(async (part, place) => {
+    const shard = verdict.shards?.[place];
+    const chain = await chainOf(part, owners);
+    return chain.map((link) => (shard ? { ...link, name: `${link.name} of shard ${shard.index ?? "?"}` } : link));
+  });
+  return { verdict, evidence, proofs: (await Promise.all(chains)).flat(), rerun: reruns(judged), places };
+}

@@ -1,0 +1,59 @@
+/** The attempt log, as one summary for each run. */
+import { existsSync } from "node:fs";
+import { RunFolder } from "../../controller/state/run-folder.ts";
+import { type LoggedRun, openLog } from "../../evidence-schema/attempts.ts";
+import type { Cause } from "../../evidence-schema/blocked.ts";
+import { keyId, parsePublicKey } from "../../evidence-schema/keys.ts";
+import type { Candidate, Result, Source } from "../../evidence-schema/verdict.ts";
+import type { Records } from "../../service/api/formats.ts";
+import { HomeRecords } from "./local-records.ts";
+
+export interface RunSummary {
+  readonly run: string;
+  readonly startedAt: string;
+  readonly asked: string;
+  readonly daily: boolean;
+  readonly selfApproved: boolean;
+  readonly approval: string;
+  /** The id of the key that signed its first entry. */
+  readonly controller: string;
+  readonly candidate: Candidate | null;
+  readonly source: Source | null;
+  readonly state: LoggedRun["state"];
+  readonly result: Result | null;
+  readonly failed: readonly string[];
+  readonly blocked: readonly string[];
+  /** What the controller keeps, if it is on this machine. */
+  readonly evidence: string | null;
+  readonly storage: string | null;
+}
+
+async function summarise(logged: LoggedRun, records: Records): Promise<RunSummary> {
+  const { run, began, bound, ended, state } = logged;
+  const kept = (part: "archive" | "storage"): string | null => {
+    const path = records instanceof HomeRecords && new RunFolder(records.address, run)[part];
+    return path && existsSync(path) ? path : null;
+  };
+  return {
+    run,
+    startedAt: logged.at,
+    asked: began.asked,
+    daily: began.daily ?? false,
+    selfApproved: began.selfApproved,
+    approval: logged.approval,
+    controller: await keyId(parsePublicKey(logged.key)),
+    candidate: bound?.candidate ?? null,
+    source: bound?.source ?? null,
+    state,
+    result: ended?.result ?? (state === "abandoned" ? "blocked" : null),
+    failed: logged.failed,
+    blocked: ended?.blocked ?? [],
+    evidence: kept("archive"),
+    storage: kept("storage"),
+  };
+}
+
+export async function history(records: Records): Promise<{ runs: RunSummary[]; flaws: Cause[] }> {
+  const { runs, flaws } = await openLog(await records.log());
+  return { runs: await Promise.all(runs.map((run) => summarise(run, records))), flaws };
+}
