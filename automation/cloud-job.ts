@@ -7,7 +7,7 @@ import type { ServiceClient } from "../service/api/client.ts";
 import type { ClaimAnswer } from "../service/api/formats.ts";
 import { openTicket, verify } from "../verifier/verify.ts";
 
-export interface Errand {
+export interface CloudJob {
   readonly controller: ServiceClient;
   readonly owners: readonly string[];
   readonly bundle: Buffer;
@@ -20,7 +20,14 @@ export interface Errand {
 const POLL_MS = 1000;
 
 /** Gives one line on the evidence, whatever the verdict. Throws if there is none. */
-export async function runErrand({ controller, owners, bundle, manual, patienceSeconds, say }: Errand): Promise<string> {
+export async function runCloudJob({
+  controller,
+  owners,
+  bundle,
+  manual,
+  patienceSeconds,
+  say,
+}: CloudJob): Promise<string> {
   const [secret, claim] = [newAccessKey(), { manual, bundle: sha256(bundle) }];
   const until = async (done: (answer: ClaimAnswer) => unknown): Promise<ClaimAnswer> => {
     for (let heard = Date.now(); ; await setTimeout(POLL_MS)) {

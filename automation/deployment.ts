@@ -63,7 +63,7 @@ export async function setEnabled(cloud: Cloud, deployment: Deployment, enabled: 
   return { ...deployment, enabled };
 }
 
-export interface Shipment extends Pick<Deployment, "name" | "settings" | "bundle"> {
+export interface PackedAutomation extends Pick<Deployment, "name" | "settings" | "bundle"> {
   readonly bytes: Buffer;
 }
 
@@ -75,7 +75,11 @@ async function findOwn(cloud: Cloud, name: string, earlier: Deployment | undefin
 }
 
 /** A new one starts disabled, and one that is there stays on or off. Nothing is sent if nothing differs. */
-export async function deploy(cloud: Cloud, shipment: Shipment, earlier: Deployment | undefined): Promise<Deployment> {
+export async function deploy(
+  cloud: Cloud,
+  shipment: PackedAutomation,
+  earlier: Deployment | undefined,
+): Promise<Deployment> {
   const { bytes, ...what } = shipment;
   const tarball = sha256(bytes);
   let found = await findOwn(cloud, what.name, earlier);

@@ -4,7 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { messageOf } from "../evidence-schema/blocked.ts";
 import { call, gist, type Reply } from "../platform/http.ts";
 import { ServiceClient } from "../service/api/client.ts";
-import { runErrand } from "./cloud-job.ts";
+import { runCloudJob } from "./cloud-job.ts";
 import { Settings, TARBALL, TIMEOUT_SECONDS, TOKEN_SECRET } from "./settings.ts";
 
 const { env } = process;
@@ -33,7 +33,7 @@ async function claimToken(): Promise<string> {
 
 async function work(): Promise<string> {
   const { controller, owners } = Settings.parse(JSON.parse(readFileSync(TARBALL.settings, "utf8")));
-  return runErrand({
+  return runCloudJob({
     controller: new ServiceClient(controller, await claimToken()),
     owners,
     bundle: readFileSync(TARBALL.bundle),

@@ -6,7 +6,7 @@ import { replaceOwnFile } from "../platform/files.ts";
 import { readText } from "../platform/inputs.ts";
 import { built } from "../platform/places.ts";
 import { Cloud } from "./cloud.ts";
-import { checkDeployed, Deployment, deploy, type Shipment } from "./deployment.ts";
+import { checkDeployed, Deployment, deploy, type PackedAutomation } from "./deployment.ts";
 import type { Settings } from "./settings.ts";
 import { packTarball } from "./tarball.ts";
 
@@ -17,7 +17,7 @@ export function cloudAt(origin: string): Cloud {
   return new Cloud(origin, key);
 }
 
-export async function shipment(name: string, bundle: Buffer, settings: Settings): Promise<Shipment> {
+export async function packAutomation(name: string, bundle: Buffer, settings: Settings): Promise<PackedAutomation> {
   const bytes = await packTarball(readFileSync(built("programs/automation.mjs")), bundle, settings);
   return { name, settings, bundle: sha256(bundle), bytes };
 }
@@ -39,7 +39,7 @@ export function writeDeployment(path: string, deployment: Deployment): Deploymen
 /** Deploys again with another bundle, and with all else as it was. */
 export async function redeploy(path: string, bundle: Buffer, owners: string[]): Promise<Deployment> {
   const earlier = await readDeployment(path);
-  const next = await shipment(earlier.name, bundle, { ...earlier.settings, owners });
+  const next = await packAutomation(earlier.name, bundle, { ...earlier.settings, owners });
   const cloud = cloudAt(earlier.cloud);
   const deployment = writeDeployment(path, await deploy(cloud, next, earlier));
   await checkDeployed(cloud, deployment);

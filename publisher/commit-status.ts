@@ -3,7 +3,7 @@ import type { LoggedRun } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Approval, Signed, Waiver } from "../evidence-schema/statements.ts";
 import type { Result, Source } from "../evidence-schema/verdict.ts";
-import { type Examined, type Examiner, exclusion, loggedExclusion } from "./rejudge.ts";
+import { type Examined, exclusion, loggedExclusion, type Rejudger } from "./rejudge.ts";
 
 export interface Facts {
   readonly current: Signed<Approval>;
@@ -100,7 +100,7 @@ function decide(shown: Weighed, attempts: readonly Weighed[]): Pick<Standing, "r
 }
 
 /** Undefined if no attempt at this commit may be published. */
-export async function standingOf(commit: string, facts: Facts, examiner: Examiner): Promise<Standing | undefined> {
+export async function standingOf(commit: string, facts: Facts, examiner: Rejudger): Promise<Standing | undefined> {
   const attempts: Weighed[] = [];
   for (const run of relatedTo(commit, facts)) {
     const examined = await examiner.examine(run);

@@ -3,7 +3,7 @@ import type { LoggedRun } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
 import { dayOf } from "../service/api/calendar.ts";
 import { type Facts, type Standing, sourceOf, standingOf } from "./commit-status.ts";
-import { type Examined, type Examiner, exclusion, loggedExclusion } from "./rejudge.ts";
+import { type Examined, exclusion, loggedExclusion, type Rejudger } from "./rejudge.ts";
 
 export interface Day {
   readonly day: string;
@@ -27,7 +27,7 @@ export function missedDay(day: string, known: readonly Cause[]): Day {
   return { day, result: "blocked", causes: [missed, ...known], failed: [] };
 }
 
-export async function arrivedDay(day: string, facts: Facts, examiner: Examiner): Promise<Day> {
+export async function arrivedDay(day: string, facts: Facts, examiner: Rejudger): Promise<Day> {
   const all: Examined[] = [];
   for (const run of runsOfDay(day, facts)) all.push(await examiner.examine(run));
   const { logged, verdict, approval } =

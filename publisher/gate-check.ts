@@ -6,7 +6,7 @@ import type { Check } from "../github/repository.ts";
 import type { Target } from "../github/targets.ts";
 import { quote } from "../platform/shell.ts";
 import { block, causeBlock, commandBlock, list } from "../reports/markdown.ts";
-import type { Holdings } from "../service/api/formats.ts";
+import type { ControllerState } from "../service/api/formats.ts";
 import { CONCLUSIONS, verdictCheck, type Whereabouts } from "./checks.ts";
 import type { Outcome } from "./outcomes.ts";
 
@@ -30,7 +30,7 @@ export interface Subject {
   readonly target: Target;
   /** Whether the target's approval is a successor that is not yet current. */
   readonly ahead: boolean;
-  readonly gate: Holdings["gate"];
+  readonly gate: ControllerState["gate"];
 }
 
 function onBase(base: Verdict | keyof typeof ON_BASE, { id }: RuleVerdict): string {

@@ -4,18 +4,18 @@ import { sha256 } from "../evidence-schema/digest.ts";
 import type { Change, Changes } from "../github/changes.ts";
 import { type Check, WITHDRAWN } from "../github/repository.ts";
 import { expiryOf, targetOf } from "../github/targets.ts";
-import type { HeldApproval } from "../platform/approval-store.ts";
+import type { ApprovalStore } from "../platform/approval-store.ts";
 import type { Whereabouts } from "./checks.ts";
 import { GATE_CHECK, gateCheck } from "./gate-check.ts";
 import type { Memory } from "./memory.ts";
 import { outcomeOf } from "./outcomes.ts";
 import type { Reading } from "./reader.ts";
-import type { Examiner } from "./rejudge.ts";
+import type { Rejudger } from "./rejudge.ts";
 
 export interface GateSurroundings {
   readonly changes: Changes;
-  readonly approval: HeldApproval;
-  readonly examiner: Examiner;
+  readonly approval: ApprovalStore;
+  readonly examiner: Rejudger;
   readonly where: Whereabouts;
   readonly memory: Memory;
   /** Writes the memory to disk. */
@@ -41,16 +41,16 @@ export class Gate {
       const own = open.filter((change) => change.head === head);
       await attempt(() => (own.length > 0 ? this.settleHead(own, open, facts, unread) : this.leave(head)));
     }
-    if (facts && facts.holdings.gate?.branch !== changes.branch)
+    if (facts && facts.controller.gate?.branch !== changes.branch)
       throw new Blocked("request-refused", `The controller does not gate ${changes.branch}: serve it with --gate.`);
-    if (facts?.holdings.approval && facts.holdings.approval !== facts.current.envelope)
+    if (facts?.controller.approval && facts.controller.approval !== facts.current.envelope)
       throw new Blocked("approval-superseded", `The controller does not hold the publisher's approval: activate it.`);
   }
 
   private async checkOf(change: Change, open: readonly Change[], facts: Reading): Promise<Check> {
     const { changes, examiner, where } = this.around;
     const target = targetOf(change, await changes.approvalOf(change, open, facts.current, facts.successors));
-    const subject = { change, target, ahead: target.approval !== facts.current, gate: facts.holdings.gate };
+    const subject = { change, target, ahead: target.approval !== facts.current, gate: facts.controller.gate };
     const expiry = expiryOf(target.approval);
     if (expiry) return gateCheck(subject, { kind: "blocked", causes: [expiry] }, where);
     return gateCheck(subject, await outcomeOf(change, target, facts, examiner), where);

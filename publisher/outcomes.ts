@@ -5,14 +5,14 @@ import type { Change } from "../github/changes.ts";
 import { gaveWay, isJobFor, type Target, triesAt } from "../github/targets.ts";
 import { type Standing, sourceOf, standingOf } from "./commit-status.ts";
 import type { Reading } from "./reader.ts";
-import type { Examiner } from "./rejudge.ts";
+import type { Rejudger } from "./rejudge.ts";
 
 export type Outcome =
   | { readonly kind: "queued" | "running" | "held" | "unserved" | "blocked"; readonly causes: readonly Cause[] }
   /** `base` is the verdict of the base alone, for a change that fails. */
   | { readonly kind: "judged"; readonly standing: Standing; readonly base: Verdict | "awaited" | "blocked" };
 
-async function standingAt(target: Target, facts: Reading, examiner: Examiner): Promise<Standing | undefined> {
+async function standingAt(target: Target, facts: Reading, examiner: Rejudger): Promise<Standing | undefined> {
   const [commit] = triesAt(target, facts.runs).flatMap((run) => sourceOf(run)?.commit ?? []);
   const standing = commit ? await standingOf(commit, { ...facts, current: target.approval }, examiner) : undefined;
   // The log only led to the evidence. It is the signed provenance that says what was built.
@@ -22,13 +22,13 @@ async function standingAt(target: Target, facts: Reading, examiner: Examiner): P
   return head === target.ref && base === target.base ? standing : undefined;
 }
 
-async function onBase(target: Target, facts: Reading, examiner: Examiner): Promise<Verdict | "awaited" | "blocked"> {
+async function onBase(target: Target, facts: Reading, examiner: Rejudger): Promise<Verdict | "awaited" | "blocked"> {
   const verdict = (await standingAt(target, facts, examiner))?.shown.verdict;
   if (verdict && verdict.result !== "blocked") return verdict;
   return triesAt(target, facts.runs).every(gaveWay) ? "awaited" : "blocked";
 }
 
-export async function outcomeOf(change: Change, target: Target, facts: Reading, examiner: Examiner): Promise<Outcome> {
+export async function outcomeOf(change: Change, target: Target, facts: Reading, examiner: Rejudger): Promise<Outcome> {
   const standing = await standingAt(target, facts, examiner);
   const judged = async (known: Standing): Promise<Outcome> => {
     const alone = { ref: change.base, approval: target.approval };
@@ -37,7 +37,7 @@ export async function outcomeOf(change: Change, target: Target, facts: Reading, 
   };
   if (standing && standing.shown.verdict.result !== "blocked") return judged(standing);
 
-  const { jobs, gate } = facts.holdings;
+  const { jobs, gate } = facts.controller;
   const job = jobs.findLast((each) => isJobFor(target, each));
   if (job && job.state !== "ended") return { kind: job.state === "running" ? "running" : "queued", causes: [] };
   const last = triesAt(target, facts.runs).findLast((run) => !gaveWay(run));

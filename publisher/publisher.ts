@@ -5,7 +5,7 @@ import { sha256 } from "../evidence-schema/digest.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import type { Changes } from "../github/changes.ts";
 import type { Check, Repository } from "../github/repository.ts";
-import type { HeldApproval } from "../platform/approval-store.ts";
+import type { ApprovalStore } from "../platform/approval-store.ts";
 import { plain } from "../reports/text.ts";
 import { dayOf, nameOfDay, slotAt } from "../service/api/calendar.ts";
 import { isDaily, type Records } from "../service/api/formats.ts";
@@ -15,13 +15,14 @@ import { arrivedDay, type Day, missedDay, runsOfDay } from "./days.ts";
 import { Gate } from "./gate.ts";
 import type { Memory } from "./memory.ts";
 import { dayNotice } from "./notices.ts";
-import { Reader, type Reading } from "./reader.ts";
-import { Examiner, exclusion, type Judge, loggedExclusion } from "./rejudge.ts";
+import { ControllerReader, type Reading } from "./reader.ts";
+import { exclusion, type Judge, loggedExclusion, Rejudger } from "./rejudge.ts";
+import type { Round } from "./round.ts";
 
 export interface Surroundings {
   readonly records: Records;
   readonly owners: readonly KeyObject[];
-  readonly approval: HeldApproval;
+  readonly approval: ApprovalStore;
   bundle(digest: string): Buffer | undefined;
   readonly judge: Judge;
   readonly repository: Repository;
@@ -38,25 +39,18 @@ export interface Surroundings {
   notify(text: string): Promise<void>;
 }
 
-export interface Round {
-  readonly checks: Check[];
-  readonly notices: string[];
-  /** What could not be done. */
-  readonly troubles: Cause[];
-}
-
 const DAY_MS = 86_400_000;
 const EXPIRY_WARNING_DAYS = 14;
 const REMEMBERED = 100;
 
 export class Publisher {
-  private readonly reader: Reader;
-  private readonly examiner: Examiner;
+  private readonly reader: ControllerReader;
+  private readonly examiner: Rejudger;
   private round: Round = { checks: [], notices: [], troubles: [] };
 
   constructor(private readonly around: Surroundings) {
-    this.reader = new Reader(around.records, around.owners, (offered) => this.follow(offered));
-    this.examiner = new Examiner(around.records, around.owners, around.bundle, around.judge);
+    this.reader = new ControllerReader(around.records, around.owners, (offered) => this.follow(offered));
+    this.examiner = new Rejudger(around.records, around.owners, around.bundle, around.judge);
   }
 
   /** Posts the standing of these runs' commits, and nothing of any day. */
@@ -90,10 +84,10 @@ export class Publisher {
         `expiry ${digest}`,
         `assay: approval ${predicate.version} of ${predicate.repository} holds only until ${predicate.notAfter}. Approve again, and activate it.`,
       );
-    if (facts?.holdings.disk.low)
+    if (facts?.controller.disk.low)
       this.tell(
         `disk ${dayOf(now)}`,
-        `assay: the controller has only ${(facts.holdings.disk.free / 2 ** 30).toFixed(1)} GiB of disk left.`,
+        `assay: the controller has only ${(facts.controller.disk.free / 2 ** 30).toFixed(1)} GiB of disk left.`,
       );
     const refused = this.round.troubles.find(({ code }) => code === "github-failed");
     if (refused) this.tell(`github ${dayOf(now)}`, `assay cannot post to GitHub: ${plain(refused.reason)}`);
@@ -119,7 +113,7 @@ export class Publisher {
       const why = changes ? "which has not merged" : "and only with --gate can the publisher see that merge";
       throw new Blocked("not-approved", `The controller holds approval ${version}, for pull request ${pull}, ${why}.`);
     }
-    approval.take(offered);
+    approval.replaceWith(offered);
     return offered;
   }
 
@@ -193,7 +187,7 @@ export class Publisher {
     const runs = facts ? runsOfDay(day, facts).map(({ run }) => run) : [];
     const digest = sha256(runs.join());
     if (runs.length > 0 ? memory.days[day] === digest : memory.days[day] || !expected) return;
-    const refusals = facts?.holdings.jobs.findLast((job) => isDaily(job) && dayOf(Date.parse(job.queuedAt)) === day);
+    const refusals = facts?.controller.jobs.findLast((job) => isDaily(job) && dayOf(Date.parse(job.queuedAt)) === day);
     const outcome =
       facts && runs.length > 0
         ? await arrivedDay(day, facts, this.examiner)

@@ -4,11 +4,11 @@ import { type LoggedRun, openLog } from "../evidence-schema/attempts.ts";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import { type Approval, openAll, type Signed } from "../evidence-schema/statements.ts";
-import type { Holdings, Records } from "../service/api/formats.ts";
+import type { ControllerState, Records } from "../service/api/formats.ts";
 import type { Facts } from "./commit-status.ts";
 
 export interface Reading extends Facts {
-  readonly holdings: Holdings;
+  readonly controller: ControllerState;
   readonly successors: readonly Signed<Approval>[];
   /** The digest of the log's last entry. */
   readonly head: string | null;
@@ -18,11 +18,11 @@ export interface Reading extends Facts {
 export type Watched = Records & { isUnderWay?(run: string): boolean };
 
 /** Whether a run is known to have a living controller. A service tells through its jobs. */
-export function isUnderWay(run: string, records: Watched, { jobs }: Holdings): boolean {
+export function isUnderWay(run: string, records: Watched, { jobs }: ControllerState): boolean {
   return records.isUnderWay?.(run) ?? jobs.some(({ id, state }) => id === run && state === "running");
 }
 
-export class Reader {
+export class ControllerReader {
   private log: { head: string | null; runs: LoggedRun[] } | undefined;
 
   constructor(
@@ -34,12 +34,12 @@ export class Reader {
 
   /** `seen` is the last entry that was read before. A log without it has been cut or rewritten. */
   async read(seen: string | null): Promise<Reading> {
-    const holdings = await this.records.holdings();
-    const current = await this.follow((await openAll("approval", [holdings.approval ?? ""], this.owners))[0]);
-    const waivers = (await openAll("waiver", holdings.waivers, this.owners)).map(({ predicate }) => predicate);
-    const successors = await openAll("approval", holdings.gate?.successors ?? [], this.owners);
+    const state = await this.records.state();
+    const current = await this.follow((await openAll("approval", [state.approval ?? ""], this.owners))[0]);
+    const waivers = (await openAll("waiver", state.waivers, this.owners)).map(({ predicate }) => predicate);
+    const successors = await openAll("approval", state.gate?.successors ?? [], this.owners);
 
-    if (!this.log || this.log.head !== holdings.log) {
+    if (!this.log || this.log.head !== state.log) {
       const entries = await this.records.log();
       const digests = entries.map(({ envelope }) => sha256(envelope));
       const { runs, flaws } = await openLog(entries);
@@ -50,7 +50,7 @@ export class Reader {
     }
     const runs = this.log.runs.filter(({ state }) => state !== "unfinished");
     const unfinished = this.log.runs.filter(({ state }) => state === "unfinished");
-    const underWay = unfinished.filter(({ run }) => isUnderWay(run, this.records, holdings));
-    return { current, head: this.log.head, runs, unfinished, underWay, waivers, successors, holdings };
+    const underWay = unfinished.filter(({ run }) => isUnderWay(run, this.records, state));
+    return { current, head: this.log.head, runs, unfinished, underWay, waivers, successors, controller: state };
   }
 }

@@ -4,7 +4,7 @@ import { repositoryKey } from "../evidence-schema/repository.ts";
 import { dayOf, nameOfDay, slotAt } from "../service/api/calendar.ts";
 import { type Facts, sourceOf, standingOf } from "./commit-status.ts";
 import { GATE_CHECK } from "./gate-check.ts";
-import { type Examined, type Examiner, exclusion } from "./rejudge.ts";
+import { type Examined, exclusion, type Rejudger } from "./rejudge.ts";
 
 export interface PastDay {
   readonly day: string;
@@ -21,7 +21,7 @@ export interface Readiness {
 }
 
 /** Approvals are renewed and keys rotated, so each run is held against the approval that it had. */
-async function attemptsOn(day: string, { runs, current }: Facts, examiner: Examiner): Promise<Examined[]> {
+async function attemptsOn(day: string, { runs, current }: Facts, examiner: Rejudger): Promise<Examined[]> {
   const own: Examined[] = [];
   for (const run of runs.filter(({ began, at }) => began.daily && dayOf(Date.parse(at)) === day)) {
     const examined = await examiner.examine(run);
@@ -32,7 +32,7 @@ async function attemptsOn(day: string, { runs, current }: Facts, examiner: Exami
   return own;
 }
 
-async function flaw(examined: Examined, facts: Facts, examiner: Examiner): Promise<Omit<PastDay, "day"> | undefined> {
+async function flaw(examined: Examined, facts: Facts, examiner: Rejudger): Promise<Omit<PastDay, "day"> | undefined> {
   const { logged, verdict, approval: current = facts.current } = examined;
   const blocked = verdict.blockers[0]?.reason ?? exclusion(verdict, current);
   if (blocked) return { result: "blocked", reason: `${logged.run}: ${blocked}` };
@@ -50,7 +50,7 @@ async function pastDay(
   deadline: number,
   attempts: Examined[],
   facts: Facts,
-  examiner: Examiner,
+  examiner: Rejudger,
 ): Promise<Omit<PastDay, "day">> {
   const [first] = attempts;
   if (!first) return { result: "missed" };
@@ -69,7 +69,7 @@ function passedIn({ verdict }: Examined, id: string): boolean {
 
 export async function readiness(
   facts: Facts,
-  examiner: Examiner,
+  examiner: Rejudger,
   { length, graceSeconds, now }: { length: number; graceSeconds: number; now: number },
 ): Promise<Readiness> {
   const { rules } = facts.current.predicate;

@@ -75,7 +75,7 @@ function unjudged(logged: LoggedRun, { code, reason }: Cause): Examined {
   return { logged, verdict, whole: false };
 }
 
-export class Examiner {
+export class Rejudger {
   /** By run, for one round. */
   private readonly examined = new Map<string, Examined>();
   /** By the archive's digest, in the order of their last use. They save the judging, and never the fetching. */

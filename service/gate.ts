@@ -6,7 +6,7 @@ import { withoutCredentials } from "../evidence-schema/repository.ts";
 import { type Change, Changes } from "../github/changes.ts";
 import { GitHub, type Identity } from "../github/client.ts";
 import { expiryOf, gaveWay, isJobFor, type Target, targetOf, triesAt } from "../github/targets.ts";
-import type { Holdings, Job } from "./api/formats.ts";
+import type { ControllerState, Job } from "./api/formats.ts";
 import type { Settings } from "./service.ts";
 import { Successors } from "./successors.ts";
 
@@ -65,7 +65,7 @@ export class Gate {
     return new Gate(settings, authors, changes, successors);
   }
 
-  status(): Holdings["gate"] {
+  status(): ControllerState["gate"] {
     const { follow: branch, location, publicUrl: url } = this.settings;
     const successors = this.successors.waiting.map(({ envelope }) => envelope);
     const held = (this.wanted ?? []).flatMap(({ change }) => (this.admits(change) ? [] : [change.pull]));

@@ -1,16 +1,16 @@
 /** What an operator can ask for. Each is checked now, so that a mistake is not found only when its turn comes. */
 
 import { Blocked } from "../evidence-schema/blocked.ts";
+import { checkMayReplace } from "../evidence-schema/in-force.ts";
 import { parseBundle } from "../evidence-schema/manifest.ts";
 import { selectScenarios } from "../evidence-schema/selection.ts";
 import { checkValidity, openApproval, openOwners } from "../evidence-schema/statements.ts";
-import { checkSuccessor } from "../platform/approval-store.ts";
 import { approvedBundle, storeBundle } from "../platform/bundle-store.ts";
 import { checkRoleKeys } from "../tools/roles/keys.ts";
 import { approvedConfiguration, checkApprovedSettings } from "../tools/run/approval.ts";
 import { history } from "../tools/runs/history.ts";
 import { openTicket } from "../verifier/verify.ts";
-import { Job, type Order, type Terms } from "./api/formats.ts";
+import { type ApprovalWithBundle, Job, type Order } from "./api/formats.ts";
 import type { Gate } from "./gate.ts";
 import type { Service } from "./service.ts";
 
@@ -51,7 +51,7 @@ export async function cancel(service: Service, id: string): Promise<void> {
 export async function release({ settings: { records } }: Service, id: string): Promise<void> {
   const state = (await history(records)).runs.find(({ run }) => run === id)?.state;
   if (!state || state === "unfinished") throw new Blocked("not-found", `No run ${id} has ended.`);
-  await records.release(id);
+  await records.removeStorage(id);
 }
 
 /** The token only lets it be offered. It is the owner's signature that puts it in force. */
@@ -60,7 +60,7 @@ export async function activate(service: Service, envelope: string, bundle: Buffe
   const next = await openApproval(envelope, settings.owners);
   // A renewal must work even when GitHub does not.
   await service.gate?.successors.promote().catch(() => {});
-  checkSuccessor(settings.approval.current, next);
+  checkMayReplace(settings.approval.current, next);
   checkValidity(next.predicate, new Date().toISOString());
   await checkRoleKeys(settings.keys, next.predicate);
   const { manifest } = parseBundle(approvedBundle(next.predicate.bundle, bundle));
@@ -68,12 +68,12 @@ export async function activate(service: Service, envelope: string, bundle: Buffe
   storeBundle(bundle);
   if (next.predicate.pull && next.digest !== settings.approval.current.digest)
     return gateOf(service).successors.add(next);
-  settings.approval.take(next);
+  settings.approval.replaceWith(next);
   settings.say(`Approval ${next.predicate.version} is in force`);
 }
 
 /** What an author needs to reproduce a run. The approval's digest, which only its checks tell, is the key to it. */
-export async function terms({ approvals, settings }: Service, digest: string): Promise<Terms> {
+export async function terms({ approvals, settings }: Service, digest: string): Promise<ApprovalWithBundle> {
   const approval = approvals.find((each) => each.digest === digest);
   const bundle = approval && (await settings.records.bundle(approval.predicate.bundle));
   if (!bundle) throw new Blocked("not-found", "The controller does not use this approval any more.");

@@ -8,7 +8,7 @@ import { Blocked, type BlockedCode, causeOf, orBlock, UsageError } from "../evid
 import { bears } from "../evidence-schema/digest.ts";
 import { MAX_TRANSFER_BYTES } from "../platform/http.ts";
 import { readUpTo } from "../platform/websocket.ts";
-import { Claim, Heartbeat, Order, Terms, type TokenKind } from "./api/formats.ts";
+import { ApprovalWithBundle, Claim, Heartbeat, Order, type TokenKind } from "./api/formats.ts";
 import { answerClaim, deliver } from "./claims.ts";
 import { activate, cancel, queue, release, terms, waive } from "./orders.ts";
 import type { Service } from "./service.ts";
@@ -80,7 +80,7 @@ const ROUTES: [route: RegExp, who: TokenKind[] | "anyone", handle: Handler][] = 
     /^PUT approval$/,
     ["operator"],
     async (s, r) => {
-      const { approval, bundle } = await json(r, Terms, 2 ** 25);
+      const { approval, bundle } = await json(r, ApprovalWithBundle, 2 ** 25);
       return activate(s, approval, Buffer.from(bundle, "base64"));
     },
   ],

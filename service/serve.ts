@@ -7,13 +7,13 @@ import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
 import { bears } from "../evidence-schema/digest.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { addressOf, type HostPort, listen } from "../platform/address.ts";
-import { HeldApproval } from "../platform/approval-store.ts";
+import { ApprovalStore } from "../platform/approval-store.ts";
 import { approvedBundle, storeBundle } from "../platform/bundle-store.ts";
 import { readToken, tokenFile } from "../platform/inputs.ts";
 import { home } from "../platform/places.ts";
 import { checkRoleKeys } from "../tools/roles/keys.ts";
 import { checkRepository } from "../tools/run/preflight.ts";
-import { HomeRecords } from "../tools/runs/local-records.ts";
+import { LocalRecords } from "../tools/runs/local-records.ts";
 import { GATEWAY_HEADER, TOKEN_KINDS } from "./api/formats.ts";
 import { Gate, type GateRequest } from "./gate.ts";
 import { answer, type Tokens } from "./routes.ts";
@@ -71,13 +71,13 @@ export async function serve(request: ServeRequest, stop: AbortSignal): Promise<v
     throw new UsageError(`The service cannot listen: ${messageOf(error)}`);
   });
   try {
-    const records = new HomeRecords(home());
+    const records = new LocalRecords(home());
     await checkRepository(location, request.approval.predicate.repository);
-    const { current } = await HeldApproval.open(records.approvalFile, request.approval, owners, false);
+    const { current } = await ApprovalStore.open(records.approvalFile, request.approval, owners, { readOnly: true });
     await checkRoleKeys(keys, current.predicate);
     const given = current.digest === request.approval.digest ? request.bundle : undefined;
     storeBundle(approvedBundle(current.predicate.bundle, given));
-    const approval = await HeldApproval.open(records.approvalFile, current, owners);
+    const approval = await ApprovalStore.open(records.approvalFile, current, owners, { readOnly: false });
 
     const publicUrl = request.publicUrl ?? `http://${address}`;
     const settings = { ...request, publicUrl, records, approval };

@@ -12,11 +12,11 @@ import { Configuration } from "../evidence-schema/configuration.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import { publicPem } from "../evidence-schema/keys.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
-import type { HeldApproval } from "../platform/approval-store.ts";
+import type { ApprovalStore } from "../platform/approval-store.ts";
 import { judgeAbandoned } from "../tools/judge/abandoned.ts";
 import { readControllerKey } from "../tools/roles/keys.ts";
 import { newRunId } from "../tools/run/run.ts";
-import type { HomeRecords } from "../tools/runs/local-records.ts";
+import type { LocalRecords } from "../tools/runs/local-records.ts";
 import { nameOfDay, slotAt } from "./api/calendar.ts";
 import { isDaily, Job, type Status } from "./api/formats.ts";
 import { resolveFollowed } from "./follow.ts";
@@ -35,8 +35,8 @@ export interface Settings {
   /** The folder of the roles' keys and the tokens. */
   readonly keys: string;
   readonly publicUrl: string;
-  readonly records: HomeRecords;
-  readonly approval: HeldApproval;
+  readonly records: LocalRecords;
+  readonly approval: ApprovalStore;
   say(text: string): void;
 }
 
@@ -72,8 +72,8 @@ export class Service {
     const { records, follow: follows, here, publicUrl } = this.settings;
     const { ahead, publisher } = this;
     const own = { follows, ahead, here, gateway: `${publicUrl}/gateway`, publisher, gate: this.gate?.status() };
-    const holdings = await records.holdings();
-    return { format: "assay.status/1", ...holdings, jobs: this.jobs.all.map((job) => Job.parse(job)), ...own };
+    const state = await records.state();
+    return { format: "assay.status/1", ...state, jobs: this.jobs.all.map((job) => Job.parse(job)), ...own };
   }
 
   add(job: Pick<Kept, "candidate"> & Partial<Kept>): Kept {
@@ -228,7 +228,7 @@ export class Service {
     if (job.gate) this.gate?.ended(job, causes, archive !== undefined);
     this.jobs.end(job, causes, archive ? sha256(archive) : null);
     // An author reproduces a failure elsewhere, and the storage of every red check would fill the disk.
-    if (job.gate) await this.settings.records.release(job.id);
+    if (job.gate) await this.settings.records.removeStorage(job.id);
     this.settings.say(`${job.id}  Ended${causes[0] ? `, blocked: ${causes[0].reason}` : ""}`);
   }
 }

@@ -65,7 +65,7 @@ export class Successors {
     if (!answers) throw new Blocked("github-failed", "GitHub does not say in time whether a successor is due.");
     const [first] = answers.filter(({ at }) => at).sort((a, b) => Date.parse(a.at ?? "") - Date.parse(b.at ?? ""));
     if (!first || !this.waiting.includes(first.each)) return;
-    approval.take(first.each);
+    approval.replaceWith(first.each);
     say(
       `Approval ${first.each.predicate.version} is in force, since pull request ${first.each.predicate.pull} has merged`,
     );

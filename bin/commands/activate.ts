@@ -32,7 +32,7 @@ async function untilPublisherHolds(
   seconds: number,
 ): Promise<string> {
   for (const deadline = Date.now() + seconds * 1000; ; await setTimeout(500)) {
-    const { publisher } = await controller.holdings();
+    const { publisher } = await controller.state();
     if (publisher?.approval === approval.digest) return held(approval);
     if (Date.now() < deadline) continue;
     throw new Error(
@@ -56,7 +56,7 @@ async function activate(options: Options): Promise<void> {
   let waits = false;
   const first = await diagnose("controller", async () => {
     await controller.activate(approval.envelope, bundle);
-    const { approval: current, gate } = await controller.holdings();
+    const { approval: current, gate } = await controller.state();
     waits = gate?.successors.includes(approval.envelope) ?? false;
     const readBack = waits ? approval : await openApproval(current ?? "", owners);
     if (readBack.digest !== approval.digest) throw new Error(`It ${held(readBack)}.`);

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
-import { type Deployment, deploy, inspect, type Shipment, setEnabled } from "../../automation/deployment.ts";
-import { cloudAt, readDeployment, shipment, writeDeployment } from "../../automation/operator.ts";
+import { type Deployment, deploy, inspect, type PackedAutomation, setEnabled } from "../../automation/deployment.ts";
+import { cloudAt, packAutomation, readDeployment, writeDeployment } from "../../automation/operator.ts";
 import { TOKEN_SECRET } from "../../automation/settings.ts";
 import { ADVICE, UsageError } from "../../evidence-schema/blocked.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
@@ -37,11 +37,11 @@ function packingOptions(command: Command): Command {
     .option("--bundle <FILE>", "that bundle, if it is not in this machine's store", nonEmpty);
 }
 
-async function pack(options: Packing, name: string): Promise<Shipment> {
+async function pack(options: Packing, name: string): Promise<PackedAutomation> {
   const owners = await readTrust(options.trust);
   const { predicate } = await readApproval(options.approval, owners);
   const bundle = approvedBundle(predicate.bundle, options.bundle ? await readBundle(options.bundle) : undefined);
-  return shipment(name, bundle, { controller: options.controller, owners: owners.map(publicPem) });
+  return packAutomation(name, bundle, { controller: options.controller, owners: owners.map(publicPem) });
 }
 
 function describe({ name, id, cloud, enabled, tarball, bundle, settings }: Deployment): string[] {
@@ -85,7 +85,7 @@ async function dispatchCommand(options: Noted & ControllerOptions & JobOptions):
   const { cloud: origin, id: automation, settings } = await readDeployment(options.deployment);
   const [cloud, controller] = [cloudAt(origin), await serviceOf({ controller: settings.controller, ...options })];
   const { id } =
-    (await controller.holdings()).jobs.find(({ here, state }) => !here && ["queued", "waiting"].includes(state)) ??
+    (await controller.state()).jobs.find(({ here, state }) => !here && ["queued", "waiting"].includes(state)) ??
     (await controller.queue({ candidate: { kind: "followed" }, only: [], here: false }));
   const owners = settings.owners.map(parsePublicKey);
   await showJob(controller, id, owners, options, (say) => dispatch(controller, id, cloud, automation, say));

@@ -4,7 +4,7 @@ import { UsageError } from "../../evidence-schema/blocked.ts";
 import { readApproval, readTrust } from "../../platform/inputs.ts";
 import { Progress } from "../../reports/progress.ts";
 import { type Diagnosis, doctor } from "../../tools/doctor/machine.ts";
-import { rehearsal } from "../../tools/doctor/smoke-test.ts";
+import { smokeTest } from "../../tools/doctor/smoke-test.ts";
 import {
   type AppOptions,
   appOf,
@@ -28,7 +28,7 @@ async function deployment(options: Options): Promise<Diagnosis[]> {
     app: await appOf(options),
   };
   const progress = new Progress(process.stderr);
-  return rehearsal({ ...parts, owners, branch: options.branch, say: progress.say }).finally(() => progress.stop());
+  return smokeTest({ ...parts, owners, branch: options.branch, say: progress.say }).finally(() => progress.stop());
 }
 
 export function define(command: Command): void {

@@ -7,9 +7,9 @@ import { isSafeGateway } from "../../evidence-schema/ticket.ts";
 import { withAdvice } from "../../evidence-schema/verdict.ts";
 import { findBundle } from "../../platform/bundle-store.ts";
 import { readApproval, readText, readTrust } from "../../platform/inputs.ts";
-import type { Round } from "../../publisher/publisher.ts";
+import type { Round } from "../../publisher/round.ts";
 import { judgeInOwnProcess } from "../../tools/judge/judge-process.ts";
-import { type Publishing, publishing } from "../../tools/publish/publishing.ts";
+import { openPublisher, type PublisherSettings } from "../../tools/publish/publishing.ts";
 import {
   type AppOptions,
   appOf,
@@ -49,7 +49,7 @@ async function readWebhook(path: string): Promise<string> {
 }
 
 /** Evidence only names its run. What is judged is the controller's own copy, with every other attempt. */
-async function runOf(name: string, { owners }: Publishing): Promise<string> {
+async function runOf(name: string, { owners }: PublisherSettings): Promise<string> {
   if (!existsSync(name)) return name;
   const { run, blockers } = await judgeInOwnProcess(await readEvidence(name), { owners, bundle: findBundle });
   if (run) return run;
@@ -84,13 +84,13 @@ async function publish(names: string[], options: Options): Promise<void> {
   if (!app && !dryRun) throw new UsageError("Give --app-id and --app-key, or --dry-run.");
   if (gate && !(app && options.controller)) throw new UsageError("--gate needs --controller, --app-id and --app-key.");
   const owners = await readTrust(options.trust);
-  const request: Publishing = {
+  const request: PublisherSettings = {
     ...{ owners, app, branch, gate, graceSeconds: grace, since, dryRun, evidenceUrl, say: log },
     records: await recordsOf(options),
     approval: await readApproval(options.approval, owners),
     webhook: options.webhook && (await readWebhook(options.webhook)),
   };
-  const round = await publishing(request);
+  const round = await openPublisher(request);
   if (!follow) return show(await round(await Promise.all(names.map((name) => runOf(name, request)))), options);
 
   log(`Following ${request.records.address}`);

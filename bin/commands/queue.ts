@@ -3,7 +3,7 @@ import { UsageError } from "../../evidence-schema/blocked.ts";
 import { readTrust } from "../../platform/inputs.ts";
 import { count } from "../../reports/text.ts";
 import type { Job, Order } from "../../service/api/formats.ts";
-import { untilJob } from "../../tools/jobs/jobs.ts";
+import { waitForEnd } from "../../tools/jobs/jobs.ts";
 import { readTicket } from "../../tools/verify/verify.ts";
 import { type ControllerOptions, controllerOptions, serviceOf } from "../flags/connection.ts";
 import { gitRef, nonEmpty, positive, releaseName, repeatable } from "../flags/values.ts";
@@ -34,7 +34,7 @@ async function add(options: Options): Promise<void> {
   if (wait && trust.length === 0) throw new UsageError("--wait judges the evidence, so it needs --trust.");
   const [controller, owners] = [await serviceOf(options), await readTrust(trust)];
   const job = await controller.queue({ candidate: await candidateOf(options), only, here });
-  if (wait) await showJob(controller, job.id, owners, options, (say) => untilJob(controller, job.id, () => false, say));
+  if (wait) await showJob(controller, job.id, owners, options, (say) => waitForEnd(controller, job.id, say));
   else if (json) printJson(job);
   else
     print(
@@ -72,7 +72,7 @@ export function define(command: Command): void {
     .command("list")
     .description("list the open jobs, and the latest that have ended")
     .action(async () => {
-      const status = await (await serviceOf(command.opts())).holdings();
+      const status = await (await serviceOf(command.opts())).state();
       const { jobs, follows, ahead } = status;
       const built = ahead?.blockers[0]?.reason ?? (ahead ? `${ahead.commit} is built.` : "Nothing is built yet.");
       if (command.opts().json) printJson({ jobs, follows, ahead });

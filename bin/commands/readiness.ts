@@ -4,9 +4,9 @@ import { nameOnGitHub } from "../../github/client.ts";
 import { findBundle } from "../../platform/bundle-store.ts";
 import { readTrust } from "../../platform/inputs.ts";
 import { quote } from "../../platform/shell.ts";
-import { Reader } from "../../publisher/reader.ts";
+import { ControllerReader } from "../../publisher/reader.ts";
 import { branchRule, type Readiness, readiness } from "../../publisher/readiness.ts";
-import { Examiner } from "../../publisher/rejudge.ts";
+import { Rejudger } from "../../publisher/rejudge.ts";
 import { count } from "../../reports/text.ts";
 import { judgeInOwnProcess } from "../../tools/judge/judge-process.ts";
 import { appId, type ControllerOptions, controllerOptions, recordsOf } from "../flags/connection.ts";
@@ -57,18 +57,18 @@ async function report(options: Options): Promise<void> {
   const { days: length = 14, grace: graceSeconds = 3600 } = options;
   if (length > MAX_DAYS) throw new UsageError(`--days is at most ${MAX_DAYS}.`);
   const [records, owners] = [await recordsOf(options), await readTrust(options.trust)];
-  const reader = new Reader(records, owners, async (held) => {
+  const reader = new ControllerReader(records, owners, async (held) => {
     if (held) return held;
     throw new Blocked("not-approved", `No service at ${records.address} holds an approval by this owner.`);
   });
   const facts = await reader.read(null);
-  const found = await readiness(facts, new Examiner(records, owners, findBundle, judgeInOwnProcess), {
+  const found = await readiness(facts, new Rejudger(records, owners, findBundle, judgeInOwnProcess), {
     length,
     graceSeconds,
     now: Date.now(),
   });
 
-  const { gate } = facts.holdings;
+  const { gate } = facts.controller;
   const rule = branchRule(options.branch ?? gate?.branch ?? "main", options.appId);
   const path = `repos/${nameOnGitHub(facts.current.predicate.repository ?? "")}/rulesets`;
   const command = `printf %s ${quote(JSON.stringify(rule))} | gh api ${path} --input -`;

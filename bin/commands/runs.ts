@@ -62,7 +62,7 @@ async function release(ids: string[], options: Options & { all?: boolean }): Pro
   const keeps = ({ storage, result }: RunSummary): boolean =>
     options.controller ? result !== "pass" : storage !== null;
   const chosen = runs.filter((each) => keeps(each) && each.state !== "unfinished" && (all || ids.includes(each.run)));
-  for (const { run } of chosen) await records.release(run);
+  for (const { run } of chosen) await records.removeStorage(run);
   print(`Released the storage of ${count(chosen.length, "run")}. Their evidence and log entries stay.`);
 }
 

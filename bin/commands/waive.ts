@@ -13,7 +13,7 @@ async function waive(run: string, options: ControllerOptions & { key: string; re
   const [owner, records] = [await readPrivateKey(options.key), await recordsOf(options)];
   const found = (await history(records)).runs.find((each) => each.run === run);
   // The attempt of a controller that died may never get an end, and counts against a pass all the same.
-  const isLive = found?.state === "unfinished" && isUnderWay(run, records, await records.holdings());
+  const isLive = found?.state === "unfinished" && isUnderWay(run, records, await records.state());
   if (!found || isLive) throw new UsageError(`No run ${run} has ended. \`assay runs\` lists them.`);
   const parsed = Waiver.safeParse({
     run,

@@ -6,7 +6,7 @@ import type { App } from "../../github/client.ts";
 import { readText, readToken } from "../../platform/inputs.ts";
 import { home } from "../../platform/places.ts";
 import { ServiceClient } from "../../service/api/client.ts";
-import { HomeRecords } from "../../tools/runs/local-records.ts";
+import { LocalRecords } from "../../tools/runs/local-records.ts";
 import { gitRef, nonEmpty, safeUrl } from "./values.ts";
 
 export interface ControllerOptions {
@@ -27,8 +27,8 @@ export async function serviceOf({ controller, token }: ControllerOptions): Promi
 }
 
 /** With no service named, it is the controller of this machine. */
-export async function recordsOf(options: ControllerOptions): Promise<ServiceClient | HomeRecords> {
-  return options.controller || options.token ? serviceOf(options) : new HomeRecords(home());
+export async function recordsOf(options: ControllerOptions): Promise<ServiceClient | LocalRecords> {
+  return options.controller || options.token ? serviceOf(options) : new LocalRecords(home());
 }
 
 export interface AppOptions {

@@ -27,7 +27,7 @@ export class ServiceClient implements Records {
     private readonly token: string,
   ) {}
 
-  holdings(): Promise<Status> {
+  state(): Promise<Status> {
     return this.json(Status, "GET", "status");
   }
 
@@ -64,7 +64,7 @@ export class ServiceClient implements Records {
     await this.send("DELETE", `jobs/${encodeURIComponent(job)}`);
   }
 
-  async release(run: string): Promise<void> {
+  async removeStorage(run: string): Promise<void> {
     await this.send("DELETE", `runs/${encodeURIComponent(run)}/storage`);
   }
 

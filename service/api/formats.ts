@@ -70,15 +70,15 @@ export const ClaimAnswer = z.object({ job: Job, ticket: Ticket.optional(), bundl
 export type ClaimAnswer = z.infer<typeof ClaimAnswer>;
 
 /** An approval's envelope, and its bundle in base64. */
-export const Terms = z.object({ approval: z.string(), bundle: z.string() });
-export type Terms = z.infer<typeof Terms>;
+export const ApprovalWithBundle = z.object({ approval: z.string(), bundle: z.string() });
+export type ApprovalWithBundle = z.infer<typeof ApprovalWithBundle>;
 
 /** What a publisher says of itself after each round. */
 export const Heartbeat = z.object({ approval: Digest, version: z.int(), trouble: z.string().max(2000).nullable() });
 export type Heartbeat = z.infer<typeof Heartbeat>;
 
 /** What any controller holds, with a service or without. The envelopes prove themselves, and the rest is only its word. */
-export const Holdings = z.object({
+export const ControllerState = z.object({
   approval: z.string().nullable(),
   waivers: z.array(z.string()),
   /** The digest of the attempt log's last entry. */
@@ -100,9 +100,9 @@ export const Holdings = z.object({
     })
     .optional(),
 });
-export type Holdings = z.infer<typeof Holdings>;
+export type ControllerState = z.infer<typeof ControllerState>;
 
-export const Status = Holdings.extend({
+export const Status = ControllerState.extend({
   format: z.literal("assay.status/1"),
   follows: z.string(),
   /** The followed commit that was last built ahead, or why none could be. */
@@ -117,7 +117,7 @@ export type Status = z.infer<typeof Status>;
 export interface Records {
   /** As `--controller` names it. */
   readonly address: string;
-  holdings(): Promise<Holdings>;
+  state(): Promise<ControllerState>;
   log(): Promise<LogEntry[]>;
   evidence(run: string): Promise<Buffer | undefined>;
   bundle(digest: string): Promise<Buffer | undefined>;

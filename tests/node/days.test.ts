@@ -146,8 +146,8 @@ describe("a day", () => {
     };
     expect(await warnings(74)).toEqual([]);
     expect(await warnings(77)).toEqual([expect.stringContaining("approval 1 of example/server holds only until")]);
-    const holdings = async () => ({ ...(await it.records.holdings()), disk: { free: 2 ** 30, low: true } });
-    const records = Object.assign(Object.create(it.records), { holdings });
+    const state = async () => ({ ...(await it.records.state()), disk: { free: 2 ** 30, low: true } });
+    const records = Object.assign(Object.create(it.records), { state });
     expect(await warnings(78, { records })).toEqual([expect.stringContaining("only 1.0 GiB")]);
   });
 });

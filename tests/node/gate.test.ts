@@ -16,11 +16,11 @@ beforeEach(async () => {
   pulls = [pull];
   it = await ledger({ pulls, refs: () => [], behind: () => 0 });
   [hub, offered] = [it.hub, {}];
-  const holdings = it.records.holdings.bind(it.records);
+  const state = it.records.state.bind(it.records);
   const gate = { branch: "main", location: "/srv/it's", url: "https://assay.test", held: [], trouble: null };
-  it.records.holdings = async () => {
+  it.records.state = async () => {
     const { successors = [], ...more } = offered;
-    return { ...(await holdings()), gate: { ...gate, successors }, ...more };
+    return { ...(await state()), gate: { ...gate, successors }, ...more };
   };
 });
 afterEach(() => {

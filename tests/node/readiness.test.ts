@@ -3,9 +3,9 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { judge } from "../../dist/judge/judge.js";
-import { Reader } from "../../dist/publisher/reader.js";
+import { ControllerReader } from "../../dist/publisher/reader.js";
 import { readiness } from "../../dist/publisher/readiness.js";
-import { Examiner } from "../../dist/publisher/rejudge.js";
+import { Rejudger } from "../../dist/publisher/rejudge.js";
 import { slotAt } from "../../dist/service/api/calendar.js";
 import { assay, write } from "../support/cli.ts";
 import { KEYS } from "../support/forge.ts";
@@ -33,8 +33,8 @@ async function daily(ago, result, { minutes = 1, ...more } = {}) {
 
 async function report(length, current = it.approval) {
   const owners = [createPublicKey(KEYS.owner)];
-  const facts = await new Reader(it.records, owners, async () => current).read(null);
-  return readiness(facts, new Examiner(it.records, owners, () => undefined, judge), {
+  const facts = await new ControllerReader(it.records, owners, async () => current).read(null);
+  return readiness(facts, new Rejudger(it.records, owners, () => undefined, judge), {
     length,
     graceSeconds: 3600,
     now,

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { runErrand } from "../../dist/automation/cloud-job.js";
+import { runCloudJob } from "../../dist/automation/cloud-job.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { newAccessKey } from "../../dist/evidence-schema/keys.js";
 import { ServiceClient } from "../../dist/service/api/client.js";
@@ -15,7 +15,7 @@ const SCRIPT = "openhands-agent-server/script.py";
 
 let [it, repository, service] = [];
 const as = (kind) => new ServiceClient(it.url, it.token(kind));
-const jobs = async () => (await as("operator").holdings()).jobs;
+const jobs = async () => (await as("operator").state()).jobs;
 const job = async (id) => (await jobs()).find((each) => each.id === id);
 const runs = async () => (await it.operate("runs", "--json")).json.runs;
 const queue = async (...args) => (await it.operate("queue", ...args, "--json")).json;
@@ -23,7 +23,7 @@ const verifyHere = (...args) => it.operate("queue", ...args, "--here", "--wait",
 const publish = async (...args) => (await assay(["publish", ...args, ...it.publishFlags, "--json"], it.publisher)).json;
 const errand = (manual, own = bundle) => {
   const owners = [readFileSync(join(it.owner.cwd, "keys/owner.pub.pem"), "utf8")];
-  return runErrand({ controller: as("claim"), owners, bundle: own, manual, patienceSeconds: 0, say: () => {} });
+  return runCloudJob({ controller: as("claim"), owners, bundle: own, manual, patienceSeconds: 0, say: () => {} });
 };
 
 async function claim(secret = newAccessKey()) {

@@ -21,7 +21,7 @@ const activate = (pull) =>
   it.operate("activate", "--approval", `approval.pull-${pull.number}.json`, ...it.trust, "--json");
 const current = async () => {
   const owners = await readTrust([it.owned("keys/owner.pub.pem")]);
-  return (await openApproval((await it.client.holdings()).approval, owners)).predicate;
+  return (await openApproval((await it.client.state()).approval, owners)).predicate;
 };
 async function greenUnder(sha, contract) {
   await it.says(sha, sha256(contract));

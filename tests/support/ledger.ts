@@ -7,8 +7,8 @@ import { packArchive } from "../../dist/evidence-schema/archive.js";
 import { publicPem } from "../../dist/evidence-schema/keys.js";
 import { signStatement } from "../../dist/evidence-schema/statements.js";
 import { storeBundle } from "../../dist/platform/bundle-store.js";
-import { publishing } from "../../dist/tools/publish/publishing.js";
-import { HomeRecords } from "../../dist/tools/runs/local-records.js";
+import { openPublisher } from "../../dist/tools/publish/publishing.js";
+import { LocalRecords } from "../../dist/tools/runs/local-records.js";
 import { folder, write } from "./cli.ts";
 import { assemble, KEYS, partsOf, verdictOn } from "./forge.ts";
 import { REPOSITORY, startGitHub } from "./github.ts";
@@ -36,7 +36,7 @@ export async function ledger(forge) {
   const hub = await startGitHub(() => history, forge);
   const sign = (change) => signStatement("approval", { ...terms, ...change }, {}, KEYS.owner);
   const approval = await sign({});
-  const records = new HomeRecords(controller);
+  const records = new LocalRecords(controller);
   let count = 0;
 
   /** Gives the run's id. */
@@ -93,7 +93,7 @@ export async function ledger(forge) {
 
   const request = { records, owners: [createPublicKey(KEYS.owner)], approval, app: hub.app, branch: "main" };
   const settings = { graceSeconds: 3600, webhook: `${hub.url}/webhook`, dryRun: false, say: () => {} };
-  const follow = (more) => publishing({ ...request, ...settings, ...more });
+  const follow = (more) => openPublisher({ ...request, ...settings, ...more });
   /** Each round is a new start of the publisher, with what it has kept. */
   const publish = async ({ runs = [], now, ...more } = {}) => (await follow(more))(runs, now);
   const waive = async (run, signer = "owner") => {

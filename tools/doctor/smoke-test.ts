@@ -12,7 +12,7 @@ import { headOf } from "../../github/repository.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import type { ServiceClient } from "../../service/api/client.ts";
 import { GATEWAY_HEADER, type Status } from "../../service/api/formats.ts";
-import { dispatch, judgeJob, untilJob } from "../jobs/jobs.ts";
+import { dispatch, judgeJob, waitForEnd } from "../jobs/jobs.ts";
 import { type Diagnosis, diagnose, unchecked } from "./machine.ts";
 
 export interface Parts {
@@ -57,13 +57,13 @@ function checkGate({ branch, trouble }: NonNullable<Status["gate"]>): string {
 async function rehearse({ controller, owners, deployment, say }: Parts, { bundle }: Approval): Promise<string> {
   const { scenarios } = parseBundle(approvedBundle(bundle, await controller.bundle(bundle))).manifest;
   const only = (scenarios.find(({ client }) => !client) ?? scenarios[0])?.id ?? "";
-  const { jobs } = await controller.holdings();
+  const { jobs } = await controller.state();
   const ahead = deployment && jobs.find(({ here, state }) => !here && ["queued", "waiting"].includes(state));
   if (ahead) throw new Blocked("queue-full", `The automation would take ${ahead.id} first.`);
   const { id } = await controller.queue({ candidate: { kind: "followed" }, only: [only], here: !deployment });
   const ending = deployment
     ? dispatch(controller, id, cloudAt(deployment.cloud), deployment.id, say)
-    : untilJob(controller, id, () => false, say);
+    : waitForEnd(controller, id, say);
   const job = await ending.catch(async (error: unknown) => {
     await controller.cancel(id).catch(() => {});
     throw error;
@@ -73,11 +73,11 @@ async function rehearse({ controller, owners, deployment, say }: Parts, { bundle
   return `${only} on ${candidate?.revision}, verified by ${deployment ? "the automation" : "the service"}: ${result}`;
 }
 
-export async function rehearsal(parts: Parts): Promise<Diagnosis[]> {
+export async function smokeTest(parts: Parts): Promise<Diagnosis[]> {
   const { controller, owners, deployment, app, branch } = parts;
   let found: [Status, Signed<Approval>] | undefined;
   const reached = await diagnose("controller", async () => {
-    const status = await controller.holdings();
+    const status = await controller.state();
     found = [status, await openApproval(status.approval ?? "", owners)];
     if (status.disk.low)
       throw new Blocked("disk-low", `It has ${(status.disk.free / 2 ** 30).toFixed(1)} GiB of disk left.`);

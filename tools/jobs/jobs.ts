@@ -29,7 +29,7 @@ export async function untilJob(
   watch: (job: Job) => Promise<void> = async () => {},
 ): Promise<Job> {
   for (let [heard, state] = [Date.now(), ""]; ; await setTimeout(POLL_MS)) {
-    const status = await controller.holdings().catch((error: unknown) => {
+    const status = await controller.state().catch((error: unknown) => {
       if (causeOf(error).code !== "controller-unreachable" || Date.now() - heard > PATIENCE_MS) throw error;
     });
     if (!status) continue;
@@ -40,6 +40,10 @@ export async function untilJob(
     [heard, state] = [Date.now(), job.state];
     await watch(job);
   }
+}
+
+export function waitForEnd(controller: ServiceClient, id: string, say: Say): Promise<Job> {
+  return untilJob(controller, id, () => false, say);
 }
 
 /** Has the automation take a job, once that is built. Gives the job when it has ended. */
@@ -61,7 +65,7 @@ export async function dispatch(
     looked = Date.now();
     const run = (await cloud.runs(automation).catch(() => [])).find((each) => each.id === started.id);
     if (!run || ["PENDING", "RUNNING"].includes(run.status)) return;
-    if ((await controller.holdings()).jobs.some((job) => job.id === id && job.state !== state)) return;
+    if ((await controller.state()).jobs.some((job) => job.id === id && job.state !== state)) return;
     const reason = `The automation ended as ${run.status} without verifying ${id}. ${run.error_detail ?? ""}`;
     throw new Blocked("automation-failed", reason.trim());
   };

@@ -7,17 +7,18 @@ import type { Approval, Signed } from "../../evidence-schema/statements.ts";
 import { Changes } from "../../github/changes.ts";
 import { type App, GitHub } from "../../github/client.ts";
 import { type Repository, repositoryOn } from "../../github/repository.ts";
-import { HeldApproval } from "../../platform/approval-store.ts";
+import { ApprovalStore } from "../../platform/approval-store.ts";
 import { findBundle } from "../../platform/bundle-store.ts";
 import { home } from "../../platform/places.ts";
 import { readMemory, writeMemory } from "../../publisher/memory.ts";
 import { notify } from "../../publisher/notices.ts";
-import { Publisher, type Round } from "../../publisher/publisher.ts";
+import { Publisher } from "../../publisher/publisher.ts";
+import type { Round } from "../../publisher/round.ts";
 import { ServiceClient } from "../../service/api/client.ts";
 import type { Records } from "../../service/api/formats.ts";
 import { judgeInOwnProcess } from "../judge/judge-process.ts";
 
-export interface Publishing {
+export interface PublisherSettings {
   readonly records: Records;
   readonly owners: readonly KeyObject[];
   readonly approval: Signed<Approval>;
@@ -40,12 +41,14 @@ const UNSEEN: Omit<Repository, "post"> = {
 };
 
 /** Gives what does one round: for these runs, or with none, for all that is new. */
-export async function publishing(request: Publishing): Promise<(runs: string[], now?: number) => Promise<Round>> {
+export async function openPublisher(
+  request: PublisherSettings,
+): Promise<(runs: string[], now?: number) => Promise<Round>> {
   const { records, owners, app, webhook, dryRun, say, gate = false } = request;
   const [memoryFile, approvalFile] = ["memory.json", "approval.json"].map((name) =>
     join(home(), "publisher", name),
   ) as [string, string];
-  const approval = await HeldApproval.open(approvalFile, request.approval, owners, !dryRun);
+  const approval = await ApprovalStore.open(approvalFile, request.approval, owners, { readOnly: dryRun });
   const memory = readMemory(memoryFile, Date.now());
   memory.since = request.since ?? memory.since;
   const remember = (): void => (dryRun ? undefined : writeMemory(memoryFile, memory));

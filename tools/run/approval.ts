@@ -7,11 +7,12 @@ import { AttemptLog } from "../../controller/state/attempts.ts";
 import { openLog } from "../../evidence-schema/attempts.ts";
 import { Blocked, orBlock, UsageError } from "../../evidence-schema/blocked.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
+import { checkMayRunUnder } from "../../evidence-schema/in-force.ts";
 import { keyId, newSigningKey, publicPem } from "../../evidence-schema/keys.ts";
 import { type Manifest, parseBundle } from "../../evidence-schema/manifest.ts";
 import { requireRules, selectScenarios } from "../../evidence-schema/selection.ts";
 import { checkSettings } from "../../evidence-schema/settings.ts";
-import { type Approval, checkValidity, type Signed } from "../../evidence-schema/statements.ts";
+import type { Approval, Signed } from "../../evidence-schema/statements.ts";
 import type { Shard } from "../../evidence-schema/verdict.ts";
 import { pin, signApproval, suggestedRoster } from "../../owner/approval.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
@@ -105,20 +106,10 @@ export async function credentialsOf(grant: Grant, others: PublicKeys): Promise<C
   return { approval: await signApproval({ ...grant.draft, keys }, owner), owner: createPublicKey(owner), key };
 }
 
-/** An approval is in force while it is valid and this controller has run under no later one of the same owner. */
-export async function checkInForce({ predicate: approval }: Signed<Approval>, owner: KeyObject): Promise<void> {
-  checkValidity(approval, new Date().toISOString());
-  const id = await keyId(owner);
-  for (const { began } of (await openLog(new AttemptLog(home()).entries())).runs) {
-    // A successor also runs before it is in force, but never for the day.
-    if (began.pull && !began.daily) continue;
-    if (began.owner === id && began.repository === approval.repository && began.version > approval.version) {
-      throw new Blocked(
-        "approval-superseded",
-        `This is approval ${approval.version}, but ${began.version} has run here.`,
-      );
-    }
-  }
+/** Throws unless this machine's controller may run under the approval now. */
+export async function checkInForce({ predicate }: Signed<Approval>, owner: KeyObject): Promise<void> {
+  const { runs } = await openLog(new AttemptLog(home()).entries());
+  checkMayRunUnder(predicate, await keyId(owner), runs, new Date());
 }
 
 /** The approval carries the configuration. One that the caller brings as well must say the same. */

@@ -7,7 +7,7 @@ import { Approval } from "../../evidence-schema/statements.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import { call, gist } from "../../platform/http.ts";
 import { readText } from "../../platform/inputs.ts";
-import { Terms } from "../../service/api/formats.ts";
+import { ApprovalWithBundle } from "../../service/api/formats.ts";
 import { type Authority, approvedConfiguration, type Selection, selfApprove } from "./approval.ts";
 
 function payloadOf(envelope: string): Buffer {
@@ -26,7 +26,7 @@ async function fetchTerms(url: string): Promise<[envelope: string, bundle: Buffe
       `${url} gives no terms: ${typeof reply === "string" ? reply : gist(reply)}`,
     );
   return orBlock("not-approved", `${url} gives other terms than it names`, () => {
-    const { approval, bundle } = Terms.parse(JSON.parse(String(reply.body)));
+    const { approval, bundle } = ApprovalWithBundle.parse(JSON.parse(String(reply.body)));
     if (sha256(payloadOf(approval)) !== digest) throw new Error("their digest differs");
     return [approval, Buffer.from(bundle, "base64")];
   });

@@ -6,7 +6,7 @@ import type { Cause } from "../../evidence-schema/blocked.ts";
 import { keyId, parsePublicKey } from "../../evidence-schema/keys.ts";
 import type { Candidate, Result, Source } from "../../evidence-schema/verdict.ts";
 import type { Records } from "../../service/api/formats.ts";
-import { HomeRecords } from "./local-records.ts";
+import { LocalRecords } from "./local-records.ts";
 
 export interface RunSummary {
   readonly run: string;
@@ -31,7 +31,7 @@ export interface RunSummary {
 async function summarise(logged: LoggedRun, records: Records): Promise<RunSummary> {
   const { run, began, bound, ended, state } = logged;
   const kept = (part: "archive" | "storage"): string | null => {
-    const path = records instanceof HomeRecords && new RunFolder(records.address, run)[part];
+    const path = records instanceof LocalRecords && new RunFolder(records.address, run)[part];
     return path && existsSync(path) ? path : null;
   };
   return {

@@ -11,13 +11,13 @@ import { sha256 } from "../../evidence-schema/digest.ts";
 import { findBundle } from "../../platform/bundle-store.ts";
 import { replaceFile } from "../../platform/files.ts";
 import { cache } from "../../platform/places.ts";
-import type { Holdings, Records } from "../../service/api/formats.ts";
+import type { ControllerState, Records } from "../../service/api/formats.ts";
 import { freeBytes } from "../run/preflight.ts";
 
 /** A few builds' worth, so that the warning comes before runs are refused. */
 const LOW_DISK_BYTES = 10 * 2 ** 30;
 
-export class HomeRecords implements Records {
+export class LocalRecords implements Records {
   readonly approvalFile: string;
   private readonly waivers: string;
 
@@ -26,7 +26,7 @@ export class HomeRecords implements Records {
     this.waivers = join(address, "waivers");
   }
 
-  async holdings(): Promise<Holdings> {
+  async state(): Promise<ControllerState> {
     const names = existsSync(this.waivers) ? readdirSync(this.waivers).filter((name) => name.endsWith(".json")) : [];
     const free = Math.min(freeBytes(this.address), freeBytes(cache()));
     return {
@@ -73,7 +73,7 @@ export class HomeRecords implements Records {
   }
 
   /** Removes the storage that a run keeps. */
-  release(run: string): Promise<void> {
+  removeStorage(run: string): Promise<void> {
     return new RunFolder(this.address, run).release();
   }
 }
