@@ -2,6 +2,7 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { movedInto, packArchive } from "../evidence-schema/archive.ts";
 import { causeOf } from "../evidence-schema/blocked.ts";
+import { describeCandidate } from "../evidence-schema/candidate.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
@@ -12,7 +13,7 @@ import type { Artifact } from "./candidate/artifact.ts";
 import { obtain } from "./candidate/obtain.ts";
 import { type Clients, installClients } from "./clients/install.ts";
 import { Reception } from "./gateway/verifier-listener.ts";
-import { describeCandidate, type Partners, type Plan } from "./plan.ts";
+import type { Dependencies, Plan } from "./plan.ts";
 import { Run } from "./run.ts";
 import { start, verify } from "./serving.ts";
 import { endOf, termsOf } from "./state/attempts.ts";
@@ -27,7 +28,7 @@ export async function procure(run: Run): Promise<{ artifact: Artifact; clients: 
   };
 }
 
-async function perform(run: Run, reception: Reception, partners: Partners): Promise<void> {
+async function perform(run: Run, reception: Reception, dependencies: Dependencies): Promise<void> {
   const { approval, configuration, gateway } = run.plan;
   const { deadlines } = configuration;
   run.evidence.append(FILES.approval, approval.envelope);
@@ -41,10 +42,10 @@ async function perform(run: Run, reception: Reception, partners: Partners): Prom
   await run.within(deadlines.run, "run-timeout", "The run", async () => {
     const prepared = await run.stage("start", "Starting the server", (warm) => {
       if (artifact.warm) warm();
-      return start(run, artifact, partners);
+      return start(run, artifact, dependencies);
     });
     await run.stage("verify", gateway && "Waiting for the verifier", () => {
-      partners.issue(ticket).catch(run.abort);
+      dependencies.issue(ticket).catch(run.abort);
       return verify(run, prepared, clients, reception);
     });
   });
@@ -92,22 +93,22 @@ async function end(run: Run, verdict: Verdict): Promise<void> {
 /** If it throws, as when the judge is lost, the lease stays. The next controller then judges and logs the attempt. */
 export async function conduct(
   plan: Plan,
-  partners: Partners,
+  dependencies: Dependencies,
   interrupt: AbortSignal,
 ): Promise<{ verdict: Verdict; evidence: Evidence }> {
-  const run = new Run(plan, partners.say, interrupt);
+  const run = new Run(plan, dependencies.say, interrupt);
   const reception = new Reception(run);
   try {
-    const giveUpLease = await settleIn(run, partners);
+    const giveUpLease = await settleIn(run, dependencies);
     await begin(run);
-    await perform(run, reception, partners).catch(run.abort);
+    await perform(run, reception, dependencies).catch(run.abort);
     await run.unwind("export", "Collecting the witness and the log");
     await run.unwind("clean-up", "Cleaning up");
     // The room is needed for the seal, and for the runs to come.
     if (["storage-full", "disk-low"].includes(causeOf(run.signal.reason).code)) await run.folder.release();
     const sealed = await run.seal();
     // Compressing takes another core, so it goes on while the judge works.
-    const judging = partners.judge(sealed);
+    const judging = dependencies.judge(sealed);
     const signed = judging.then(({ envelope }) => new Map(envelope ? [[FILES.verdict, Buffer.from(envelope)]] : []));
     const [{ verdict, envelope }, archive] = await Promise.all([judging, packArchive(sealed, signed), signed]);
     if (envelope) run.evidence.append(FILES.verdict, envelope);

@@ -1,6 +1,6 @@
 import http, { type ClientRequest, type IncomingMessage } from "node:http";
 import https from "node:https";
-import { readUpTo } from "../platform/websocket.ts";
+import { readUpTo } from "../platform/streams.ts";
 
 /** A base URL with no slash at its end, and the Unix socket that leads there, if it is not reached over TCP. */
 export interface Endpoint {

@@ -1,44 +1,13 @@
 import type { KeyObject } from "node:crypto";
+import type { CandidateSpec } from "../evidence-schema/candidate.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { Manifest } from "../evidence-schema/manifest.ts";
 import type { ProviderAddress } from "../evidence-schema/provider.ts";
-import { withoutCredentials } from "../evidence-schema/repository.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
 import type { Shard, Verdict } from "../evidence-schema/verdict.ts";
 import type { HostPort } from "../platform/address.ts";
-
-export type CandidateSpec =
-  /** `folder` holds the program, and is measured. */
-  | { readonly kind: "reference"; readonly folder: string; readonly faults: readonly string[] }
-  | { readonly kind: "release"; readonly version: string; readonly today?: boolean | undefined }
-  /** With `base`, it is the merge of `ref` into that. */
-  | { readonly kind: "git"; readonly location: string; readonly ref: string; readonly base?: string | undefined }
-  /** `commit` is what its label must say. */
-  | { readonly kind: "image"; readonly name: string; readonly digest: string; readonly commit: string | undefined }
-  | { readonly kind: "venv"; readonly folder: string }
-  | { readonly kind: "command"; readonly command: string; readonly cwd: string; readonly mounts: readonly string[] }
-  | { readonly kind: "url"; readonly url: string; readonly sessionKey: string | undefined };
-
-export function describeCandidate(spec: CandidateSpec): string {
-  switch (spec.kind) {
-    case "reference":
-      return ["reference", ...spec.faults].join(" ");
-    case "release":
-      return `release ${spec.version}${spec.today ? " with today's dependencies" : ""}`;
-    case "git":
-      return `git ${spec.ref}${spec.base ? ` merged into ${spec.base}` : ""} of ${withoutCredentials(spec.location)}`;
-    case "image":
-      return `image ${spec.name}@sha256:${spec.digest}`;
-    case "venv":
-      return `venv ${spec.folder}`;
-    case "command":
-      return `command ${spec.command}`;
-    case "url":
-      return `url ${spec.url}`;
-  }
-}
 
 /** All that the controller is told about one run. */
 export interface Plan {
@@ -72,7 +41,7 @@ export interface Plan {
 }
 
 /** The other roles, which the controller meets only on the wire. */
-export interface Partners {
+export interface Dependencies {
   provider(): Promise<ProviderAddress>;
   /** Gets the ticket to a verifier. It may reject at any later time, if that verifier is known to be gone. */
   issue(ticket: Ticket): Promise<void>;

@@ -1,6 +1,6 @@
 /** Builds a candidate and its clients into the cache, for a run that is yet to come. It is no attempt, and is not logged. */
 
-import type { Candidate, Source } from "../evidence-schema/verdict.ts";
+import type { Candidate, Source } from "../evidence-schema/candidate.ts";
 import { Builds } from "./candidate/builds.ts";
 import { procure, settleIn } from "./execute.ts";
 import type { Plan } from "./plan.ts";

@@ -14,7 +14,7 @@ import {
   ProviderNotice,
   Visit,
 } from "../evidence-schema/provider.ts";
-import { knock } from "../platform/websocket.ts";
+import { connectWithKey } from "../platform/websocket.ts";
 import type { Run } from "./run.ts";
 
 export class ProviderLink {
@@ -40,7 +40,7 @@ export class ProviderLink {
   }
 
   static async open(run: Run, address: ProviderAddress, modelKey: string, values: Values[]): Promise<ProviderLink> {
-    const socket = knock(address.controlUrl, address.controlKey).on("error", () => socket.terminate());
+    const socket = connectWithKey(address.controlUrl, address.controlKey).on("error", () => socket.terminate());
     run.defer("clean-up", () => socket.terminate());
     const upgraded = once(socket, "upgrade").catch(() => []);
     await once(socket, "open").catch((error: unknown) => {

@@ -11,7 +11,7 @@ import type { Reception } from "./gateway/verifier-listener.ts";
 import { type Hosted, host } from "./hosting/host.ts";
 import { checkKey } from "./hosting/server.ts";
 import { watchLimits } from "./machine-limits.ts";
-import type { Partners } from "./plan.ts";
+import type { Dependencies } from "./plan.ts";
 import { startProbes } from "./probes.ts";
 import { ProviderLink } from "./provider-link.ts";
 import type { Run } from "./run.ts";
@@ -32,10 +32,10 @@ function takesUsualKey({ environment, profiles }: Launch, profile = ""): boolean
   return Object.keys(profiles?.[profile] ?? {}).every((name) => !environment[name]?.includes("{{session-key}}"));
 }
 
-export async function start(run: Run, artifact: Artifact, partners: Partners): Promise<Prepared> {
+export async function start(run: Run, artifact: Artifact, dependencies: Dependencies): Promise<Prepared> {
   const { manifest, scenarios: ids, jobs } = run.plan;
   if (run.plan.candidate.kind !== "url") watchLimits(run);
-  const address = await run.until(partners.provider());
+  const address = await run.until(dependencies.provider());
   const modelKey = newAccessKey();
   const providerUrl = run.plan.providerUrl ?? address.modelUrl;
   const parts = intoLanes(inOrder(manifest, ids), jobs);

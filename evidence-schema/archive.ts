@@ -2,7 +2,7 @@
 import { basename, dirname } from "node:path/posix";
 import { pipeline, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { pipeline as pour } from "node:stream/promises";
+import { pipeline as pipe } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import tar from "tar-stream";
 import { Blocked, messageOf } from "./blocked.ts";
@@ -21,7 +21,7 @@ export async function packArchive(evidence: Evidence, later?: Promise<Evidence>)
   async function fill(): Promise<void> {
     for (const files of [evidence, later]) {
       for (const [name, file] of (await files) ?? [])
-        await pour(piecesOf(file), archive.entry({ name, size: file.length, mtime: new Date(0), mode: 0o644 }));
+        await pipe(piecesOf(file), archive.entry({ name, size: file.length, mtime: new Date(0), mode: 0o644 }));
     }
     archive.finalize();
   }
@@ -29,10 +29,11 @@ export async function packArchive(evidence: Evidence, later?: Promise<Evidence>)
   return packed;
 }
 
-/** It stops as soon as more has come out than the files so far account for. */
+/** Throws as soon as more bytes have been unpacked than the files so far account for. */
 async function* entriesOf(bytes: Buffer): AsyncGenerator<{ header: tar.Header; content: AsyncIterable<Buffer> }> {
   const entries = tar.extract();
-  let [unpacked, declared] = [0, 0];
+  let unpacked = 0;
+  let declared = 0;
   async function* limited(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     for await (const piece of pieces) {
       unpacked += piece.length;
@@ -74,9 +75,11 @@ async function unpack(bytes: Buffer): Promise<Evidence> {
     if (parts[0] === "" || parts.includes("..")) throw new Error(`${name} leads out of it`);
     if (type !== "file" && type !== "directory") throw new Error(`${name} is a ${type}, not a plain file`);
     if (paths.has(path.toLowerCase())) throw new Error(`${name} is in it twice`);
-    if (paths.add(path.toLowerCase()).size > MAX_ENTRIES) throw new Error(`it has over ${MAX_ENTRIES} entries`);
+    paths.add(path.toLowerCase());
+    if (paths.size > MAX_ENTRIES) throw new Error(`it has over ${MAX_ENTRIES} entries`);
     if (type !== "file" || !KNOWN.includes(basename(path))) continue;
     found.set(path, size > SMALL_BYTES ? bulkIn(bytes, name, size) : await buffer(content));
+    // This refuses a second folder of evidence at once, before more of it is held in memory.
     rootOf([...found.keys()]);
   }
   if (found.size === 0) throw new Error("it holds no evidence");

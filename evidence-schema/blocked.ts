@@ -26,6 +26,8 @@ export const ADVICE = {
   "sandbox-unavailable":
     "Run `assay doctor` for the fix. A self-approved run can go on without a sandbox: add --no-sandbox.",
   "disk-low": "Free some space. `assay runs release --all` removes the storage that failed runs keep.",
+  "folder-unwritable":
+    "Name a folder that you can write to: ASSAY_HOME for the log and the evidence, ASSAY_CACHE for builds.",
   "artifact-changed": "Leave the candidate's files alone while it runs, then run again.",
   "evidence-lost":
     "Leave the evidence folder in place, with room, and run again. `assay runs` has the controller's own copy.",
@@ -84,13 +86,13 @@ export const ADVICE = {
   // Unattended operation.
   "controller-unreachable": "Check that `assay serve` runs, and that its address and its proxy lead to it.",
   "token-refused": "Give the token of the right kind, from the controller's key folder.",
-  "request-refused": "Mend what the reason names, then ask again.",
+  "request-refused": "Mend what the reason names, then send the request again.",
   "not-found": "`assay runs` lists the attempts, and `assay queue list` the jobs.",
   "queue-full": "Wait for a job to end, or remove one with `assay queue cancel`.",
-  superseded: "Nothing: the service runs it again if it is still wanted.",
+  superseded: "Do nothing. The service starts the run again if its result is still needed.",
   "run-missed": "Run `assay doctor` for the deployment. Then retry the day with `assay automation dispatch`.",
   "automation-failed": "Check OPENHANDS_API_KEY and --cloud, and read the run in OpenHands Cloud.",
-  "automation-changed": "Find out who changed it, then run `assay automation deploy` and `enable` again.",
+  "automation-changed": "Find out who changed the automation, then run `assay automation deploy` and `enable` again.",
   "github-failed":
     "Check the App's id and key, or the token. The App must write checks and read contents; a gate reads pull requests too.",
   "webhook-failed": "Check the webhook's URL.",
@@ -130,13 +132,17 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** Such as `ENOENT`, for an error that the operating system gave. */
+export function systemCodeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error ? String(error.code) : undefined;
+}
+
 /** Whatever went wrong without a name of its own is ours, never the candidate's. */
 export function causeOf(error: unknown): Cause {
-  const full = error instanceof Error && "code" in error && (error.code === "ENOSPC" || error.code === "EDQUOT");
-  return {
-    code: error instanceof Blocked ? error.code : full ? "disk-low" : "internal-error",
-    reason: messageOf(error),
-  };
+  const reason = messageOf(error);
+  if (error instanceof Blocked) return { code: error.code, reason };
+  const isDiskFull = ["ENOSPC", "EDQUOT"].includes(systemCodeOf(error) ?? "");
+  return { code: isDiskFull ? "disk-low" : "internal-error", reason };
 }
 
 /** Runs `work`, and blocks with this code if it throws. */

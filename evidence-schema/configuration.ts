@@ -3,40 +3,13 @@
  * and each amount as a plain number, so `2m` and `120` are the same.
  */
 import * as z from "zod";
+import { type Amount, sizeUpTo, timeUpTo } from "./amounts.ts";
 
-type Amount = z.ZodPrefault<z.ZodType<number, number | string>>;
-
-function amount(
-  units: Readonly<Record<string, number>>,
-  kind: string,
-): (max: string) => z.ZodType<number, number | string> {
-  const pattern = new RegExp(`^(\\d+(?:\\.\\d+)?) ?(${Object.keys(units).join("|")})$`);
-  const toNumber = (value: number | string): number => {
-    const [, digits, unit = ""] = pattern.exec(String(value)) ?? [];
-    return typeof value === "number" ? value : Math.round(Number(digits) * (units[unit] as number) * 1000) / 1000;
-  };
-  const error = `must be ${kind}`;
-  return (max) =>
-    z
-      .union([z.number({ error }).positive(error), z.string().regex(pattern, error)], { error })
-      .transform(toNumber)
-      .pipe(z.number().positive(error).max(toNumber(max), `must be at most ${max}`));
-}
-
-const BYTES = Object.fromEntries(
-  ["K", "M", "G", "T"].flatMap((unit, index) => ["", "B", "iB"].map((end) => [unit + end, 1024 ** (index + 1)])),
-);
-const sizeUpTo = amount({ ...BYTES, B: 1, "": 1 }, "a size above zero, such as 512M or 2G");
-export const timeUpTo = amount(
-  { ms: 0.001, s: 1, m: 60, h: 3600, d: 86_400, "": 1 },
-  "a time above zero, such as 30s or 5m",
-);
-
-function time(fallback: string, description: string): Amount {
+function time(fallback: string, description: string): z.ZodPrefault<Amount> {
   return timeUpTo("1d").prefault(fallback).describe(description);
 }
 
-function size(fallback: string, max: string, description: string): Amount {
+function size(fallback: string, max: string, description: string): z.ZodPrefault<Amount> {
   return sizeUpTo(max).transform(Math.ceil).prefault(fallback).describe(description);
 }
 
@@ -74,7 +47,7 @@ export const Configuration = z.strictObject({
     .record(
       // The probes would not go through a proxy, and the server would be blamed for it.
       z.string().regex(/^(?!\w*_(proxy|PROXY)$)[A-Za-z_]\w*$/),
-      z.string({ error: "must be text: put it in quotes" }).regex(/^[^\0]*$/, "must not hold a NUL"),
+      z.string({ error: 'must be text; write "" for an empty value' }).regex(/^[^\0]*$/, "must not hold a NUL"),
       { error: ({ code }) => (code === "invalid_key" ? "is not a variable's name, or names a proxy" : undefined) },
     )
     .default({})

@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import { createHash } from "node:crypto";
 import canonicalize from "canonicalize";
 import * as z from "zod";
 
@@ -11,9 +11,4 @@ export function sha256(content: string | Uint8Array): string {
 /** RFC 8785. Pass only values that a schema has parsed: the library writes invalid JSON for some others. */
 export function canonicalJson(value: object): string {
   return canonicalize(value) as string;
-}
-
-/** Whether an `Authorization` header carries this key. It takes the same time wherever the two differ. */
-export function bears(header: string | undefined, key: string): boolean {
-  return timingSafeEqual(Buffer.from(sha256(header ?? "")), Buffer.from(sha256(`Bearer ${key}`)));
 }

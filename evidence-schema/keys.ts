@@ -1,13 +1,26 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomBytes } from "node:crypto";
+import {
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  type KeyObject,
+  randomBytes,
+  timingSafeEqual,
+} from "node:crypto";
 import { calculateJwkThumbprint } from "jose/jwk/thumbprint";
+import { sha256 } from "./digest.ts";
 
 export function newSigningKey(): KeyObject {
   return generateKeyPairSync("ed25519").privateKey;
 }
 
-/** A key that opens one door for one run. Hex needs no escape in JSON or a URL, so a recorder always recognises it. */
+/** A key or a token that admits its bearer to one endpoint. Hex needs no escape in JSON or a URL, so a recorder always recognises it. */
 export function newAccessKey(): string {
   return randomBytes(24).toString("hex");
+}
+
+/** Whether an `Authorization` header carries this key. The comparison takes the same time wherever the two differ. */
+export function hasBearerKey(header: string | undefined, key: string): boolean {
+  return timingSafeEqual(Buffer.from(sha256(header ?? "")), Buffer.from(sha256(`Bearer ${key}`)));
 }
 
 function publicHalf(key: KeyObject): KeyObject {

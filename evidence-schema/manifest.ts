@@ -15,7 +15,7 @@ export const Launch = z.object({
   python: z
     .object({ version: z.string(), packages: z.tuple([z.string()], z.string()), args: z.array(z.string()) })
     .optional(),
-  /** For `--release`, in place of that. Node gets `args`, in the folder that has `node_modules`. */
+  /** For `--release`, in place of `python`. Node gets `args`, in the folder that has `node_modules`. */
   npm: z.object({ package: PackageName, args: z.array(z.string()) }).optional(),
   /** For `--image`, in place of the image's own `Cmd`. */
   imageArgs: z.array(z.string()).optional(),
@@ -71,7 +71,7 @@ export const ScenarioSpec = z.object({
   /** Whether it needs the server to itself. */
   alone: z.boolean(),
   profile: z.string().optional(),
-  /** The one of those clients that it runs. */
+  /** Which of the recipe's `clients` it runs. */
   client: z.string().optional(),
   /** Whether it can be played only in the sandbox. */
   sandbox: z.boolean().optional(),

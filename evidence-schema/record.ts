@@ -85,7 +85,7 @@ const ACTIONS = [
   z.strictObject({ kind: z.literal("client"), ...step, program: z.string() }),
   z.strictObject({ kind: z.literal("disk"), ...step, full: z.boolean() }),
   z.strictObject({ kind: z.literal("restart"), ...step, whileDown: FileEdits.optional() }),
-  /** The label `disturbed` says that a neighbour may be the cause, and asks for a second take alone. */
+  /** The label `disturbed` says that a neighbour may be the cause, and asks for an isolated retry. */
   z.strictObject({ kind: z.literal("end"), ...step }),
 ] as const;
 
@@ -106,6 +106,7 @@ const lane = z.int().positive().optional();
 
 /** What the gateway saw for itself. */
 const OBSERVATIONS = [
+  /** `retake` marks an isolated retry. */
   z.object({ kind: z.literal("begin"), scenario: ScenarioId, retake: z.literal(true).optional(), lane }),
   /** The answer to a request, or to an `open` that the server turned down. */
   z.object({ kind: z.literal("reply"), ...step, status: z.int(), headers: Content, body: Content }),

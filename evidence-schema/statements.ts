@@ -2,10 +2,11 @@
 import type { KeyObject } from "node:crypto";
 import * as z from "zod";
 import { Blocked, BlockedCode, Cause, messageOf } from "./blocked.ts";
+import { Candidate, Source } from "./candidate.ts";
 import { canonicalJson, Digest, sha256 } from "./digest.ts";
 import { openEnvelope, signEnvelope } from "./envelope.ts";
 import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
-import { Candidate, Result, Shard, Source, Verdict } from "./verdict.ts";
+import { Result, Shard, Verdict } from "./verdict.ts";
 
 const Time = z.iso.datetime();
 const PublicKeyPem = z.string().startsWith("-----BEGIN PUBLIC KEY-----");
@@ -26,7 +27,7 @@ export const Approval = z
     configuration: Digest,
     /** The effective configuration itself. It is not parsed here, so that a later default cannot change its digest. */
     settings: z.record(z.string(), z.json()),
-    /** The roster: every rule of the bundle, and whether it counts. */
+    /** Every rule of the bundle, and whether it counts. */
     rules: z.record(RuleId, RuleStatus),
     /** The images whose revision label the owner vouches for, by digest. */
     images: z.array(Digest).optional(),
@@ -46,7 +47,7 @@ export const Provenance = RunRef.extend({
   /** Of a commit from a local folder: its real path, and the URL that it was cloned from. Version 0.1.0 noted none. */
   aliases: z.array(z.string()).optional(),
   artifact: Digest,
-  /** An artifact may come from the cache. These three tell of the build that made it. */
+  /** An artifact may come from the cache. The next three fields tell of the build that made it. */
   builtAt: Time,
   /** Empty for what is not Python. */
   python: z.string(),
@@ -213,7 +214,7 @@ export function openOwners<Kind extends "approval" | "waiver">(
   });
 }
 
-/** Those that a trusted owner has signed. */
+/** The statements among these that a trusted owner has signed. The others are left out. */
 export async function openAll<Kind extends "approval" | "waiver">(
   kind: Kind,
   envelopes: readonly string[],

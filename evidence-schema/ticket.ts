@@ -1,7 +1,7 @@
 import * as z from "zod";
 
-/** The key travels in a header, so it may cross a network only inside TLS. */
-export function isSafeGateway(address: string): boolean {
+/** Whether a key or a token may be sent to this address. It travels in a header, so it may cross a network only inside TLS. */
+export function isSafeForKeys(address: string): boolean {
   const { protocol, hostname } = new URL(address);
   return ["https:", "wss:"].includes(protocol) || /^(127\.\d+\.\d+\.\d+|\[::1\]|localhost)$/.test(hostname);
 }
@@ -9,7 +9,7 @@ export function isSafeGateway(address: string): boolean {
 /** All that a verifier holds. The key opens the gateway once, for this run. */
 export const Ticket = z.object({
   format: z.literal("assay.ticket/1"),
-  gateway: z.url({ abort: true }).refine(isSafeGateway, "plain HTTP is for loopback only"),
+  gateway: z.url({ abort: true }).refine(isSafeForKeys, "plain HTTP is for loopback only"),
   key: z.string().regex(/^\w+$/),
   /** These two are envelopes. The approval has the configuration, and the binding has the seed. */
   approval: z.string(),

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ADVICE, BlockedCode, Cause } from "./blocked.ts";
+import { Candidate, Source } from "./candidate.ts";
 import { Digest } from "./digest.ts";
 import { MAX_SHARDS } from "./files.ts";
 import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
@@ -15,41 +16,6 @@ export const Finding = z.discriminatedUnion("result", [
   Cause.extend({ result: z.literal("blocked") }),
 ]);
 export type Finding = z.infer<typeof Finding>;
-
-export const Candidate = z.object({
-  kind: z.enum(["reference", "release", "git", "image", "venv", "command", "url"]),
-  /** The controller's word, never the candidate's: a version, a commit, a folder or a command. */
-  revision: z.string(),
-  /** The digest of the files that were started. Null when the controller did not start them. */
-  artifact: Digest.nullable(),
-});
-export type Candidate = z.infer<typeof Candidate>;
-
-export const GitId = z.string().regex(/^[0-9a-f]{40}([0-9a-f]{24})?$/);
-
-/** What the controller built an artifact from. */
-export const Source = z.discriminatedUnion("kind", [
-  /** Dependencies uploaded after `cutOff` were left out. */
-  z.object({ kind: z.literal("release"), version: z.string(), cutOff: z.iso.datetime() }),
-  /** `ref` is what was asked for, and `commit` what it was resolved to. With `merge`, the controller made that commit. */
-  z.object({
-    kind: z.literal("git"),
-    location: z.string(),
-    ref: z.string(),
-    commit: GitId,
-    tree: GitId,
-    merge: z.object({ head: GitId, base: GitId }).optional(),
-  }),
-  /** `commit` is what was asked for, and what the image's label claims. */
-  z.object({ kind: z.literal("image"), name: z.string(), digest: Digest, commit: GitId.optional() }),
-]);
-export type Source = z.infer<typeof Source>;
-
-/** As a binding names it. */
-export function revisionOf(source: Source): string {
-  if (source.kind === "image") return `${source.name}@sha256:${source.digest}`;
-  return source.kind === "git" ? source.commit : source.version;
-}
 
 /** Which part of a split run this is. `of` are the scenarios of all parts together. */
 export const Shard = z

@@ -1,7 +1,7 @@
 /** What is about to be merged into a branch, and which approval judges it. The service and the publisher each ask GitHub. */
 import * as z from "zod";
+import { GitId } from "../evidence-schema/candidate.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
-import { GitId } from "../evidence-schema/verdict.ts";
 import { type GitHub, NotFound } from "./client.ts";
 import { headOf, refPath } from "./repository.ts";
 

@@ -1,6 +1,6 @@
 /** What the publisher reads from the repository, and the one thing that it writes there. */
 import * as z from "zod";
-import { GitId } from "../evidence-schema/verdict.ts";
+import { GitId } from "../evidence-schema/candidate.ts";
 import { ATTEMPTS, backOff, type GitHub, UnknownOutcome } from "./client.ts";
 
 /** The body of a check run. GitHub lets `neutral` and `skipped` satisfy a required check, so they are not to be had. */

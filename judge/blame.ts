@@ -1,5 +1,5 @@
 /**
- * Decides whose doing a failure is. Nothing else in assay does.
+ * Decides whose doing a failure is. Nothing else in assay decides that.
  *
  * The law: more trouble never improves a result. A failure that the record shows stays, unless a fault of the set-up
  * that came before it can explain it. Then it is blocked, which is never a pass.
@@ -11,30 +11,30 @@ import type { Finding } from "../evidence-schema/verdict.ts";
 export const NOTICE_MS = 2500;
 
 interface Blame {
-  /** Whose doing it is, or who must mend it. The candidate's own doing has no code: it is a failure. */
+  /** Who caused the trouble, or must mend it. Trouble that the candidate causes has no code: it is a failure. */
   readonly by: "machine" | "source" | "controller" | "provider" | "verifier" | "contract" | "operator" | "proof";
-  /** Which failures it can explain, and so excuses. */
-  readonly excuses:
+  /** Which failures it can be the cause of. Those are blocked, and not held against the candidate. */
+  readonly explains:
     | "nothing"
-    /** Those that the record first shows at the fault's time or after it. */
+    /** Failures that the record first shows at the fault's time or after it. */
     | "later failures"
-    /** Those too that it shows up to `NOTICE_MS` before, since the fault began before it was noticed. */
+    /** Also failures up to `NOTICE_MS` before that time, since the fault began before it was noticed. */
     | "recent failures"
     /** Later failures, and those that follow a connection that was lost up to `NOTICE_MS` before. */
     | "lost connections"
     | "every failure";
-  /** The run's result if a required rule has a failure that nothing excuses. The log lists that failure either way. */
+  /** The run's result if a required rule has a failure that nothing explains. The log lists that failure either way. */
   readonly withFailure: "fail" | "blocked";
 }
 
 /** Nothing was played, or the evidence cannot be trusted. */
 function noProof(by: Blame["by"]): Blame {
-  return { by, excuses: "nothing", withFailure: "blocked" };
+  return { by, explains: "nothing", withFailure: "blocked" };
 }
 
 /** The run ended early or lost a rule, and the proofs of what was played are whole. */
-function mishap(by: Blame["by"], excuses: Blame["excuses"]): Blame {
-  return { by, excuses, withFailure: "fail" };
+function mishap(by: Blame["by"], explains: Blame["explains"]): Blame {
+  return { by, explains, withFailure: "fail" };
 }
 
 /** A new code does not compile until it has a row here. */
@@ -69,16 +69,17 @@ export const BLAME: Readonly<Record<BlockedCode, Blame>> = {
   "key-refused": mishap("operator", "nothing"),
 
   // During a run, and the run is blocked whatever failed.
-  "artifact-changed": { by: "machine", excuses: "every failure", withFailure: "blocked" },
-  "provider-lost": { by: "provider", excuses: "later failures", withFailure: "blocked" },
-  "verifier-deviated": { by: "verifier", excuses: "later failures", withFailure: "blocked" },
-  "internal-error": { by: "controller", excuses: "later failures", withFailure: "blocked" },
+  "artifact-changed": { by: "machine", explains: "every failure", withFailure: "blocked" },
+  "provider-lost": { by: "provider", explains: "later failures", withFailure: "blocked" },
+  "verifier-deviated": { by: "verifier", explains: "later failures", withFailure: "blocked" },
+  "internal-error": { by: "controller", explains: "later failures", withFailure: "blocked" },
   "evidence-lost": noProof("controller"),
   "judge-lost": noProof("machine"),
   interrupted: noProof("operator"),
   superseded: noProof("operator"),
 
   // Before there was a candidate.
+  "folder-unwritable": noProof("machine"),
   "uv-missing": noProof("machine"),
   "git-missing": noProof("machine"),
   "image-tools-missing": noProof("machine"),
@@ -143,8 +144,8 @@ export interface Failure {
   readonly lostConnectionMs?: number | undefined;
 }
 
-function explains({ code, atMs }: Fault, { shownMs, lostConnectionMs = -Infinity }: Failure): boolean {
-  switch (BLAME[code].excuses) {
+function canExplain({ code, atMs }: Fault, { shownMs, lostConnectionMs = -Infinity }: Failure): boolean {
+  switch (BLAME[code].explains) {
     case "nothing":
       return false;
     case "later failures":
@@ -158,9 +159,9 @@ function explains({ code, atMs }: Fault, { shownMs, lostConnectionMs = -Infinity
   }
 }
 
-/** The failure itself, or the first of the faults that explains it. */
+/** Gives the failure itself, unless a fault of the set-up can explain it. Then it gives the first such fault, as blocked. */
 export function blame(failure: Failure, faults: readonly Fault[]): Finding {
-  const fault = faults.find((each) => explains(each, failure));
+  const fault = faults.find((each) => canExplain(each, failure));
   return fault ? { result: "blocked", code: fault.code, reason: fault.reason } : failure.finding;
 }
 

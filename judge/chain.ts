@@ -1,6 +1,7 @@
 /** Follows the chain of proofs from the owner's key to each file. A link that breaks does not hide the others. */
 import type { KeyObject } from "node:crypto";
 import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
+import { isBuilt } from "../evidence-schema/candidate.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import {
@@ -32,9 +33,6 @@ export interface Chain {
   readonly binding?: Signed<Binding> | undefined;
   readonly provenance?: Signed<Provenance> | undefined;
 }
-
-/** The kinds of candidate that the controller builds, and so must give the provenance of. */
-const BUILT: readonly string[] = ["git", "release", "image"];
 
 async function link<T>(
   name: LinkName,
@@ -72,7 +70,9 @@ export async function checkChain(evidence: Evidence, owners: readonly KeyObject[
   const provenance = await link(
     "provenance",
     () => openProof(evidence, "provenance", approval, run),
-    (built) => bound && checkProvenance(built, bound, approval.predicate),
+    (built) => {
+      if (bound) checkProvenance(built, bound, approval.predicate);
+    },
   );
   const witness = await link(
     "witness",
@@ -85,15 +85,15 @@ export async function checkChain(evidence: Evidence, owners: readonly KeyObject[
     (witnessed) => checkWitness(evidence, FILES.visits, witnessed),
   );
 
-  // A run that was cut short may never have got as far as these. It cannot pass, and its seal says why.
+  // A run that was cut short may never have got as far as a binding or a witness. It cannot pass, and its seal says why.
   const aborted = seal.statement?.predicate.aborted;
-  // But it can fail, and a failure counts only with the provider's word beside it.
+  // Such a run can still fail, and a failure counts only with the provider's word beside it.
   const needsWitnesses = !aborted || !outranksFailure(aborted);
   const needed: Record<LinkName, boolean> = {
     approval: true,
     seal: true,
     binding: !aborted,
-    provenance: BUILT.includes(bound?.candidate.kind ?? ""),
+    provenance: bound !== undefined && isBuilt(bound.candidate),
     witness: !aborted || (needsWitnesses && evidence.has(FILES.calls)),
     sites: needsWitnesses && evidence.has(FILES.visits),
   };
@@ -105,4 +105,12 @@ export async function checkChain(evidence: Evidence, owners: readonly KeyObject[
     binding: binding.statement,
     provenance: provenance.statement,
   };
+}
+
+/** The root cause comes first: what ended the run early, then a statement that does not verify, then all other flaws. */
+export function causesIn({ links, seal }: Chain): Cause[] {
+  const unverified = links.filter(({ statement }) => !statement);
+  const verified = links.filter(({ statement }) => statement);
+  const flaws = [...unverified, ...verified].flatMap(({ flaw }) => flaw ?? []);
+  return seal?.predicate.aborted ? [seal.predicate.aborted, ...flaws] : flaws;
 }

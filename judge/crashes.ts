@@ -4,76 +4,79 @@ import type { Entry } from "../evidence-schema/record.ts";
 import { type Failure, NOTICE_MS } from "./blame.ts";
 import type { Begin } from "./plays.ts";
 
-export type Misdeed = Extract<Entry, { kind: "server" | "flood" }>;
+/** A crash of the server, or a flood of the provider. */
+export type Incident = Extract<Entry, { kind: "server" | "flood" }>;
 
-export function isMisdeed(entry: Entry): entry is Misdeed {
+export function isIncident(entry: Entry): entry is Incident {
   return (entry.kind === "server" && entry.event === "exited") || (entry.kind === "flood" && entry.scenario === null);
 }
 
-/** A take that the candidate kept from reaching its end. */
+/** A play that the candidate kept from reaching its end. */
 export interface Stop {
   readonly begin: Begin;
-  /** Of its rule `completes`. */
+  /** The failure of its rule `completes`. */
   readonly failure: Failure;
-  /** Of the server that it was stopped on. */
+  /** Which start of the server it was stopped on. */
   readonly incarnation: number;
   /** The label of its last step, and when it first took a step with that label. */
   readonly lastStep: { readonly label: string; readonly sinceMs: number } | undefined;
 }
 
 /** A scenario often loses its connection a moment before the controller sees the server exit. */
-function wasStoppedBy({ failure, incarnation }: Stop, misdeed: Misdeed): boolean {
-  if (failure.finding.entries.includes(misdeed.seq)) return true;
-  const lostJustBefore = (failure.lostConnectionMs ?? -Infinity) >= misdeed.ms - NOTICE_MS;
-  return misdeed.kind === "server" && incarnation === misdeed.incarnation && lostJustBefore;
+function wasStoppedBy({ failure, incarnation }: Stop, incident: Incident): boolean {
+  if (failure.finding.entries.includes(incident.seq)) return true;
+  const lostJustBefore = (failure.lostConnectionMs ?? -Infinity) >= incident.ms - NOTICE_MS;
+  return incident.kind === "server" && incarnation === incident.incarnation && lostJustBefore;
 }
 
 /**
- * One crash stops every scenario on that server. It is listed under one of them alone if that one crashed the server
- * again, by itself and at the same step, and if it counts there. Gives whether this first take is thus a bystander.
+ * One crash stops every scenario on that server. The crash is listed under one scenario alone if that scenario crashed
+ * the server again in its isolated retry, at the same step, and if its rule `completes` is required.
+ * The other scenarios are then bystanders. This says whether `stop` is a bystander's.
  */
 export function isBystander(
   stop: Stop,
   stops: readonly Stop[],
-  misdeeds: readonly Misdeed[],
+  incidents: readonly Incident[],
   counts: (scenario: string) => boolean,
 ): boolean {
-  const crashOf = (each: Stop): Misdeed | undefined =>
-    misdeeds.find((misdeed) => misdeed.kind === "server" && wasStoppedBy(each, misdeed));
+  const crashOf = (each: Stop): Incident | undefined =>
+    incidents.find((incident) => incident.kind === "server" && wasStoppedBy(each, incident));
   const crash = crashOf(stop);
   if (!crash) return false;
   return stops.some((other) => {
     const { begin, lastStep } = other;
-    if (other === stop || begin.retake || crashOf(other) !== crash || !counts(begin.scenario)) return false;
+    const isNeighbour = other !== stop && !begin.retake && crashOf(other) === crash;
+    if (!isNeighbour || !counts(begin.scenario)) return false;
     const alone = stops.find((each) => each.begin.retake && each.begin.scenario === begin.scenario);
     if (!alone || !lastStep || !crashOf(alone)) return false;
     return alone.lastStep?.label === lastStep.label && lastStep.sinceMs <= stop.failure.shownMs;
   });
 }
 
-/** The misdeeds for which no scenario has failed, since none was under way. */
-export function unlisted(misdeeds: readonly Misdeed[], stops: readonly Stop[]): Misdeed[] {
-  return misdeeds.filter((misdeed) => !stops.some((stop) => wasStoppedBy(stop, misdeed)));
+/** The incidents for which no scenario has failed, since none was under way. */
+export function unlisted(incidents: readonly Incident[], stops: readonly Stop[]): Incident[] {
+  return incidents.filter((incident) => !stops.some((stop) => wasStoppedBy(stop, incident)));
 }
 
-export function failureOf({ kind, detail, seq, ms }: Misdeed): Failure {
+export function failureOf({ kind, detail, seq, ms }: Incident): Failure {
   const expected = kind === "server" ? "the server to stay up" : "traffic within the limits";
   const found = `${detail}, while no scenario was under way`;
   return { finding: { result: "fail", expected, found, entries: [seq] }, shownMs: ms };
 }
 
-/** Such a misdeed goes to the first required rule, most often `completes`, of the scenario that came last before it. */
+/** An incident while no scenario was under way goes to the first required rule, most often `completes`, of the scenario that came last before it. */
 export function ruleFor(
-  misdeed: Misdeed,
+  incident: Incident,
   begins: readonly Begin[],
   scenarios: readonly ScenarioSpec[],
-  roster: Readonly<Record<string, RuleStatus>>,
+  statuses: Readonly<Record<string, RuleStatus>>,
 ): string | undefined {
-  const earlier = begins.filter(({ seq }) => seq < misdeed.seq).reverse();
-  const onItsServer = earlier.filter(({ incarnation }) => incarnation === misdeed.incarnation);
+  const earlier = begins.filter(({ seq }) => seq < incident.seq).reverse();
+  const onItsServer = earlier.filter(({ incarnation }) => incarnation === incident.incarnation);
   const nearestFirst = [...onItsServer, ...earlier].flatMap((begin) =>
     scenarios.filter(({ id }) => id === begin.scenario),
   );
   const rules = [...nearestFirst, ...scenarios].flatMap((scenario) => scenario.rules);
-  return rules.find(({ id }) => roster[id] === "required")?.id;
+  return rules.find(({ id }) => statuses[id] === "required")?.id;
 }

@@ -8,7 +8,7 @@ import type { Finding } from "../evidence-schema/verdict.ts";
 import type { Fault } from "./blame.ts";
 import { faultsOf } from "./faults.ts";
 import { outcomesOf, type Rules } from "./findings.ts";
-import { Takes } from "./plays.ts";
+import { Plays } from "./plays.ts";
 import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
 import { Replay } from "./replay.ts";
 import { Results } from "./results.ts";
@@ -22,7 +22,7 @@ export interface RecordedRun extends Rules {
   readonly configuration: Configuration;
   /** Those that the binding names. */
   readonly scenarios: readonly ScenarioSpec[];
-  readonly roster: Readonly<Record<string, RuleStatus>>;
+  readonly statuses: Readonly<Record<string, RuleStatus>>;
 }
 
 export interface Evaluation {
@@ -45,13 +45,13 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
   };
   const checks = [checkSequence(seal), checkRestarts(), checkCalls(calls), checkBeginnings(binding)];
   const replay = new Replay(run.program, binding.predicate.seed, configuration);
-  const results = new Results(scenarios, run.roster);
-  const takes = new Takes(
+  const results = new Results(scenarios, run.statuses);
+  const plays = new Plays(
     [...calls, ...visits],
-    (begin) => replay.playOf(begin),
-    (take) => {
-      const scenario = scenarios.find(({ id }) => id === take.begin.scenario) as ScenarioSpec;
-      results.addTake(take, outcomesOf(scenario, take, run), faultsOf(take, circumstances));
+    (begin) => replay.progressOf(begin),
+    (play) => {
+      const scenario = scenarios.find(({ id }) => id === play.begin.scenario) as ScenarioSpec;
+      results.addPlay(play, outcomesOf(scenario, play, run), faultsOf(play, circumstances));
     },
   );
 
@@ -64,7 +64,7 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
         for (const check of checks) check.next(entry);
         if (entry.ms > lastMs || !replay.admits(entry)) continue;
         results.addEntry(entry);
-        takes.add(entry);
+        plays.add(entry);
         const moving = replay.feed(entry);
         if (moving) await moving;
       }
@@ -73,10 +73,10 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
   } catch (error) {
     flaws.push(causeOf(error));
   }
-  takes.closeAll();
+  plays.closeAll();
   if (replay.cutBy) flaws.push(replay.cutBy);
 
-  // A verifier that has left the scenario can cause an abort at will, as by filling the disk. That must excuse nothing.
+  // A verifier that has left the scenario can cause an abort at will, as by filling the disk. Such an abort must not explain a failure.
   const provoked = replay.cutBy?.code === "verifier-deviated";
   return { findings: results.findings(provoked ? undefined : abortOf(seal)), flaws };
 }

@@ -1,7 +1,7 @@
-/** Finds the faults of the set-up that the evidence shows, and when each began. `blame.ts` says what they excuse. */
+/** Finds the faults of the set-up that the evidence shows, and when each began. `blame.ts` says what they explain. */
 import type { Cause } from "../evidence-schema/blocked.ts";
 import { type Fault, NOTICE_MS } from "./blame.ts";
-import type { Take } from "./plays.ts";
+import type { Play } from "./plays.ts";
 
 /** What is known of the whole run. */
 export interface Circumstances {
@@ -11,7 +11,7 @@ export interface Circumstances {
 }
 
 /** A stall that is too short to end the run can still use up a short deadline. */
-function stalls({ entries, begin }: Take, waitMs: number): Fault[] {
+function stalls({ entries, begin }: Play, waitMs: number): Fault[] {
   const endMs = entries.find(({ kind }) => kind === "end")?.ms ?? Infinity;
   const longestGap = Math.max(waitMs / 3, NOTICE_MS);
   return entries.flatMap((entry, index): Fault[] => {
@@ -23,7 +23,7 @@ function stalls({ entries, begin }: Take, waitMs: number): Fault[] {
 }
 
 /** The route may have been broken ever since the last probe that got through. */
-function failedProbes({ entries, begin }: Take): Fault[] {
+function failedProbes({ entries, begin }: Play): Fault[] {
   let healthyMs = begin.ms;
   for (const entry of entries) {
     if (entry.kind !== "probe") continue;
@@ -37,9 +37,9 @@ function failedProbes({ entries, begin }: Take): Fault[] {
 }
 
 /** A deadline says nothing of a server that had no core for over half of it. */
-function starvedWaits({ entries, begin, play }: Take): Fault[] {
+function starvedWaits({ entries, begin, progress }: Play): Fault[] {
   const lane = (begin.lane ?? 1) - 1;
-  return play.timeouts.flatMap(({ fromMs, toMs }): Fault[] => {
+  return progress.timeouts.flatMap(({ fromMs, toMs }): Fault[] => {
     const during = entries.filter(({ ms }) => ms > fromMs && ms <= toMs);
     const starvedMs = during.reduce(
       (sum, entry) => sum + (entry.kind === "probe" ? (entry.starvedMs?.[lane] ?? 0) : 0),
@@ -52,7 +52,7 @@ function starvedWaits({ entries, begin, play }: Take): Fault[] {
 }
 
 /** A question that reached the provider only on a route that it does not serve could never be answered. */
-function refusedCalls({ entries }: Take): Fault[] {
+function refusedCalls({ entries }: Play): Fault[] {
   const isServed = (cue: string | null): boolean =>
     entries.some((entry) => entry.kind === "model-call" && entry.cue === cue);
   return entries.flatMap((entry): Fault[] => {
@@ -67,14 +67,14 @@ const NO_ROUTE: Cause = {
   reason: "No model call ever reached the provider, and nothing shows that the server has a route to it.",
 };
 
-/** The faults that could have touched this take. */
-export function faultsOf(take: Take, { waitMs, routeUnproven }: Circumstances): Fault[] {
-  const lacksRoute = routeUnproven && take.play.ending?.needsProvider;
+/** The faults that could have touched this play. */
+export function faultsOf(play: Play, { waitMs, routeUnproven }: Circumstances): Fault[] {
+  const lacksRoute = routeUnproven && play.progress.ending?.needsProvider;
   return [
-    ...stalls(take, waitMs),
-    ...failedProbes(take),
-    ...refusedCalls(take),
-    ...starvedWaits(take),
-    ...(lacksRoute ? [{ ...NO_ROUTE, atMs: take.begin.ms }] : []),
+    ...stalls(play, waitMs),
+    ...failedProbes(play),
+    ...refusedCalls(play),
+    ...starvedWaits(play),
+    ...(lacksRoute ? [{ ...NO_ROUTE, atMs: play.begin.ms }] : []),
   ];
 }

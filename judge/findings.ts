@@ -1,4 +1,4 @@
-/** Applies one scenario's rules to one take, and finds when the record first showed each failure. */
+/** Applies one scenario's rules to one play, and finds when the record first showed each failure. */
 import { inflate, validate } from "../contracts/kit/host.ts";
 import type { Program } from "../contracts/kit/program.ts";
 import { messageOf } from "../evidence-schema/blocked.ts";
@@ -8,7 +8,7 @@ import type { Entry } from "../evidence-schema/record.ts";
 import { Finding } from "../evidence-schema/verdict.ts";
 import type { Failure } from "./blame.ts";
 import { lateKill } from "./last-writes.ts";
-import type { Take } from "./plays.ts";
+import type { Play } from "./plays.ts";
 import { viewAt } from "./view.ts";
 
 /** The approved code, and what it reads beside the record. */
@@ -52,17 +52,17 @@ function isLostConnection(entry: Entry): boolean {
   return entry.kind === "broken" || (entry.kind === "done" && entry.outcome === "failed");
 }
 
-function failureAt(finding: Failure["finding"], { entries }: Take, shownMs: number): Failure {
+function failureAt(finding: Failure["finding"], { entries }: Play, shownMs: number): Failure {
   const lost = entries.findLast((entry) => entry.ms <= shownMs && isLostConnection(entry));
   return { finding, shownMs, lostConnectionMs: lost?.ms };
 }
 
 /** A failure stands once the record shows it. A pass needs the recorded end too. */
-function completes(take: Take): Outcome {
-  const { ending, steps } = take.play;
+function completes(play: Play): Outcome {
+  const { ending, steps } = play.progress;
   const finding = ending ? guarded(() => ending.finding) : CUT_SHORT;
-  if (finding.result === "fail") return failureAt(finding, take, steps.at(-1)?.dueMs ?? take.begin.ms);
-  const ended = take.entries.some(({ kind }) => kind === "end");
+  if (finding.result === "fail") return failureAt(finding, play, steps.at(-1)?.dueMs ?? play.begin.ms);
+  const ended = play.entries.some(({ kind }) => kind === "end");
   return { finding: finding.result === "pass" && !ended ? CUT_SHORT : finding };
 }
 
@@ -78,24 +78,24 @@ function firstLength(most: number, holds: (length: number) => boolean): number {
   return enough;
 }
 
-function check(rule: string, take: Take, { program, calls, visits }: Rules): Outcome {
+function check(rule: string, play: Play, { program, calls, visits }: Rules): Outcome {
   const findingAt = (length: number): Finding =>
-    guarded(() => program.check(rule, { entries: viewAt(take, length), calls, visits, validate, inflate }));
-  const finding = findingAt(take.entries.length);
+    guarded(() => program.check(rule, { entries: viewAt(play, length), calls, visits, validate, inflate }));
+  const finding = findingAt(play.entries.length);
   if (finding.result !== "fail") return { finding };
-  const length = firstLength(take.entries.length, (shorter) => {
+  const length = firstLength(play.entries.length, (shorter) => {
     const earlier = findingAt(shorter);
     return earlier.result === "fail" && earlier.expected === finding.expected;
   });
-  return failureAt(finding, take, (take.entries[length - 1] ?? take.begin).ms);
+  return failureAt(finding, play, (play.entries[length - 1] ?? play.begin).ms);
 }
 
-export function outcomesOf({ id, rules: specs }: ScenarioSpec, take: Take, rules: Rules): Map<string, Outcome> {
+export function outcomesOf({ id, rules: specs }: ScenarioSpec, play: Play, rules: Rules): Map<string, Outcome> {
   // A server that was killed late had time to save what it had only acknowledged. What it lost even so is a failure.
-  const late = lateKill(take.entries);
+  const late = lateKill(play.entries);
   return new Map(
     specs.map((rule) => {
-      const outcome = rule.id === completesOf(id) ? completes(take) : check(rule.id, take, rules);
+      const outcome = rule.id === completesOf(id) ? completes(play) : check(rule.id, play, rules);
       const unproven = late && outcome.finding.result === "pass";
       return [rule.id, unproven ? { finding: { result: "blocked", ...late } } : outcome];
     }),

@@ -2,108 +2,124 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Cause } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import type { Source, Verdict } from "../evidence-schema/verdict.ts";
+import { differingTerm } from "../evidence-schema/terms.ts";
+import type { ScenarioVerdict, Verdict } from "../evidence-schema/verdict.ts";
 import { tally } from "./tally.ts";
 
-/** A verdict, and the doubts about its proofs, which a failure may have outranked. */
-export interface Weighed {
+/** One shard, or one whole run, after it has been judged by itself. */
+export interface JudgedPart {
   readonly verdict: Verdict;
+  /** Why it cannot pass. The verdict's `blockers` are empty if a failure outranks these. */
   readonly causes: readonly Cause[];
   /** Which rules count, by its approval. */
-  readonly roster: object | undefined;
+  readonly statuses: object | undefined;
 }
 
 /** Under which name or from which clone a commit was asked for makes no difference. */
-function contentOf(source: Source | undefined): unknown {
-  return source?.kind === "git" ? [source.commit, source.tree] : source;
+function contentOf({ candidate, source }: Verdict): unknown {
+  return [candidate?.kind, candidate?.revision, source?.kind === "git" ? [source.commit, source.tree] : source];
 }
 
-/** Self-approved shards each have throw-away keys, and so approvals of their own. */
-function termsOf({ verdict, roster }: Weighed): Record<string, unknown> {
-  const { source, candidate, bundle, configuration, selfApproved, approval, sandboxed, shard } = verdict;
+/** What makes `other` a run of another source or on other terms, so that its failures say nothing of this run. */
+function foreignIn(first: Verdict, other: Verdict): string | undefined {
+  return isDeepStrictEqual(contentOf(first), contentOf(other)) ? differingTerm(first, other) : "source";
+}
+
+/** What else the shards of one run must share, by the words of the message. */
+function circumstancesOf({ verdict, statuses }: JudgedPart): Record<string, unknown> {
   return {
-    source: [candidate?.kind, candidate?.revision, contentOf(source)],
-    bundle,
-    configuration,
-    artifact: candidate?.artifact,
-    "set of required rules": roster,
-    approval: selfApproved || approval,
-    sandbox: sandboxed,
-    "count of shards": shard?.count,
-    "selection of scenarios": shard?.of,
+    artifact: verdict.candidate?.artifact,
+    "set of required rules": statuses,
+    // Self-approved shards each have throw-away keys, and so approvals of their own.
+    approval: verdict.selfApproved ? "self-approved" : verdict.approval,
+    sandbox: verdict.sandboxed,
+    "count of shards": verdict.shard?.count,
+    "selection of scenarios": verdict.shard?.of,
   };
 }
 
-function nameOf({ shard, run }: Verdict, place: number): string {
-  return shard ? `Shard ${shard.index}/${shard.count}` : `The run ${run ?? `in place ${place + 1}`}`;
+function mismatchIn(first: JudgedPart, other: JudgedPart): string | undefined {
+  const wanted = circumstancesOf(first);
+  const found = circumstancesOf(other);
+  const differing = Object.keys(wanted).find((name) => !isDeepStrictEqual(wanted[name], found[name]));
+  return foreignIn(first.verdict, other.verdict) ?? differing;
 }
 
-/** Where one of the first three differs, the other shard says nothing of this source on these terms. */
-const FOREIGN = ["source", "bundle", "configuration"];
-
-function mismatch(first: Weighed, other: Weighed): string | undefined {
-  const [wanted, found] = [termsOf(first), termsOf(other)];
-  return Object.keys(wanted).find((term) => !isDeepStrictEqual(wanted[term], found[term]));
+/** The part's own causes under its name, and whether it fits the first. */
+function causesOfPart(first: JudgedPart, part: JudgedPart, place: number): Cause[] {
+  const { shard, run, candidate } = part.verdict;
+  const name = shard ? `Shard ${shard.index}/${shard.count}` : `The run ${run ?? `in place ${place + 1}`}`;
+  const own = part.causes.map(({ code, reason }) => ({ code, reason: `${name}: ${reason}` }));
+  // A part that was never bound has its own cause to tell.
+  if (!candidate) return own;
+  if (!shard) return [...own, { code: "shard-mismatch", reason: `${name} is no shard.` }];
+  const mismatch = mismatchIn(first, part);
+  if (!mismatch) return own;
+  return [...own, { code: "shard-mismatch", reason: `${name} has another ${mismatch} than the first.` }];
 }
 
-function gaps(first: Verdict, shards: readonly Verdict[]): Cause[] {
-  const { count = 0 } = first.shard ?? {};
-  return Array.from({ length: count }, (_, place): Cause[] => {
-    const times = shards.filter(({ shard }) => shard?.index === place + 1).length;
-    const name = `Shard ${place + 1}/${count}`;
-    if (times > 1) return [{ code: "shard-doubled", reason: `${name} is there ${times} times.` }];
-    return times === 0 ? [{ code: "shard-missing", reason: `${name} is not there.` }] : [];
-  }).flat();
+function missingOrDoubled(count: number, verdicts: readonly Verdict[]): Cause[] {
+  const causes: Cause[] = [];
+  for (let index = 1; index <= count; index += 1) {
+    const times = verdicts.filter(({ shard }) => shard?.index === index).length;
+    const name = `Shard ${index}/${count}`;
+    if (times === 0) causes.push({ code: "shard-missing", reason: `${name} is not there.` });
+    if (times > 1) causes.push({ code: "shard-doubled", reason: `${name} is there ${times} times.` });
+  }
+  return causes;
 }
 
-export function join(parts: readonly Weighed[]): Verdict {
-  const verdicts = parts.map(({ verdict }) => verdict);
-  const model = parts.find(({ verdict }) => verdict.shard) ?? (parts[0] as Weighed);
-  const first = model.verdict;
-  const causes = parts.flatMap((part, place): Cause[] => {
-    const { verdict, causes: own } = part;
-    const name = nameOf(verdict, place);
-    const named = own.map(({ code, reason }) => ({ code, reason: `${name}: ${reason}` }));
-    // One that was never bound has its own cause to tell.
-    if (!verdict.candidate) return named;
-    const term = mismatch(model, part);
-    const flaw = !verdict.shard ? "is no shard" : term && `has another ${term} than the first`;
-    return flaw ? [...named, { code: "shard-mismatch", reason: `${name} ${flaw}.` }] : named;
-  });
-  // Any other mismatch blocks the run too, but must not erase what failed in that shard.
-  const matching = parts.flatMap((part) => (FOREIGN.includes(mismatch(model, part) ?? "") ? [] : part.verdict));
-  causes.push(...gaps(first, verdicts));
-  // Each controller made its own split, so the count of shards alone proves nothing.
-  const bound = matching.flatMap(({ shard }) => shard?.scenarios ?? []).sort();
-  if (causes.length === 0 && !isDeepStrictEqual(bound, first.shard?.of.toSorted()))
-    causes.push({ code: "shard-mismatch", reason: "The shards do not have each scenario exactly once." });
-
-  // Of a doubled scenario, a failure is what is shown.
-  const all = matching
+/** In the order of the shards. Of a scenario that is there twice, a failure is what is shown. */
+function scenariosOf(verdicts: readonly Verdict[]): ScenarioVerdict[] {
+  const all = verdicts
     .toSorted((a, b) => (a.shard?.index ?? 0) - (b.shard?.index ?? 0))
     .flatMap(({ scenarios }) => scenarios);
-  const scenarios = all.filter((each) => {
+  return all.filter((each) => {
     const same = all.filter(({ id }) => id === each.id);
-    return each === (same.find(({ result }) => result === "fail") ?? same[0]);
+    const shown = same.find(({ result }) => result === "fail") ?? same[0];
+    return each === shown;
   });
-  const seal = sha256(
-    verdicts
-      .map((each) => each.seal ?? "")
-      .sort()
-      .join(),
-  );
-  // These block the run. Nobody chose to leave them out, so they do not make it a filtered one.
-  const lost = (id: string): boolean => !bound.includes(id) && first.shard?.of.includes(id) === true;
-  const [began] = verdicts.flatMap(({ run }) => run ?? []).sort();
+}
+
+/** A joined run has the time of its earliest shard, and the digest of the shards' seals. */
+function identityOf(verdicts: readonly Verdict[]): Pick<Verdict, "run" | "seal"> {
+  const seals = verdicts.map(({ seal }) => seal ?? "").sort();
+  const digest = sha256(seals.join());
+  const [earliest] = verdicts.flatMap(({ run }) => run ?? []).sort();
   return {
-    ...first,
+    run: earliest && `${earliest.slice(0, "YYYYMMDD-HHMMSS".length)}-${digest.slice(0, 8)}`,
+    seal: verdicts.some(({ seal }) => seal) ? digest : undefined,
+  };
+}
+
+export function join(parts: readonly JudgedPart[]): Verdict {
+  const verdicts = parts.map(({ verdict }) => verdict);
+  const first = parts.find(({ verdict }) => verdict.shard) ?? (parts[0] as JudgedPart);
+  const { count = 0, of: planned } = first.verdict.shard ?? {};
+  const causes = [
+    ...parts.flatMap((part, place) => causesOfPart(first, part, place)),
+    ...missingOrDoubled(count, verdicts),
+  ];
+
+  // Any other mismatch blocks the run too, but must not erase what failed in that shard.
+  const relevant = verdicts.filter((verdict) => !foreignIn(first.verdict, verdict));
+  // Each controller made its own split, so the count of shards alone proves nothing.
+  const bound = relevant.flatMap(({ shard }) => shard?.scenarios ?? []).sort();
+  if (causes.length === 0 && !isDeepStrictEqual(bound, planned?.toSorted()))
+    causes.push({ code: "shard-mismatch", reason: "The shards do not have each scenario exactly once." });
+
+  const scenarios = scenariosOf(relevant);
+  // The scenarios of a missing shard block the run. Nobody chose to leave them out, so the run is not a filtered one.
+  const lost = planned?.filter((id) => !bound.includes(id)) ?? [];
+  const accounted = [...lost, ...scenarios.map(({ id }) => id)];
+  return {
+    ...first.verdict,
     ...tally(scenarios, causes),
-    run: began && `${began.slice(0, 15)}-${seal.slice(0, 8)}`,
-    seal: verdicts.some((each) => each.seal) ? seal : undefined,
+    ...identityOf(verdicts),
     stages: undefined,
     shard: undefined,
     shards: verdicts.map(({ shard, run, seal, result }) => ({ index: shard?.index, run, seal, result })),
-    omitted: first.omitted.filter((omitted) => !lost(omitted) && !scenarios.some(({ id }) => id === omitted)),
+    omitted: first.verdict.omitted.filter((id) => !accounted.includes(id)),
     scenarios,
   };
 }

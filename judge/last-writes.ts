@@ -1,4 +1,4 @@
-/** "Acknowledged, then killed" must mean at once. The record says how long it was. */
+/** "Acknowledged, then killed" must mean at once. The record shows how long the server had between the two. */
 import type { Cause } from "../evidence-schema/blocked.ts";
 import { type Entry, MAX_KILL_GAP_MS } from "../evidence-schema/record.ts";
 
@@ -25,7 +25,7 @@ function lateAt(restart: Of<"restart">, entries: readonly Entry[]): Cause | unde
   return { code: "kill-late", reason };
 }
 
-/** Takes one scenario's entries. Says why, if the server ran on too long after it had answered a last write. */
+/** Gives a cause if, in one play's entries, the server ran on too long after it had answered a last write. */
 export function lateKill(entries: readonly Entry[]): Cause | undefined {
   return entries.flatMap((entry) => (entry.kind === "restart" ? (lateAt(entry, entries) ?? []) : []))[0];
 }

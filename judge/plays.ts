@@ -1,33 +1,33 @@
-/** Shares the record out among the takes, and hands each on as soon as its share is whole, so that none is kept long. */
+/** Shares the record out among the plays, and hands each on as soon as its share is whole, so that none is kept long. */
 import { Lanes } from "../evidence-schema/lanes.ts";
 import { type Entry, scenarioOf } from "../evidence-schema/record.ts";
-import type { Play } from "./replay.ts";
+import type { Progress } from "./replay.ts";
 
 export type Begin = Extract<Entry, { kind: "begin" }>;
 
-/** One playing of a scenario. */
-export interface Take {
+/** One playing of a scenario. A scenario has a second play only as an isolated retry. */
+export interface Play {
   readonly begin: Begin;
-  /** Its own entries, and those that concern its server or all scenarios, up to the first probe after its end. */
+  /** The scenario's entries, and those about its server or the whole run, up to the first probe after its end. */
   readonly entries: Entry[];
-  readonly play: Play;
+  readonly progress: Progress;
 }
 
 interface Share {
-  readonly take: Take;
+  readonly play: Play;
   state: "under way" | "ended" | "probed";
 }
 
-export class Takes {
+export class Plays {
   private readonly lanes = new Lanes();
   private readonly open = new Map<string, Share>();
-  /** How many of a scenario's lines in the witnesses the record has yet to show. One may come long after its end. */
+  /** By scenario, how many of its lines in the witnesses the record has yet to show. A call may come long after the end. */
   private readonly due = new Map<string | null, number>();
 
   constructor(
     witnessed: readonly { readonly scenario: string | null }[],
-    private readonly playOf: (begin: Begin) => Play,
-    private readonly onWhole: (take: Take) => void,
+    private readonly progressOf: (begin: Begin) => Progress,
+    private readonly onComplete: (play: Play) => void,
   ) {
     for (const { scenario } of witnessed) this.owe(scenario, 1);
   }
@@ -38,11 +38,11 @@ export class Takes {
     if (entry.kind === "model-call" || entry.kind === "model-refused" || entry.kind === "visit") this.owe(scenario, -1);
     if (entry.kind === "begin") {
       this.close(entry.scenario);
-      const take = { begin: entry, entries: [], play: this.playOf(entry) };
-      this.open.set(entry.scenario, { take, state: "under way" });
+      const play = { begin: entry, entries: [], progress: this.progressOf(entry) };
+      this.open.set(entry.scenario, { play, state: "under way" });
     } else if (scenario !== null) {
       const share = this.open.get(scenario);
-      share?.take.entries.push(entry);
+      share?.play.entries.push(entry);
       if (share?.state === "under way" && entry.kind === "end") share.state = "ended";
     } else for (const [id, share] of this.open) this.addCommon(entry, id, share);
   }
@@ -53,7 +53,7 @@ export class Takes {
   }
 
   private addCommon(entry: Entry, id: string, share: Share): void {
-    const { entries } = share.take;
+    const { entries } = share.play;
     if (share.state === "under way" && this.lanes.concerns(entry, id)) entries.push(entry);
     if (share.state === "under way" || entry.kind !== "probe") return;
     if (share.state === "ended") entries.push(entry);
@@ -68,6 +68,6 @@ export class Takes {
   private close(id: string): void {
     const share = this.open.get(id);
     this.open.delete(id);
-    if (share) this.onWhole(share.take);
+    if (share) this.onComplete(share.play);
   }
 }

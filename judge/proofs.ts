@@ -1,7 +1,7 @@
-/** The chain from the owner's key to each file. Every function gives what it proved, or throws `Blocked`. */
-
+/** The check of each single proof. Every function gives what it proved, or throws `Blocked`. `chain.ts` calls them in turn. */
 import { Blocked, orBlock } from "../evidence-schema/blocked.ts";
 import { digestOf, type EvidenceFile } from "../evidence-schema/bulk.ts";
+import { revisionOf } from "../evidence-schema/candidate.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
@@ -18,7 +18,7 @@ import {
   type Seal,
   type Signed,
 } from "../evidence-schema/statements.ts";
-import { revisionOf } from "../evidence-schema/verdict.ts";
+import { differingTerm } from "../evidence-schema/terms.ts";
 
 const SIGNERS = {
   provenance: "controller",
@@ -67,7 +67,7 @@ export async function openProof<Kind extends keyof typeof SIGNERS>(
 }
 
 /** Each sealed file is there, unchanged, and no file that the judge reads was added afterwards. */
-export async function checkFiles(evidence: Evidence, { files, aborted }: Seal): Promise<true> {
+export async function checkFiles(evidence: Evidence, { files, aborted }: Seal): Promise<void> {
   for (const [name, digest] of Object.entries(files)) {
     if ((await digestOf(present(evidence, name))) !== digest) {
       throw new Blocked("digest-mismatch", `${name} is not the file that was sealed.`);
@@ -76,7 +76,6 @@ export async function checkFiles(evidence: Evidence, { files, aborted }: Seal): 
   const needed = [...(aborted ? [] : COMPLETE), ...evidence.keys()].filter((name) => !BESIDE_THE_SEAL.includes(name));
   const unsealed = needed.find((name) => !files[name]);
   if (unsealed) throw new Blocked("proof-missing", `The seal does not cover ${unsealed}.`);
-  return true;
 }
 
 /** What no seal vouches for is read only to show what was observed. Anyone could have written it, to use up the memory. */
@@ -102,10 +101,8 @@ export function openConfiguration(evidence: Evidence, approval: Approval): Confi
 
 /** Validity is held against the run's signed time, not today's, so that old evidence can still be judged. */
 export function checkBinding(binding: Binding, approval: Approval): void {
-  for (const part of ["bundle", "configuration"] as const) {
-    if (binding[part] !== approval[part])
-      throw new Blocked("not-approved", `The run's ${part} is not the approved one.`);
-  }
+  const term = differingTerm(binding, approval);
+  if (term) throw new Blocked("not-approved", `The run's ${term} is not the approved one.`);
   checkValidity(approval, binding.startedAt);
   if (binding.candidate.artifact === null) {
     throw new Blocked("unbound", `assay did not start the server at ${binding.candidate.revision}.`);

@@ -4,6 +4,7 @@ import { Lanes } from "../evidence-schema/lanes.ts";
 import type { ModelCall } from "../evidence-schema/provider.ts";
 import type { Entry } from "../evidence-schema/record.ts";
 import type { Binding, Seal, Signed } from "../evidence-schema/statements.ts";
+import { differingTerm } from "../evidence-schema/terms.ts";
 
 export interface Check {
   next(entry: Entry): void;
@@ -17,7 +18,8 @@ function invalid(entry: Entry, problem: string): Blocked {
 /** Numbers count up, time goes forward, and a lane's incarnation changes with each start there and at no other time. */
 export function checkSequence(seal: Seal | undefined): Check {
   const lanes = new Lanes();
-  let [count, ms] = [0, 0];
+  let count = 0;
+  let ms = 0;
   return {
     next(entry) {
       const incarnation = lanes.note(entry);
@@ -77,26 +79,29 @@ export function checkCalls(calls: readonly ModelCall[]): Check {
   };
 }
 
-/** Only bound scenarios begin, each once unless it was disturbed or had last writes, and only for a verifier that says it loaded what was bound. */
+/**
+ * Only bound scenarios begin, and only after the verifier has claimed the bound terms. Each begins once, but for one
+ * isolated retry of a scenario that was disturbed or had last writes.
+ */
 export function checkBeginnings({ digest, predicate: bound }: Signed<Binding>): Check {
   const waiting = new Set(bound.scenarios);
-  const mayRetake = new Set<string>();
-  const retaken = new Set<string>();
+  const mayBeRetried = new Set<string>();
+  const retried = new Set<string>();
   let claimed = false;
   return {
     next(entry) {
-      if (entry.kind === "end" && entry.label === "disturbed") mayRetake.add(entry.scenario);
-      if (entry.kind === "request" && entry.heldFor === "restart") mayRetake.add(entry.scenario);
+      if (entry.kind === "end" && entry.label === "disturbed") mayBeRetried.add(entry.scenario);
+      if (entry.kind === "request" && entry.heldFor === "restart") mayBeRetried.add(entry.scenario);
       if (entry.kind === "begin") {
         const { scenario, retake } = entry;
-        const isInTurn = retake ? mayRetake.has(scenario) && !retaken.has(scenario) : waiting.has(scenario);
+        const isInTurn = retake ? mayBeRetried.has(scenario) && !retried.has(scenario) : waiting.has(scenario);
         if (!claimed || !isInTurn) throw invalid(entry, `begins ${scenario} out of turn`);
         waiting.delete(scenario);
-        if (retake) retaken.add(scenario);
+        if (retake) retried.add(scenario);
       }
       if (entry.kind !== "claim") return;
       claimed = true;
-      if (entry.binding !== digest || entry.bundle !== bound.bundle || entry.configuration !== bound.configuration)
+      if (entry.binding !== digest || differingTerm(entry, bound))
         throw new Blocked("verifier-deviated", "The verifier loaded another binding, bundle or configuration.");
     },
   };

@@ -9,6 +9,7 @@ import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import { type Action, type Entry, isAction } from "../evidence-schema/record.ts";
 
+/** An action that `drive` has taken, and that the verifier has yet to send. */
 interface Owed {
   readonly action: Action;
   readonly dueMs: number;
@@ -20,8 +21,8 @@ export interface Step extends Pick<Action, "kind" | "label" | "step"> {
   readonly dueMs: number;
 }
 
-/** What the replay of one take has shown so far. */
-export interface Play {
+/** What the replay of one play has shown so far. */
+export interface Progress {
   readonly steps: Step[];
   /** The waits that ran out. */
   readonly timeouts: { readonly fromMs: number; readonly toMs: number }[];
@@ -36,7 +37,8 @@ function describe(action: Action): string {
 function deviation({ seq, ms, incarnation, ...taken }: Entry & Action, owed: Action | undefined): Cause | undefined {
   // An action goes over the wire as JSON, which leaves out what is undefined.
   if (owed && isDeepStrictEqual(taken, JSON.parse(JSON.stringify(owed)))) return undefined;
-  const instead = !owed ? "nothing" : describe(owed) === describe(taken) ? "it with other content" : describe(owed);
+  const scripted = owed ? describe(owed) : "nothing";
+  const instead = scripted === describe(taken) ? "it with other content" : scripted;
   const reason = `At entry ${seq} the verifier sent ${describe(taken)}, where the scenario sends ${instead}.`;
   return { code: "verifier-deviated", reason };
 }
@@ -46,8 +48,8 @@ export class Replay {
   cutBy: Cause | undefined;
 
   private readonly player: Player;
-  /** The latest of each scenario. */
-  private readonly plays = new Map<string, Play>();
+  /** By scenario, that of its latest play. */
+  private readonly progresses = new Map<string, Progress>();
   private readonly owed = new Map<string, Owed[]>();
   private readonly running = new Set<string>();
   private readonly lag: number;
@@ -59,26 +61,26 @@ export class Replay {
     const submit = (action: Action, pauseMs: number): void => {
       const { scenario, kind, label, step } = action;
       this.owed.set(scenario, [...(this.owed.get(scenario) ?? []), { action, dueMs: this.now + pauseMs }]);
-      this.plays.get(scenario)?.steps.push({ kind, label, step, dueSeq: this.seq, dueMs: this.now });
+      this.progresses.get(scenario)?.steps.push({ kind, label, step, dueSeq: this.seq, dueMs: this.now });
     };
     const timedOut = (scenario: string, fromMs: number, toMs: number): void => {
-      this.plays.get(scenario)?.timeouts.push({ fromMs, toMs });
+      this.progresses.get(scenario)?.timeouts.push({ fromMs, toMs });
     };
     this.player = new Player(program, seed, configuration, submit, timedOut);
   }
 
-  /** Of the take that this entry begins. Ask before the entry is fed. */
-  playOf({ scenario, seq }: Extract<Entry, { kind: "begin" }>): Play {
+  /** The progress of the play that this entry begins. Ask for it before the entry is fed. */
+  progressOf({ scenario, seq }: Extract<Entry, { kind: "begin" }>): Progress {
     const { player } = this;
-    const play = {
+    const progress = {
       steps: [],
       timeouts: [],
       get ending(): Ending | undefined {
         return player.ending(seq);
       },
     };
-    this.plays.set(scenario, play);
-    return play;
+    this.progresses.set(scenario, progress);
+    return progress;
   }
 
   /** If a `drive` moves on, this gives what to wait for before the next entry. */

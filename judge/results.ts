@@ -1,13 +1,13 @@
-/** Gathers the findings of all takes into one for each rule. A second take never erases a failure. */
+/** Gathers the findings of all plays into one for each rule. An isolated retry never erases a failure. */
 import type { RuleStatus, ScenarioSpec } from "../evidence-schema/manifest.ts";
 import { type Entry, isAction } from "../evidence-schema/record.ts";
 import type { Finding } from "../evidence-schema/verdict.ts";
 import { blame, type Failure, type Fault } from "./blame.ts";
-import { failureOf, isBystander, isMisdeed, type Misdeed, ruleFor, type Stop, unlisted } from "./crashes.ts";
+import { failureOf, type Incident, isBystander, isIncident, ruleFor, type Stop, unlisted } from "./crashes.ts";
 import { CUT_SHORT, completesOf, isFailure, type Outcome } from "./findings.ts";
-import type { Begin, Take } from "./plays.ts";
+import type { Begin, Play } from "./plays.ts";
 
-/** What is kept of a take once its entries are let go. */
+/** What is kept of a play once its entries are let go. */
 interface Judged {
   readonly begin: Begin;
   readonly outcomes: ReadonlyMap<string, Outcome>;
@@ -15,7 +15,7 @@ interface Judged {
   readonly stop: Stop | undefined;
 }
 
-function stopOf({ begin, entries }: Take, failure: Failure): Stop {
+function stopOf({ begin, entries }: Play, failure: Failure): Stop {
   const before = entries.filter(({ ms }) => ms <= failure.shownMs);
   const actions = before.filter(isAction).filter(({ kind }) => kind !== "end");
   const first = actions.find(({ label }) => label === actions.at(-1)?.label);
@@ -23,47 +23,47 @@ function stopOf({ begin, entries }: Take, failure: Failure): Stop {
   return { begin, failure, incarnation, lastStep: first && { label: first.label, sinceMs: first.ms } };
 }
 
-/** A first take that gave no result leaves the rule to the second. One whose failure was excused does not. */
+/** A first play that gave no result leaves the rule to the isolated retry. A failure that the set-up explains does not. */
 function isUndecided({ finding }: Outcome): boolean {
   return finding.result === "blocked" && (finding.code === "not-observed" || finding.code === "kill-late");
 }
 
 export class Results {
-  private readonly takes: Judged[] = [];
-  private readonly misdeeds: Misdeed[] = [];
+  private readonly plays: Judged[] = [];
+  private readonly incidents: Incident[] = [];
 
   constructor(
     private readonly scenarios: readonly ScenarioSpec[],
-    private readonly roster: Readonly<Record<string, RuleStatus>>,
+    private readonly statuses: Readonly<Record<string, RuleStatus>>,
   ) {}
 
   addEntry(entry: Entry): void {
-    if (isMisdeed(entry)) this.misdeeds.push(entry);
+    if (isIncident(entry)) this.incidents.push(entry);
   }
 
-  addTake(take: Take, outcomes: ReadonlyMap<string, Outcome>, faults: readonly Fault[]): void {
-    const completes = outcomes.get(completesOf(take.begin.scenario));
-    const stop = isFailure(completes) ? stopOf(take, completes) : undefined;
-    this.takes.push({ begin: take.begin, outcomes, faults, stop });
+  addPlay(play: Play, outcomes: ReadonlyMap<string, Outcome>, faults: readonly Fault[]): void {
+    const completes = outcomes.get(completesOf(play.begin.scenario));
+    const stop = isFailure(completes) ? stopOf(play, completes) : undefined;
+    this.plays.push({ begin: play.begin, outcomes, faults, stop });
   }
 
-  /** By rule. `abort` is what ended the run early. */
+  /** Gives a finding for each rule, by its id. `abort` is what ended the run early. */
   findings(abort: Fault | undefined): Map<string, Finding> {
     const ofRun = abort ? [abort] : [];
     const findings = new Map<string, Finding>();
     for (const { id: scenario, rules } of this.scenarios)
       for (const { id } of rules) findings.set(id, this.findingOf(scenario, id, ofRun));
 
-    const begins = this.takes.map(({ begin }) => begin).sort((a, b) => a.seq - b.seq);
-    for (const misdeed of unlisted(this.misdeeds, this.stops())) {
-      const rule = ruleFor(misdeed, begins, this.scenarios, this.roster);
-      if (rule && findings.get(rule)?.result !== "fail") findings.set(rule, blame(failureOf(misdeed), ofRun));
+    const begins = this.plays.map(({ begin }) => begin).sort((a, b) => a.seq - b.seq);
+    for (const incident of unlisted(this.incidents, this.stops())) {
+      const rule = ruleFor(incident, begins, this.scenarios, this.statuses);
+      if (rule && findings.get(rule)?.result !== "fail") findings.set(rule, blame(failureOf(incident), ofRun));
     }
     return findings;
   }
 
   private stops(): Stop[] {
-    return this.takes.flatMap(({ stop }) => stop ?? []);
+    return this.plays.flatMap(({ stop }) => stop ?? []);
   }
 
   private findingOf(scenario: string, rule: string, ofRun: readonly Fault[]): Finding {
@@ -71,17 +71,17 @@ export class Results {
       const outcome = outcomes.get(rule) as Outcome;
       return isFailure(outcome) ? blame(outcome, [...ofRun, ...faults]) : outcome.finding;
     };
-    const takes = this.takes.filter(({ begin }) => begin.scenario === scenario);
-    const [first, second] = takes;
+    const plays = this.plays.filter(({ begin }) => begin.scenario === scenario);
+    const [first, second] = plays;
     if (!first) return CUT_SHORT;
     if (!second) return decide(first);
     if (rule === completesOf(scenario) && this.wasBystander(first)) return decide(second);
-    const failure = takes.map(decide).find(({ result }) => result === "fail");
+    const failure = plays.map(decide).find(({ result }) => result === "fail");
     return failure ?? decide(isUndecided(first.outcomes.get(rule) as Outcome) ? second : first);
   }
 
   private wasBystander({ stop }: Judged): boolean {
-    const counts = (scenario: string): boolean => this.roster[completesOf(scenario)] === "required";
-    return stop !== undefined && isBystander(stop, this.stops(), this.misdeeds, counts);
+    const counts = (scenario: string): boolean => this.statuses[completesOf(scenario)] === "required";
+    return stop !== undefined && isBystander(stop, this.stops(), this.incidents, counts);
   }
 }

@@ -26,11 +26,13 @@ function resultOf(rules: readonly RuleVerdict[], causes: readonly Cause[]): Resu
 
 export function scenarioVerdict(
   { id, title, scope, rules: specs }: ScenarioSpec,
-  roster: Readonly<Record<string, RuleStatus>>,
+  statuses: Readonly<Record<string, RuleStatus>>,
   findings: ReadonlyMap<string, Finding>,
   causes: readonly Cause[],
 ): ScenarioVerdict {
-  const rules = specs.map((rule) => ruleVerdict(rule, roster[rule.id] as RuleStatus, findings.get(rule.id) as Finding));
+  const rules = specs.map((rule) =>
+    ruleVerdict(rule, statuses[rule.id] as RuleStatus, findings.get(rule.id) as Finding),
+  );
   return { id, title, scope, result: resultOf(rules, causes), rules };
 }
 
@@ -49,6 +51,7 @@ export function tally(
 ): Pick<Verdict, "result" | "blockers"> {
   const required = scenarios.flatMap(({ rules }) => rules).filter(({ status }) => status === "required");
   const result = required.length > 0 ? resultOf(required, causes) : "blocked";
-  const blockers = result !== "blocked" ? [] : causes.length > 0 ? causes : unjudged(required);
+  if (result !== "blocked") return { result, blockers: [] };
+  const blockers = causes.length > 0 ? causes : unjudged(required);
   return { result, blockers: blockers.map(withAdvice) };
 }

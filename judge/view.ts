@@ -1,6 +1,6 @@
-/** What a rule is shown of a take that is cut short: neither less than the record proves, nor a half-finished step. */
+/** What a rule is shown of a play that is cut short: neither less than the record proves, nor a half-finished step. */
 import type { Entry } from "../evidence-schema/record.ts";
-import type { Take } from "./plays.ts";
+import type { Play } from "./plays.ts";
 import type { Step } from "./replay.ts";
 
 type Answer = Extract<Entry, { kind: "reply" | "broken" | "done" }>;
@@ -30,11 +30,11 @@ function labelsBeingPolled(due: readonly Step[], entries: readonly Entry[]): Set
   return new Set(waiting.map(({ label }) => label));
 }
 
-/** The take as it stood after this many of its entries. */
-export function viewAt({ entries: all, begin, play }: Take, length: number): Entry[] {
+/** The play as it stood after this many of its entries. */
+export function viewAt({ entries: all, begin, progress }: Play, length: number): Entry[] {
   const entries = all.slice(0, length);
   const last = entries.at(-1) ?? begin;
-  const due = play.steps.filter(({ dueSeq }) => dueSeq <= last.seq);
+  const due = progress.steps.filter(({ dueSeq }) => dueSeq <= last.seq);
   const polled = labelsBeingPolled(due, entries);
   const isPartOfPoll = (entry: Entry): boolean =>
     (entry.kind === "request" || isAnswer(entry)) && polled.has(entry.label);

@@ -3,6 +3,7 @@ import { UsageError } from "../evidence-schema/blocked.ts";
 import { Configuration } from "../evidence-schema/configuration.ts";
 import { parseBundle, type RuleStatus } from "../evidence-schema/manifest.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
+import { didYouMean } from "../evidence-schema/suggestions.ts";
 import { pin, suggestedRoster } from "./approval.ts";
 
 /** What is left out carries over from the previous approval. */
@@ -28,7 +29,8 @@ const FIRST_PERIOD_MS = 90 * 86_400_000;
 function roster({ bundle, previous, require, propose }: Wishes): Record<string, RuleStatus> {
   const suggested = suggestedRoster(parseBundle(bundle).manifest);
   const unknown = [...require, ...propose].find((id) => !Object.hasOwn(suggested, id));
-  if (unknown !== undefined) throw new UsageError(`The bundle has no rule ${unknown}.`);
+  if (unknown !== undefined)
+    throw new UsageError(`The bundle has no rule ${unknown}. ${didYouMean(unknown, Object.keys(suggested))}`);
   const both = require.find((id) => propose.includes(id));
   if (both) throw new UsageError(`${both} cannot be both required and proposed.`);
   const decide = (id: string, status: RuleStatus): RuleStatus =>

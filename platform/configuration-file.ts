@@ -40,18 +40,31 @@ function withoutEmptySections(settings: unknown): unknown {
   return Object.fromEntries(Object.entries(settings).filter(([name, value]) => !isEmpty(name, value)));
 }
 
+/** A variable's value is the text as it was typed, also where YAML sees a number or a boolean, as in `1.10` or `True`. */
+function keepVariablesAsTyped(document: Document): void {
+  const environment = document.get("environment", true);
+  for (const { value } of isMap(environment) ? environment.items : []) {
+    if (isScalar(value) && ["number", "boolean"].includes(typeof value.value)) value.value = value.source;
+  }
+}
+
+function settingsIn(document: Document): { configuration: Configuration } | { problems: Problem[] } {
+  const syntax = [...document.errors, ...document.warnings];
+  if (syntax.length > 0) return { problems: syntax.map(({ pos, message }) => ({ offset: pos[0], text: message })) };
+  keepVariablesAsTyped(document);
+  const parsed = Configuration.safeParse(withoutEmptySections(document.toJS()));
+  if (parsed.success) return { configuration: parsed.data };
+  return { problems: parsed.error.issues.flatMap((issue) => problemsOf(document, issue)) };
+}
+
 export async function readConfiguration(path: string): Promise<Configuration> {
   const lineCounter = new LineCounter();
   let problems: Problem[];
   try {
     const document = parseDocument(await readText(path), { lineCounter, prettyErrors: false, logLevel: "error" });
-    problems = [...document.errors, ...document.warnings].map(({ pos, message }) => ({
-      offset: pos[0],
-      text: message,
-    }));
-    const parsed = problems.length === 0 ? Configuration.safeParse(withoutEmptySections(document.toJS())) : undefined;
-    if (parsed?.success) return parsed.data;
-    problems.push(...(parsed?.error.issues.flatMap((issue) => problemsOf(document, issue)) ?? []));
+    const found = settingsIn(document);
+    if ("configuration" in found) return found.configuration;
+    problems = found.problems;
   } catch (error) {
     throw new UsageError(`${path} cannot be read: ${messageOf(error)}`);
   }

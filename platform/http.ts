@@ -1,7 +1,7 @@
 /** One bounded exchange with a service: the controller, GitHub, OpenHands Cloud or a webhook. */
 import { Readable } from "node:stream";
 import { messageOf } from "../evidence-schema/blocked.ts";
-import { readUpTo } from "./websocket.ts";
+import { readUpTo } from "./streams.ts";
 
 export const MAX_TRANSFER_BYTES = 2 ** 28;
 

@@ -8,8 +8,7 @@ import { parsePublicKey } from "../evidence-schema/keys.ts";
 import { parseBundle } from "../evidence-schema/manifest.ts";
 import { Qualification, shortfalls } from "../evidence-schema/qualification.ts";
 import { type Approval, openApproval, type Signed } from "../evidence-schema/statements.ts";
-import type { TokenKind } from "../service/api/formats.ts";
-import { readUpTo } from "./websocket.ts";
+import { readUpTo } from "./streams.ts";
 
 const MAX_TEXT_BYTES = 2 ** 20;
 const MAX_BUNDLE_BYTES = 2 ** 24;
@@ -44,7 +43,7 @@ export function keyFiles(folder: string, role: string): { secret: string; public
   return { secret: join(folder, `${role}.pem`), public: join(folder, `${role}.pub.pem`) };
 }
 
-export function tokenFile(folder: string, kind: TokenKind): string {
+export function tokenFile(folder: string, kind: string): string {
   return join(folder, `${kind}.token`);
 }
 

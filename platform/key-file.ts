@@ -4,7 +4,8 @@ import { createReadStream } from "node:fs";
 import * as z from "zod";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
 import { newSigningKey, parsePrivateKey, publicPem } from "../evidence-schema/keys.ts";
-import { readUpTo, tellParent } from "./websocket.ts";
+import { tellParent } from "./child.ts";
+import { readUpTo } from "./streams.ts";
 
 const MAX_KEY_BYTES = 2 ** 20;
 

@@ -1,8 +1,8 @@
 /** The provider's process. It prints its public key, and then its addresses, each as a line of JSON. */
 import * as z from "zod";
 import { HostPort } from "../platform/address.ts";
+import { serveParent, tellParent } from "../platform/child.ts";
 import { loadOwnKey } from "../platform/key-file.ts";
-import { serveParent, tellParent } from "../platform/websocket.ts";
 import { startProvider } from "./provider.ts";
 
 /** Without `listen`, it is asked only for its public key. */

@@ -8,7 +8,7 @@ import { createServer } from "node:http";
 import type { WebSocket } from "ws";
 import { type ProviderAddress, ProviderCommand, type ProviderNotice } from "../evidence-schema/provider.ts";
 import { type HostPort, listen } from "../platform/address.ts";
-import { openDoor } from "../platform/websocket.ts";
+import { listenWithKey } from "../platform/websocket.ts";
 import { sendError } from "./openai.ts";
 import { Script } from "./scripts.ts";
 import { Session } from "./session.ts";
@@ -45,9 +45,9 @@ export async function startProvider(signingKey: KeyObject, modelAddress: HostPor
   // A client that reuses a connection just as it idles out would see an error that is not its fault.
   model.keepAliveTimeout = 0;
   const modelUrl = `http://${await listen(model, modelAddress)}`;
-  const door = await openDoor();
+  const door = await listenWithKey();
 
-  const finished = door.guest.then(obey).finally(async () => {
+  const finished = door.connection.then(obey).finally(async () => {
     door.close();
     model.close().closeAllConnections();
     await once(model, "close");

@@ -2,9 +2,9 @@
 import type { KeyObject } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Cutter, cutter } from "../evidence-schema/content.ts";
-import { bears } from "../evidence-schema/digest.ts";
+import { hasBearerKey } from "../evidence-schema/keys.ts";
 import type { ProviderCommand, ProviderNotice } from "../evidence-schema/provider.ts";
-import { readUpTo } from "../platform/websocket.ts";
+import { readUpTo } from "../platform/streams.ts";
 import { parseRequest, sendError, sendJson, sendReply } from "./openai.ts";
 import { type Script, scriptFor } from "./scripts.ts";
 import { Sites } from "./sites.ts";
@@ -33,7 +33,7 @@ export class Session {
   /** These two routes and the scenarios' sites are all that the model's address serves, whatever the key. */
   async serve(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
     if (!this.closed && request.url?.startsWith("/sites/")) return this.sites.serve(request, response);
-    const authorized = bears(request.headers.authorization, this.run.modelKey);
+    const authorized = hasBearerKey(request.headers.authorization, this.run.modelKey);
     const route = `${request.method} ${request.url}`;
     if (route === "POST /v1/chat/completions") return this.complete(request, response, authorized);
     if (route !== "GET /v1/models") return this.refuse(request, response, authorized, route);

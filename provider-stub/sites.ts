@@ -1,7 +1,7 @@
 /** The other services that a scenario needs the candidate to reach. They keep a witness of their own. */
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Cutter } from "../evidence-schema/content.ts";
-import { bears } from "../evidence-schema/digest.ts";
+import { hasBearerKey } from "../evidence-schema/keys.ts";
 import type { ProviderCommand } from "../evidence-schema/provider.ts";
 import type { Witness } from "./witness.ts";
 
@@ -30,7 +30,7 @@ export class Sites {
     if (!hosted || this.witness.bytes > this.limit) return response.writeHead(404).end();
     const { token, pages } = hosted.site;
     const page = Object.hasOwn(pages, path) ? pages[path] : undefined;
-    const status = token && !bears(headers.authorization, token) ? 401 : page === undefined ? 404 : 200;
+    const status = token && !hasBearerKey(headers.authorization, token) ? 401 : page === undefined ? 404 : 200;
     const basic = Buffer.from(headers.authorization?.replace(/^Basic /i, "") ?? "", "base64");
     const shown = token !== undefined && `${url} ${JSON.stringify(headers)} ${basic}`.includes(token);
     this.witness.add({

@@ -1,8 +1,9 @@
 /** How a commit stands, over every attempt at its source tree. A second try never erases a failure. */
 import type { LoggedRun } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
+import type { Source } from "../evidence-schema/candidate.ts";
 import type { Approval, Signed, Waiver } from "../evidence-schema/statements.ts";
-import type { Result, Source } from "../evidence-schema/verdict.ts";
+import type { Result } from "../evidence-schema/verdict.ts";
 import { type Examined, exclusion, loggedExclusion, type Rejudger } from "./rejudge.ts";
 
 export interface Facts {

@@ -9,7 +9,7 @@ import { FILES } from "../evidence-schema/files.ts";
 import { approvalIn, partsOf } from "../evidence-schema/shards.ts";
 import { type Approval, openApproval, type Signed } from "../evidence-schema/statements.ts";
 import { blockedVerdict, type Verdict } from "../evidence-schema/verdict.ts";
-import type { Terms } from "../judge/judge.ts";
+import type { JudgeOptions } from "../judge/options.ts";
 import type { Records } from "../service/api/formats.ts";
 import { damageOf, interruption } from "./unended.ts";
 
@@ -57,7 +57,7 @@ export function loggedExclusion(
 }
 
 /** The publisher holds the App's key, so this must run the bundle's code in another process. */
-export type Judge = (evidence: Evidence, terms: Terms) => Promise<Verdict>;
+export type Judge = (evidence: Evidence, terms: JudgeOptions) => Promise<Verdict>;
 
 /** What the judge says of one archive. */
 interface Judgement {

@@ -5,9 +5,9 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import * as z from "zod";
 import { RunFolder } from "../controller/state/run-folder.ts";
 import { Blocked, type BlockedCode, causeOf, orBlock, UsageError } from "../evidence-schema/blocked.ts";
-import { bears } from "../evidence-schema/digest.ts";
+import { hasBearerKey } from "../evidence-schema/keys.ts";
 import { MAX_TRANSFER_BYTES } from "../platform/http.ts";
-import { readUpTo } from "../platform/websocket.ts";
+import { readUpTo } from "../platform/streams.ts";
 import { ApprovalWithBundle, Claim, Heartbeat, Order, type TokenKind } from "./api/formats.ts";
 import { answerClaim, deliver } from "./claims.ts";
 import { activate, cancel, queue, release, terms, waive } from "./orders.ts";
@@ -98,7 +98,7 @@ async function route(service: Service, tokens: Tokens, request: IncomingMessage)
   const asked = `${request.method} ${/^\/v1\/(.*)/.exec(request.url ?? "")?.[1]}`;
   const [pattern, who, handle] = ROUTES.find(([each]) => each.test(asked)) ?? [];
   if (!pattern || !who || !handle) throw new Blocked("not-found", "The controller has no such route or run.");
-  if (who !== "anyone" && !who.some((kind) => bears(request.headers.authorization, tokens[kind]))) {
+  if (who !== "anyone" && !who.some((kind) => hasBearerKey(request.headers.authorization, tokens[kind]))) {
     throw new Blocked("token-refused", `The controller wants its ${who.join(" or ")} token for this.`);
   }
   return handle(service, request, pattern.exec(asked)?.[1] ?? "");

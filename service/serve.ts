@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import { connect } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
-import { bears } from "../evidence-schema/digest.ts";
+import { hasBearerKey } from "../evidence-schema/keys.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { addressOf, type HostPort, listen } from "../platform/address.ts";
 import { ApprovalStore } from "../platform/approval-store.ts";
@@ -33,7 +33,7 @@ export interface ServeRequest extends Pick<Settings, "location" | "follow" | "he
 function passOn(lane: Lane, request: IncomingMessage, socket: Duplex, head: Buffer): void {
   const ticket = lane.offer?.ticket;
   socket.on("error", () => socket.destroy());
-  if (!ticket || !bears(request.headers.authorization, ticket.key)) {
+  if (!ticket || !hasBearerKey(request.headers.authorization, ticket.key)) {
     socket.end(`HTTP/1.1 401 Unauthorized\r\n${GATEWAY_HEADER}: shut\r\ncontent-length: 0\r\n\r\n`, () =>
       socket.destroy(),
     );

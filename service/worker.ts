@@ -5,16 +5,16 @@
 import type { KeyObject } from "node:crypto";
 import { once } from "node:events";
 import { gzipSync } from "node:zlib";
-import type { CandidateSpec } from "../controller/plan.ts";
 import { RunFolder } from "../controller/state/run-folder.ts";
 import { Blocked, type Cause, causeOf, messageOf } from "../evidence-schema/blocked.ts";
+import type { CandidateSpec } from "../evidence-schema/candidate.ts";
 import { parsePublicKey } from "../evidence-schema/keys.ts";
 import { openOwners } from "../evidence-schema/statements.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
 import { LOOPBACK } from "../platform/address.ts";
+import { refuseDebugger } from "../platform/child.ts";
 import { replaceFile } from "../platform/files.ts";
 import { home } from "../platform/places.ts";
-import { refuseDebugger } from "../platform/websocket.ts";
 import { renderHtml } from "../reports/html.ts";
 import { subjectOf } from "../tools/report/subject.ts";
 import { underApproval } from "../tools/run/approval.ts";

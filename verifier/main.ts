@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import * as z from "zod";
 import { parsePublicKey } from "../evidence-schema/keys.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
-import { serveParent } from "../platform/websocket.ts";
+import { serveParent } from "../platform/child.ts";
 import { openTicket, verify } from "./verify.ts";
 
 const Settings = z.object({ ticket: Ticket, owner: z.string(), bundle: z.string() });

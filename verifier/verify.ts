@@ -20,7 +20,7 @@ import {
   type Signed,
 } from "../evidence-schema/statements.ts";
 import type { Ticket } from "../evidence-schema/ticket.ts";
-import { knock } from "../platform/websocket.ts";
+import { connectWithKey } from "../platform/websocket.ts";
 
 const QuickEntry = z.compile(Entry);
 
@@ -54,7 +54,7 @@ export async function verify({ ticket, approval, binding }: Assignment, bundle: 
   const configuration = Configuration.parse(approved.settings);
   const { program } = loadBundle(bundle, approved.bundle);
 
-  const gateway = knock(ticket.gateway, ticket.key);
+  const gateway = connectWithKey(ticket.gateway, ticket.key);
   const messages = on(gateway, "message", { close: ["close"] });
   await enter(gateway, ticket.gateway);
   const send = (message: Claim | Action): void => gateway.send(JSON.stringify(message));

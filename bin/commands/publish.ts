@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { type Command, InvalidArgumentError } from "commander";
 import { Blocked, UsageError } from "../../evidence-schema/blocked.ts";
 import { readEvidence } from "../../evidence-schema/read.ts";
-import { isSafeGateway } from "../../evidence-schema/ticket.ts";
+import { isSafeForKeys } from "../../evidence-schema/ticket.ts";
 import { withAdvice } from "../../evidence-schema/verdict.ts";
 import { findBundle } from "../../platform/bundle-store.ts";
 import { readApproval, readText, readTrust } from "../../platform/inputs.ts";
@@ -44,7 +44,7 @@ function day(value: string): number {
 
 async function readWebhook(path: string): Promise<string> {
   const url = (await readText(path)).trim();
-  if (/^https?:\/\/[^\s@]+$/.test(url) && URL.canParse(url) && isSafeGateway(url)) return url;
+  if (/^https?:\/\/[^\s@]+$/.test(url) && URL.canParse(url) && isSafeForKeys(url)) return url;
   throw new UsageError(`${path} must hold one https URL, and nothing else.`);
 }
 

@@ -1,8 +1,8 @@
 /** What `run` and `prepare` share: their flags, and the way from those to a verdict. */
 
 import type { Command } from "commander";
-import type { CandidateSpec } from "../../controller/plan.ts";
 import { UsageError } from "../../evidence-schema/blocked.ts";
+import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { checkSettings } from "../../evidence-schema/settings.ts";
 import { builtInBundle } from "../../platform/bundle-store.ts";

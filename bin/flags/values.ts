@@ -1,10 +1,10 @@
 /** Flags that several commands share, and parsers for their values. */
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
+import { timeUpTo } from "../../evidence-schema/amounts.ts";
 import { UsageError } from "../../evidence-schema/blocked.ts";
-import { timeUpTo } from "../../evidence-schema/configuration.ts";
 import { MAX_SHARDS } from "../../evidence-schema/files.ts";
-import { isSafeGateway } from "../../evidence-schema/ticket.ts";
+import { isSafeForKeys } from "../../evidence-schema/ticket.ts";
 import { authorityOf, HostPort } from "../../platform/address.ts";
 import { GitRef, ReleaseName } from "../../service/api/formats.ts";
 
@@ -44,13 +44,13 @@ export function hostPort(value: string): HostPort {
 
 /** An address to which a key or a token is sent. */
 export function safeUrl(value: string): string {
-  if (!isSafeGateway(httpUrl(value))) throw new InvalidArgumentError("Plain HTTP is for loopback only.");
+  if (!isSafeForKeys(httpUrl(value))) throw new InvalidArgumentError("Plain HTTP is for loopback only.");
   return httpUrl(value);
 }
 
 export function checkPublicAddress(listen: HostPort, url: string | undefined): void {
   if (url && listen.port === 0) throw new UsageError("--public-url needs --listen, with the port to which it leads.");
-  if (!isSafeGateway(url ?? `http://${authorityOf(listen)}`))
+  if (!isSafeForKeys(url ?? `http://${authorityOf(listen)}`))
     throw new UsageError("Plain HTTP is for loopback only. Put an HTTPS proxy in front, and give it as --public-url.");
 }
 

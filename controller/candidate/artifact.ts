@@ -1,4 +1,4 @@
-import type { Candidate } from "../../evidence-schema/verdict.ts";
+import type { Candidate } from "../../evidence-schema/candidate.ts";
 import type { Mount } from "../sandbox/policy.ts";
 import type { Build } from "./builds.ts";
 

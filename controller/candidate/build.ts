@@ -1,9 +1,9 @@
 /** Builds a release with the dependencies of its day, or a commit with those of its lock file. */
 
 import { join } from "node:path";
+import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
+import { revisionOf } from "../../evidence-schema/candidate.ts";
 import { pythonOf } from "../../evidence-schema/manifest.ts";
-import { revisionOf } from "../../evidence-schema/verdict.ts";
-import type { CandidateSpec } from "../plan.ts";
 import type { Run } from "../run.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";

@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Blocked } from "../../evidence-schema/blocked.ts";
+import { Source } from "../../evidence-schema/candidate.ts";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
-import { Source } from "../../evidence-schema/verdict.ts";
 import { lastWords } from "../hosting/tail.ts";
 import { type Finished, type Scope, tool } from "./tool.ts";
 

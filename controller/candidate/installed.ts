@@ -4,9 +4,9 @@ import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSy
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { Blocked } from "../../evidence-schema/blocked.ts";
+import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { pythonOf } from "../../evidence-schema/manifest.ts";
-import type { CandidateSpec } from "../plan.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, isSystem, isWithin, type Mount } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
@@ -38,8 +38,9 @@ function mountsOf(paths: readonly string[]): Mount[] {
 export async function reference(run: Run, { folder, faults }: Spec<"reference">): Promise<Artifact> {
   const main = join(folder, "main.mjs");
   const revision = faults.length > 0 ? `with ${faults.join(", ")}` : "server";
+  const artifact = sha256([await measure(folder, run.signal), ...faults].join());
   return {
-    candidate: { kind: "reference", revision, artifact: sha256([await measure(folder, run.signal), ...faults].join()) },
+    candidate: { kind: "reference", revision, artifact, faults: faults.length > 0 ? [...faults] : undefined },
     argv: [process.execPath, main, ...faults],
     mounts: mountsOf([process.execPath, folder]),
   };

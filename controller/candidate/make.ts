@@ -2,8 +2,8 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Blocked } from "../../evidence-schema/blocked.ts";
+import type { Source } from "../../evidence-schema/candidate.ts";
 import { FILES } from "../../evidence-schema/files.ts";
-import type { Source } from "../../evidence-schema/verdict.ts";
 import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { removeTree } from "../state/remove.ts";

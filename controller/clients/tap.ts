@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { connect } from "node:net";
 import { WebSocket, WebSocketServer } from "ws";
-import { readUpTo } from "../../platform/websocket.ts";
+import { readUpTo } from "../../platform/streams.ts";
 import { type Endpoint, exchange } from "../http.ts";
 
 export interface Tap {

@@ -5,7 +5,7 @@ import { WebSocket } from "ws";
 import { messageOf } from "../../evidence-schema/blocked.ts";
 import { type Cutter, cutter, fill, fillAll, type Values } from "../../evidence-schema/content.ts";
 import type { Action, Fact } from "../../evidence-schema/record.ts";
-import { readUpTo } from "../../platform/websocket.ts";
+import { readUpTo } from "../../platform/streams.ts";
 import { type Answer, type Endpoint, exchange, isLocalError } from "../http.ts";
 import type { Run } from "../run.ts";
 

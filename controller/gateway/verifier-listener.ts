@@ -1,6 +1,6 @@
 import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
 import type { Ticket } from "../../evidence-schema/ticket.ts";
-import { type Door, openDoor } from "../../platform/websocket.ts";
+import { type KeyedListener, listenWithKey } from "../../platform/websocket.ts";
 import type { Run } from "../run.ts";
 import { VerifierLink } from "./verifier-link.ts";
 
@@ -10,7 +10,7 @@ export class Reception {
   readonly verifier: Promise<VerifierLink>;
   private admit: (link: VerifierLink) => void = () => {};
   private link: VerifierLink | undefined;
-  private door: Door | undefined;
+  private door: KeyedListener | undefined;
 
   constructor(private readonly run: Run) {
     this.verifier = new Promise((resolve) => {
@@ -20,10 +20,10 @@ export class Reception {
 
   async open(): Promise<Pick<Ticket, "gateway" | "key">> {
     const { gateway } = this.run.plan;
-    this.door = await openDoor(gateway?.listen).catch((error: unknown) => {
+    this.door = await listenWithKey(gateway?.listen).catch((error: unknown) => {
       throw new Blocked("verifier-lost", `The gateway cannot listen: ${messageOf(error)}`);
     });
-    void this.door.guest.then((socket) => {
+    void this.door.connection.then((socket) => {
       this.link = new VerifierLink(this.run, socket);
       this.admit(this.link);
     });

@@ -8,12 +8,12 @@ import { unpackArchive } from "../../evidence-schema/archive.ts";
 import { messageOf } from "../../evidence-schema/blocked.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { parsePublicKey } from "../../evidence-schema/keys.ts";
-import type { Partners } from "../plan.ts";
+import type { Dependencies } from "../plan.ts";
 import { AttemptLog, failedIn } from "./attempts.ts";
 import { isAbandoned, type Lease, leasedRuns, readLease, removeLeftovers } from "./lease.ts";
 import { RunFolder } from "./run-folder.ts";
 
-export type Helpers = Pick<Partners, "say" | "judgeAbandoned">;
+export type Helpers = Pick<Dependencies, "say" | "judgeAbandoned">;
 
 /** The required rules that the archive shows to have failed. Undefined if its record cannot be judged. */
 async function failuresIn(archive: Buffer, { run, owner }: Lease, helpers: Helpers): Promise<string[] | undefined> {

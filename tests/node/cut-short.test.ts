@@ -4,7 +4,7 @@ import { loadBundle } from "../../dist/contracts/kit/host.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { isFailure, outcomesOf } from "../../dist/judge/findings.js";
-import { Takes } from "../../dist/judge/plays.js";
+import { Plays } from "../../dist/judge/plays.js";
 import { Replay } from "../../dist/judge/replay.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { readLines } from "../support/cli.ts";
@@ -19,24 +19,24 @@ test("no rule fails the good server, wherever its scenario's record is cut", { t
 
   const replay = new Replay(program, seed, Configuration.parse({}));
   const whole = [];
-  const takes = new Takes(
+  const plays = new Plays(
     rules.calls,
-    (begin) => replay.playOf(begin),
-    (take) => whole.push(take),
+    (begin) => replay.progressOf(begin),
+    (play) => whole.push(play),
   );
   for (const entry of readLines(`${out}/record.jsonl`)) {
     expect(replay.admits(entry)).toBe(true);
-    takes.add(entry);
+    plays.add(entry);
     await replay.feed(entry);
   }
-  takes.closeAll();
+  plays.closeAll();
   expect(new Set(whole.map(({ begin }) => begin.scenario)).size).toBe(verdict.scenarios.length);
 
   const blamed = new Map();
-  for (const take of whole) {
-    const scenario = manifest.scenarios.find(({ id }) => id === take.begin.scenario);
-    for (let length = 0; length < take.entries.length; length += 1) {
-      const cut = { ...take, entries: take.entries.slice(0, length) };
+  for (const play of whole) {
+    const scenario = manifest.scenarios.find(({ id }) => id === play.begin.scenario);
+    for (let length = 0; length < play.entries.length; length += 1) {
+      const cut = { ...play, entries: play.entries.slice(0, length) };
       for (const [id, outcome] of outcomesOf(scenario, cut, rules))
         if (isFailure(outcome) || outcome.finding.code === "contract-error") blamed.set(id, outcome.finding);
     }

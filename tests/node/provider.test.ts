@@ -3,7 +3,7 @@ import { afterEach, beforeEach, expect, test } from "vitest";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { newSigningKey } from "../../dist/evidence-schema/keys.js";
 import { openStatement } from "../../dist/evidence-schema/statements.js";
-import { knock } from "../../dist/platform/websocket.js";
+import { connectWithKey } from "../../dist/platform/websocket.js";
 import { startProvider } from "../../dist/provider-stub/provider.js";
 
 const [key, modelKey] = [newSigningKey(), "the-model-key"];
@@ -31,7 +31,7 @@ const answer = async (content) => (await (await ask(content)).json()).choices[0]
 beforeEach(async () => {
   provider = await startProvider(key, { host: "127.0.0.1", port: 0 });
   notices = [];
-  control = knock(provider.address.controlUrl, provider.address.controlKey).on("message", (data) =>
+  control = connectWithKey(provider.address.controlUrl, provider.address.controlKey).on("message", (data) =>
     notices.push(JSON.parse(data)),
   );
   await once(control, "open");
@@ -112,7 +112,7 @@ test("the candidate's key opens only the model's routes, and the control key ope
     [controlUrl, controlKey],
     [modelUrl, controlKey],
   ]) {
-    await expect(once(knock(url, bearer), "open")).rejects.toThrow(/40[14]/);
+    await expect(once(connectWithKey(url, bearer), "open")).rejects.toThrow(/40[14]/);
   }
 });
 

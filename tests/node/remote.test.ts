@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { knock } from "../../dist/platform/websocket.js";
+import { connectWithKey } from "../../dist/platform/websocket.js";
 import { history } from "../../dist/tools/runs/history.js";
 import { LocalRecords } from "../../dist/tools/runs/local-records.js";
 import {
@@ -53,7 +53,7 @@ test("a ticket opens the gateway once", async () => {
   let second = Promise.resolve();
   const verifier = (ticket) =>
     rogue((action, send) => {
-      if (action.step === 0) second = once(knock(ticket.gateway, ticket.key), "open").catch(String);
+      if (action.step === 0) second = once(connectWithKey(ticket.gateway, ticket.key), "open").catch(String);
       second.then(() => send(action));
     })(ticket);
   expect((await runHere({ only, verifier })).verdict.result).toBe("pass");

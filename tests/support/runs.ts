@@ -6,7 +6,7 @@ import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { parsePublicKey } from "../../dist/evidence-schema/keys.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { REFERENCE } from "../../dist/platform/places.js";
-import { knock } from "../../dist/platform/websocket.js";
+import { connectWithKey } from "../../dist/platform/websocket.js";
 import { selfApprove } from "../../dist/tools/run/approval.js";
 import { run } from "../../dist/tools/run/run.js";
 import { openTicket } from "../../dist/verifier/verify.js";
@@ -57,7 +57,7 @@ export const rogue =
   async (ticket) => {
     const { approval, binding } = await openTicket(ticket, [parsePublicKey(ticket.owner)]);
     const { bundle, configuration, settings } = approval.predicate;
-    const socket = knock(ticket.gateway, ticket.key);
+    const socket = connectWithKey(ticket.gateway, ticket.key);
     const messages = on(socket, "message", { close: ["close"] });
     await once(socket, "open");
     const send = (message) => socket.send(JSON.stringify(message));

@@ -11,12 +11,12 @@ import {
   exchange,
   hangUp,
   judgeRecord,
+  play,
   probe,
   restarted,
   seconds,
   server,
   stamp,
-  take,
 } from "./records.ts";
 
 const finding = { result: "fail", expected: "a", found: "b", entries: [] };
@@ -25,19 +25,19 @@ const excusing = (failure, atMs) =>
 const SHORTAGES = ["client-killed", "disk-low", "out-of-memory", "port-taken", "process-limit"];
 
 describe("the table", () => {
-  test("lets only a changed artifact excuse a failure that came well before it", () => {
+  test("lets only a changed artifact explain a failure that came well before it", () => {
     expect(excusing({ shownMs: 0, lostConnectionMs: 0 }, NOTICE_MS + 1)).toEqual(["artifact-changed"]);
   });
 
-  test("lets only a shortage, which takes time to notice, excuse a wrong answer just before it", () => {
+  test("lets only a shortage, which takes time to notice, explain a wrong answer just before it", () => {
     expect(excusing({ shownMs: 999 }, 1000).sort()).toEqual(["artifact-changed", ...SHORTAGES]);
   });
 
-  test("lets a kill excuse a connection that was lost just before it was noticed", () => {
+  test("lets a kill explain a connection that was lost just before it was noticed", () => {
     expect(excusing({ shownMs: 999, lostConnectionMs: 990 }, 1000)).toContain("candidate-killed");
   });
 
-  test("lets no broken proof and no operator excuse anything", () => {
+  test("lets no broken proof and no operator explain anything", () => {
     const parties = excusing({ shownMs: 2000 }, 1000).map((code) => BLAME[code].by);
     expect(new Set(parties)).toEqual(new Set(["machine", "controller", "provider", "verifier", "contract"]));
   });
@@ -50,9 +50,9 @@ describe("the table", () => {
 
 describe("an abort", () => {
   test("of any kind leaves no pass", async () => {
-    expect((await judgeRecord(stamp(take("A-1")))).result).toBe("pass");
+    expect((await judgeRecord(stamp(play("A-1")))).result).toBe("pass");
     for (const code of BlockedCode.options)
-      expect((await judgeRecord(stamp(take("A-1")), { abort: { code } })).result, code).toBe("blocked");
+      expect((await judgeRecord(stamp(play("A-1")), { abort: { code } })).result, code).toBe("blocked");
   });
 
   test.for(["internal-error", "provider-lost", "candidate-killed", "start-failed", "memory-cap", "interrupted"])(
@@ -63,14 +63,14 @@ describe("an abort", () => {
     },
   );
 
-  test("by a shortage excuses the recent failure of a scenario, and not its earlier one", async () => {
+  test("by a shortage explains the recent failure of a scenario, and not its earlier one", async () => {
     const [first, second] = [exchange("A-1", 0, "first", "bad"), exchange("A-1", 1, "second", "bad")];
     const record = stamp(begin("A-1"), first, second[0], seconds(5), second[1]);
     const { result, failed, findings } = await judgeRecord(record, { abort: { code: "disk-low" } });
     expect([result, failed, findings.get("A-1/second").code]).toEqual(["fail", ["A-1/first"], "disk-low"]);
   });
 
-  test("by a kill excuses the connection that it broke", async () => {
+  test("by a kill explains the connection that it broke", async () => {
     const record = stamp(begin("A-1"), ask("A-1", 0, "first"), hangUp("A-1", 0, "first"));
     expect(await judgeRecord(record, { abort: { code: "candidate-killed" } })).toMatchObject({
       result: "blocked",
@@ -84,7 +84,7 @@ describe("an abort", () => {
     expect((await judgeRecord(record, { abort: { code: "verifier-lost", atMs: 100 } })).failed).toEqual([]);
   });
 
-  test("that a deviating verifier may have caused excuses nothing", async () => {
+  test("that a deviating verifier may have caused explains nothing", async () => {
     const record = stamp(begin("A-1"), exchange("A-1", 0, "first", "bad"), ask("A-1", 1, "fill-the-disk"));
     expect((await judgeRecord(record, { abort: { code: "disk-low" } })).failed).toEqual(["A-1/first"]);
   });
@@ -104,7 +104,7 @@ describe("a record that is cut short", () => {
   });
 
   test("so that the witness has a call more still shows its failure", async () => {
-    const judged = await judgeRecord(stamp(take("A-1", "bad")), { calls: [{ scenario: "A-1", cue: null }] });
+    const judged = await judgeRecord(stamp(play("A-1", "bad")), { calls: [{ scenario: "A-1", cue: null }] });
     expect(judged).toMatchObject({ codes: ["record-invalid"], failed: ["A-1/first"] });
   });
 });
@@ -113,7 +113,7 @@ describe("a failed probe", () => {
   const failing = probe({ after: 1000, healthy: false });
   const [first, second] = [exchange("A-1", 0, "first", "bad"), exchange("A-1", 1, "second", "bad")];
 
-  test("excuses only what came after the last healthy one", async () => {
+  test("explains only what came after the last healthy one", async () => {
     const { failed, findings } = await judgeRecord(stamp(begin("A-1"), first, second[0], probe(), second[1], failing));
     expect([failed, findings.get("A-1/second").code]).toEqual([["A-1/first"], "provider-unreachable"]);
   });
@@ -130,7 +130,7 @@ describe("silence", () => {
     expect((await silent([600])).codes).toEqual(["machine-busy"]);
   });
 
-  test("is all that a busy machine excuses", async () => {
+  test("is all that a busy machine explains", async () => {
     const [asked, wrong] = exchange("A-1", 0, "first", "bad");
     const record = stamp(begin("A-1"), asked, seconds(20, { starvedMs: [1000] }), wrong);
     expect((await judgeRecord(record)).failed).toEqual(["A-1/first"]);
@@ -149,7 +149,7 @@ describe("a model call that the provider refused", () => {
     ]);
   });
 
-  test("excuses nothing if the server then found the right route", async () => {
+  test("explains nothing if the server then found the right route", async () => {
     const record = stamp(begin("A-1"), asked, refused, { kind: "model-call", ...call, call: 1 }, wrong);
     expect((await judgeRecord(record, { calls: [...calls, call] })).result).toBe("fail");
   });
@@ -157,10 +157,10 @@ describe("a model call that the provider refused", () => {
 
 describe("a crash", () => {
   test.for([
-    ["after the last scenario", [take("A-1"), take("B-1"), server("exited")], [], "B-1/completes"],
-    ["before the first", [server("exited"), restarted(), take("A-1")], [], "A-1/completes"],
-    ["after a scenario that does not count", [take("A-1"), take("B-1"), server("exited")], ["B-1"], "A-1/completes"],
-    ["or a flood of the provider", [take("A-1"), { kind: "flood", scenario: null, detail: "" }], [], "A-1/completes"],
+    ["after the last scenario", [play("A-1"), play("B-1"), server("exited")], [], "B-1/completes"],
+    ["before the first", [server("exited"), restarted(), play("A-1")], [], "A-1/completes"],
+    ["after a scenario that does not count", [play("A-1"), play("B-1"), server("exited")], ["B-1"], "A-1/completes"],
+    ["or a flood of the provider", [play("A-1"), { kind: "flood", scenario: null, detail: "" }], [], "A-1/completes"],
   ])("%s fails the run", async ([, facts, proposed, rule]) => {
     expect(await judgeRecord(stamp(...facts), { proposed })).toMatchObject({ result: "fail", failed: [rule] });
   });
@@ -169,7 +169,7 @@ describe("a crash", () => {
   const together = (word) => [
     ...[begin("A-1"), begin("B-1"), ...exchange("A-1", 0, "first", word), ask("A-1", 1, "second")],
     ...[ask("B-1", 0, "first"), server("exited"), end("A-1", 2, "disturbed"), end("B-1", 1, "disturbed")],
-    ...[...restarted(), ...take("A-1", "good", "good", { retake: true }), begin("B-1", { retake: true })],
+    ...[...restarted(), ...play("A-1", "good", "good", { retake: true }), begin("B-1", { retake: true })],
   ];
   const again = [ask("B-1", 0, "first"), hangUp("B-1", 0, "first"), end("B-1", 1, "disturbed"), server("exited")];
   const BOTH = ["A-1/completes", "B-1/completes"];
@@ -189,7 +189,7 @@ describe("a crash", () => {
   });
 
   test.for([
-    ["does not happen again", take("B-1").slice(1)],
+    ["does not happen again", play("B-1").slice(1)],
     ["happens at another step", [...exchange("B-1", 0, "first", "good"), ask("B-1", 1, "second"), server("exited")]],
     ["is only a lost connection the second time", again.slice(0, -1)],
   ])("stays with both if it %s", async ([, alone]) => {
@@ -200,7 +200,7 @@ describe("a crash", () => {
     const record = stamp(
       ...[server("started", { lane: 2 }), begin("A-1"), begin("B-1", { lane: 2 }), ask("B-1", 0, "first")],
       ...[ask("A-1", 0, "first"), hangUp("A-1", 0, "first"), end("A-1", 1, "disturbed")],
-      ...[server("exited", { lane: 2 }), end("B-1", 1, "disturbed"), take("A-1", "good", "good", { retake: true })],
+      ...[server("exited", { lane: 2 }), end("B-1", 1, "disturbed"), play("A-1", "good", "good", { retake: true })],
       ...[server("started", { lane: 2 }), begin("B-1", { lane: 2, retake: true }), ask("B-1", 0, "first")],
       server("exited", { lane: 2 }),
     );
@@ -208,20 +208,20 @@ describe("a crash", () => {
   });
 });
 
-describe("a second take", () => {
+describe("a second play", () => {
   const dropped = (id, more) => [begin(id, more), ask(id, 0, "first"), hangUp(id, 0, "first"), end(id, 1, "disturbed")];
   const retake = { retake: true };
 
-  test("of a scenario that hangs up again excuses no other's lost connection", async () => {
-    const record = stamp(dropped("A-1"), dropped("B-1"), take("A-1", "good", "good", retake), dropped("B-1", retake));
+  test("of a scenario that hangs up again explains no other's lost connection", async () => {
+    const record = stamp(dropped("A-1"), dropped("B-1"), play("A-1", "good", "good", retake), dropped("B-1", retake));
     expect(await judgeRecord(record, { proposed: ["B-1"] })).toMatchObject({
       result: "fail",
       failed: ["A-1/completes"],
     });
   });
 
-  test("does not make a pass of a failure that was only excused", async () => {
-    const record = stamp(dropped("A-1"), probe({ healthy: false }), take("A-1", "good", "good", retake));
+  test("does not make a pass of a failure that was only explained", async () => {
+    const record = stamp(dropped("A-1"), probe({ healthy: false }), play("A-1", "good", "good", retake));
     expect((await judgeRecord(record)).codes).toEqual(["provider-unreachable"]);
   });
 });
@@ -266,7 +266,7 @@ describe("a last write", () => {
 
 test("no trouble at any entry gives a pass, or takes away a failure that the record had shown", async () => {
   const [first, second] = [exchange("A-1", 0, "first", "bad"), exchange("A-1", 1, "second", "good")];
-  const failing = [begin("A-1"), begin("B-1"), ...first, ...second, end("A-1", 2), ...take("B-1").slice(1)];
+  const failing = [begin("A-1"), begin("B-1"), ...first, ...second, end("A-1", 2), ...play("B-1").slice(1)];
   const shown = failing.indexOf(first[1]) + 1;
   const trouble = fc.oneof(
     fc.constantFrom(

@@ -97,8 +97,8 @@ export const probe = (more) => ({ kind: "probe", healthy: true, detail: "", ...m
 /** So many seconds pass, with a probe at the end of each. */
 export const seconds = (count, more) => Array.from({ length: count }, () => probe({ after: 1000, ...more }));
 
-/** A whole take of A-1 or B-1. */
-export const take = (scenario, first = "good", second = "good", more = {}) => [
+/** A whole play of A-1 or B-1. */
+export const play = (scenario, first = "good", second = "good", more = {}) => [
   begin(scenario, more),
   ...exchange(scenario, 0, "first", first),
   ...exchange(scenario, 1, "second", second),
@@ -120,7 +120,7 @@ export function stamp(...facts) {
 export async function judgeRecord(entries, { abort, proposed = [], calls = [], ids, probes = "inside" } = {}) {
   const played = ids ?? entries.flatMap(({ kind, scenario }) => (kind === "begin" ? [scenario] : []));
   const scenarios = program.manifest.scenarios.filter(({ id }) => played.includes(id));
-  const roster = Object.fromEntries(
+  const statuses = Object.fromEntries(
     scenarios.flatMap(({ id, rules }) =>
       rules.map((each) => [each.id, proposed.includes(id) ? "proposed" : "required"]),
     ),
@@ -128,7 +128,7 @@ export async function judgeRecord(entries, { abort, proposed = [], calls = [], i
   const aborted = abort ? { code: abort.code, reason: "So it went." } : null;
   const abortedMs = abort && (abort.atMs ?? entries.at(-1).ms + (abort.after ?? 1));
   const { findings, flaws } = await evaluate({
-    ...{ program, calls, visits: [], scenarios, roster, record: [entries] },
+    ...{ program, calls, visits: [], scenarios, statuses, record: [entries] },
     binding: {
       digest: DIGEST,
       predicate: { bundle: DIGEST, configuration: DIGEST, seed: "", scenarios: played, probes },
@@ -137,8 +137,8 @@ export async function judgeRecord(entries, { abort, proposed = [], calls = [], i
     configuration: Configuration.parse({}),
   });
   const causes = [...(aborted ? [aborted] : []), ...flaws];
-  const verdicts = scenarios.map((each) => scenarioVerdict(each, roster, findings, causes));
+  const verdicts = scenarios.map((each) => scenarioVerdict(each, statuses, findings, causes));
   const { result, blockers } = tally(verdicts, causes);
-  const failed = [...findings].filter(([id, { result }]) => result === "fail" && roster[id] === "required");
+  const failed = [...findings].filter(([id, { result }]) => result === "fail" && statuses[id] === "required");
   return { result, codes: blockers.map(({ code }) => code), failed: failed.map(([id]) => id), findings };
 }

@@ -7,7 +7,7 @@ import { publicPem } from "../../evidence-schema/keys.ts";
 import { approvalIn, partsOf } from "../../evidence-schema/shards.ts";
 import { openAll } from "../../evidence-schema/statements.ts";
 import type { Verdict } from "../../evidence-schema/verdict.ts";
-import type { Terms } from "../../judge/judge.ts";
+import type { JudgeOptions } from "../../judge/options.ts";
 import { type Program, startProgram } from "../roles/process.ts";
 import { type Case, FromJudge, type Piece } from "./messages.ts";
 
@@ -16,11 +16,11 @@ const DEADLINE_MS = 600_000;
 
 export interface JudgeProcess {
   /** Once. Throws `UsageError` as `judge` does, and `judge-lost` if a second process gives no verdict either. */
-  judge(evidence: Evidence, terms: Terms): Promise<Verdict>;
+  judge(evidence: Evidence, terms: JudgeOptions): Promise<Verdict>;
   stop(): Promise<void>;
 }
 
-async function caseOf(evidence: Evidence, terms: Terms): Promise<Case> {
+async function caseOf(evidence: Evidence, terms: JudgeOptions): Promise<Case> {
   const { owners, current, whole, only, require } = terms;
   const bundles = new Map<string, Buffer>();
   for (const { predicate } of await openAll("approval", partsOf(evidence).map(approvalIn), owners)) {
@@ -89,6 +89,6 @@ export function startJudge(): JudgeProcess {
   };
 }
 
-export function judgeInOwnProcess(evidence: Evidence, terms: Terms): Promise<Verdict> {
+export function judgeInOwnProcess(evidence: Evidence, terms: JudgeOptions): Promise<Verdict> {
   return startJudge().judge(evidence, terms);
 }

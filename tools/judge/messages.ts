@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Cause } from "../../evidence-schema/blocked.ts";
 import type { Bulk } from "../../evidence-schema/bulk.ts";
 import { Verdict } from "../../evidence-schema/verdict.ts";
-import type { Terms } from "../../judge/judge.ts";
+import type { JudgeOptions } from "../../judge/options.ts";
 
 /** The parent's first message. */
 export interface Case {
@@ -13,7 +13,7 @@ export interface Case {
   readonly owners: readonly string[];
   /** By digest. */
   readonly bundles: ReadonlyMap<string, Buffer>;
-  readonly terms: Omit<Terms, "owners" | "bundle">;
+  readonly terms: Omit<JudgeOptions, "owners" | "bundle">;
 }
 
 /** The parent's answer to `read`. With neither bytes nor a flaw, the file has ended. */

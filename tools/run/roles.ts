@@ -7,7 +7,7 @@ import { publicPem } from "../../evidence-schema/keys.ts";
 import { ProviderAddress } from "../../evidence-schema/provider.ts";
 import type { Ticket } from "../../evidence-schema/ticket.ts";
 import type { Verdict } from "../../evidence-schema/verdict.ts";
-import type { Terms } from "../../judge/judge.ts";
+import type { JudgeOptions } from "../../judge/options.ts";
 import type { HostPort } from "../../platform/address.ts";
 import { stored } from "../../platform/bundle-store.ts";
 import { type JudgeProcess, startJudge } from "../judge/judge-process.ts";
@@ -21,7 +21,7 @@ export interface Roles {
   verify(ticket: Ticket, owner: KeyObject): Promise<void>;
   /** Is called as the scenarios begin. The judge loads while they are played, and not while the servers start. */
   prepareJudge(): void;
-  judge(evidence: Evidence, terms: Terms): Promise<Verdict>;
+  judge(evidence: Evidence, terms: JudgeOptions): Promise<Verdict>;
   /** Gives the envelope. Without the judge's key, there is none. */
   sign(verdict: Verdict): Promise<string | undefined>;
   stop(): Promise<unknown>;

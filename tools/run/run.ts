@@ -4,9 +4,10 @@ import { existsSync, mkdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { conduct } from "../../controller/execute.ts";
-import type { CandidateSpec, Partners, Plan } from "../../controller/plan.ts";
+import type { Dependencies, Plan } from "../../controller/plan.ts";
 import { RunFolder } from "../../controller/state/run-folder.ts";
 import { causeOf } from "../../evidence-schema/blocked.ts";
+import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import type { Evidence } from "../../evidence-schema/evidence.ts";
 import { publicPem } from "../../evidence-schema/keys.ts";
 import type { Ticket } from "../../evidence-schema/ticket.ts";
@@ -41,7 +42,7 @@ export interface RunRequest {
   readonly remote?:
     | { readonly gateway: NonNullable<Plan["gateway"]>; issue(ticket: Ticket): Promise<void> }
     | undefined;
-  readonly say: Partners["say"];
+  readonly say: Dependencies["say"];
   readonly interrupt: AbortSignal;
 }
 
@@ -82,7 +83,7 @@ export function planOf(request: RunRequest, credentials: Credentials, id: string
 }
 
 /** The loss of the signer blocks a pass. Any other verdict stands, unsigned, so that a failure still reaches the log. */
-async function signed(verdict: Verdict, roles: Roles): ReturnType<Partners["judge"]> {
+async function signed(verdict: Verdict, roles: Roles): ReturnType<Dependencies["judge"]> {
   try {
     return { verdict, envelope: await roles.sign(verdict) };
   } catch (error) {
@@ -91,7 +92,11 @@ async function signed(verdict: Verdict, roles: Roles): ReturnType<Partners["judg
   }
 }
 
-function partnersOf({ authority, remote, say }: RunRequest, { approval, owner }: Credentials, roles: Roles): Partners {
+function partnersOf(
+  { authority, remote, say }: RunRequest,
+  { approval, owner }: Credentials,
+  roles: Roles,
+): Dependencies {
   const ownKey = approval.predicate.selfApproved ? publicPem(owner) : undefined;
   const terms = { owners: [owner], bundle: () => authority.bundle };
   return {

@@ -3,8 +3,9 @@ import { existsSync } from "node:fs";
 import { RunFolder } from "../../controller/state/run-folder.ts";
 import { type LoggedRun, openLog } from "../../evidence-schema/attempts.ts";
 import type { Cause } from "../../evidence-schema/blocked.ts";
+import type { Candidate, Source } from "../../evidence-schema/candidate.ts";
 import { keyId, parsePublicKey } from "../../evidence-schema/keys.ts";
-import type { Candidate, Result, Source } from "../../evidence-schema/verdict.ts";
+import type { Result } from "../../evidence-schema/verdict.ts";
 import type { Records } from "../../service/api/formats.ts";
 import { LocalRecords } from "./local-records.ts";
 

@@ -6,7 +6,8 @@ import { Blocked, messageOf, UsageError } from "../../evidence-schema/blocked.ts
 import { writeFolder } from "../../evidence-schema/evidence.ts";
 import { parsePublicKey } from "../../evidence-schema/keys.ts";
 import { Ticket } from "../../evidence-schema/ticket.ts";
-import { checkRequest, judge } from "../../judge/judge.ts";
+import { judge } from "../../judge/judge.ts";
+import { scopeOf } from "../../judge/options.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import { makeEmptyFolder } from "../../platform/files.ts";
 import { readText } from "../../platform/inputs.ts";
@@ -42,7 +43,7 @@ export async function verifyRemotely(request: VerifyRequest): Promise<Judged> {
   const { approval, binding } = assignment;
   if (request.owners.length === 0 && !approval.predicate.selfApproved) throw needsTrust;
   const bundle = approvedBundle(approval.predicate.bundle, request.bundle);
-  checkRequest(approval.predicate, binding.predicate, request);
+  scopeOf(approval.predicate, binding.predicate, request);
   const { run } = binding.predicate;
   const out = request.out ?? join(EVIDENCE_ROOT, `${run}-verifier`);
   makeEmptyFolder(out);
