@@ -10,7 +10,7 @@ import { publicPem } from "../evidence-schema/keys.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import { bind } from "./bind.ts";
 import type { Artifact } from "./candidate/artifact.ts";
-import { obtain } from "./candidate/obtain.ts";
+import { obtain } from "./candidate/resolve.ts";
 import { type Clients, installClients } from "./clients/install.ts";
 import { Reception } from "./gateway/verifier-listener.ts";
 import type { Dependencies, Plan } from "./plan.ts";

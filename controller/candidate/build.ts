@@ -10,7 +10,7 @@ import type { Artifact } from "./artifact.ts";
 import { pythonMounts } from "./build-environment.ts";
 import { Builds } from "./builds.ts";
 import { Repository } from "./git.ts";
-import { make } from "./make.ts";
+import { make } from "./python-build.ts";
 import { findToolchain, lookUp, type Toolchain, withTodaysDependencies } from "./uv.ts";
 
 type Buildable = Extract<CandidateSpec, { kind: "release" | "git" }>;

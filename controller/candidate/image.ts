@@ -9,8 +9,8 @@ import { lastWords } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import type { Artifact } from "./artifact.ts";
 import { type Build, Builds } from "./builds.ts";
-import { newDraft } from "./make.ts";
 import { measure } from "./measure.ts";
+import { newDraft } from "./python-build.ts";
 import { type Scope, tool } from "./tool.ts";
 
 type Spec = Extract<CandidateSpec, { kind: "image" }>;

@@ -7,8 +7,8 @@ import type { Run } from "../run.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
 import { type Build, Builds } from "./builds.ts";
-import { newDraft } from "./make.ts";
 import { measure } from "./measure.ts";
+import { newDraft } from "./python-build.ts";
 import { type Scope, tool } from "./tool.ts";
 import { cutOffAfter, type Published, withTodaysDependencies } from "./uv.ts";
 

@@ -6,10 +6,10 @@ import type { Artifact } from "../candidate/artifact.ts";
 import { watchFolder } from "../disk-watch.ts";
 import type { Endpoint } from "../http.ts";
 import type { Run } from "../run.ts";
-import { bare } from "./bare.ts";
-import { confined } from "./confined.ts";
+import { bare } from "./bare-launcher.ts";
 import { foreignServer } from "./foreign-server.ts";
 import { OwnServer } from "./own-server.ts";
+import { confined } from "./sandbox-launcher.ts";
 import type { Server } from "./server.ts";
 
 export interface Hosted {
