@@ -10,31 +10,31 @@ import { publicPem } from "../evidence-schema/keys.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import { bind } from "./bind.ts";
 import type { Artifact } from "./candidate/artifact.ts";
-import { obtain } from "./candidate/resolve.ts";
+import { resolveCandidate } from "./candidate/resolve.ts";
 import { type Clients, installClients } from "./clients/install.ts";
-import { Reception } from "./gateway/verifier-listener.ts";
+import { VerifierListener } from "./gateway/verifier-listener.ts";
 import type { Dependencies, Plan } from "./plan.ts";
 import { Run } from "./run.ts";
 import { start, verify } from "./serving.ts";
 import { endOf, termsOf } from "./state/attempts.ts";
 import { removeLeftovers, takeLease } from "./state/lease.ts";
-import { type Helpers, recover } from "./state/recovery.ts";
+import { type RecoveryDependencies, recover } from "./state/recovery.ts";
 
-export async function procure(run: Run): Promise<{ artifact: Artifact; clients: Clients }> {
+export async function buildAll(run: Run): Promise<{ artifact: Artifact; clients: Clients }> {
   const { build } = run.plan.configuration.deadlines;
   return {
-    artifact: await run.within(build, "build-failed", "The build", () => obtain(run)),
+    artifact: await run.within(build, "build-failed", "The build", () => resolveCandidate(run)),
     clients: await run.within(build, "build-failed", "Installing the clients", () => installClients(run)),
   };
 }
 
-async function perform(run: Run, reception: Reception, dependencies: Dependencies): Promise<void> {
+async function perform(run: Run, listener: VerifierListener, dependencies: Dependencies): Promise<void> {
   const { approval, configuration, gateway } = run.plan;
   const { deadlines } = configuration;
   run.evidence.append(FILES.approval, approval.envelope);
   run.evidence.append(FILES.configuration, canonicalJson(approval.predicate.settings));
-  const door = await reception.open();
-  const { artifact, clients } = await procure(run);
+  const door = await listener.open();
+  const { artifact, clients } = await buildAll(run);
   if (artifact.checkUnchanged) run.defer("export", artifact.checkUnchanged);
   const binding = await bind(run, artifact);
   const ticket = { format: "assay.ticket/1", ...door, approval: approval.envelope, binding: binding.envelope } as const;
@@ -46,7 +46,7 @@ async function perform(run: Run, reception: Reception, dependencies: Dependencie
     });
     await run.stage("verify", gateway && "Waiting for the verifier", () => {
       dependencies.issue(ticket).catch(run.abort);
-      return verify(run, prepared, clients, reception);
+      return verify(run, prepared, clients, listener);
     });
   });
 }
@@ -55,9 +55,9 @@ async function perform(run: Run, reception: Reception, dependencies: Dependencie
 type GiveUpLease = () => void;
 
 /** Clears away what other runs left, and makes this one's own folder. */
-export async function settleIn(run: Run, helpers: Helpers): Promise<GiveUpLease> {
+export async function claimRunFolder(run: Run, dependencies: RecoveryDependencies): Promise<GiveUpLease> {
   const { home, key } = run.plan;
-  await recover(home, key, helpers);
+  await recover(home, key, dependencies);
   const lease = takeLease(run.plan);
   let nothingLeft = false;
   mkdirSync(run.folder.work, { recursive: true, mode: 0o700 });
@@ -87,25 +87,25 @@ async function begin(run: Run): Promise<void> {
 /** Only a pass leaves nothing to look into. */
 async function end(run: Run, verdict: Verdict): Promise<void> {
   await run.log(endOf(verdict));
-  if (verdict.result === "pass") await run.folder.release();
+  if (verdict.result === "pass") await run.folder.removeStorage();
 }
 
 /** If it throws, as when the judge is lost, the lease stays. The next controller then judges and logs the attempt. */
-export async function conduct(
+export async function executeRun(
   plan: Plan,
   dependencies: Dependencies,
   interrupt: AbortSignal,
 ): Promise<{ verdict: Verdict; evidence: Evidence }> {
   const run = new Run(plan, dependencies.say, interrupt);
-  const reception = new Reception(run);
+  const listener = new VerifierListener(run);
   try {
-    const giveUpLease = await settleIn(run, dependencies);
+    const giveUpLease = await claimRunFolder(run, dependencies);
     await begin(run);
-    await perform(run, reception, dependencies).catch(run.abort);
+    await perform(run, listener, dependencies).catch(run.abort);
     await run.unwind("export", "Collecting the witness and the log");
     await run.unwind("clean-up", "Cleaning up");
     // The room is needed for the seal, and for the runs to come.
-    if (["storage-full", "disk-low"].includes(causeOf(run.signal.reason).code)) await run.folder.release();
+    if (["storage-full", "disk-low"].includes(causeOf(run.signal.reason).code)) await run.folder.removeStorage();
     const sealed = await run.seal();
     // Compressing takes another core, so it goes on while the judge works.
     const judging = dependencies.judge(sealed);
@@ -116,9 +116,9 @@ export async function conduct(
     run.folder.keep(archive);
     await end(run, verdict);
     giveUpLease();
-    if (plan.gateway) await reception.handOver(archive);
+    if (plan.gateway) await listener.handOver(archive);
     return { verdict, evidence: movedInto(archive, sealed) };
   } finally {
-    reception.close();
+    listener.close();
   }
 }

@@ -2,10 +2,10 @@
 
 import type { Candidate, Source } from "../evidence-schema/candidate.ts";
 import { Builds } from "./candidate/builds.ts";
-import { procure, settleIn } from "./execute.ts";
+import { buildAll, claimRunFolder } from "./execute.ts";
 import type { Plan } from "./plan.ts";
 import { Run } from "./run.ts";
-import type { Helpers } from "./state/recovery.ts";
+import type { RecoveryDependencies } from "./state/recovery.ts";
 import { removeTree } from "./state/remove.ts";
 
 export interface Built {
@@ -14,16 +14,20 @@ export interface Built {
   readonly folder: string | undefined;
 }
 
-export async function buildAhead(plan: Plan, helpers: Helpers, interrupt: AbortSignal): Promise<Built> {
-  const run = new Run(plan, helpers.say, interrupt);
-  const giveUpLease = await settleIn(run, helpers);
-  const procured = await procure(run).catch(run.abort);
+export async function prebuildCandidate(
+  plan: Plan,
+  dependencies: RecoveryDependencies,
+  interrupt: AbortSignal,
+): Promise<Built> {
+  const run = new Run(plan, dependencies.say, interrupt);
+  const giveUpLease = await claimRunFolder(run, dependencies);
+  const built = await buildAll(run).catch(run.abort);
   await run.unwind("export", "Collecting the log");
   await run.unwind("clean-up", "Cleaning up");
   run.evidence.close();
   await removeTree(run.folder.path);
   giveUpLease();
-  if (!procured || run.signal.aborted) throw run.signal.reason;
-  const { candidate, build } = procured.artifact;
+  if (!built || run.signal.aborted) throw run.signal.reason;
+  const { candidate, build } = built.artifact;
   return { candidate, source: build?.source, folder: build && new Builds(plan.cache).folder(build) };
 }

@@ -7,7 +7,7 @@ import type { Clients } from "./clients/install.ts";
 import { watchDisk } from "./disk-watch.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import { inOrder, intoLanes } from "./gateway/split.ts";
-import type { Reception } from "./gateway/verifier-listener.ts";
+import type { VerifierListener } from "./gateway/verifier-listener.ts";
 import { type Hosted, host } from "./hosting/host.ts";
 import { checkKey } from "./hosting/server.ts";
 import { watchLimits } from "./machine-limits.ts";
@@ -65,9 +65,9 @@ export async function verify(
   run: Run,
   { lanes, provider, probe }: Prepared,
   clients: Clients,
-  reception: Reception,
+  listener: VerifierListener,
 ): Promise<void> {
-  const verifier = await run.until(reception.verifier);
+  const verifier = await run.until(listener.verifier);
   run.record(await run.until(verifier.claim));
   const { length } = run.plan.scenarios;
   run.say(`Playing ${length} scenario${length === 1 ? "" : "s"}${lanes.length > 1 ? ` in ${lanes.length} lanes` : ""}`);

@@ -27,9 +27,9 @@ export function fillAll(texts: Readonly<Record<string, string>>, values: Values)
   return Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text, values)]));
 }
 
-export type Cutter = (bytes: Buffer | string) => Content;
+export type Redact = (bytes: Buffer | string) => Content;
 
-export function cutter(...values: Values[]): Cutter {
+export function redactor(...values: Values[]): Redact {
   const names = new Map(
     values.flatMap((each) => Object.entries(each)).flatMap(([name, value]) => (value ? [[value, name] as const] : [])),
   );

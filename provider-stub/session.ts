@@ -1,7 +1,7 @@
 /** One run, as the provider sees it: the model routes that the candidate calls, and the witness of those calls. */
 import type { KeyObject } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { type Cutter, cutter } from "../evidence-schema/content.ts";
+import { type Redact, redactor } from "../evidence-schema/content.ts";
 import { hasBearerKey } from "../evidence-schema/keys.ts";
 import type { ProviderCommand, ProviderNotice } from "../evidence-schema/provider.ts";
 import { readUpTo } from "../platform/streams.ts";
@@ -14,18 +14,18 @@ export class Session {
   readonly scripts = new Map<string, Script>();
   readonly sites: Sites;
   private readonly witness: Witness;
-  private readonly cut: Cutter;
+  private readonly redact: Redact;
   private closed = false;
 
   constructor(
     private readonly run: Extract<ProviderCommand, { kind: "open" }>,
     private readonly notify: (notice: ProviderNotice) => void,
   ) {
-    this.cut = cutter(...run.values);
+    this.redact = redactor(...run.values);
     this.witness = new Witness("witness", (line) => notify({ kind: "call", line }));
     this.sites = new Sites(
       new Witness("sites", (line) => notify({ kind: "visit", line })),
-      this.cut,
+      this.redact,
       run.limits.witness,
     );
   }
@@ -65,8 +65,8 @@ export class Session {
     const isFromCandidate = authorized || script !== undefined;
     if (isFromCandidate && !this.closed && this.witness.bytes <= limits.witness) {
       const source = { scenario: script?.scenario ?? null, cue: script?.cue ?? null, authorized };
-      const refused = this.cut(route).text.slice(0, 200);
-      this.witness.add({ call: this.witness.count, ...source, request: this.cut(body), reply: null, refused });
+      const refused = this.redact(route).text.slice(0, 200);
+      this.witness.add({ call: this.witness.count, ...source, request: this.redact(body), reply: null, refused });
     }
     return sendError(response, 404, "No such route.");
   }
@@ -90,7 +90,7 @@ export class Session {
     const next = authorized && chat ? script?.take() : undefined;
     const call = this.witness.count;
     const source = { scenario: script?.scenario ?? null, cue: script?.cue ?? null };
-    this.witness.add({ call, ...source, authorized, request: this.cut(body), reply: next?.index ?? null });
+    this.witness.add({ call, ...source, authorized, request: this.redact(body), reply: next?.index ?? null });
     if (!authorized) return sendError(response, 401, "Wrong key.");
     if (!chat) return sendError(response, 400, "The body is not a chat completion request.");
     if (!next) return sendError(response, 400, "No reply is scripted for this request.");

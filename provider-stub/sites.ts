@@ -1,6 +1,6 @@
 /** The other services that a scenario needs the candidate to reach. They keep a witness of their own. */
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { Cutter } from "../evidence-schema/content.ts";
+import type { Redact } from "../evidence-schema/content.ts";
 import { hasBearerKey } from "../evidence-schema/keys.ts";
 import type { ProviderCommand } from "../evidence-schema/provider.ts";
 import type { Witness } from "./witness.ts";
@@ -12,7 +12,7 @@ export class Sites {
 
   constructor(
     readonly witness: Witness,
-    private readonly cut: Cutter,
+    private readonly redact: Redact,
     private readonly limit: number,
   ) {}
 
@@ -37,7 +37,7 @@ export class Sites {
       visit: this.witness.count,
       scenario: hosted.scenario,
       cue,
-      path: this.cut(path).text,
+      path: this.redact(path).text,
       token: shown,
       status,
     });

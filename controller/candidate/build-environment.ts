@@ -9,17 +9,17 @@ import type { Run } from "../run.ts";
 import { serveIndex } from "../sandbox/index-proxy.ts";
 import { INSIDE, type Mount } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
-import { tool } from "./tool.ts";
+import { runTool } from "./tool.ts";
 import { findIndex, type Toolchain } from "./uv.ts";
 
 /** The folders of one build, on this machine. `work` holds the source, if there is one, in `source`. */
-export interface Bench {
+export interface BuildFolders {
   readonly venv: string;
   readonly work: string;
   readonly log: Tail;
 }
 
-export interface Workshop {
+export interface BuildEnvironment {
   /** These two are as uv sees them. */
   readonly venv: string;
   readonly python: string;
@@ -34,13 +34,17 @@ export function pythonMounts({ prefix }: Toolchain): Mount[] {
   return [{ from: prefix }, { from: prefix, to: INSIDE.python }];
 }
 
-export function bareWorkshop(run: Run, { uv, python }: Toolchain, { venv, work, log }: Bench): Workshop {
+export function bareBuildEnvironment(
+  run: Run,
+  { uv, python }: Toolchain,
+  { venv, work, log }: BuildFolders,
+): BuildEnvironment {
   return {
     venv,
     python,
     async uv(args) {
       const options = { cwd: join(work, "source"), env: { UV_PROJECT_ENVIRONMENT: venv } };
-      const { status, stderr } = await tool(run, [uv, ...args], options);
+      const { status, stderr } = await runTool(run, [uv, ...args], options);
       log.add(Buffer.from(stderr));
       return status;
     },
@@ -60,7 +64,11 @@ function certificates(): { mounts: Mount[]; env: Record<string, string> } {
 }
 
 /** uv's cache is the build's own, and goes with it. So a build cannot alter what another will use. */
-export async function confinedWorkshop(run: Run, toolchain: Toolchain, { venv, work, log }: Bench): Promise<Workshop> {
+export async function sandboxedBuildEnvironment(
+  run: Run,
+  toolchain: Toolchain,
+  { venv, work, log }: BuildFolders,
+): Promise<BuildEnvironment> {
   const { manifest, configuration } = run.plan;
   const index = await findIndex(run, toolchain, pythonOf(manifest.launch).packages[0]);
   for (const name of ["home", "tmp"]) mkdirSync(join(work, name));

@@ -10,7 +10,7 @@ import type { Artifact } from "./artifact.ts";
 import { pythonMounts } from "./build-environment.ts";
 import { Builds } from "./builds.ts";
 import { Repository } from "./git.ts";
-import { make } from "./python-build.ts";
+import { buildWithUv } from "./python-build.ts";
 import { findToolchain, lookUp, type Toolchain, withTodaysDependencies } from "./uv.ts";
 
 type Buildable = Extract<CandidateSpec, { kind: "release" | "git" }>;
@@ -36,7 +36,7 @@ export async function build(run: Run, spec: Buildable): Promise<Artifact> {
       spec.kind === "release" && !spec.today ? await builds.find(inputsOf(spec.version), run.signal) : undefined;
     if (known) warm();
     if (known) return { source: known.source, found: known };
-    if (spec.kind === "git") return { source: await repository.obtain(spec.location, spec.ref, spec.base) };
+    if (spec.kind === "git") return { source: await repository.resolve(spec.location, spec.ref, spec.base) };
     const published = await lookUp(run, toolchain, packages[0], spec.version);
     return { source: { kind: "release" as const, ...(spec.today ? withTodaysDependencies(published) : published) } };
   });
@@ -51,7 +51,7 @@ export async function build(run: Run, spec: Buildable): Promise<Artifact> {
     else {
       const writeSource =
         source.kind === "git" ? (to: string): Promise<void> => repository.writeTree(source.tree, to) : undefined;
-      const [made, folder] = await make(run, toolchain, { name: "candidate", source, packages, writeSource });
+      const [made, folder] = await buildWithUv(run, toolchain, { name: "candidate", source, packages, writeSource });
       // Another run may have been quicker.
       result = (await builds.find(inputs, run.signal)) ?? (await builds.keep(inputs, made, folder, run.signal));
     }

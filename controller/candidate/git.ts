@@ -5,10 +5,10 @@ import { Blocked } from "../../evidence-schema/blocked.ts";
 import { Source } from "../../evidence-schema/candidate.ts";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import { lastWords } from "../hosting/tail.ts";
-import { type Finished, type Scope, tool } from "./tool.ts";
+import { type Finished, runTool, type Scope } from "./tool.ts";
 
 export async function requireGit(scope: Scope): Promise<string> {
-  const { status, stdout, stderr } = await tool(scope, ["git", "--version"]);
+  const { status, stdout, stderr } = await runTool(scope, ["git", "--version"]);
   if (status !== 0) throw new Blocked("git-missing", `git does not run: ${lastWords(stderr, 1)}`);
   return stdout;
 }
@@ -16,7 +16,7 @@ export async function requireGit(scope: Scope): Promise<string> {
 /** The other names of a local folder: its real path, and the URL that it was cloned from. A URL has none. */
 export async function aliasesOf(scope: Scope, location: string): Promise<string[]> {
   if (!existsSync(location)) return [];
-  const { stdout: origin } = await tool(scope, ["git", "-C", location, "config", "--local", "remote.origin.url"]);
+  const { stdout: origin } = await runTool(scope, ["git", "-C", location, "config", "--local", "remote.origin.url"]);
   return origin === "" ? [realpathSync(location)] : [realpathSync(location), withoutCredentials(origin)];
 }
 
@@ -52,7 +52,7 @@ function unfetchable(location: string, stderr: string): Blocked {
 
 /** The refs that match, by their full names, and what each points at. A tag is followed to its commit. */
 export async function listRefs(scope: Scope, location: string, ...patterns: string[]): Promise<Map<string, string>> {
-  const { status, stdout, stderr } = await tool(scope, ["git", "ls-remote", "--", location, ...patterns], {
+  const { status, stdout, stderr } = await runTool(scope, ["git", "ls-remote", "--", location, ...patterns], {
     env: FETCHING,
   });
   if (status !== 0) throw unfetchable(location, stderr);
@@ -66,7 +66,7 @@ export class Repository {
   ) {}
 
   /** The commit that `ref` names, or its merge into `base`. A branch or tag is resolved here, once. */
-  async obtain(location: string, ref: string, base: string | undefined): Promise<Extract<Source, { kind: "git" }>> {
+  async resolve(location: string, ref: string, base: string | undefined): Promise<Extract<Source, { kind: "git" }>> {
     await this.create();
     const head = await this.fetch(location, ref, base !== undefined);
     const merge = base === undefined ? undefined : { head, base: await this.fetch(location, base, true) };
@@ -77,7 +77,7 @@ export class Repository {
   }
 
   /** The commits from one to the other, along first parents. It is empty unless `from` is an ancestor of `to`. */
-  async line(location: string, from: string, to: string): Promise<string[]> {
+  async commitsBetween(location: string, from: string, to: string): Promise<string[]> {
     await this.create();
     const [oldest, newest] = [await this.fetch(location, from, true), await this.fetch(location, to, true)];
     const later = await this.must([
@@ -152,6 +152,6 @@ export class Repository {
       ...FETCHING,
       ...(asUser ? {} : { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", ...NOBODY }),
     };
-    return tool(this.scope, ["git", ...args], { env });
+    return runTool(this.scope, ["git", ...args], { env });
   }
 }

@@ -11,7 +11,7 @@ import type { Artifact } from "./artifact.ts";
 import { type Build, Builds } from "./builds.ts";
 import { measure } from "./measure.ts";
 import { newDraft } from "./python-build.ts";
-import { type Scope, tool } from "./tool.ts";
+import { runTool, type Scope } from "./tool.ts";
 
 type Spec = Extract<CandidateSpec, { kind: "image" }>;
 
@@ -32,14 +32,14 @@ const ImageConfig = z.object({
 
 export async function requireImageTools(scope: Scope): Promise<void> {
   for (const name of ["skopeo", "umoci"]) {
-    if ((await tool(scope, [name, "--version"])).status !== 0)
+    if ((await runTool(scope, [name, "--version"])).status !== 0)
       throw new Blocked("image-tools-missing", `${name} does not run.`);
   }
 }
 
 async function unpack(run: Run, { name, digest }: Spec, source: Source): Promise<[Build, string]> {
   const must = async (...argv: string[]): Promise<string> => {
-    const { status, stdout, stderr } = await tool(run, argv, { cwd: draft });
+    const { status, stdout, stderr } = await runTool(run, argv, { cwd: draft });
     if (status !== 0) throw new Blocked("fetch-failed", `${argv[0]} failed on ${name}: ${lastWords(stderr)}`);
     return stdout;
   };

@@ -21,10 +21,10 @@ function isTooWide(path: string): boolean {
 }
 
 /** What a file needs around it: its folder, or for a program in `bin` its installation. Likewise where it links to. */
-function surroundings(file: string): string[] {
+function foldersNeededBy(file: string): string[] {
   const folder = basename(dirname(file)) === "bin" ? dirname(dirname(file)) : dirname(file);
   const target = lstatSync(file).isSymbolicLink() ? resolve(dirname(file), readlinkSync(file)) : file;
-  return [isTooWide(folder) ? file : folder, ...(target === file ? [] : surroundings(target))];
+  return [isTooWide(folder) ? file : folder, ...(target === file ? [] : foldersNeededBy(target))];
 }
 
 /** The outermost of these paths. The system's own are there already. */
@@ -58,7 +58,7 @@ export async function venv(run: Run, { folder }: Spec<"venv">): Promise<Artifact
   });
   // An environment borrows its interpreter from elsewhere, and names that as its home.
   const home = /^home *= *(.+)$/m.exec(readFileSync(join(folder, "pyvenv.cfg"), "utf8"))?.[1]?.trim() ?? "/";
-  const interpreter = [dirname(home), ...surroundings(python), ...surroundings(realpathSync(python))];
+  const interpreter = [dirname(home), ...foldersNeededBy(python), ...foldersNeededBy(realpathSync(python))];
   const outside = interpreter.filter((path) => path !== folder && existsSync(join(path, "lib")) && !isTooWide(path));
   return {
     candidate: { kind: "venv", revision: folder, artifact },
@@ -82,7 +82,7 @@ export function command(run: Run, { command: text, cwd, mounts }: Spec<"command"
   const checkUnchanged = watch(files);
   const artifact = sha256(JSON.stringify([text, ...files.map((path) => sha256(readFileSync(path)))]));
   const folders = [cwd, ...named].filter((path) => statSync(path).isDirectory() && !isTooWide(path));
-  const shown = mountsOf([process.execPath, ...folders, ...files.flatMap(surroundings), ...mounts]);
+  const shown = mountsOf([process.execPath, ...folders, ...files.flatMap(foldersNeededBy), ...mounts]);
   const visible = !run.plan.sandboxed || shown.some(({ from }) => isWithin(cwd, from) || isWithin(from, cwd));
   return {
     candidate: { kind: "command", revision: text, artifact },

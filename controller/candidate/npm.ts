@@ -9,7 +9,7 @@ import type { Artifact } from "./artifact.ts";
 import { type Build, Builds } from "./builds.ts";
 import { measure } from "./measure.ts";
 import { newDraft } from "./python-build.ts";
-import { type Scope, tool } from "./tool.ts";
+import { runTool, type Scope } from "./tool.ts";
 import { cutOffAfter, type Published, withTodaysDependencies } from "./uv.ts";
 
 export const NODE = { from: process.execPath, to: "/opt/node" } as const;
@@ -21,7 +21,7 @@ const Listing = z.object({
 });
 
 async function npm(scope: Scope, ...args: string[]): Promise<string> {
-  const { status, stdout, stderr } = await tool(scope, ["npm", ...args]);
+  const { status, stdout, stderr } = await runTool(scope, ["npm", ...args]);
   if (status === 0) return stdout;
   throw new Blocked("fetch-failed", withoutCredentials(`npm cannot ${args[0]} ${args[1]}: ${lastWords(stderr)}`));
 }
@@ -36,7 +36,7 @@ export async function npmReleases(scope: Scope, name: string): Promise<[Publishe
   return [releases, listing["dist-tags.latest"]];
 }
 
-export async function makeWithNpm(
+export async function buildWithNpm(
   run: Run,
   id: string,
   name: string,
@@ -75,7 +75,7 @@ export async function npmRelease(
     if (known) warm();
     const build =
       known ??
-      (await builds.keep(inputs, ...(await makeWithNpm(run, "candidate", recipe.package, release)), run.signal));
+      (await builds.keep(inputs, ...(await buildWithNpm(run, "candidate", recipe.package, release)), run.signal));
     const [folder, { sandboxed }] = [builds.folder(build), run.plan];
     const cwd = sandboxed ? INSIDE.artifact : folder;
     return {

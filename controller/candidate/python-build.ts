@@ -7,12 +7,12 @@ import { FILES } from "../../evidence-schema/files.ts";
 import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { removeTree } from "../state/remove.ts";
-import { bareWorkshop, confinedWorkshop, type Workshop } from "./build-environment.ts";
+import { type BuildEnvironment, bareBuildEnvironment, sandboxedBuildEnvironment } from "./build-environment.ts";
 import { type Build, draftOf } from "./builds.ts";
 import { measure } from "./measure.ts";
 import type { Toolchain } from "./uv.ts";
 
-export interface Order {
+export interface BuildRequest {
   /** Tells a run's builds apart. */
   readonly name: string;
   readonly source: Source;
@@ -20,7 +20,7 @@ export interface Order {
   writeSource?: ((folder: string) => Promise<void>) | undefined;
 }
 
-function steps({ source, packages }: Order, { venv, python }: Workshop): string[][] {
+function steps({ source, packages }: BuildRequest, { venv, python }: BuildEnvironment): string[][] {
   const install =
     source.kind === "release"
       ? [
@@ -56,23 +56,25 @@ export function newDraft(run: Run, name: string): string {
 }
 
 /** Gives the build, and the folder in which it lies. */
-export async function make(run: Run, toolchain: Toolchain, order: Order): Promise<[Build, string]> {
+export async function buildWithUv(run: Run, toolchain: Toolchain, request: BuildRequest): Promise<[Build, string]> {
   const { sandboxed, configuration } = run.plan;
-  const draft = newDraft(run, order.name);
-  const bench = { venv: join(draft, "venv"), work: join(draft, "work"), log: new Tail(configuration.limits.log) };
-  run.defer("export", () => run.evidence.append(FILES.buildLog, bench.log.bytes()));
-  for (const folder of [bench.venv, join(bench.work, "source")]) mkdirSync(folder, { recursive: true });
-  await order.writeSource?.(join(bench.work, "source"));
+  const draft = newDraft(run, request.name);
+  const folders = { venv: join(draft, "venv"), work: join(draft, "work"), log: new Tail(configuration.limits.log) };
+  run.defer("export", () => run.evidence.append(FILES.buildLog, folders.log.bytes()));
+  for (const folder of [folders.venv, join(folders.work, "source")]) mkdirSync(folder, { recursive: true });
+  await request.writeSource?.(join(folders.work, "source"));
 
-  const workshop = sandboxed ? await confinedWorkshop(run, toolchain, bench) : bareWorkshop(run, toolchain, bench);
+  const environment = sandboxed
+    ? await sandboxedBuildEnvironment(run, toolchain, folders)
+    : bareBuildEnvironment(run, toolchain, folders);
   let status = 0;
-  for (const args of steps(order, workshop)) status ||= await workshop.uv(args);
-  await workshop.close();
+  for (const args of steps(request, environment)) status ||= await environment.uv(args);
+  await environment.close();
   if (status !== 0)
-    throw new Blocked("build-failed", `uv ended with status ${status}: ${lastWords(String(bench.log.bytes()), 6)}`);
-  const artifact = await measure(bench.venv, run.signal);
+    throw new Blocked("build-failed", `uv ended with status ${status}: ${lastWords(String(folders.log.bytes()), 6)}`);
+  const artifact = await measure(folders.venv, run.signal);
   return [
-    { source: order.source, artifact, builtAt: new Date().toISOString(), python: toolchain.version, sandboxed },
-    bench.venv,
+    { source: request.source, artifact, builtAt: new Date().toISOString(), python: toolchain.version, sandboxed },
+    folders.venv,
   ];
 }

@@ -6,7 +6,7 @@ import { command, reference, venv } from "./installed.ts";
 import { npmRelease } from "./npm.ts";
 
 /** Turns what the user named into measured files and a way to start them. */
-export async function obtain(run: Run): Promise<Artifact> {
+export async function resolveCandidate(run: Run): Promise<Artifact> {
   const spec = run.plan.candidate;
   const { npm } = run.plan.manifest.launch;
   switch (spec.kind) {

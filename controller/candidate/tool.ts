@@ -25,7 +25,7 @@ export interface ToolOptions {
   readonly cwd?: string;
 }
 
-export async function tool(scope: Scope, argv: readonly string[], options: ToolOptions = {}): Promise<Finished> {
+export async function runTool(scope: Scope, argv: readonly string[], options: ToolOptions = {}): Promise<Finished> {
   const { id, signal } = scope;
   signal.throwIfAborted();
   const env = { ...process.env, ...options.env, [MARKER]: id };

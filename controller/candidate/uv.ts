@@ -3,10 +3,10 @@ import * as z from "zod";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import { lastWords } from "../hosting/tail.ts";
-import { type Finished, type Scope, tool } from "./tool.ts";
+import { type Finished, runTool, type Scope } from "./tool.ts";
 
 export async function requireUv(scope: Scope): Promise<string> {
-  const { status, stdout, stderr } = await tool(scope, ["uv", "--version"]);
+  const { status, stdout, stderr } = await runTool(scope, ["uv", "--version"]);
   if (status !== 0) throw new Blocked("uv-missing", `uv does not run: ${lastWords(stderr, 1)}`);
   return stdout;
 }
@@ -21,17 +21,17 @@ print(json.dumps(dict({k: os.path.realpath(v) for k, v in paths.items()}, versio
 
 /** uv fetches an interpreter if there is none and it may. It stumbles over the shims of pyenv, so that is asked first. */
 export async function findToolchain(scope: Scope, version: string, mayFetch: boolean): Promise<Toolchain> {
-  const pyenv = await tool(scope, ["pyenv", "prefix", version]);
+  const pyenv = await runTool(scope, ["pyenv", "prefix", version]);
   const wanted = process.env.UV_PYTHON || (pyenv.status === 0 ? `${pyenv.stdout}/bin/python` : version);
   const flags = ["--no-project", "--python", wanted, ...(mayFetch ? [] : ["--no-python-downloads"])];
-  const { status, stdout, stderr } = await tool(scope, ["uv", "run", ...flags, "python", "-I", "-c", DESCRIBE]);
+  const { status, stdout, stderr } = await runTool(scope, ["uv", "run", ...flags, "python", "-I", "-c", DESCRIBE]);
   if (status !== 0) throw new Blocked("python-missing", `There is no Python ${wanted}: ${lastWords(stderr)}`);
   return Toolchain.parse(JSON.parse(stdout));
 }
 
 async function resolve(scope: Scope, { python }: Toolchain, input: string, flags: string[]): Promise<Finished> {
   const argv = ["uv", "pip", "compile", "--quiet", "--python", python, "--no-deps", "--no-build", "--no-header"];
-  return tool(scope, [...argv, "--refresh", ...flags, "-"], { input });
+  return runTool(scope, [...argv, "--refresh", ...flags, "-"], { input });
 }
 
 function unreachable(what: string, { stderr }: Finished): Blocked {

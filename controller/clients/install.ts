@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { type Launch, pythonOf } from "../../evidence-schema/manifest.ts";
 import { pythonMounts } from "../candidate/build-environment.ts";
 import { Builds } from "../candidate/builds.ts";
-import { makeWithNpm, NODE } from "../candidate/npm.ts";
-import { make } from "../candidate/python-build.ts";
+import { buildWithNpm, NODE } from "../candidate/npm.ts";
+import { buildWithUv } from "../candidate/python-build.ts";
 import { findToolchain, requireUv } from "../candidate/uv.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, type Mount } from "../sandbox/policy.ts";
@@ -32,8 +32,8 @@ async function install(run: Run, id: string, pin: Pin): Promise<Client> {
     run.say(`Installing the client ${id}`);
     const source = { kind: "release", version: pin.version, cutOff: pin.cutOff } as const;
     const made = toolchain
-      ? await make(run, toolchain, { name: id, source, packages: [pin.name] })
-      : await makeWithNpm(run, id, pin.name, pin);
+      ? await buildWithUv(run, toolchain, { name: id, source, packages: [pin.name] })
+      : await buildWithNpm(run, id, pin.name, pin);
     build = (await builds.find(inputs, run.signal)) ?? (await builds.keep(inputs, ...made, run.signal));
   }
   const runtime = toolchain ? pythonMounts(toolchain) : [NODE];

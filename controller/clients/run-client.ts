@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
-import { cutter, fill } from "../../evidence-schema/content.ts";
+import { fill, redactor } from "../../evidence-schema/content.ts";
 import type { Traffic } from "../gateway/traffic.ts";
 import { KILLS, SYSTEM_PATH } from "../hosting/launcher.ts";
 import type { Outcome, Server } from "../hosting/server.ts";
@@ -73,6 +73,6 @@ export async function runClient(
   return {
     outcome: "ok",
     detail: `exit status ${status ?? "none in time"} of ${client.artifact}`,
-    found: cutter(server.values)(output.bytes()),
+    found: redactor(server.values)(output.bytes()),
   };
 }

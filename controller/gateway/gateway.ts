@@ -11,7 +11,7 @@ import { statusOf } from "../http.ts";
 import type { ProviderLink } from "../provider-link.ts";
 import type { Run } from "../run.ts";
 import { type Request, sendLastWrites } from "./last-writes.ts";
-import { Schedule, type Take } from "./schedule.ts";
+import { type Play, Schedule } from "./schedule.ts";
 import { Traffic } from "./traffic.ts";
 
 interface Playing {
@@ -32,7 +32,7 @@ export class Gateway {
 
   constructor(
     private readonly run: Run,
-    takes: readonly Take[],
+    takes: readonly Play[],
     private readonly server: Server,
     private readonly provider: ProviderLink,
     private readonly clients: Clients,

@@ -1,20 +1,20 @@
 /** Decides which scenarios are under way on the server, and holds a restart until each has ended or waits for it. */
 import type { ScenarioSpec } from "../../evidence-schema/manifest.ts";
 
-export type Take = Pick<ScenarioSpec, "id" | "runs" | "alone" | "profile"> & { readonly retake?: true };
+export type Play = Pick<ScenarioSpec, "id" | "runs" | "alone" | "profile"> & { readonly retake?: true };
 
-export interface Conductor {
+export interface ScheduleActions {
   /** False after the server has died. */
   serverIsUp(): boolean;
   /** Starts a fresh server, for scenarios that have not begun. */
   renew(profile: string | undefined): Promise<void>;
-  begin(take: Take): void;
+  begin(take: Play): void;
   restart(): Promise<void>;
   finish(): void;
 }
 
 export class Schedule {
-  private readonly running = new Map<string, Take>();
+  private readonly running = new Map<string, Play>();
   private readonly atBarrier = new Set<string>();
   /** Those that have had another beside them. */
   private readonly inCompany = new Set<string>();
@@ -24,9 +24,9 @@ export class Schedule {
   private busy = false;
 
   constructor(
-    private readonly queue: Take[],
+    private readonly queue: Play[],
     private readonly maxRuns: number,
-    private readonly conductor: Conductor,
+    private readonly actions: ScheduleActions,
   ) {
     this.profile = queue[0]?.profile;
   }
@@ -52,28 +52,28 @@ export class Schedule {
 
   async advance(): Promise<void> {
     if (this.busy) return;
-    const { conductor, queue, running, atBarrier } = this;
+    const { actions, queue, running, atBarrier } = this;
     while (queue[0] && this.fits(queue[0])) {
-      const next = queue.shift() as Take;
+      const next = queue.shift() as Play;
       running.set(next.id, next);
       if (running.size > 1) for (const id of running.keys()) this.inCompany.add(id);
-      conductor.begin(next);
+      actions.begin(next);
     }
     if (atBarrier.size < running.size) return;
-    if (running.size === 0 && queue.length === 0) return conductor.finish();
+    if (running.size === 0 && queue.length === 0) return actions.finish();
     this.busy = true;
     atBarrier.clear();
-    if (running.size > 0) await conductor.restart();
+    if (running.size > 0) await actions.restart();
     else {
       [this.profile, this.suspect] = [queue[0]?.profile, false];
-      await conductor.renew(this.profile);
+      await actions.renew(this.profile);
     }
     this.busy = false;
     await this.advance();
   }
 
-  private fits(next: Take): boolean {
-    if (next.profile !== this.profile || this.suspect || !this.conductor.serverIsUp()) return false;
+  private fits(next: Play): boolean {
+    if (next.profile !== this.profile || this.suspect || !this.actions.serverIsUp()) return false;
     const together = [...this.running.values(), next];
     const runs = together.reduce((sum, { runs }) => sum + runs, 0);
     return together.length === 1 || (runs <= this.maxRuns && !together.some(({ alone }) => alone));

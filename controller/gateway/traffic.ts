@@ -3,7 +3,7 @@ import { setMaxListeners } from "node:events";
 import { connect } from "node:net";
 import { WebSocket } from "ws";
 import { messageOf } from "../../evidence-schema/blocked.ts";
-import { type Cutter, cutter, fill, fillAll, type Values } from "../../evidence-schema/content.ts";
+import { fill, fillAll, type Redact, redactor, type Values } from "../../evidence-schema/content.ts";
 import type { Action, Fact } from "../../evidence-schema/record.ts";
 import { readUpTo } from "../../platform/streams.ts";
 import { type Answer, type Endpoint, exchange, isLocalError } from "../http.ts";
@@ -22,7 +22,7 @@ function isTrouble(fact: Fact): boolean {
 export class Traffic {
   private readonly sockets = new Map<string, WebSocket>();
   private readonly over = new AbortController();
-  private readonly cut: Cutter;
+  private readonly redact: Redact;
   private bytes = 0;
 
   constructor(
@@ -30,7 +30,7 @@ export class Traffic {
     private readonly scenario: string,
     private readonly values: Values,
   ) {
-    this.cut = cutter(values);
+    this.redact = redactor(values);
     setMaxListeners(0, this.over.signal);
   }
 
@@ -70,9 +70,9 @@ export class Traffic {
     };
     socket.on("open", () => see({ kind: "opened", ...at }));
     socket.on("message", (data: Buffer, binary) =>
-      see({ kind: "frame", scenario, label, step, data: this.cut(data), binary: binary || undefined }),
+      see({ kind: "frame", scenario, label, step, data: this.redact(data), binary: binary || undefined }),
     );
-    socket.on("close", (code, reason) => seeLast({ kind: "closed", ...at, code, reason: this.cut(reason) }));
+    socket.on("close", (code, reason) => seeLast({ kind: "closed", ...at, code, reason: this.redact(reason) }));
     socket.on("error", (error) => seeLast(this.broken(at, error)));
     socket.on("unexpected-response", (_request, response) => {
       const { statusCode: status = 0, headers } = response;
@@ -91,7 +91,7 @@ export class Traffic {
 
   /** Records what passes between a released client and the server, within the scenario's limit. */
   readonly tap = (what: string, data: Buffer): void =>
-    this.observe({ kind: "tapped", scenario: this.scenario, what: this.cut(what).text, data: this.cut(data) });
+    this.observe({ kind: "tapped", scenario: this.scenario, what: this.redact(what).text, data: this.redact(data) });
 
   stall(label: string): void {
     this.sockets.get(label)?.pause();
@@ -111,12 +111,12 @@ export class Traffic {
   }
 
   private reply(at: Step, { status, headers, body }: Answer): Fact {
-    return { kind: "reply", ...at, status, headers: this.cut(JSON.stringify(headers)), body: this.cut(body) };
+    return { kind: "reply", ...at, status, headers: this.redact(JSON.stringify(headers)), body: this.redact(body) };
   }
 
   private broken(at: Step, error: unknown): Fact {
     if (isLocalError(error)) this.run.abort(error);
-    return { kind: "broken", ...at, detail: this.cut(messageOf(error)).text };
+    return { kind: "broken", ...at, detail: this.redact(messageOf(error)).text };
   }
 
   private observe(fact: Fact): void {

@@ -5,7 +5,7 @@ import type { Run } from "../run.ts";
 import { VerifierLink } from "./verifier-link.ts";
 
 /** The gateway's address. It outlasts the seal, so that a verifier elsewhere can take the evidence with it. */
-export class Reception {
+export class VerifierListener {
   /** Never settles if no verifier comes. */
   readonly verifier: Promise<VerifierLink>;
   private admit: (link: VerifierLink) => void = () => {};

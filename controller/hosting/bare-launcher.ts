@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { constants } from "node:os";
 import { listen } from "../../platform/address.ts";
-import type { Enclosure, Exit } from "./launcher.ts";
+import type { Exit, Launcher } from "./launcher.ts";
 import { killTree, listPids, MARKER, processOf, signal, startedBy, stopAll, trees } from "./processes.ts";
 
 /** A server binds its port only seconds after it got it, so another lane must not get the same one meanwhile. */
@@ -27,7 +27,7 @@ export async function freePort(): Promise<number> {
 }
 
 /** `mark` tells its processes from all others. */
-export function bare(mark: string, storage: string, providerUrl: string): Enclosure {
+export function bareLauncher(mark: string, storage: string, providerUrl: string): Launcher {
   let leader: number | undefined;
   const pids = (): number[] => (leader ? trees(startedBy(leader, mark)) : []);
   /** For each process of the machine, whether it is the candidate's. So only new processes need a look. */

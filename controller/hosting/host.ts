@@ -6,10 +6,10 @@ import type { Artifact } from "../candidate/artifact.ts";
 import { watchFolder } from "../disk-watch.ts";
 import type { Endpoint } from "../http.ts";
 import type { Run } from "../run.ts";
-import { bare } from "./bare-launcher.ts";
+import { bareLauncher } from "./bare-launcher.ts";
 import { foreignServer } from "./foreign-server.ts";
 import { OwnServer } from "./own-server.ts";
-import { confined } from "./sandbox-launcher.ts";
+import { sandboxLauncher } from "./sandbox-launcher.ts";
 import type { Server } from "./server.ts";
 
 export interface Hosted {
@@ -36,16 +36,16 @@ export async function host(run: Run, artifact: Artifact, { providerUrl, modelKey
   const storage = join(run.folder.storage, lane ? `lane-${lane}` : "");
   mkdirSync(join(storage, "tmp"), { recursive: true });
   watchFolder(run, storage);
-  const enclosure = sandboxed
-    ? await confined(run, `server-${lane ?? 1}`, storage, new URL(providerUrl), artifact)
-    : bare(`${id}/${lane ?? 1}`, storage, providerUrl);
+  const launcher = sandboxed
+    ? await sandboxLauncher(run, `server-${lane ?? 1}`, storage, new URL(providerUrl), artifact)
+    : bareLauncher(`${id}/${lane ?? 1}`, storage, providerUrl);
   // Scenarios put the path into JSON as it stands. A body broken by that would be held against the candidate.
-  if (JSON.stringify(enclosure.storage) !== `"${enclosure.storage}"`) {
+  if (JSON.stringify(launcher.storage) !== `"${launcher.storage}"`) {
     throw new Error(`The path ${storage} has a quote, a backslash or a control character. Set ASSAY_HOME to another.`);
   }
-  const values = { ...keys, storage: enclosure.storage, "provider-url": enclosure.providerUrl };
+  const values = { ...keys, storage: launcher.storage, "provider-url": launcher.providerUrl };
   return {
-    server: new OwnServer(run, enclosure, artifact, values, lane, storage),
-    providerRoute: enclosure.providerRoute,
+    server: new OwnServer(run, launcher, artifact, values, lane, storage),
+    providerRoute: launcher.providerRoute,
   };
 }

@@ -23,7 +23,7 @@ export interface Started {
 }
 
 /** Where a candidate runs. It lasts for the whole run. */
-export interface Enclosure {
+export interface Launcher {
   /** These two are as the candidate sees them. */
   readonly storage: string;
   readonly providerUrl: string;

@@ -2,13 +2,13 @@
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
-import { cutter, fill, type Values } from "../../evidence-schema/content.ts";
+import { fill, redactor, type Values } from "../../evidence-schema/content.ts";
 import { FILES } from "../../evidence-schema/files.ts";
 import type { Fact } from "../../evidence-schema/record.ts";
 import type { Artifact } from "../candidate/artifact.ts";
 import { type Endpoint, isLocalError, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
-import { type Enclosure, type Exit, KILLED, KILLS, type Program, SYSTEM_PATH } from "./launcher.ts";
+import { type Exit, KILLED, KILLS, type Launcher, type Program, SYSTEM_PATH } from "./launcher.ts";
 import { OK, type Outcome, type Server } from "./server.ts";
 import { ServerProcess } from "./server-process.ts";
 import { checkNotStarved, Starvation } from "./starvation.ts";
@@ -37,14 +37,14 @@ export class OwnServer implements Server {
 
   constructor(
     private readonly run: Run,
-    private readonly enclosure: Enclosure,
+    private readonly launcher: Launcher,
     private readonly program: Pick<Artifact, "argv" | "cwd" | "env">,
     readonly values: Values,
     readonly lane: number | undefined,
     folder: string,
   ) {
-    this.storage = new Storage(folder, values, enclosure.smallDisk);
-    this.starvation.add(() => enclosure.folders());
+    this.storage = new Storage(folder, values, launcher.smallDisk);
+    this.starvation.add(() => launcher.folders());
     this.log = new Tail(run.plan.configuration.limits.log);
     run.defer("export", () =>
       run.evidence.append(FILES.log, `${lane ? `\n--- Lane ${lane} ---\n` : ""}${this.output()}`),
@@ -100,7 +100,7 @@ export class OwnServer implements Server {
         stoppedMs = this.stop();
       }
     } finally {
-      await this.enclosure.kill();
+      await this.launcher.kill();
     }
     if (wasUp && !wasEnding) {
       // Any other status than that of our own signal shows that the server ended first.
@@ -118,7 +118,7 @@ export class OwnServer implements Server {
 
   /** Gives the time by which every process had got the signal. */
   private stop(): number {
-    this.enclosure.stop();
+    this.launcher.stop();
     return this.run.now();
   }
 
@@ -136,10 +136,10 @@ export class OwnServer implements Server {
 
   /** Gives the reason if the server does not become ready. Throws if that is the set-up's doing. */
   private async launch(): Promise<Blocked | undefined> {
-    const { run, enclosure } = this;
+    const { run, launcher } = this;
     const starvedMs = this.starvation.stopwatch();
-    const started = await enclosure.start((port) => this.programAt(port), this.log.add);
-    const server = new ServerProcess(enclosure, started);
+    const started = await launcher.start((port) => this.programAt(port), this.log.add);
+    const server = new ServerProcess(launcher, started);
     this.process = server;
     this.note("started", this.profile ?? "");
     run.signal.throwIfAborted();
@@ -172,7 +172,7 @@ export class OwnServer implements Server {
       const answer = await this.run.until(this.ask());
       if (answer === "ready") return true;
       // A stranger may have left again by the time the server has failed for want of its port.
-      if (answer === "not ready" && this.enclosure.sharesNetwork) server.identify();
+      if (answer === "not ready" && this.launcher.sharesNetwork) server.identify();
       await setTimeout(pauseAfter(performance.now() - began));
     }
     return false;
@@ -226,7 +226,7 @@ export class OwnServer implements Server {
     // This is the last moment before the start. After an abort, the clean-up may have passed already.
     this.run.signal.throwIfAborted();
     const values = { ...this.values, data: this.storage.data(), port: String(port) };
-    const { storage } = this.enclosure;
+    const { storage } = this.launcher;
     const { manifest, configuration } = this.run.plan;
     const variables = {
       ...manifest.launch.environment,
@@ -251,7 +251,7 @@ export class OwnServer implements Server {
   }
 
   private output(): string {
-    return cutter(this.values)(this.log.bytes().toString()).text;
+    return redactor(this.values)(this.log.bytes().toString()).text;
   }
 
   private withLog(problem: string): string {

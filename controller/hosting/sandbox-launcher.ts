@@ -7,16 +7,16 @@ import type { Run } from "../run.ts";
 import { forward } from "../sandbox/forward.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import { Sandbox } from "../sandbox/sandbox.ts";
-import type { Enclosure } from "./launcher.ts";
+import type { Launcher } from "./launcher.ts";
 import { processOf } from "./processes.ts";
 
-export async function confined(
+export async function sandboxLauncher(
   run: Run,
   name: string,
   storage: string,
   provider: URL,
   { mounts, root }: Artifact,
-): Promise<Enclosure> {
+): Promise<Launcher> {
   const serve = (path: string): ReturnType<typeof forward> => forward({ path }, addressOf(provider));
   const seconds = run.plan.configuration.deadlines.run;
   const sandbox = await Sandbox.open(run, { name, storage, mounts, root, seconds, serve });
@@ -37,7 +37,7 @@ export async function confined(
       const endpoint = { url: `http://127.0.0.1:${INSIDE.serverPort}`, socketPath: sandbox.inPath };
       return { endpoint, ...(await sandbox.keep(program(INSIDE.serverPort))) };
     },
-    processes: () => sandbox.members().flatMap((pid) => processOf(pid) ?? []),
+    processes: () => sandbox.candidatePids().flatMap((pid) => processOf(pid) ?? []),
     folders: () => sandbox.folders(),
     stop: () => sandbox.stop(),
     async kill() {

@@ -2,7 +2,7 @@
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import type { Endpoint } from "../http.ts";
-import type { Enclosure, Exit, Started } from "./launcher.ts";
+import type { Exit, Launcher, Started } from "./launcher.ts";
 import { findListener, hidesDescriptors, type Listener, socketsOn } from "./port.ts";
 import { HAS_PROC, isStopped, signal, stateOf, trees } from "./processes.ts";
 
@@ -23,7 +23,7 @@ export class ServerProcess {
   private listener: Listener | undefined;
 
   constructor(
-    private readonly enclosure: Enclosure,
+    private readonly launcher: Launcher,
     { endpoint, ended, pid }: Started,
   ) {
     this.endpoint = endpoint;
@@ -40,11 +40,11 @@ export class ServerProcess {
 
   /** Finds out who listens on the port. In a network of its own, that can only be the candidate. */
   identify(): void {
-    const { sharesNetwork } = this.enclosure;
+    const { sharesNetwork } = this.launcher;
     const inNetwork = sharesNetwork ? process.pid : this.pid;
     const sockets = inNetwork ? socketsOn(this.port(), inNetwork) : [];
     if (sockets.length === 0) return;
-    const processes = this.enclosure.processes();
+    const processes = this.launcher.processes();
     this.listener = findListener(sockets, processes);
     if (this.listener || !sharesNetwork || processes.some(({ pid }) => hidesDescriptors(pid))) return;
     // The server may have ended, and closed the socket, during the search.

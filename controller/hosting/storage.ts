@@ -16,7 +16,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { cutter, fill, type Values } from "../../evidence-schema/content.ts";
+import { fill, redactor, type Values } from "../../evidence-schema/content.ts";
 import type { FileEdit } from "../../evidence-schema/record.ts";
 import { OK, type Outcome } from "./server.ts";
 
@@ -74,7 +74,7 @@ export class Storage {
     const place = this.place(path);
     try {
       refuseLinks(place);
-      return { ...OK, found: cutter(this.values)(readPlainFile(place)) };
+      return { ...OK, found: redactor(this.values)(readPlainFile(place)) };
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       if (code === "ENOENT") return OK;

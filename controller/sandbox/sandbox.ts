@@ -20,7 +20,7 @@ import type { Run } from "../run.ts";
 import { findBubblewrap, findStaticShell } from "./availability.ts";
 import { follow, type Kept, underKeeper } from "./keeper.ts";
 import { INSIDE, innerArguments, type Mount, OUTER } from "./policy.ts";
-import { killCounter, membersIn, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
+import { candidatePidsIn, killCounter, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
 
 const RELAY = fileURLToPath(new URL("../../programs/relay.mjs", import.meta.url));
 
@@ -58,7 +58,7 @@ export class Sandbox {
   private readonly waiting: ((status: number) => void)[] = [];
   private readonly ended: Promise<unknown>;
   /** Our own processes in and around it. All others are the candidate's. */
-  private staff: number[] = [];
+  private ourPids: number[] = [];
   private idle: Promise<unknown> = Promise.resolve();
   private check = (): void => {};
   private timer: NodeJS.Timeout | undefined;
@@ -134,24 +134,24 @@ export class Sandbox {
   /** As `run`, for a server: it also finds the program's process, and tells an exit from a signal. */
   keep(program: Program): Promise<Kept> {
     const status = this.run({ ...program, argv: underKeeper(this.shell, program.argv) });
-    return follow(this.staff.at(-1) as number, status);
+    return follow(this.ourPids.at(-1) as number, status);
   }
 
-  members(): number[] {
-    return this.tree().filter((pid) => !this.staff.includes(pid));
+  candidatePids(): number[] {
+    return this.tree().filter((pid) => !this.ourPids.includes(pid));
   }
 
   /** The folders in the sandbox's own /proc of all that runs in it. */
   folders(): string[] {
     const proc = this.pathTo("/proc");
-    return membersIn(proc).map((pid) => `${proc}/${pid}`);
+    return candidatePidsIn(proc).map((pid) => `${proc}/${pid}`);
   }
 
   /** Every connection goes through the relay. Nothing inside can see it, so what befalls it is never the program's doing. */
   relayTrouble(): "killed" | "stopped" | undefined {
     if (performance.now() > this.expiry) return undefined;
     // The outer bubblewrap comes first, and the relay is its child.
-    const relay = this.staff[1] as number;
+    const relay = this.ourPids[1] as number;
     if (stateOf(relay) === undefined) return "killed";
     return isStopped(relay) ? "stopped" : undefined;
   }
@@ -159,21 +159,21 @@ export class Sandbox {
   /** Whether any process in it is stopped. */
   hasStopped(): boolean {
     const proc = this.pathTo("/proc");
-    return membersIn(proc).some((pid) => isStopped(pid, proc));
+    return candidatePidsIn(proc).some((pid) => isStopped(pid, proc));
   }
 
   /** The program is in the shell's process group, so one signal stops it with no search. The shell itself must go on. */
   stop(): void {
-    const shell = this.staff.at(-1);
+    const shell = this.ourPids.at(-1);
     if (!shell || this.child.exitCode !== null || this.child.signalCode !== null) return;
     signal(-shell, "SIGSTOP");
     signal(shell, "SIGCONT");
-    stopAll(() => this.members());
+    stopAll(() => this.candidatePids());
   }
 
   /** The controller looks for itself that they are gone. It takes no word from inside. */
   async kill(): Promise<void> {
-    await killAll(() => this.members());
+    await killAll(() => this.candidatePids());
     if (await Promise.race([this.idle.then(() => false), setTimeout(5000, true, { ref: false })])) {
       throw new Blocked("cleanup-failed", "The sandbox's shell does not answer.");
     }
@@ -181,7 +181,7 @@ export class Sandbox {
 
   /** How the controller reaches a mount point in it. The last of the staff is the shell. */
   pathTo(mountPoint: string): string {
-    return `/proc/${this.staff.at(-1)}/root${mountPoint}`;
+    return `/proc/${this.ourPids.at(-1)}/root${mountPoint}`;
   }
 
   /** Throws if memory has run out since the last look. */
@@ -210,14 +210,14 @@ export class Sandbox {
   }
 
   private watch(run: Run): void {
-    this.staff = this.tree();
+    this.ourPids = this.tree();
     this.check = watchdog(this.pathTo("/proc"), run.plan.configuration.limits.memory, killCounter() ?? "");
     this.timer = setInterval(() => {
       try {
         this.check();
       } catch (error) {
         run.abort(error);
-        killAll(() => this.members()).catch(run.abort);
+        killAll(() => this.candidatePids()).catch(run.abort);
       }
     }, WATCH_INTERVAL_MS);
   }

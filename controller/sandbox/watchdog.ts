@@ -40,7 +40,7 @@ function makeFirstVictim(proc: string, pid: number): void {
 }
 
 /** All but the first process, which is our shell. */
-export function membersIn(proc: string): number[] {
+export function candidatePidsIn(proc: string): number[] {
   return listPids(proc).filter((pid) => pid > 1);
 }
 
@@ -61,7 +61,7 @@ export function watchdog(proc: string, cap: number, counter: string): () => void
   const checkKills = killCheck(counter);
   return () => {
     checkKills();
-    const pids = membersIn(proc);
+    const pids = candidatePidsIn(proc);
     // Again and again, since a process may lower its own score.
     for (const pid of pids) makeFirstVictim(proc, pid);
     const total = (measure: typeof resident): number => pids.reduce((sum, pid) => sum + measure(proc, pid) * 1024, 0);

@@ -13,53 +13,62 @@ import { AttemptLog, failedIn } from "./attempts.ts";
 import { isAbandoned, type Lease, leasedRuns, readLease, removeLeftovers } from "./lease.ts";
 import { RunFolder } from "./run-folder.ts";
 
-export type Helpers = Pick<Dependencies, "say" | "judgeAbandoned">;
+export type RecoveryDependencies = Pick<Dependencies, "say" | "judgeAbandoned">;
 
 /** The required rules that the archive shows to have failed. Undefined if its record cannot be judged. */
-async function failuresIn(archive: Buffer, { run, owner }: Lease, helpers: Helpers): Promise<string[] | undefined> {
+async function failuresIn(
+  archive: Buffer,
+  { run, owner }: Lease,
+  dependencies: RecoveryDependencies,
+): Promise<string[] | undefined> {
   if (!owner) return undefined;
   try {
-    const verdict = await helpers.judgeAbandoned(await unpackArchive(archive), parsePublicKey(owner));
+    const verdict = await dependencies.judgeAbandoned(await unpackArchive(archive), parsePublicKey(owner));
     return verdict.scenarios.length > 0 ? failedIn(verdict) : undefined;
   } catch (error) {
-    helpers.say(`What the run ${run} left could not be judged: ${messageOf(error)}`);
+    dependencies.say(`What the run ${run} left could not be judged: ${messageOf(error)}`);
     return undefined;
   }
 }
 
 /** Its evidence may have no seal, so the log pins the archive by its digest. */
-async function logAbandoned(home: string, lease: Lease, key: KeyObject, helpers: Helpers): Promise<void> {
+async function logAbandoned(
+  home: string,
+  lease: Lease,
+  key: KeyObject,
+  dependencies: RecoveryDependencies,
+): Promise<void> {
   const { run, approval } = lease;
   const archive = await new RunFolder(home, run).keepUnfinished();
-  const failed = archive && (await failuresIn(archive, lease, helpers));
+  const failed = archive && (await failuresIn(archive, lease, dependencies));
   const event = { kind: "abandoned", archive: archive && sha256(archive), failed } as const;
   await new AttemptLog(home).append({ run, approval }, event, key);
 }
 
-async function clear(home: string, lease: Lease, key: KeyObject, helpers: Helpers): Promise<void> {
+async function clear(home: string, lease: Lease, key: KeyObject, dependencies: RecoveryDependencies): Promise<void> {
   const folder = new RunFolder(home, lease.run);
   // A build is no attempt, and is not in the log.
   const logged = await new AttemptLog(home).find(lease.run);
   const keepsStorage = logged?.ended !== undefined && logged.ended.result !== "pass";
-  helpers.say(`Removing what the ${logged?.ended ? "" : "crashed "}run ${lease.run} left`);
+  dependencies.say(`Removing what the ${logged?.ended ? "" : "crashed "}run ${lease.run} left`);
   try {
     await removeLeftovers(home, lease);
-    if (!keepsStorage) await folder.release();
+    if (!keepsStorage) await folder.removeStorage();
   } finally {
     // A process that cannot be ended must not keep a failure out of the log.
-    if (logged?.state === "unfinished") await logAbandoned(home, lease, key, helpers);
+    if (logged?.state === "unfinished") await logAbandoned(home, lease, key, dependencies);
   }
   rmSync(folder.lease, { force: true });
 }
 
 /** Another run's trouble does not block this one. Its lease stays, so the next start tries again. */
-export async function recover(home: string, key: KeyObject, helpers: Helpers): Promise<void> {
+export async function recover(home: string, key: KeyObject, dependencies: RecoveryDependencies): Promise<void> {
   for (const run of leasedRuns(home)) {
     try {
       const lease = readLease(home, run);
-      if (lease && isAbandoned(lease)) await clear(home, lease, key, helpers);
+      if (lease && isAbandoned(lease)) await clear(home, lease, key, dependencies);
     } catch (error) {
-      helpers.say(`The run ${run} could not be cleaned up: ${messageOf(error)}`);
+      dependencies.say(`The run ${run} could not be cleaned up: ${messageOf(error)}`);
     }
   }
 }

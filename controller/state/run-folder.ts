@@ -69,7 +69,7 @@ export class RunFolder {
     return readFileSync(this.archive);
   }
 
-  release(): Promise<void> {
+  removeStorage(): Promise<void> {
     return removeTree(this.storage);
   }
 }

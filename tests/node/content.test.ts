@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { cutter, fill } from "../../dist/evidence-schema/content.js";
+import { fill, redactor } from "../../dist/evidence-schema/content.js";
 import { repositoryKey, withoutCredentials } from "../../dist/evidence-schema/repository.js";
 
 const values = { "session-key": "k3y.(secret)", storage: "/srv/k3y.(secret)/store" };
-const cut = cutter(values);
+const cut = redactor(values);
 
 test("a cut loses nothing: the notes give the exact bytes back", () => {
   const piece = fc.oneof(

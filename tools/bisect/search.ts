@@ -75,7 +75,7 @@ async function npmLine(scope: Scope, name: string, from: string, to: string): Pr
 
 async function gitLine(scope: Scope, location: string, from: string, to: string): Promise<string[]> {
   const folder = mkdtempSync(join(tmpdir(), "assay-bisect-"));
-  return new Repository(scope, folder).line(location, from, to).finally(() => removeTree(folder));
+  return new Repository(scope, folder).commitsBetween(location, from, to).finally(() => removeTree(folder));
 }
 
 /** From one end to the other, both included. */

@@ -1,5 +1,5 @@
 /** Builds a candidate for a run that is yet to come, on the terms of that run. */
-import { type Built, buildAhead } from "../../controller/prebuild.ts";
+import { type Built, prebuildCandidate } from "../../controller/prebuild.ts";
 import { newSigningKey, publicPem } from "../../evidence-schema/keys.ts";
 import { judgeAbandoned } from "../judge/abandoned.ts";
 import { checkRoleKeys, type PublicKeys } from "../roles/keys.ts";
@@ -16,5 +16,9 @@ async function publicKeysOf(grant: Grant): Promise<PublicKeys> {
 export async function buildFor(request: RunRequest, id: string, logs: string | undefined): Promise<Built> {
   const { grant } = request.authority;
   const credentials = await credentialsOf(grant, await publicKeysOf(grant));
-  return buildAhead(planOf(request, credentials, id, logs), { say: request.say, judgeAbandoned }, request.interrupt);
+  return prebuildCandidate(
+    planOf(request, credentials, id, logs),
+    { say: request.say, judgeAbandoned },
+    request.interrupt,
+  );
 }

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
-import { conduct } from "../../controller/execute.ts";
+import { executeRun } from "../../controller/execute.ts";
 import type { Dependencies, Plan } from "../../controller/plan.ts";
 import { RunFolder } from "../../controller/state/run-folder.ts";
 import { causeOf } from "../../evidence-schema/blocked.ts";
@@ -122,7 +122,7 @@ async function runWith(request: RunRequest, roles: Roles): Promise<Judged> {
   mkdirSync(plan.home, { recursive: true, mode: 0o700 });
   if (out) makeEmptyFolder(out);
   if (!request.roles) storeBundle(authority.bundle);
-  const { verdict, evidence } = await conduct(plan, partnersOf(request, credentials, roles), request.interrupt);
+  const { verdict, evidence } = await executeRun(plan, partnersOf(request, credentials, roles), request.interrupt);
   const { storage } = new RunFolder(plan.home, id);
   return { verdict, evidence, out, storage: existsSync(storage) ? storage : undefined };
 }

@@ -74,6 +74,6 @@ export class LocalRecords implements Records {
 
   /** Removes the storage that a run keeps. */
   removeStorage(run: string): Promise<void> {
-    return new RunFolder(this.address, run).release();
+    return new RunFolder(this.address, run).removeStorage();
   }
 }
