@@ -7,7 +7,7 @@ import { didYouMean } from "../evidence-schema/suggestions.ts";
 import { pin, suggestedRoster } from "./approval.ts";
 
 /** What is left out carries over from the previous approval. */
-export interface Wishes {
+export interface DraftRequest {
   readonly bundle: Buffer;
   readonly previous: Signed<Approval> | undefined;
   readonly configuration: Configuration | undefined;
@@ -17,7 +17,7 @@ export interface Wishes {
   readonly propose: readonly string[];
   readonly seconds: number | undefined;
   readonly images?: readonly string[] | undefined;
-  /** This alone never carries over. */
+  /** The pull request's number is the only field that never carries over. */
   readonly pull?: number | undefined;
 }
 
@@ -25,39 +25,41 @@ export interface Wishes {
 const SKEW_MS = 300_000;
 const FIRST_PERIOD_MS = 90 * 86_400_000;
 
-/** The contract suggests a status only for a new rule. It cannot change one that the owner has decided. */
-function roster({ bundle, previous, require, propose }: Wishes): Record<string, RuleStatus> {
+/** The contract suggests a status only for a new rule. It cannot change a status that the owner has decided. */
+function ruleStatuses({ bundle, previous, require, propose }: DraftRequest): Record<string, RuleStatus> {
   const suggested = suggestedRoster(parseBundle(bundle).manifest);
   const unknown = [...require, ...propose].find((id) => !Object.hasOwn(suggested, id));
-  if (unknown !== undefined)
-    throw new UsageError(`The bundle has no rule ${unknown}. ${didYouMean(unknown, Object.keys(suggested))}`);
+  if (unknown !== undefined) throw new UsageError(`The bundle has no rule ${unknown}.`);
   const both = require.find((id) => propose.includes(id));
   if (both) throw new UsageError(`${both} cannot be both required and proposed.`);
-  const decide = (id: string, status: RuleStatus): RuleStatus =>
-    require.includes(id) ? "required" : propose.includes(id) ? "proposed" : (previous?.predicate.rules[id] ?? status);
+  const decide = (id: string, suggestion: RuleStatus): RuleStatus => {
+    if (require.includes(id)) return "required";
+    if (propose.includes(id)) return "proposed";
+    return previous?.predicate.rules[id] ?? suggestion;
+  };
   return Object.fromEntries(Object.entries(suggested).map(([id, status]) => [id, decide(id, status)]));
 }
 
-export function draft(wishes: Wishes): Approval {
-  const before = wishes.previous?.predicate;
-  const repository = wishes.repository ?? before?.repository;
-  const keys = wishes.keys ?? before?.keys;
+export function draft(request: DraftRequest): Approval {
+  const before = request.previous?.predicate;
+  const repository = request.repository ?? before?.repository;
+  const keys = request.keys ?? before?.keys;
   if (!repository || !keys) throw new UsageError("A first approval needs --repository and --keys.");
-  if (new Set(Object.values(keys)).size < Object.keys(keys).length)
-    throw new UsageError("Each role needs a key of its own.");
+  const rolesShareKey = new Set(Object.values(keys)).size < Object.keys(keys).length;
+  if (rolesShareKey) throw new UsageError("Each role needs a key of its own.");
   const now = Date.now();
   const lastPeriod = before ? Date.parse(before.notAfter) - Date.parse(before.notBefore) - SKEW_MS : FIRST_PERIOD_MS;
   return {
     version: (before?.version ?? 0) + 1,
-    previous: wishes.previous?.digest ?? null,
-    pull: wishes.pull,
+    previous: request.previous?.digest ?? null,
+    pull: request.pull,
     selfApproved: false,
     repository,
     notBefore: new Date(now - SKEW_MS).toISOString(),
-    notAfter: new Date(now + (wishes.seconds ? wishes.seconds * 1000 : lastPeriod)).toISOString(),
-    ...pin(wishes.bundle, wishes.configuration ?? Configuration.parse(before?.settings ?? {})),
-    rules: roster(wishes),
-    images: wishes.images ? [...wishes.images] : before?.images,
+    notAfter: new Date(now + (request.seconds ? request.seconds * 1000 : lastPeriod)).toISOString(),
+    ...pin(request.bundle, request.configuration ?? Configuration.parse(before?.settings ?? {})),
+    rules: ruleStatuses(request),
+    images: request.images ? [...request.images] : before?.images,
     keys,
   };
 }

@@ -1,91 +1,127 @@
 /** What an approval changes against the one before it. The longest part comes first, so the decisions stay on screen. */
-
-import { structuredPatch } from "diff";
 import { keyId, parsePublicKey } from "../evidence-schema/keys.ts";
 import { type Bundle, rulesOf } from "../evidence-schema/manifest.ts";
 import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
 import { flatten } from "../platform/flatten.ts";
+import { diffTexts, fullSourceSection, ownSourceSections, type Section } from "./source-review.ts";
 
 export interface Version {
   readonly approval: Approval;
   readonly bundle: Bundle;
 }
 
-export interface Section {
-  readonly title: string;
-  /** Each begins with `+`, `-`, `!` (a loss of protection), `@` (a place) or a space. */
-  readonly lines: readonly string[];
+export interface ReviewOptions {
+  /** Shows all of the bundle's code and manifest, the kit included. */
+  readonly full: boolean;
 }
 
-/** A bundle has no other source than the code that runs. The bundler's comments name the files, as a guide only. */
-function diff(before: string, after: string): string[] {
-  const lines = after.split("\n");
-  return structuredPatch("", "", before, after).hunks.flatMap(({ newStart, lines: changed }) => {
-    const first = newStart + changed.findIndex((line) => !line.startsWith(" "));
-    const file = lines.slice(0, first).findLast((line) => /^ {2}\/\/ \S+\.[jt]s$/.test(line));
-    return [
-      `@ line ${newStart}${file ? `, in ${file.slice(5)}` : ""}`,
-      ...changed.filter((line) => !line.startsWith("\\")),
-    ];
-  });
-}
-
-function changes(before: object, after: object): string[] {
-  const [old, next] = [new Map(flatten(before)), new Map(flatten(after))];
-  return [...new Set([...old.keys(), ...next.keys()])].flatMap((path) => {
-    if (old.get(path) === next.get(path)) return [];
-    return [
-      ...(old.has(path) ? [`- ${path}: ${JSON.stringify(old.get(path))}`] : []),
-      ...(next.has(path) ? [`+ ${path}: ${JSON.stringify(next.get(path))}`] : []),
-    ];
-  });
+/** A line for each value that was removed, changed or added. */
+function valueChanges(before: object, after: object): string[] {
+  const oldValues = new Map(flatten(before));
+  const newValues = new Map(flatten(after));
+  const lines: string[] = [];
+  for (const path of new Set([...oldValues.keys(), ...newValues.keys()])) {
+    if (oldValues.get(path) === newValues.get(path)) continue;
+    if (oldValues.has(path)) lines.push(`- ${path}: ${JSON.stringify(oldValues.get(path))}`);
+    if (newValues.has(path)) lines.push(`+ ${path}: ${JSON.stringify(newValues.get(path))}`);
+  }
+  return lines;
 }
 
 function ruleChanges(before: Approval["rules"], after: Approval["rules"]): string[] {
-  return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((id) => {
-    const [old, next] = [before[id], after[id]];
-    if (old === next) return [];
-    if (!old) return [`+ added     ${id} (${next})`];
-    if (!next) return [`! removed   ${id} (was ${old})`];
-    return [next === "required" ? `+ promoted  ${id} to required` : `! demoted   ${id} to proposed`];
+  const ids = new Set([...Object.keys(before), ...Object.keys(after)]);
+  return [...ids].flatMap((id) => {
+    const oldStatus = before[id];
+    const newStatus = after[id];
+    if (oldStatus === newStatus) return [];
+    if (!oldStatus) return [`+ added     ${id} (${newStatus})`];
+    if (!newStatus) return [`! removed   ${id} (was ${oldStatus})`];
+    return [newStatus === "required" ? `+ promoted  ${id} to required` : `! demoted   ${id} to proposed`];
   });
 }
 
-/** A fault that the new bundle no longer names was not tried, so nothing shows that it is caught. */
-function escapes({ approval: old, bundle }: Version, { rules }: Approval, { faults }: Qualification): string[] {
-  const counted = rulesOf(bundle.manifest).filter(({ id }) => old.rules[id] === "required");
-  return counted.flatMap(({ id, wrongCases }) =>
-    wrongCases.flatMap((fault) => {
-      const caught = Object.hasOwn(faults, fault) && faults[fault]?.some((rule) => rules[rule] === "required");
-      return caught ? [] : [`! ${fault}, which ${id} caught`];
-    }),
+/** A fault that the new bundle no longer names was not tried, so nothing shows that a rule catches it. */
+function faultsNoLongerCaught(before: Version, { rules }: Approval, { faults }: Qualification): string[] {
+  const isCaught = (fault: string): boolean => {
+    const failedRules = Object.hasOwn(faults, fault) ? (faults[fault] ?? []) : [];
+    return failedRules.some((id) => rules[id] === "required");
+  };
+  const requiredBefore = rulesOf(before.bundle.manifest).filter(({ id }) => before.approval.rules[id] === "required");
+  return requiredBefore.flatMap(({ id, wrongCases }) =>
+    wrongCases.filter((fault) => !isCaught(fault)).map((fault) => `! ${fault}, which ${id} caught`),
   );
 }
 
-async function terms({ repository, version, notAfter, bundle, keys, pull, images = [] }: Approval): Promise<object> {
-  const ids = Object.entries(keys).map(async ([role, pem]) => [role, await keyId(parsePublicKey(pem))]);
-  const general = { version, repository, "valid until": notAfter, bundle, images };
-  return { ...general, ...(pull && { "for pull request": pull }), keys: Object.fromEntries(await Promise.all(ids)) };
+/** What the approval is for, how long it holds, and whose keys it names. */
+async function particulars({ repository, version, notAfter, bundle, keys, pull, images }: Approval): Promise<object> {
+  const keyIds: Record<string, string> = {};
+  for (const [role, pem] of Object.entries(keys)) keyIds[role] = await keyId(parsePublicKey(pem));
+  const forPull = pull ? { "for pull request": pull } : {};
+  return { version, repository, "valid until": notAfter, bundle, images: images ?? [], ...forPull, keys: keyIds };
+}
+
+/** Every scenario has the rule `completes`, so it is listed only where it does not count. */
+function promisesByScenario({ approval, bundle }: Version): string[] {
+  return bundle.manifest.scenarios.flatMap(({ id, title, rules }) => {
+    const listed = rules.filter((rule) => rule.id !== `${id}/completes` || approval.rules[rule.id] !== "required");
+    const lines = listed.map((rule) => {
+      const name = rule.id.replace(`${id}/`, "");
+      return `    ${approval.rules[rule.id]}  ${name}: ${rule.promise}`;
+    });
+    return [`  ${id}: ${title}`, ...lines];
+  });
+}
+
+function manifestText(bundle: Bundle | undefined): string {
+  return bundle ? JSON.stringify(bundle.manifest, null, 2) : "";
+}
+
+function configurationSection(before: Version | undefined, after: Version): Section {
+  return { title: "Configuration", lines: valueChanges(before?.approval.settings ?? {}, after.approval.settings) };
+}
+
+/** With no earlier approval to compare with, the manifest is told as a launch recipe and a list of promises. */
+function firstContractSections(after: Version): Section[] {
+  const { name, version, launch } = after.bundle.manifest;
+  return [
+    {
+      title: "The contract, and how it installs and starts a server",
+      lines: valueChanges({}, { name, version, launch }),
+    },
+    { title: "Promises, by scenario (each scenario must also reach its end)", lines: promisesByScenario(after) },
+    configurationSection(undefined, after),
+  ];
+}
+
+function changedContractSections(before: Version | undefined, after: Version, qualification: Qualification): Section[] {
+  return [
+    { title: "The bundle's manifest", lines: diffTexts(manifestText(before?.bundle), manifestText(after.bundle)) },
+    configurationSection(before, after),
+    { title: "Rules", lines: ruleChanges(before?.approval.rules ?? {}, after.approval.rules) },
+    {
+      title: "Wrong cases that failed a run before, and would now pass",
+      lines: before ? faultsNoLongerCaught(before, after.approval, qualification) : [],
+    },
+  ];
 }
 
 export async function review(
   before: Version | undefined,
-  { approval, bundle }: Version,
+  after: Version,
   qualification: Qualification,
+  { full }: ReviewOptions = { full: false },
 ): Promise<Section[]> {
-  const manifestOf = (each: Bundle | undefined): string => (each ? `${JSON.stringify(each.manifest, null, 2)}\n` : "");
+  const { approval, bundle } = after;
+  const source = full ? [fullSourceSection(before?.bundle, bundle)] : await ownSourceSections(before?.bundle, bundle);
+  const contract =
+    before || full ? changedContractSections(before, after, qualification) : firstContractSections(after);
+  const oldParticulars = before ? await particulars(before.approval) : {};
   const proposed = rulesOf(bundle.manifest).filter(({ id }) => approval.rules[id] === "proposed");
   return [
-    { title: "The bundle's source, with its helpers and the kit", lines: diff(before?.bundle.code ?? "", bundle.code) },
-    { title: "The bundle's manifest", lines: diff(manifestOf(before?.bundle), manifestOf(bundle)) },
-    { title: "Configuration", lines: changes(before?.approval.settings ?? {}, approval.settings) },
-    { title: "Rules", lines: ruleChanges(before?.approval.rules ?? {}, approval.rules) },
-    {
-      title: "Wrong cases that failed a run before, and would now pass",
-      lines: before ? escapes(before, approval, qualification) : [],
-    },
-    { title: "Terms", lines: changes(before ? await terms(before.approval) : {}, await terms(approval)) },
+    ...source,
+    ...contract,
+    { title: "The approval", lines: valueChanges(oldParticulars, await particulars(approval)) },
     {
       title: "Decisions to make: these rules are proposed, and do not count until you add --require RULE_ID",
       lines: proposed.map(({ id, promise }) => `  ${id}: ${promise}`),
