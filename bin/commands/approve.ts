@@ -47,6 +47,7 @@ interface Options {
   readonly previousBundle?: string;
   readonly trust?: string[];
   readonly yes?: boolean;
+  readonly full?: boolean;
 }
 
 const CURRENT = "approval.json";
@@ -115,7 +116,7 @@ async function approve(options: Options): Promise<void> {
   const before = earlier && { approval: earlier.approval, bundle: parseBundle(earlier.bytes) };
   process.stdout.write(
     renderReview(
-      await review(before, { approval, bundle: parseBundle(bundle) }, qualification),
+      await review(before, { approval, bundle: parseBundle(bundle) }, qualification, { full: options.full === true }),
       painter(process.stdout),
     ),
   );
@@ -143,6 +144,7 @@ export function define(command: Command): void {
     .option("--pull <NUMBER>", "a successor for this pull request, in approval.pull-NUMBER.json", positive)
     .option("--valid-for <TIME>", "how long it holds (default: as long as the previous one did, at first 90d)", period)
     .option("--qualification <FILE>", "from `assay qualify`, for this very bundle", nonEmpty, "qualification.json")
+    .option("--full", "show all of the bundle in the review, with the kit and the whole manifest")
     .option("--yes", "sign without asking")
     .optionsGroup("What is approved (each carries over from the previous approval):")
     .option("--repository <NAME>", "OWNER/NAME on GitHub, a git URL, or a path", repository)
