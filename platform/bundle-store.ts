@@ -30,10 +30,7 @@ export function approvedBundle(digest: string, given: Buffer | undefined): Buffe
   return bundle;
 }
 
-/** Gives the place in the store. */
-export function storeBundle(bundle: Buffer): string {
-  const path = stored(sha256(bundle));
-  mkdirSync(join(home(), "bundles"), { recursive: true, mode: 0o700 });
-  replaceFile(path, bundle);
-  return path;
+export function storeBundle(bundle: Buffer, root = home()): void {
+  mkdirSync(join(root, "bundles"), { recursive: true, mode: 0o700 });
+  replaceFile(stored(sha256(bundle), root), bundle);
 }

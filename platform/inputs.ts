@@ -3,10 +3,7 @@ import type { KeyObject } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { join } from "node:path";
 import { Blocked, type BlockedCode, messageOf } from "../evidence-schema/blocked.ts";
-import { sha256 } from "../evidence-schema/digest.ts";
 import { parsePublicKey } from "../evidence-schema/keys.ts";
-import { parseBundle } from "../evidence-schema/manifest.ts";
-import { Qualification, shortfalls } from "../evidence-schema/qualification.ts";
 import { type Approval, openApproval, type Signed } from "../evidence-schema/statements.ts";
 import { readUpTo } from "./streams.ts";
 
@@ -62,16 +59,4 @@ export function readApproval(path: string, owners: readonly KeyObject[]): Promis
 /** A bundle is known by its digest, so its bytes are taken as they are. */
 export function readBundle(path: string): Promise<Buffer> {
   return readBytes(path, MAX_BUNDLE_BYTES).catch(blockAs("bundle-unavailable", path, "a bundle"));
-}
-
-/** It must be of this very bundle, whole, and without a shortfall. */
-export async function readQualification(path: string, bundle: Buffer): Promise<Qualification> {
-  const refuse = blockAs("unqualified", path, "this bundle's qualification");
-  const qualification = await readText(path)
-    .then((text) => Qualification.parse(JSON.parse(text)))
-    .catch(refuse);
-  if (qualification.bundle !== sha256(bundle)) refuse(`it is of the bundle ${qualification.bundle}`);
-  const [first, ...more] = shortfalls(parseBundle(bundle).manifest, qualification);
-  if (first) refuse(more.length > 0 ? `${first}, and ${more.length} more` : first);
-  return qualification;
 }

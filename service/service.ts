@@ -15,7 +15,7 @@ import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import type { ApprovalStore } from "../platform/approval-store.ts";
 import { judgeAbandoned } from "../tools/judge/abandoned.ts";
 import { readControllerKey } from "../tools/roles/keys.ts";
-import { newRunId } from "../tools/run/run.ts";
+import { newRunId } from "../tools/run/plan.ts";
 import type { LocalRecords } from "../tools/runs/local-records.ts";
 import { nameOfDay, slotAt } from "./api/calendar.ts";
 import { isDaily, Job, type Status } from "./api/formats.ts";

@@ -17,10 +17,11 @@ import { replaceFile } from "../platform/files.ts";
 import { home } from "../platform/places.ts";
 import { renderHtml } from "../reports/html.ts";
 import { subjectOf } from "../tools/report/subject.ts";
-import { underApproval } from "../tools/run/approval.ts";
-import { buildFor } from "../tools/run/prebuild.ts";
-import { preflight } from "../tools/run/preflight.ts";
-import { type Judged, type RunRequest, run } from "../tools/run/run.ts";
+import { approvedTerms } from "../tools/run/approval.ts";
+import { prebuildFor } from "../tools/run/prebuild.ts";
+import { type Judged } from "../tools/judge/judged.ts";
+import { type RunRequest } from "../tools/run/request.ts";
+import { run } from "../tools/run/run.ts";
 
 export interface Task {
   readonly work: "build" | "run here" | "run for a claim";
@@ -47,15 +48,12 @@ async function keepReport(id: string, judged: Judged, owner: KeyObject): Promise
 
 async function perform({ work, id, candidate, only, daily, keys, ...task }: Task): Promise<Cause[]> {
   const [approval, owner] = await openOwners("approval", task.approval, task.owners.map(parsePublicKey));
-  const terms = { approval, owner, keys, only, sandboxed: true, bundle: undefined, configuration: undefined };
-  const authority = await underApproval(terms);
+  const terms = await approvedTerms({ kind: "owner", approval, owner, keys });
   const say = (text: string): void => void report({ say: text });
-  const what = { id, authority, candidate, daily, sandboxed: true };
-  const request: RunRequest = { ...what, out: null, secret: [keys], say, interrupt: interrupt.signal };
+  const request: RunRequest = { ...terms, id, candidate, only, daily, sandboxed: true, out: null, say, interrupt: interrupt.signal };
   if (work === "build") {
-    const refusals = await preflight(authority, candidate, true, home());
-    if (refusals.length === 0) await buildFor(request, id, undefined);
-    return refusals;
+    const outcome = await prebuildFor(request);
+    return "refusals" in outcome ? outcome.refusals : [];
   }
   const remote = { gateway: { listen: LOOPBACK }, issue: async (ticket: Ticket) => void (await report({ ticket })) };
   const { verdict, evidence } = await run({ ...request, remote: work === "run here" ? undefined : remote });

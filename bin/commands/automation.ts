@@ -1,5 +1,11 @@
+import { Command } from "@commander-js/extra-typings";
+import { APPROVED_BUNDLE_FLAG, TRUST_FLAG } from "../flags/approval.ts";
+import { DEPLOYMENT_FILE, SERVICE_FLAGS, type ServiceFlags, serviceOf } from "../flags/connection.ts";
+import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { nonEmpty, path, safeUrl } from "../flags/values.ts";
+import { EXIT, print, printJson } from "../output.ts";
+import { showJob } from "../show/job.ts";
 import { existsSync, writeFileSync } from "node:fs";
-import type { Command } from "commander";
 import { type Deployment, deploy, inspect, type PackedAutomation, setEnabled } from "../../automation/deployment.ts";
 import { cloudAt, packAutomation, readDeployment, writeDeployment } from "../../automation/operator.ts";
 import { TOKEN_SECRET } from "../../automation/settings.ts";
@@ -10,34 +16,20 @@ import { approvedBundle } from "../../platform/bundle-store.ts";
 import { readApproval, readBundle, readTrust } from "../../platform/inputs.ts";
 import { DAILY } from "../../service/api/calendar.ts";
 import { dispatch } from "../../tools/jobs/jobs.ts";
-import { type ControllerOptions, controllerOptions, serviceOf } from "../flags/connection.ts";
-import { DEPLOYMENT_FILE, nonEmpty, repeatable, safeUrl } from "../flags/values.ts";
-import { type JobOptions, showJob } from "../job.ts";
-import { EXIT, print, printJson } from "../output.ts";
-
-interface Noted {
-  readonly deployment: string;
-  readonly json?: boolean;
-}
-
-interface Packing {
-  readonly controller: string;
-  readonly approval: string;
-  readonly trust: string[];
-  readonly bundle?: string;
-}
 
 const CLOUD = "https://app.all-hands.dev";
 
-function packingOptions(command: Command): Command {
-  return command
-    .requiredOption("--controller <URL>", "the public address of `assay serve`", safeUrl)
-    .requiredOption("--trust <OWNER_KEY>", "the owner's public key (repeatable)", repeatable)
-    .option("--approval <FILE>", "whose bundle is packed", nonEmpty, "approval.json")
-    .option("--bundle <FILE>", "that bundle, if it is not in this machine's store", nonEmpty);
-}
+const DEPLOYMENT_FLAGS = new Command()
+  .option("--deployment <FILE>", "your note of what was deployed", path, DEPLOYMENT_FILE)
+  .option("--json", "print one JSON object");
+type DeploymentFlags = FlagsOf<typeof DEPLOYMENT_FLAGS>;
 
-async function pack(options: Packing, name: string): Promise<PackedAutomation> {
+const PACKING_FLAGS = withFlags(new Command(), TRUST_FLAG, APPROVED_BUNDLE_FLAG)
+  .requiredOption("--controller <URL>", "the public address of `assay serve`", safeUrl)
+  .option("--approval <FILE>", "whose bundle is packed", path, "approval.json");
+type PackingFlags = FlagsOf<typeof PACKING_FLAGS>;
+
+async function pack(options: PackingFlags, name: string): Promise<PackedAutomation> {
   const owners = await readTrust(options.trust);
   const { predicate } = await readApproval(options.approval, owners);
   const bundle = approvedBundle(predicate.bundle, options.bundle ? await readBundle(options.bundle) : undefined);
@@ -54,7 +46,7 @@ function describe({ name, id, cloud, enabled, tarball, bundle, settings }: Deplo
   ];
 }
 
-async function deployCommand(options: Packing & Noted & { cloud?: string; name?: string }): Promise<void> {
+async function deployCommand(options: PackingFlags & DeploymentFlags & { cloud?: string; name?: string }): Promise<void> {
   const earlier = existsSync(options.deployment) ? await readDeployment(options.deployment) : undefined;
   const cloud = cloudAt(options.cloud ?? earlier?.cloud ?? CLOUD);
   const packed = await pack(options, options.name ?? earlier?.name ?? "assay");
@@ -64,7 +56,7 @@ async function deployCommand(options: Packing & Noted & { cloud?: string; name?:
   if (!deployment.enabled && !options.json) print(next);
 }
 
-async function status({ deployment: file, json }: Noted): Promise<void> {
+async function status({ deployment: file, json }: DeploymentFlags): Promise<void> {
   const deployment = await readDeployment(file);
   const cloud = cloudAt(deployment.cloud);
   const changes = await inspect(cloud, deployment);
@@ -81,7 +73,7 @@ async function status({ deployment: file, json }: Noted): Promise<void> {
   );
 }
 
-async function dispatchCommand(options: Noted & ControllerOptions & JobOptions): Promise<void> {
+async function dispatchCommand(options: DeploymentFlags & ServiceFlags & { out?: string }): Promise<void> {
   const { cloud: origin, id: automation, settings } = await readDeployment(options.deployment);
   const [cloud, controller] = [cloudAt(origin), await serviceOf({ controller: settings.controller, ...options })];
   const { id } =
@@ -91,43 +83,42 @@ async function dispatchCommand(options: Noted & ControllerOptions & JobOptions):
   await showJob(controller, id, owners, options, (say) => dispatch(controller, id, cloud, automation, say));
 }
 
+async function writeTarball(flags: PackingFlags & { out: string }): Promise<void> {
+  if (existsSync(flags.out)) throw new UsageError(`${flags.out} exists. Name another with --out.`);
+  const { bytes } = await pack(flags, "");
+  writeFileSync(flags.out, bytes, { flag: "wx" });
+  print(`${flags.out}: ${bytes.length} bytes, sha256 ${sha256(bytes)}`);
+}
+
+async function switchSchedule({ deployment: file, json }: DeploymentFlags, enabled: boolean): Promise<void> {
+  const earlier = await readDeployment(file);
+  const deployment = writeDeployment(file, await setEnabled(cloudAt(earlier.cloud), earlier, enabled));
+  if (json) printJson(deployment);
+  else print(...describe(deployment));
+}
+
 export function define(command: Command): void {
   command.addHelpText("after", "\nAll but `pack` need the account's key in OPENHANDS_API_KEY.");
-  const noted = (name: string, description: string): Command =>
-    command
-      .command(name)
-      .description(description)
-      .option("--deployment <FILE>", "your note of what was deployed", nonEmpty, DEPLOYMENT_FILE)
-      .option("--json", "print one JSON object");
-
-  packingOptions(command.command("pack").description("write the tarball, to look into it"))
-    .option("--out <FILE>", "a new file", nonEmpty, "automation.tar.gz")
-    .action(async (options: Packing & { out: string }) => {
-      if (existsSync(options.out)) throw new UsageError(`${options.out} exists. Name another with --out.`);
-      const { bytes } = await pack(options, "");
-      writeFileSync(options.out, bytes, { flag: "wx" });
-      print(`${options.out}: ${bytes.length} bytes, sha256 ${sha256(bytes)}`);
-    });
-  packingOptions(noted("deploy", "create or update the automation; a new one starts disabled"))
+  withFlags(command.command("pack"), PACKING_FLAGS)
+    .description("write the job's tarball, to look into it")
+    .option("--out <FILE>", "a new file", path, "automation.tar.gz")
+    .action(writeTarball);
+  withFlags(command.command("deploy"), DEPLOYMENT_FLAGS, PACKING_FLAGS)
+    .description("create or update the job; a new job starts disabled")
     .option("--cloud <URL>", `the automation service (default: as before, at first ${CLOUD})`, safeUrl)
-    .option("--name <NAME>", "the automation's name (default: as before, at first assay)", nonEmpty)
+    .option("--name <NAME>", "the job's name (default: as before, at first assay)", nonEmpty)
     .action(deployCommand);
-  for (const enabled of [true, false]) {
-    const effect = enabled
-      ? "switch the schedule on; it fires at once if it has missed a 09:00"
-      : "switch the schedule off";
-    noted(enabled ? "enable" : "disable", effect).action(async ({ deployment: file, json }: Noted) => {
-      const earlier = await readDeployment(file);
-      const deployment = writeDeployment(file, await setEnabled(cloudAt(earlier.cloud), earlier, enabled));
-      if (json) printJson(deployment);
-      else print(...describe(deployment));
-    });
-  }
-  noted("status", "say whether someone has changed it or switched it off").action(status);
-  controllerOptions(
-    noted("dispatch", "verify the oldest queued candidate, or else retry the day; then judge it"),
-    "operator",
-  )
-    .option("--out <DIR>", "the evidence folder, new or empty (default: evidence/RUN_ID)", nonEmpty)
+  withFlags(command.command("enable"), DEPLOYMENT_FLAGS)
+    .description("switch the schedule on; it fires at once if it has missed a 09:00")
+    .action((flags) => switchSchedule(flags, true));
+  withFlags(command.command("disable"), DEPLOYMENT_FLAGS)
+    .description("switch the schedule off")
+    .action((flags) => switchSchedule(flags, false));
+  withFlags(command.command("status"), DEPLOYMENT_FLAGS)
+    .description("say whether someone has changed the job or switched it off")
+    .action(status);
+  withFlags(command.command("dispatch"), DEPLOYMENT_FLAGS, SERVICE_FLAGS)
+    .description("start the job now, for the oldest queued run or else the day's; then judge that run")
+    .option("--out <DIR>", "the evidence folder, new or empty (default: evidence/RUN_ID)", path)
     .action(dispatchCommand);
 }

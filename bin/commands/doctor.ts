@@ -1,44 +1,47 @@
-import type { Command } from "commander";
+import { Command } from "@commander-js/extra-typings";
+import { APPROVAL_FLAGS, APPROVED_BUNDLE_FLAG, CONFIG_FLAG } from "../flags/approval.ts";
+import { APP_FLAGS, appOf, SERVICE_FLAGS, serviceOf } from "../flags/connection.ts";
+import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { path } from "../flags/values.ts";
+import { withProgress } from "../output.ts";
+import { showDiagnoses } from "../show/diagnoses.ts";
 import { readDeployment } from "../../automation/operator.ts";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { readApproval, readTrust } from "../../platform/inputs.ts";
-import { Progress } from "../../reports/progress.ts";
-import { type Diagnosis, doctor } from "../../tools/doctor/machine.ts";
+import { type Diagnosis } from "../../tools/doctor/diagnosis.ts";
+import { doctor } from "../../tools/doctor/machine.ts";
 import { smokeTest } from "../../tools/doctor/smoke-test.ts";
-import {
-  type AppOptions,
-  appOf,
-  appOptions,
-  type ControllerOptions,
-  controllerOptions,
-  serviceOf,
-} from "../flags/connection.ts";
-import { type ApprovalOptions, approvalOptions, nonEmpty } from "../flags/values.ts";
-import { showDiagnoses } from "../output.ts";
 
-type Options = ApprovalOptions & ControllerOptions & AppOptions & { deployment?: string; json?: boolean };
+const FLAGS = withFlags(new Command(), CONFIG_FLAG, APPROVED_BUNDLE_FLAG, APPROVAL_FLAGS, SERVICE_FLAGS, APP_FLAGS)
+  .option("--deployment <FILE>", "from `assay automation deploy`, to check that job too", path)
+  .option("--json", "print the checks as one JSON object");
+type Flags = FlagsOf<typeof FLAGS>;
 
-async function deployment(options: Options): Promise<Diagnosis[]> {
-  if (!options.trust) throw new UsageError("The rehearsal judges evidence, so it needs --trust.");
-  const owners = await readTrust([options.trust]);
+async function checkDeployment(flags: Flags): Promise<Diagnosis[]> {
+  if (!flags.trust) throw new UsageError("The check of a deployment judges evidence, so it needs --trust.");
+  const owners = await readTrust([flags.trust]);
   const parts = {
-    controller: await serviceOf(options),
-    approval: options.approval ? await readApproval(options.approval, owners) : undefined,
-    deployment: options.deployment ? await readDeployment(options.deployment) : undefined,
-    app: await appOf(options),
+    owners,
+    controller: await serviceOf(flags),
+    approval: flags.approval ? await readApproval(flags.approval, owners) : undefined,
+    deployment: flags.deployment ? await readDeployment(flags.deployment) : undefined,
+    app: await appOf(flags),
+    branch: flags.branch,
   };
-  const progress = new Progress(process.stderr);
-  return smokeTest({ ...parts, owners, branch: options.branch, say: progress.say }).finally(() => progress.stop());
+  return withProgress((say) => smokeTest({ ...parts, say }));
+}
+
+function checkMachine(flags: Flags): Promise<Diagnosis[]> {
+  const given = [flags.approval, flags.trust].filter((value) => value !== undefined);
+  if (given.length === 1) throw new UsageError("--approval and --trust go together.");
+  return doctor(flags);
 }
 
 export function define(command: Command): void {
-  approvalOptions(command.option("--json", "print the checks as one JSON object"));
-  controllerOptions(command.optionsGroup("A deployment, in place of this machine (nothing is posted):"), "operator");
-  appOptions(command.option("--deployment <FILE>", "from `assay automation deploy`", nonEmpty));
-  command.action(async (options: Options) => {
-    if (options.controller || options.deployment || options.appId)
-      return showDiagnoses(await deployment(options), options);
-    if (!options.approval !== !options.trust) throw new UsageError("--approval and --trust go together.");
-    showDiagnoses(await doctor(options), options);
-  });
+  withFlags(command, FLAGS)
+    .addHelpText("after", "\nWith --controller it checks a running service in place of this machine. Nothing is posted.")
+    .action(async (flags) => {
+      const namesDeployment = [flags.controller, flags.deployment, flags.appId].some((value) => value !== undefined);
+      showDiagnoses(namesDeployment ? await checkDeployment(flags) : await checkMachine(flags), flags);
+    });
 }

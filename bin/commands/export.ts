@@ -1,51 +1,33 @@
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Command } from "commander";
-import { packArchive } from "../../evidence-schema/archive.ts";
-import { Blocked } from "../../evidence-schema/blocked.ts";
-import { FILES } from "../../evidence-schema/files.ts";
-import { approvalIn } from "../../evidence-schema/shards.ts";
-import { openApproval, predicateType } from "../../evidence-schema/statements.ts";
-import { makeEmptyFolder } from "../../platform/files.ts";
-import { readPrivateKey } from "../../platform/key-file.ts";
+import type { Command } from "@commander-js/extra-typings";
+import { predicateType } from "../../evidence-schema/statements.ts";
 import { quote } from "../../platform/shell.ts";
-import { signedVerdict, sigstoreBundle } from "../../tools/judge/attestation.ts";
-import { EVIDENCE, type JudgingOptions, judgePaths, judgingOptions } from "../flags/evidence.ts";
-import { nonEmpty } from "../flags/values.ts";
+import { exportEvidence, JUDGE_KEY_FILE, SIGSTORE_FILE } from "../../tools/export/export.ts";
+import { judgePaths } from "../../tools/judge/paths.ts";
+import { EVIDENCE, JUDGING_FLAGS } from "../flags/evidence.ts";
+import { withFlags } from "../flags/groups.ts";
+import { path } from "../flags/values.ts";
 import { EXIT, print } from "../output.ts";
 
-interface Options extends JudgingOptions {
-  readonly out: string;
-  readonly key?: string;
+function cosignCommand(out: string, subject: string): string {
+  const files = ["--key", join(out, JUDGE_KEY_FILE), "--bundle", join(out, SIGSTORE_FILE)];
+  const claim = ["--type", predicateType("verdict"), "--digestAlg", "sha256", "--digest", subject];
+  return ["cosign", "verify-blob-attestation", "--insecure-ignore-tlog", ...files, ...claim].map(quote).join(" ");
 }
 
 export function define(command: Command): void {
-  judgingOptions(command.argument("<EVIDENCE>", EVIDENCE))
-    .requiredOption("--out <DIR>", "a new or empty folder", nonEmpty)
-    .option("--key <JUDGE_KEY>", "sign the verdict with this key, if the run did not", nonEmpty)
-    .action(async (path: string, options: Options) => {
-      const { verdict, evidence, owners } = await judgePaths([path], options);
-      const lacking = verdict.blockers.find(({ code }) => code === "shard-missing");
-      if (lacking && !options.key) throw new Blocked(lacking.code, lacking.reason);
-      const { predicate: approval, digest } = await openApproval(approvalIn(evidence), owners);
-      // The judge's process has ended by now. This one runs no bundle's code, and serves as the signer.
-      const key = options.key ? await readPrivateKey(options.key) : undefined;
-      const envelope = await signedVerdict(evidence, approval, verdict, key);
-      const files = {
-        "evidence.tar.gz": await packArchive(evidence),
-        [FILES.verdict]: envelope,
-        "verdict.sigstore.json": sigstoreBundle(envelope),
-        "judge.pub.pem": approval.keys.judge,
-      };
-      makeEmptyFolder(options.out);
-      for (const [name, content] of Object.entries(files)) writeFileSync(join(options.out, name), content);
-      const at = (name: string): string => quote(join(options.out, name));
+  withFlags(command, JUDGING_FLAGS)
+    .argument("<EVIDENCE>", EVIDENCE)
+    .requiredOption("--out <DIR>", "a new or empty folder", path)
+    .option("--key <JUDGE_KEY>", "sign the verdict with this key, if the run did not", path)
+    .action(async (evidence, flags) => {
+      const judged = await judgePaths([evidence], flags);
+      const { files, subject } = await exportEvidence(judged, flags.out, flags.key);
       print(
-        `The verdict is ${verdict.result}. ${options.out} has ${Object.keys(files).join(", ")}.`,
-        "cosign checks who signed the verdict and for which artifact, and not what it says:",
-        `  cosign verify-blob-attestation --insecure-ignore-tlog --key ${at("judge.pub.pem")} --bundle ${at("verdict.sigstore.json")}` +
-          ` --type ${predicateType("verdict")} --digestAlg sha256 --digest ${verdict.candidate?.artifact ?? digest}`,
+        `The verdict is ${judged.verdict.result}. ${flags.out} has ${files.join(", ")}.`,
+        "cosign checks who signed the verdict and for which artifact, and not what the verdict says:",
+        `  ${cosignCommand(flags.out, subject)}`,
       );
-      process.exitCode = EXIT[verdict.result];
+      process.exitCode = EXIT[judged.verdict.result];
     });
 }

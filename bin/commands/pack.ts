@@ -1,22 +1,18 @@
-import type { Command } from "commander";
+import type { Command } from "@commander-js/extra-typings";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { parseBundle, rulesOf } from "../../evidence-schema/manifest.ts";
 import { builtInBundle } from "../../platform/bundle-store.ts";
 import { replaceOwnFile } from "../../platform/files.ts";
 import { count } from "../../reports/text.ts";
 import { packFolder } from "../../tools/contract/folder.ts";
-import { nonEmpty } from "../flags/values.ts";
+import { path } from "../flags/values.ts";
 import { print } from "../output.ts";
 
 export function define(command: Command): void {
   command
-    .argument(
-      "[CONTRACT]",
-      "a contract's folder, such as contracts/agent-server (default: the built-in contract)",
-      nonEmpty,
-    )
-    .option("--out <FILE>", "where the bundle goes", nonEmpty, "bundle.json")
-    .action(async (folder: string | undefined, { out }: { out: string }) => {
+    .argument("[CONTRACT]", "a contract's folder, such as contracts/agent-server (default: the built-in contract)", path)
+    .option("--out <FILE>", "where the bundle goes", path, "bundle.json")
+    .action(async (folder, { out }) => {
       const bundle = folder ? await packFolder(folder) : builtInBundle();
       replaceOwnFile(out, bundle, "assay.bundle/1");
       const { manifest } = parseBundle(bundle);

@@ -1,26 +1,24 @@
-import type { Command } from "commander";
-import { Blocked, UsageError } from "../../evidence-schema/blocked.ts";
+import { Command } from "@commander-js/extra-typings";
+import { TRUST_FLAG } from "../flags/approval.ts";
+import { recordsOf, SERVICE_FLAGS } from "../flags/connection.ts";
+import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { appId, gitRef, period, positive } from "../flags/values.ts";
+import { EXIT, print, printJson } from "../output.ts";
+import { UsageError } from "../../evidence-schema/blocked.ts";
 import { nameOnGitHub } from "../../github/client.ts";
-import { findBundle } from "../../platform/bundle-store.ts";
 import { readTrust } from "../../platform/inputs.ts";
 import { quote } from "../../platform/shell.ts";
-import { ControllerReader } from "../../publisher/reader.ts";
-import { branchRule, type Readiness, readiness } from "../../publisher/readiness.ts";
-import { Rejudger } from "../../publisher/rejudge.ts";
+import { branchRule, type Readiness } from "../../publisher/readiness.ts";
+import { readinessOf } from "../../tools/readiness/readiness.ts";
 import { count } from "../../reports/text.ts";
-import { judgeInOwnProcess } from "../../tools/judge/judge-process.ts";
-import { appId, type ControllerOptions, controllerOptions, recordsOf } from "../flags/connection.ts";
-import { gitRef, period, positive, repeatable } from "../flags/values.ts";
-import { EXIT, print, printJson } from "../output.ts";
 
-interface Options extends ControllerOptions {
-  readonly trust: string[];
-  readonly appId: number;
-  readonly branch?: string;
-  readonly days?: number;
-  readonly grace?: number;
-  readonly json?: boolean;
-}
+const FLAGS = withFlags(new Command(), TRUST_FLAG, SERVICE_FLAGS)
+  .requiredOption("--app-id <NUMBER>", "the GitHub App that posts the checks, to which the rule is pinned", appId)
+  .option("--branch <NAME>", "the branch that the rule is for (default: the gated one, or main)", gitRef)
+  .option("--days <NUMBER>", "how many daily runs must have been steady (default: 14)", positive)
+  .option("--grace <TIME>", "how long after 09:00 a run may have begun (default: 1h)", period)
+  .option("--json", "print one JSON object");
+type Options = FlagsOf<typeof FLAGS>;
 
 const MAX_DAYS = 365;
 
@@ -56,21 +54,13 @@ function lines({ ready, days, promotable }: Readiness, command: string, gates: b
 async function report(options: Options): Promise<void> {
   const { days: length = 14, grace: graceSeconds = 3600 } = options;
   if (length > MAX_DAYS) throw new UsageError(`--days is at most ${MAX_DAYS}.`);
-  const [records, owners] = [await recordsOf(options), await readTrust(options.trust)];
-  const reader = new ControllerReader(records, owners, async (held) => {
-    if (held) return held;
-    throw new Blocked("not-approved", `No service at ${records.address} holds an approval by this owner.`);
-  });
-  const facts = await reader.read(null);
-  const found = await readiness(facts, new Rejudger(records, owners, findBundle, judgeInOwnProcess), {
-    length,
-    graceSeconds,
-    now: Date.now(),
-  });
+  const records = await recordsOf(options);
+  const owners = await readTrust(options.trust);
+  const { found, snapshot } = await readinessOf(records, owners, { length, graceSeconds });
 
-  const { gate } = facts.controller;
+  const { gate } = snapshot.controller;
   const rule = branchRule(options.branch ?? gate?.branch ?? "main", options.appId);
-  const path = `repos/${nameOnGitHub(facts.current.predicate.repository ?? "")}/rulesets`;
+  const path = `repos/${nameOnGitHub(snapshot.current.predicate.repository ?? "")}/rulesets`;
   const command = `printf %s ${quote(JSON.stringify(rule))} | gh api ${path} --input -`;
   if (options.json) printJson({ ...found, rule: found.ready ? rule : null });
   else print(...lines(found, command, gate !== undefined));
@@ -78,12 +68,5 @@ async function report(options: Options): Promise<void> {
 }
 
 export function define(command: Command): void {
-  controllerOptions(command, "operator or publisher")
-    .requiredOption("--trust <OWNER_KEY>", "the owner's public key (repeatable)", repeatable)
-    .requiredOption("--app-id <NUMBER>", "the publisher's GitHub App, to which the rule is pinned", appId)
-    .option("--branch <NAME>", "the branch that the rule is for (default: the gated one, or main)", gitRef)
-    .option("--days <NUMBER>", "how many daily runs must have been steady (default: 14)", positive)
-    .option("--grace <TIME>", "how long after 09:00 a run may have begun (default: 1h)", period)
-    .option("--json", "print one JSON object")
-    .action(report);
+  withFlags(command, FLAGS).action(report);
 }

@@ -1,33 +1,36 @@
-import { type Command, Option } from "commander";
-import { parseBundle } from "../../evidence-schema/manifest.ts";
+import { type Command, Option } from "@commander-js/extra-typings";
+import { parseBundle, type ScenarioSpec } from "../../evidence-schema/manifest.ts";
 import { selectScenarios } from "../../evidence-schema/selection.ts";
 import { builtInBundle } from "../../platform/bundle-store.ts";
 import { rulesAsLines, rulesAsMarkdown } from "../../reports/rules.ts";
-import { type ContractOptions, contractOption, namedBundle } from "../flags/contract.ts";
-import { nonEmpty, repeatable } from "../flags/values.ts";
+import { faultsOf } from "../../tools/contract/faults.ts";
+import { namedBundle } from "../../tools/contract/named.ts";
+import { CONTRACT_FLAGS, ONLY_FLAG } from "../flags/contract.ts";
+import { withFlags } from "../flags/groups.ts";
 import { print, printJson } from "../output.ts";
 
-interface Options extends ContractOptions {
-  readonly only?: string[];
-  readonly json?: boolean;
-  readonly markdown?: boolean;
+function wrongCasesOf(scenarios: readonly ScenarioSpec[]): string[] {
+  return scenarios.flatMap(({ rules }) => rules).flatMap(({ wrongCases }) => wrongCases);
 }
 
 export function define(command: Command): void {
-  command
-    .option("--bundle <FILE>", "from `assay pack` (default: the built-in one)", nonEmpty)
-    .addOption(contractOption(command))
-    .option("--only <PATTERN>", "only scenarios whose id matches (repeatable)", repeatable)
-    .option("--json", "print them as one JSON object")
-    .addOption(new Option("--markdown", "print them as a page of the manual").conflicts("json"))
-    .action(async ({ only = [], json, markdown, ...named }: Options) => {
-      const { name, version, scenarios: all } = parseBundle((await namedBundle(named)) ?? builtInBundle()).manifest;
-      const chosen = selectScenarios(
-        all.map(({ id }) => id),
-        only,
-      );
+  withFlags(command, ONLY_FLAG, CONTRACT_FLAGS)
+    .option("--json", "print one JSON object")
+    .addOption(new Option("--markdown", "print the rules as a page of the manual").conflicts("json"))
+    .addOption(new Option("--faults", "list the ways to break the reference server, for `run --fault`").conflicts("markdown"))
+    .action(async (flags) => {
+      const bundle = (await namedBundle(flags)) ?? builtInBundle();
+      const { name, version, scenarios: all } = parseBundle(bundle).manifest;
+      const ids = all.map(({ id }) => id);
+      const chosen = selectScenarios(ids, flags.only ?? []);
       const scenarios = all.filter(({ id }) => chosen.includes(id)).sort((a, b) => (a.id < b.id ? -1 : 1));
-      if (json) printJson({ name, version, scenarios });
-      else print(...(markdown ? rulesAsMarkdown : rulesAsLines)(scenarios));
+
+      if (flags.faults) {
+        const wrongCases = wrongCasesOf(scenarios);
+        const faults = [...faultsOf(flags, bundle)].filter(([fault]) => !flags.only || wrongCases.includes(fault));
+        if (flags.json) printJson({ name, version, faults: Object.fromEntries(faults) });
+        else print(...faults.map(([fault, effect]) => `${fault.padEnd(30)} ${effect}`));
+      } else if (flags.json) printJson({ name, version, scenarios });
+      else print(...(flags.markdown ? rulesAsMarkdown(scenarios) : rulesAsLines(scenarios)));
     });
 }

@@ -1,19 +1,28 @@
-import type { Command } from "commander";
+import { type Command, Option } from "@commander-js/extra-typings";
+import { run } from "../../tools/run/run.ts";
 import { candidateOf } from "../flags/candidate.ts";
-import { type ConductOptions, conductOptions, conductRun } from "../flags/run.ts";
+import { withFlags } from "../flags/groups.ts";
+import { RUN_FLAGS, type RunFlags, requestOf } from "../flags/run.ts";
+import { withProgress } from "../output.ts";
+import { showRun } from "../show/run.ts";
 
 const FIRST_LOOK = ["WS-REPLAY-001", "WS-RESTART-001", "LEGACY-EVENTS-001"];
 
+/** `npm start` always gives `--quick`, so any flag that says what to test must outrank it. */
+function saysWhatToTest(flags: RunFlags): boolean {
+  const { fault, only, require, bundle, terms, contract } = flags;
+  const namesServer = candidateOf(flags).kind !== "reference";
+  return namesServer || [fault, only, require, bundle, terms, contract].some((value) => value !== undefined);
+}
+
 export function define(command: Command, interrupt: AbortSignal): void {
-  conductOptions(command)
-    .option("--quick", "a first look: three scenarios, unless a candidate, a fault or --only asks for more")
-    .addOption(
-      command.createOption("--daily", "log it as the day's run, for `assay publish`").conflicts(["mergeInto", "shard"]),
-    )
-    .action((options: ConductOptions & { quick?: boolean }) => {
-      const plain =
-        candidateOf(options).kind === "reference" &&
-        !(options.fault || options.only || options.require || options.bundle || options.terms || options.contract);
-      return conductRun(options.quick && plain ? { ...options, only: FIRST_LOOK } : options, interrupt);
+  withFlags(command, RUN_FLAGS)
+    .option("--quick", "a first look: three scenarios, unless another flag says what to test")
+    .addOption(new Option("--daily", "log it as the day's run, for `assay publish`").conflicts(["mergeInto", "shard"]))
+    .action(async (flags) => {
+      const only = flags.quick && !saysWhatToTest(flags) ? FIRST_LOOK : flags.only;
+      const request = await requestOf({ ...flags, only });
+      const judged = await withProgress((say) => run({ ...request, daily: flags.daily, say, interrupt }));
+      await showRun(judged, flags);
     });
 }

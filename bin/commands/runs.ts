@@ -1,5 +1,9 @@
+import { type Command } from "@commander-js/extra-typings";
+import { recordsOf, SERVICE_FLAGS, type ServiceFlags } from "../flags/connection.ts";
+import { withFlags } from "../flags/groups.ts";
+import { path } from "../flags/values.ts";
+import { EXIT, print, printJson } from "../output.ts";
 import { join } from "node:path";
-import type { Command } from "commander";
 import { RunFolder } from "../../controller/state/run-folder.ts";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { RunRef } from "../../evidence-schema/statements.ts";
@@ -9,9 +13,6 @@ import { quote } from "../../platform/shell.ts";
 import { clip, count } from "../../reports/text.ts";
 import { fetchEvidence } from "../../tools/jobs/jobs.ts";
 import { history, type RunSummary } from "../../tools/runs/history.ts";
-import { type ControllerOptions, controllerOptions, recordsOf } from "../flags/connection.ts";
-import { nonEmpty } from "../flags/values.ts";
-import { EXIT, print, printJson } from "../output.ts";
 
 function lines({ run, state, result, asked, candidate, selfApproved, failed, blocked, storage }: RunSummary): string[] {
   const resolved = candidate?.kind === "git" || candidate?.kind === "release" ? candidate.revision.slice(0, 12) : "";
@@ -23,7 +24,7 @@ function lines({ run, state, result, asked, candidate, selfApproved, failed, blo
   ];
 }
 
-type Options = ControllerOptions & { json?: boolean };
+type Options = ServiceFlags & { json?: boolean };
 
 async function list(options: Options): Promise<void> {
   const records = await recordsOf(options);
@@ -51,7 +52,9 @@ async function fetchRun(run: string, options: Options & { out?: string }): Promi
 
 async function release(ids: string[], options: Options & { all?: boolean }): Promise<void> {
   const { all = false } = options;
-  if (all === ids.length > 0) throw new UsageError("Name the runs to release, or give --all.");
+  const namesRuns = ids.length > 0;
+  if (all && namesRuns) throw new UsageError("Name the runs to release, or give --all, but not both.");
+  if (!all && !namesRuns) throw new UsageError("Name the runs to release, or give --all.");
   const records = await recordsOf(options);
   const { runs } = await history(records);
   for (const id of ids) {
@@ -67,20 +70,20 @@ async function release(ids: string[], options: Options & { all?: boolean }): Pro
 }
 
 export function define(command: Command): void {
-  controllerOptions(command, "operator")
+  const runs = withFlags(command, SERVICE_FLAGS)
     .configureHelp({ showGlobalOptions: true })
     .option("--json", "print one JSON object")
     .action(list);
-  command
+  runs
     .command("fetch")
     .description("copy a run's evidence here, with the logs of its server and its build")
     .argument("<RUN>", "an id, as `assay runs` lists them")
-    .option("--out <DIR>", "new or empty (default: evidence/RUN)", nonEmpty)
-    .action((run: string, _own, self: Command) => fetchRun(run, self.optsWithGlobals()));
-  command
+    .option("--out <DIR>", "new or empty (default: evidence/RUN)", path)
+    .action((run, flags) => fetchRun(run, { ...runs.opts(), ...flags }));
+  runs
     .command("release")
-    .description("remove the storage that failed and blocked runs keep")
+    .description("remove the server's files that failed and blocked runs keep")
     .argument("[RUN...]", "ids, as `assay runs` lists them")
     .option("--all", "every run that has ended")
-    .action((ids: string[], _own, self: Command) => release(ids, self.optsWithGlobals()));
+    .action((ids, flags) => release(ids, { ...runs.opts(), ...flags }));
 }

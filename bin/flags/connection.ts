@@ -1,71 +1,53 @@
-/** The flags that name a controller's service, and a GitHub App. */
+/** The flags that name the service and a GitHub App, and those with which assay itself listens. */
 import { createPrivateKey } from "node:crypto";
-import { type Command, InvalidArgumentError, type Option } from "commander";
+import { Command, Option } from "@commander-js/extra-typings";
 import { Blocked, messageOf, UsageError } from "../../evidence-schema/blocked.ts";
+import { isSafeForKeys } from "../../evidence-schema/ticket.ts";
 import type { App } from "../../github/client.ts";
+import { authorityOf, type HostPort } from "../../platform/address.ts";
 import { readText, readToken } from "../../platform/inputs.ts";
 import { home } from "../../platform/places.ts";
 import { ServiceClient } from "../../service/api/client.ts";
 import { LocalRecords } from "../../tools/runs/local-records.ts";
-import { gitRef, nonEmpty, safeUrl } from "./values.ts";
+import { type FlagsOf, withFlags } from "./groups.ts";
+import { appId, gitRef, path, safeUrl } from "./values.ts";
 
-export interface ControllerOptions {
-  readonly controller?: string;
-  readonly token?: string;
-}
+export const DEPLOYMENT_FILE = "deployment.json";
 
-export function controllerOptions(command: Command, kind: string): Command {
-  const flag = (flags: string, text: string, parse: (value: string) => string, variable: string): Command =>
-    command.addOption(command.createOption(flags, text).argParser(parse).env(variable));
-  flag("--controller <URL>", "the address of `assay serve`", safeUrl, "ASSAY_CONTROLLER");
-  return flag("--token <FILE>", `the file with its ${kind} token`, nonEmpty, "ASSAY_TOKEN_FILE");
-}
+export const SERVICE_FLAGS = new Command()
+  .optionsGroup("The service:")
+  .addOption(new Option("--controller <URL>", "the address of `assay serve`").argParser(safeUrl).env("ASSAY_CONTROLLER"))
+  .addOption(
+    new Option("--token <FILE>", "the file with its operator token; `publish` and `readiness` take the publisher's")
+      .argParser(path)
+      .env("ASSAY_TOKEN_FILE"),
+  );
+export type ServiceFlags = FlagsOf<typeof SERVICE_FLAGS>;
 
-export async function serviceOf({ controller, token }: ControllerOptions): Promise<ServiceClient> {
+export async function serviceOf({ controller, token }: ServiceFlags): Promise<ServiceClient> {
   if (!controller || !token) throw new UsageError("Give --controller URL and --token FILE.");
   return new ServiceClient(controller, await readToken(token));
 }
 
-/** With no service named, it is the controller of this machine. */
-export async function recordsOf(options: ControllerOptions): Promise<ServiceClient | LocalRecords> {
-  return options.controller || options.token ? serviceOf(options) : new LocalRecords(home());
+/** With no service named, the records are those of this machine. */
+export async function recordsOf(flags: ServiceFlags): Promise<ServiceClient | LocalRecords> {
+  const namesService = flags.controller !== undefined || flags.token !== undefined;
+  return namesService ? serviceOf(flags) : new LocalRecords(home());
 }
 
-export interface AppOptions {
-  readonly appId?: number;
-  readonly appKey?: string;
-  readonly githubApi: string;
-  readonly branch: string;
-}
+export const GITHUB_API_FLAG = new Command()
+  .optionsGroup("GitHub:")
+  .option("--github-api <URL>", "for GitHub Enterprise", safeUrl, "https://api.github.com");
 
-export function appId(value: string): number {
-  if (!/^[1-9]\d{0,14}$/.test(value))
-    throw new InvalidArgumentError("Give the App ID, a number. It is not the client ID.");
-  return Number(value);
-}
+export const APP_FLAGS = withFlags(new Command(), GITHUB_API_FLAG)
+  .optionsGroup("GitHub:")
+  .option("--app-id <NUMBER>", "the GitHub App that posts the checks", appId)
+  .option("--app-key <FILE>", "that App's private key", path)
+  .option("--branch <NAME>", "the followed branch; its head gets the check of a missed day", gitRef, "main");
 
-export function appOptions(command: Command): Command {
-  return command
-    .optionsGroup("GitHub:")
-    .option("--app-id <NUMBER>", "the publisher's GitHub App", appId)
-    .option("--app-key <FILE>", "that App's private key", nonEmpty)
-    .option(
-      "--branch <NAME>",
-      "the branch that is followed; its head gets the check of a day that is missed",
-      gitRef,
-      "main",
-    )
-    .addOption(githubApiOption(command));
-}
-
-export function githubApiOption(command: Command): Option {
-  const option = command.createOption("--github-api <URL>", "for GitHub Enterprise");
-  return option.argParser(safeUrl).default("https://api.github.com");
-}
-
-export async function appOf({ appId: id, appKey, githubApi: api }: AppOptions): Promise<App | undefined> {
-  if (!id !== !appKey) throw new UsageError("--app-id and --app-key go together.");
-  if (!id || !appKey) return undefined;
+export async function appOf({ appId: id, appKey, githubApi: api }: FlagsOf<typeof APP_FLAGS>): Promise<App | undefined> {
+  if (id === undefined && appKey === undefined) return undefined;
+  if (id === undefined || appKey === undefined) throw new UsageError("--app-id and --app-key go together.");
   try {
     const key = createPrivateKey(await readText(appKey));
     if (key.asymmetricKeyType !== "rsa") throw new Error(`it is an ${key.asymmetricKeyType} key, not RSA`);
@@ -73,4 +55,11 @@ export async function appOf({ appId: id, appKey, githubApi: api }: AppOptions): 
   } catch (error) {
     throw new Blocked("github-failed", `${appKey} cannot be used as the App's key: ${messageOf(error)}`);
   }
+}
+
+/** Holds `--listen` and `--public-url` against each other. */
+export function checkPublicAddress(listen: HostPort, url: string | undefined): void {
+  if (url && listen.port === 0) throw new UsageError("--public-url needs --listen, with the port to which it leads.");
+  if (!isSafeForKeys(url ?? `http://${authorityOf(listen)}`))
+    throw new UsageError("Plain HTTP is for loopback only. Put an HTTPS proxy in front, and give it as --public-url.");
 }

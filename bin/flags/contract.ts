@@ -1,36 +1,24 @@
-/** The flags that name a contract. */
-import type { Command, Option } from "commander";
-import { UsageError } from "../../evidence-schema/blocked.ts";
-import { parseBundle, rulesOf } from "../../evidence-schema/manifest.ts";
-import { builtInBundle } from "../../platform/bundle-store.ts";
-import { readBundle } from "../../platform/inputs.ts";
-import { REFERENCE } from "../../platform/places.ts";
-import { nonEmpty } from "./values.ts";
+/** The flags that name a contract, and that choose among its scenarios and rules. */
+import { Command, Option } from "@commander-js/extra-typings";
+import { path, texts } from "./values.ts";
 
-export interface ContractOptions {
-  readonly contract?: string;
-  readonly bundle?: string;
-}
+export const CONTRACT_FLAGS = new Command()
+  .optionsGroup("Which contract (default: the built-in one, for the Agent Server):")
+  .addOption(
+    new Option("--contract <DIR>", "a contract's folder, as from `assay init`; its code runs with your rights")
+      .argParser(path)
+      .conflicts("bundle"),
+  )
+  .option("--bundle <FILE>", "a contract as one file, from `assay pack`; its code can run too", path);
 
-export function contractOption(command: Command): Option {
-  const option = command.createOption("--contract <DIR>", "a contract's folder, as from `assay init`; its code runs");
-  return option.argParser(nonEmpty).conflicts("bundle");
-}
+export const ONLY_FLAG = new Command().option(
+  "--only <PATTERN>",
+  "only these scenarios: an id, a family such as WS, or a pattern with * (a list, or repeatable)",
+  texts,
+);
 
-/** Undefined if neither flag is given. The bundler is loaded only when it is needed. */
-export async function namedBundle({ contract, bundle }: ContractOptions): Promise<Buffer | undefined> {
-  if (contract) return (await import("../../tools/contract/folder.ts")).packFolder(contract);
-  return bundle ? readBundle(bundle) : undefined;
-}
-
-/** The folder of the reference server that belongs to this bundle. */
-export async function referenceFor({ contract }: ContractOptions, bundle: Buffer): Promise<string> {
-  if (contract) return (await import("../../tools/contract/folder.ts")).referenceOf(contract);
-  const [name, own] = [bundle, builtInBundle()].map((bytes) => parseBundle(bytes).manifest.name);
-  if (name === own) return REFERENCE;
-  throw new UsageError(`A bundle has no reference server. For that of ${name}, give its folder as --contract.`);
-}
-
-export function wrongCasesOf(bundle: Buffer): string[] {
-  return [...new Set(rulesOf(parseBundle(bundle).manifest).flatMap(({ wrongCases }) => wrongCases))];
-}
+export const REQUIRE_FLAG = new Command().option(
+  "--require <RULE_ID>",
+  "make a proposed rule count, in a run with no approval (repeatable)",
+  texts,
+);

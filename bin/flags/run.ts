@@ -1,122 +1,66 @@
-/** What `run` and `prepare` share: their flags, and the way from those to a verdict. */
+/** The flags of the commands that start or build a candidate, and the request that they stand for. */
+import { Command, Option } from "@commander-js/extra-typings";
+import { withReference } from "../../tools/contract/faults.ts";
+import type { RunRequest } from "../../tools/run/request.ts";
+import { isSandboxed, readTerms } from "../../tools/run/terms.ts";
+import { uncommittedWarning } from "../../tools/run/uncommitted.ts";
+import { warn } from "../output.ts";
+import { APPROVAL_FLAGS, CONFIG_FLAG } from "./approval.ts";
+import { CANDIDATE_FLAGS, candidateOf } from "./candidate.ts";
+import { CONTRACT_FLAGS, ONLY_FLAG, REQUIRE_FLAG } from "./contract.ts";
+import { type FlagsOf, withFlags } from "./groups.ts";
+import { path, positive, shard } from "./values.ts";
 
-import type { Command } from "commander";
-import { UsageError } from "../../evidence-schema/blocked.ts";
-import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
-import { Configuration } from "../../evidence-schema/configuration.ts";
-import { checkSettings } from "../../evidence-schema/settings.ts";
-import { builtInBundle } from "../../platform/bundle-store.ts";
-import { readApproval, readPublicKey } from "../../platform/inputs.ts";
-import { Progress } from "../../reports/progress.ts";
-import { type Authority, type Selection, selfApprove, underApproval } from "../../tools/run/approval.ts";
-import { reproduce } from "../../tools/run/reproduce.ts";
-import { type RunRequest, run } from "../../tools/run/run.ts";
-import { judgeAgain, showVerdict } from "../output.ts";
-import { type CandidateOptions, candidateOf, candidateOptions, withReference } from "./candidate.ts";
-import { contractOption, namedBundle } from "./contract.ts";
-import {
-  type ApprovalOptions,
-  approvalOptions,
-  nonEmpty,
+export const JOBS_FLAG = new Command().option(
+  "--jobs <N>",
+  "run at most this many servers at once (default: one for each core, up to 4)",
   positive,
-  shard,
-  type VerdictOptions,
-  verdictOptions,
-} from "./values.ts";
+);
 
-export type ConductOptions = CandidateOptions &
-  ApprovalOptions &
-  VerdictOptions & {
-    readonly daily?: boolean;
-    readonly terms?: string;
-    readonly jobs?: number;
-    readonly shard?: Selection["shard"];
-  };
+const TERMS_FLAG = new Command().addOption(
+  new Option("--terms <URL_OR_FILE>", "use the bundle, configuration and required rules of a red check or an approval")
+    .argParser(path)
+    .conflicts(["approval", "config"]),
+);
 
-/** The candidate, and the terms on which it runs. */
-export function termsOptions(command: Command): Command {
-  const terms = command.createOption(
-    "--terms <URL_OR_FILE>",
-    "the bundle, configuration and required rules of a red check, or of an approval",
-  );
-  return approvalOptions(
-    candidateOptions(
-      command.optionsGroup("Contract (without one, the Agent Server's):").addOption(contractOption(command)),
-    ),
-  ).addOption(terms.argParser(nonEmpty).conflicts(["approval", "config"]));
-}
+export const BUILD_FLAGS = withFlags(
+  new Command().option("--json", "print one JSON object"),
+  ONLY_FLAG,
+  CONFIG_FLAG,
+  TERMS_FLAG,
+  CANDIDATE_FLAGS,
+  CONTRACT_FLAGS,
+  APPROVAL_FLAGS,
+);
 
-export function conductOptions(command: Command): Command {
-  return verdictOptions(termsOptions(command), "the evidence folder, new or empty (default: evidence/RUN_ID)")
-    .option("--jobs <N>", "run at most this many servers at once (default: one for each core, up to 4)", positive)
-    .option("--shard <I/N>", "play only this part of the scenarios; `assay judge` joins the parts", shard);
-}
+export const RUN_FLAGS = withFlags(new Command(), BUILD_FLAGS, REQUIRE_FLAG, JOBS_FLAG)
+  .option("--shard <I/N>", "play only part I of N, to share a run among machines; `assay judge` joins the parts", shard)
+  .option("--out <DIR>", "the evidence folder, new or empty (default: evidence/RUN_ID)", path);
+export type RunFlags = FlagsOf<typeof RUN_FLAGS>;
 
-export async function authorityOf(options: ConductOptions, sandboxed: boolean): Promise<Authority> {
-  const { approval, trust, keys, config, only } = options;
-  const missing = (["approval", "trust", "keys"] as const).filter((flag) => !options[flag]);
-  if (missing.length % 3 !== 0) throw new UsageError(`An approved run also needs --${missing.join(" and --")}.`);
-  if (approval && options.require)
-    throw new UsageError("--require is for self-approved runs. Use `assay approve --require`.");
-  if (approval && options.sandbox === false) throw new UsageError("--no-sandbox is for self-approved runs.");
-
-  const configuration = config
-    ? await (await import("../../platform/configuration-file.ts")).readConfiguration(config)
-    : undefined;
-  const bundle = await namedBundle(options);
-  if (!approval || !trust || !keys) {
-    const selection = { ...options, sandboxed };
-    const authority = options.terms
-      ? await reproduce(options.terms, selection, bundle)
-      : await selfApprove(bundle ?? builtInBundle(), configuration ?? Configuration.parse({}), selection);
-    checkSettings(authority.configuration, authority.manifest, authority.scenarios);
-    return authority;
-  }
-  const owner = await readPublicKey(trust);
-  return underApproval({
-    approval: await readApproval(approval, [owner]),
-    owner,
-    keys,
-    bundle,
-    configuration,
-    only,
-    shard: options.shard,
-    sandboxed,
-  });
-}
-
-/** The reference server is assay's own code, so a self-approved run of it needs no sandbox and no flag. */
-function isSandboxed({ kind }: CandidateSpec, { sandbox, approval }: ConductOptions): boolean {
-  return kind !== "url" && (sandbox ?? (kind !== "reference" || approval !== undefined));
+export async function requestOf(flags: RunFlags): Promise<Omit<RunRequest, "say" | "interrupt">> {
+  const named = candidateOf(flags);
+  const sandboxed = isSandboxed(named, flags);
+  const terms = await readTerms(flags, sandboxed);
+  const candidate = await withReference(named, flags, terms.bundle);
+  const warning = await uncommittedWarning(candidate);
+  if (warning) warn(warning);
+  const { only, shard, jobs, out, providerListen, providerUrl } = flags;
+  return { ...terms, candidate, sandboxed, only, shard, jobs, out, providerListen, providerUrl };
 }
 
 /** The flags that shaped the run, and that its evidence does not give back. */
-export function unrecorded(options: ConductOptions): string[] {
-  const { contract, bundle, config, terms, mount, providerUrl, providerListen: listen } = options;
-  const provider = { "provider-url": providerUrl, "provider-listen": listen && `${listen.host}:${listen.port}` };
-  const given = Object.entries({ contract, bundle, config, terms, mount, ...provider });
-  const words = given.flatMap(([flag, values]) => [values ?? []].flat().flatMap((value) => [`--${flag}`, value]));
-  return options.latestDependencies ? ["--latest-dependencies", ...words] : words;
-}
-
-export async function conductRun(
-  options: ConductOptions,
-  interrupt: AbortSignal,
-  remote?: (say: RunRequest["say"]) => RunRequest["remote"],
-): Promise<void> {
-  const { out, providerListen, providerUrl, keys, trust, json, daily, jobs } = options;
-  const named = candidateOf(options);
-  const sandboxed = isSandboxed(named, options);
-  const authority = await authorityOf(options, sandboxed);
-  const candidate = await withReference(named, options, authority.bundle);
-  const progress = new Progress(process.stderr);
-  const { say } = progress;
-  const places = { out, providerListen, providerUrl, secret: keys ? [keys] : [] };
-  const request = { authority, candidate, sandboxed, daily, jobs, ...places, say, interrupt };
-  const judged = await run({ ...request, remote: remote?.(say) }).finally(() => progress.stop());
-  const owners = trust ? [trust] : [];
-  await showVerdict(
-    { ...judged, flags: unrecorded(options) },
-    { json, trust: owners, again: judgeAgain(judged, owners) },
-  );
+export function unrecordedFlags(flags: RunFlags): string[] {
+  const { contract, bundle, config, terms, mount = [], providerUrl, providerListen: listen } = flags;
+  const values: [string, string | undefined][] = [
+    ["--contract", contract],
+    ["--bundle", bundle],
+    ["--config", config],
+    ["--terms", terms],
+    ...mount.map((each): [string, string] => ["--mount", each]),
+    ["--provider-url", providerUrl],
+    ["--provider-listen", listen && `${listen.host}:${listen.port}`],
+  ];
+  const words = values.flatMap(([flag, value]) => (value === undefined ? [] : [flag, value]));
+  return flags.latestDependencies ? ["--latest-dependencies", ...words] : words;
 }

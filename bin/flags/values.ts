@@ -1,25 +1,12 @@
-/** Flags that several commands share, and parsers for their values. */
+/** Parsers for the values of flags. */
 import { resolve } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import { InvalidArgumentError } from "@commander-js/extra-typings";
 import { timeUpTo } from "../../evidence-schema/amounts.ts";
-import { UsageError } from "../../evidence-schema/blocked.ts";
 import { MAX_SHARDS } from "../../evidence-schema/files.ts";
 import { isSafeForKeys } from "../../evidence-schema/ticket.ts";
-import { authorityOf, HostPort } from "../../platform/address.ts";
+import { HostPort } from "../../platform/address.ts";
+import { expandHome } from "../../platform/places.ts";
 import { GitRef, ReleaseName } from "../../service/api/formats.ts";
-
-export const DEPLOYMENT_FILE = "deployment.json";
-
-export interface VerdictOptions {
-  readonly out?: string;
-  readonly only?: string[];
-  readonly require?: string[];
-  readonly json?: boolean;
-}
-
-export function repeatable(value: string, earlier: string[] = []): string[] {
-  return [...earlier, nonEmpty(value)];
-}
 
 /** An unset shell variable gives an empty value, which must not be taken for no flag at all. */
 export function nonEmpty(value: string): string {
@@ -27,12 +14,36 @@ export function nonEmpty(value: string): string {
   return value;
 }
 
+/** For a flag that can be given several times. */
+export function texts(value: string, earlier: string[] = []): string[] {
+  return [...earlier, nonEmpty(value)];
+}
+
+/** A shell leaves the `~` of `--out=~/folder` as it is. */
+export function path(value: string): string {
+  const expanded = expandHome(nonEmpty(value));
+  if (expanded.startsWith("~"))
+    throw new InvalidArgumentError("Give the whole path. For a name that really begins with ~, put ./ before it.");
+  return expanded;
+}
+
+export function paths(value: string, earlier: string[] = []): string[] {
+  return [...earlier, path(value)];
+}
+
 export function httpUrl(value: string): string {
   const url = URL.canParse(value) ? new URL(value) : undefined;
-  if (!url || !["http:", "https:"].includes(url.protocol) || url.username || url.password || url.search || url.hash) {
+  const isHttp = url?.protocol === "http:" || url?.protocol === "https:";
+  if (!isHttp || url.username || url.password || url.search || url.hash)
     throw new InvalidArgumentError("Give an http or https URL with no user, query or fragment.");
-  }
   return `${url.origin}${url.pathname.replace(/\/+$/, "")}`;
+}
+
+/** An address to which a key or a token is sent. */
+export function safeUrl(value: string): string {
+  const url = httpUrl(value);
+  if (!isSafeForKeys(url)) throw new InvalidArgumentError("Plain HTTP is for loopback only.");
+  return url;
 }
 
 export function hostPort(value: string): HostPort {
@@ -42,22 +53,11 @@ export function hostPort(value: string): HostPort {
   return parsed.data;
 }
 
-/** An address to which a key or a token is sent. */
-export function safeUrl(value: string): string {
-  if (!isSafeForKeys(httpUrl(value))) throw new InvalidArgumentError("Plain HTTP is for loopback only.");
-  return httpUrl(value);
-}
-
-export function checkPublicAddress(listen: HostPort, url: string | undefined): void {
-  if (url && listen.port === 0) throw new UsageError("--public-url needs --listen, with the port to which it leads.");
-  if (!isSafeForKeys(url ?? `http://${authorityOf(listen)}`))
-    throw new UsageError("Plain HTTP is for loopback only. Put an HTTPS proxy in front, and give it as --public-url.");
-}
-
-/** In seconds. */
+/** Gives seconds. A bare number is refused, since a user may mean days by it. */
 export function period(value: string): number {
   const parsed = timeUpTo("3650d").safeParse(value);
-  if (!parsed.success || /^[\d.]+$/.test(value))
+  const lacksUnit = /^[\d. ]+$/.test(value);
+  if (!parsed.success || lacksUnit)
     throw new InvalidArgumentError("Give a time with its unit, such as 30s, 5m or 90d, up to 3650d.");
   return parsed.data;
 }
@@ -92,39 +92,14 @@ export function gitRef(value: string): string {
   return value;
 }
 
-/** As git has it, a colon before the first slash makes a URL. */
 export function gitLocation(value: string): string {
-  return /^[^/]*:/.test(value) ? value : resolve(nonEmpty(value));
+  // As git has it, a colon before the first slash makes a URL.
+  const isUrl = /^[^/]*:/.test(value);
+  return isUrl ? value : resolve(path(value));
 }
 
-export function verdictOptions(command: Command, out: string): Command {
-  return command
-    .optionsGroup("Options:")
-    .option("--out <DIR>", out, nonEmpty)
-    .option("--only <PATTERN>", "only scenarios whose id matches, with * for any text (repeatable)", repeatable)
-    .option("--require <RULE_ID>", "make a proposed rule count, in a self-approved run (repeatable)", repeatable)
-    .option("--json", "print the verdict as one JSON object");
-}
-
-export interface ApprovalOptions {
-  readonly approval?: string;
-  readonly trust?: string;
-  readonly keys?: string;
-  readonly bundle?: string;
-  readonly contract?: string;
-  readonly config?: string;
-}
-
-export function approvalOptions(command: Command): Command {
-  return command
-    .optionsGroup("Approval (without one, a run approves itself with throw-away keys):")
-    .option("--approval <FILE>", "from `assay approve`", nonEmpty)
-    .option("--trust <OWNER_KEY>", "the owner's public key", nonEmpty)
-    .option(
-      "--keys <DIR>",
-      "the folder with controller.pem, provider.pem and, to sign the verdict, judge.pem",
-      nonEmpty,
-    )
-    .option("--bundle <FILE>", "from `assay pack` (default: the approved or built-in one)", nonEmpty)
-    .option("--config <FILE>", "the configuration, in YAML (default: the approved one, or the defaults)", nonEmpty);
+export function appId(value: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(value))
+    throw new InvalidArgumentError("Give the App ID, a number. It is not the client ID.");
+  return Number(value);
 }

@@ -180,12 +180,9 @@ test("terms bring the owner's required rules, and are refused unless their diges
   const server = createServer((_, response) => response.end(JSON.stringify(terms))).listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => server.close().closeAllConnections());
-  const at = (digest) => reproduce(`http://127.0.0.1:${server.address().port}/v1/terms/${digest}`, {});
+  const at = (digest) => reproduce(`http://127.0.0.1:${server.address().port}/v1/terms/${digest}`);
 
-  expect((await at(signed.digest)).grant.draft).toMatchObject({
-    selfApproved: true,
-    rules: { [id]: "required" },
-  });
+  expect((await at(signed.digest)).statuses).toEqual({ [id]: "required" });
   await expect(at(it.approval.digest)).rejects.toMatchObject({ code: "not-approved" });
   terms.bundle = Buffer.concat([bundle, Buffer.from(" ")]).toString("base64");
   await expect(at(signed.digest)).rejects.toMatchObject({ code: "not-approved" });

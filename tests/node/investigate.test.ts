@@ -31,7 +31,7 @@ beforeAll(async () => {
 test("a failure names its log and storage, and the evidence alone gives the command that repeats it", async () => {
   expect(red.json).toMatchObject({ log: "red/server.log", storage: expect.stringContaining(red.json.run) });
   expect(red.json.rerun).toEqual({ "WS-REPLAY-001": expect.stringContaining("--config 'my settings.yaml'") });
-  const [, command] = /Rerun: (?:npx )?(.+)/.exec((await here("judge", "red", "--trust", "red/owner.pub.pem")).stdout);
+  const [, command] = /Rerun: (.+)/.exec((await here("judge", "red", "--trust", "red/owner.pub.pem")).stdout);
   const shell = `assay() { '${process.execPath}' '${ASSAY}' "$@"; }; ${command} --json`;
   const { status, json } = await launch(["sh", "-c", shell], { cwd }).done;
   expect([status, failed(json), json.scenarios.length]).toEqual([1, [RULE], 1]);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { parseBundle } from "../../dist/evidence-schema/manifest.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
-import { lineOf } from "../../dist/tools/bisect/search.js";
+import { revisionsBetween } from "../../dist/tools/bisect/revisions.js";
 import { quickScope } from "../../dist/tools/run/preflight.js";
 import { assay } from "../support/cli.ts";
 import { commit, referenceScript, tinyRepository } from "../support/repositories.ts";
@@ -25,8 +25,8 @@ test("it names the first commit that fails, and the one before it that does not 
 
 test("the releases between two are listed in order", async () => {
   const { launch } = parseBundle(builtInBundle()).manifest;
-  const line = await lineOf(quickScope(), launch, undefined, "1.57.0", "1.58.2");
+  const line = await revisionsBetween(quickScope(), launch, undefined, "1.57.0", "1.58.2");
   expect([line[0], ...line.slice(-3)]).toEqual(["1.57.0", "1.58.0", "1.58.1", "1.58.2"]);
-  const npm = await lineOf(quickScope(), { npm: { package: "node-red" } }, undefined, "4.1.7", "4.1.18");
+  const npm = await revisionsBetween(quickScope(), { npm: { package: "node-red" } }, undefined, "4.1.7", "4.1.18");
   expect([npm[0], npm[1], npm.at(-1)]).toEqual(["4.1.7", "4.1.8", "4.1.18"]);
 });

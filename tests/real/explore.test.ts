@@ -1,7 +1,8 @@
 import { copyFileSync, cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { candidateOf, withReference } from "../../dist/bin/flags/candidate.js";
+import { withReference } from "../../dist/tools/contract/faults.js";
+import { candidateOf } from "../../dist/bin/flags/candidate.js";
 import { CAUSES } from "../../dist/contracts/agent-server/explore/causes.js";
 import { generate } from "../../dist/contracts/agent-server/explore/generate.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
@@ -41,7 +42,7 @@ test("a fault is shrunk, repeated and saved, and its evidence, its command and i
   const saved = join(cwd, finding.folder);
   const RULE = "EXPLORE-1/one-run-at-a-time";
   expect(failed((await judged(join(saved, "evidence"), "--bundle", join(saved, "bundle.json"))).json)).toContain(RULE);
-  const again = finding.rerun.replace(/^(npx )?assay /, "").split(" ");
+  const again = finding.rerun.replace(/^assay /, "").split(" ");
   expect(failed((await assay([...again, "--json"], { cwd })).json)).toEqual([RULE]);
 
   const contracts = join(folder(), "contracts");
@@ -68,7 +69,7 @@ test("a fault that needs a neighbour is not called a race, and its command plays
   const { json, cwd } = await explore("--fault", "secrets-shared", "--sequences", "16", "--until-finding");
   const { kind, rerun } = json.findings.find(({ cause }) => cause === "secret-reaches-command");
   expect([kind, rerun.includes("--only")]).toEqual(["unreproduced", false]);
-  expect((await assay(rerun.replace(/^(npx )?assay /, "").split(" "), { cwd })).status).toBe(1);
+  expect((await assay(rerun.replace(/^assay /, "").split(" "), { cwd })).status).toBe(1);
 });
 
 test("a search that played nothing is no pass", async () => {

@@ -5,8 +5,6 @@ import { expect, test } from "vitest";
 import { HOSTILITIES } from "../../dist/contracts/agent-server/reference/faults.js";
 import { isMarked, procFile, trees } from "../../dist/controller/hosting/processes.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
-import { builtInBundle } from "../../dist/platform/bundle-store.js";
-import { selfApprove } from "../../dist/tools/run/approval.js";
 import { codes, descendants, failed, folder, rules, start, write } from "../support/cli.ts";
 import { runHere } from "../support/runs.ts";
 
@@ -82,9 +80,9 @@ test.for(FAILURES)("%s fails", async ([fault, found, config = CONFIG, only = "WS
 
 test("under an approval that is older than the limit on storage, going past it blocks and fails nothing", async () => {
   const configuration = Configuration.parse({ limits: { storage: "64M" } });
-  const { storage, ...limits } = configuration.limits;
-  const older = await selfApprove(builtInBundle(), { ...configuration, limits }, { only: ["WS-REPLAY-001"] });
-  const { verdict } = await runHere({ faults: ["fills-disk"], authority: { ...older, configuration } });
+  // The controller goes by this limit, and the approval that it signs does not have it.
+  Object.defineProperty(configuration.limits, "storage", { enumerable: false });
+  const { verdict } = await runHere({ faults: ["fills-disk"], only: ["WS-REPLAY-001"], configuration });
   expect([verdict.result, codes(verdict), failed(verdict)]).toEqual(["blocked", ["storage-full"], []]);
 });
 

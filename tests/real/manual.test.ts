@@ -68,7 +68,7 @@ test("every other command in the docs and in the help has only flags that exist"
   const helps = new Map();
   for (const { command } of texts.flatMap(commandsIn)) {
     for (const [, name, rest] of command.matchAll(
-      /(?:^|&& |npx |-u assay )assay +((?:automation |runs (?=release))?[a-z]+)\b([^&|]*)/g,
+      /(?:^|&& |-u assay )assay +((?:automation |runs (?=release))?[a-z]+)\b([^&|]*)/g,
     )) {
       if (!helps.has(name)) helps.set(name, (await sh(`assay ${name} --help`)).stdout);
       const [flags, examples = ""] = helps.get(name).split("Examples:");

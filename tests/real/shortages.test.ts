@@ -8,9 +8,6 @@ import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { listPids, procFile, trees } from "../../dist/controller/hosting/processes.js";
 import { Starvation } from "../../dist/controller/hosting/starvation.js";
-import { Configuration } from "../../dist/evidence-schema/configuration.js";
-import { builtInBundle } from "../../dist/platform/bundle-store.js";
-import { selfApprove } from "../../dist/tools/run/approval.js";
 import {
   assay,
   CHECKOUT,
@@ -209,9 +206,7 @@ test("processes that take the core from each other are not starved", async () =>
 });
 
 async function playClient(command, deadlines, say = () => {}) {
-  const selection = { only: ["CLIENT-TYPESCRIPT-001"], sandboxed: true };
-  const authority = await selfApprove(builtInBundle(), Configuration.parse({ deadlines }), selection);
-  return runHere({ authority, command, sandboxed: true, say });
+  return runHere({ only: ["CLIENT-TYPESCRIPT-001"], settings: { deadlines }, command, sandboxed: true, say });
 }
 
 test.for([

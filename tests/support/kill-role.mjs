@@ -2,7 +2,6 @@
 import { procFile, trees } from "../../dist/controller/hosting/processes.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
-import { selfApprove } from "../../dist/tools/run/approval.js";
 import { run } from "../../dist/tools/run/run.js";
 
 const [role, stage, location, out] = process.argv.slice(2);
@@ -18,7 +17,10 @@ function say(text) {
 }
 
 await run({
-  authority: await selfApprove(builtInBundle(), Configuration.parse({}), { only: ["WS-RESTART-001"] }),
+  bundle: builtInBundle(),
+  configuration: Configuration.parse({}),
+  approver: { kind: "self" },
+  only: ["WS-RESTART-001"],
   candidate: { kind: "git", location, ref: "main" },
   sandboxed: true,
   out,

@@ -7,7 +7,6 @@ import { parsePublicKey } from "../../dist/evidence-schema/keys.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { REFERENCE } from "../../dist/platform/places.js";
 import { connectWithKey } from "../../dist/platform/websocket.js";
-import { selfApprove } from "../../dist/tools/run/approval.js";
 import { run } from "../../dist/tools/run/run.js";
 import { openTicket } from "../../dist/verifier/verify.js";
 import { folder } from "./cli.ts";
@@ -32,10 +31,13 @@ export async function runHere({
   bundle = builtInBundle(),
   ...more
 } = {}) {
-  const authority = await selfApprove(bundle, Configuration.parse(settings), { only, shard, require });
   const cwd = folder();
   return run({
-    authority,
+    bundle,
+    configuration: Configuration.parse(settings),
+    approver: { kind: "self", require },
+    only,
+    shard,
     candidate: command
       ? { kind: "command", command, cwd, mounts: [] }
       : { kind: "reference", folder: REFERENCE, faults },

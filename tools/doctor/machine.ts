@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { requireGit } from "../../controller/candidate/git.ts";
 import { findToolchain, requireUv } from "../../controller/candidate/uv.ts";
 import { checkMemoryCap, checkSandbox, SANDBOX_FIX } from "../../controller/sandbox/availability.ts";
-import { ADVICE, causeOf } from "../../evidence-schema/blocked.ts";
+import { type Diagnosis, diagnose, unchecked } from "./diagnosis.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { canonicalJson, sha256 } from "../../evidence-schema/digest.ts";
 import { parseBundle, pythonOf } from "../../evidence-schema/manifest.ts";
@@ -12,18 +12,10 @@ import type { Approval } from "../../evidence-schema/statements.ts";
 import { approvedBundle, builtInBundle } from "../../platform/bundle-store.ts";
 import { readConfiguration } from "../../platform/configuration-file.ts";
 import { keyFiles, readApproval, readBundle, readPublicKey } from "../../platform/inputs.ts";
-import { EVIDENCE_ROOT } from "../../platform/places.ts";
+import { cache, EVIDENCE_ROOT, home } from "../../platform/places.ts";
 import { checkRoleKeys } from "../roles/keys.ts";
 import { approvedConfiguration, checkInForce } from "../run/approval.ts";
-import { checkDisk, quickScope } from "../run/preflight.ts";
-
-export interface Diagnosis {
-  readonly name: string;
-  /** `unchecked` when no file was named for it. */
-  readonly result: "ok" | "fault" | "unchecked";
-  readonly detail: string;
-  readonly fix?: string;
-}
+import { checkDisk, checkWritable, quickScope } from "../run/preflight.ts";
 
 export interface Files {
   readonly approval?: string | undefined;
@@ -31,19 +23,6 @@ export interface Files {
   readonly keys?: string | undefined;
   readonly bundle?: string | undefined;
   readonly config?: string | undefined;
-}
-
-export async function diagnose(name: string, check: () => string | Promise<string>, fix?: string): Promise<Diagnosis> {
-  try {
-    return { name, result: "ok", detail: await check() };
-  } catch (error) {
-    const { code, reason } = causeOf(error);
-    return { name, result: "fault", detail: reason, fix: fix ?? ADVICE[code] };
-  }
-}
-
-export function unchecked(name: string, detail: string): Diagnosis {
-  return { name, result: "unchecked", detail };
 }
 
 async function diagnoseKeys(folder: string, approval: Approval | undefined): Promise<Diagnosis> {
@@ -109,7 +88,10 @@ export async function doctor({ approval: file, trust, keys, bundle, config }: Fi
       checkMemoryCap,
       "Use Linux. Elsewhere, a self-approved run can go on with --no-sandbox.",
     ),
-    await diagnose("disk", () => checkDisk(configuration, EVIDENCE_ROOT, true)),
+    await diagnose("disk", () => {
+      for (const folder of [home(), cache()]) checkWritable(folder);
+      return checkDisk(configuration, EVIDENCE_ROOT, true);
+    }),
     keys
       ? await diagnoseKeys(keys, approval)
       : unchecked("keys", "name --keys DIR to check them; a self-approved run needs none"),

@@ -13,7 +13,7 @@ import { approvedBundle } from "../../platform/bundle-store.ts";
 import type { ServiceClient } from "../../service/api/client.ts";
 import { GATEWAY_HEADER, type Status } from "../../service/api/formats.ts";
 import { dispatch, judgeJob, waitForEnd } from "../jobs/jobs.ts";
-import { type Diagnosis, diagnose, unchecked } from "./machine.ts";
+import { type Diagnosis, diagnose, unchecked } from "./diagnosis.ts";
 
 export interface Parts {
   readonly controller: ServiceClient;

@@ -12,10 +12,11 @@ import { sha256 } from "../../evidence-schema/digest.ts";
 import type { Evidence } from "../../evidence-schema/evidence.ts";
 import type { RuleVerdict, Verdict } from "../../evidence-schema/verdict.ts";
 import { home } from "../../platform/places.ts";
-import { selfApprove } from "../run/approval.ts";
+import { parseBundle } from "../../evidence-schema/manifest.ts";
 import type { Roles } from "../run/roles.ts";
 import { rolesHere } from "../run/roles-here.ts";
-import { type RunRequest, run } from "../run/run.ts";
+import { type RunRequest } from "../run/request.ts";
+import { run } from "../run/run.ts";
 
 export interface Setting
   extends Pick<
@@ -59,27 +60,26 @@ export async function playRound(
   { configuration, secret = [], ...setting }: Setting,
   seconds: number,
 ): Promise<Round> {
-  const authority = await selfApprove(bundle, configuration, setting);
   const scratch = mkdtempSync(join(tmpdir(), "assay-explore-"));
-  const places = { home: scratch, out: null, secret: [...secret, home()] };
-  const roles = stoppedAfter(
-    Math.min(seconds, configuration.deadlines.run),
-    rolesHere(authority, setting.providerListen),
-  );
-  const { verdict, evidence = new Map() } = await run({
+  const request: RunRequest = {
     ...setting,
-    ...places,
-    authority,
-    roles,
+    bundle,
+    configuration,
+    approver: { kind: "self" },
+    home: scratch,
+    out: null,
+    secret: [...secret, home()],
     say: () => {},
-  }).finally(() => removeTree(scratch));
+  };
+  const roles = stoppedAfter(Math.min(seconds, configuration.deadlines.run), rolesHere(request));
+  const { verdict, evidence = new Map() } = await run(request, roles).finally(() => removeTree(scratch));
 
   const unjudged = verdict.scenarios
     .flatMap(({ rules }) => rules)
     .flatMap(({ code, reason = "" }) => (code === "contract-error" ? [{ code, reason }] : []));
   const cause = [...verdict.blockers, ...unjudged].find(({ code }) => !PASSING.includes(code));
   const obstacle = cause && new Blocked(cause.code, cause.reason);
-  const failures = authority.scenarios.map((_, index) => {
+  const failures = parseBundle(bundle).manifest.scenarios.map((_, index) => {
     const rules = verdict.scenarios.find(({ id }) => id === `EXPLORE-${index + 1}`)?.rules ?? [];
     const failed = rules.filter(({ result }) => result === "fail");
     return failed.length > 0 || (rules.length > 0 && rules.every(({ result }) => result === "pass"))

@@ -5,15 +5,13 @@ import type { Cloud } from "../../automation/cloud.ts";
 import { unpackArchive } from "../../evidence-schema/archive.ts";
 import { Blocked, causeOf } from "../../evidence-schema/blocked.ts";
 import { type Evidence, writeFolder } from "../../evidence-schema/evidence.ts";
-import { approvalIn } from "../../evidence-schema/shards.ts";
-import { openApproval } from "../../evidence-schema/statements.ts";
 import { blockedVerdict } from "../../evidence-schema/verdict.ts";
-import { approvedBundle, findBundle, storeBundle } from "../../platform/bundle-store.ts";
+import { approvedBundle, storeBundle } from "../../platform/bundle-store.ts";
 import { makeEmptyFolder } from "../../platform/files.ts";
 import type { ServiceClient } from "../../service/api/client.ts";
 import type { Job, Records } from "../../service/api/formats.ts";
-import { judgeInOwnProcess } from "../judge/judge-process.ts";
-import type { Judged } from "../run/run.ts";
+import { judgeEvidence } from "../judge/judge-evidence.ts";
+import type { Judged } from "../judge/judged.ts";
 
 const POLL_MS = 500;
 const PATIENCE_MS = 120_000;
@@ -91,10 +89,13 @@ export async function judgeJob(
 ): Promise<Judged> {
   if (!job.archive) return { verdict: blockedVerdict(...job.blockers) };
   const evidence = await fetchEvidence(controller, job.id, out);
-  const approval = await openApproval(approvalIn(evidence), owners).catch(() => undefined);
-  const digest = approval?.predicate.bundle;
-  if (digest && !findBundle(digest)) storeBundle(approvedBundle(digest, await controller.bundle(digest)));
-  const verdict = await judgeInOwnProcess(evidence, { owners, bundle: findBundle });
+  // The bundle is kept, so that the fetched evidence can be judged here again.
+  const fetchBundle = async (digest: string): Promise<Buffer> => {
+    const bundle = approvedBundle(digest, await controller.bundle(digest));
+    storeBundle(bundle);
+    return bundle;
+  };
+  const verdict = await judgeEvidence(evidence, { owners, fallback: fetchBundle });
   if (verdict.run !== undefined && verdict.run !== job.id)
     throw new Blocked("proof-foreign", `The controller gave the evidence of ${verdict.run}, not of ${job.id}.`);
   return { verdict, evidence, out };

@@ -11,9 +11,10 @@ import { joinEvidence } from "../../evidence-schema/shards.ts";
 import type { Approval, Signed } from "../../evidence-schema/statements.ts";
 import { approvedBundle, storeBundle } from "../../platform/bundle-store.ts";
 import { home } from "../../platform/places.ts";
-import { judgeInOwnProcess } from "../judge/judge-process.ts";
+import { judgeEvidence } from "../judge/judge-evidence.ts";
 import { checkInForce } from "../run/approval.ts";
-import { type Judged, newRunId } from "../run/run.ts";
+import type { Judged } from "../judge/judged.ts";
+import { newRunId } from "../run/plan.ts";
 
 export interface JoinRequest {
   readonly paths: readonly string[];
@@ -28,7 +29,8 @@ export interface JoinRequest {
 
 /** One shard that cannot be read, or does not fit, must not keep the failures of the others out of the log. */
 async function gather({ paths, say }: JoinRequest): Promise<{ evidence: Evidence; leftOut: Evidence[] }> {
-  const [fitting, leftOut]: [Evidence[], Evidence[]] = [[], []];
+  const fitting: Evidence[] = [];
+  const leftOut: Evidence[] = [];
   for (const path of paths) {
     let shard: Evidence | undefined;
     try {
@@ -50,11 +52,11 @@ export async function logShards(request: JoinRequest): Promise<Judged> {
   const bundle = approvedBundle(approval.predicate.bundle, request.bundle);
   storeBundle(bundle);
   const { evidence, leftOut } = await gather(request);
-  const terms = { owners: [owner], current: approval, bundle: () => bundle };
-  const verdict = await judgeInOwnProcess(evidence, terms);
+  const options = { owners: [owner], current: approval, bundle };
+  const verdict = await judgeEvidence(evidence, options);
   const ended = endOf(verdict);
   for (const shard of leftOut) {
-    const alone = await judgeInOwnProcess(shard, terms);
+    const alone = await judgeEvidence(shard, options);
     if (alone.candidate?.revision === verdict.candidate?.revision) ended.failed.push(...endOf(alone).failed);
   }
   const { run = newRunId(), candidate, source = null, seal, shards = [] } = verdict;

@@ -31,13 +31,13 @@ async function* read(name: string): AsyncGenerator<Buffer> {
   }
 }
 
-async function decide({ files, owners, bundles, terms }: Case): Promise<FromJudge> {
+async function decide({ files, owners, bundles, options }: Case): Promise<FromJudge> {
   const evidence = new Map<string, EvidenceFile>();
   for (const [name, file] of files)
     evidence.set(name, Buffer.isBuffer(file) ? file : { ...file, read: () => read(name) });
   try {
     const trusted = { owners: owners.map(parsePublicKey), bundle: (digest: string) => bundles.get(digest) };
-    return { kind: "verdict", verdict: await judge(evidence, { ...terms, ...trusted }) };
+    return { kind: "verdict", verdict: await judge(evidence, { ...options, ...trusted }) };
   } catch (error) {
     if (error instanceof UsageError) return { kind: "wrong-usage", message: error.message };
     throw error;

@@ -16,21 +16,21 @@ const DEADLINE_MS = 600_000;
 
 export interface JudgeProcess {
   /** Once. Throws `UsageError` as `judge` does, and `judge-lost` if a second process gives no verdict either. */
-  judge(evidence: Evidence, terms: JudgeOptions): Promise<Verdict>;
+  judge(evidence: Evidence, options: JudgeOptions): Promise<Verdict>;
   stop(): Promise<void>;
 }
 
-async function caseOf(evidence: Evidence, terms: JudgeOptions): Promise<Case> {
-  const { owners, current, whole, only, require } = terms;
+async function caseOf(evidence: Evidence, options: JudgeOptions): Promise<Case> {
+  const { owners, current, whole, only, require } = options;
   const bundles = new Map<string, Buffer>();
   for (const { predicate } of await openAll("approval", partsOf(evidence).map(approvalIn), owners)) {
-    const bundle = bundles.get(predicate.bundle) ?? terms.bundle(predicate.bundle);
+    const bundle = bundles.get(predicate.bundle) ?? options.bundle(predicate.bundle);
     if (bundle) bundles.set(predicate.bundle, bundle);
   }
   const files = [...evidence].map(
     ([name, file]) => [name, Buffer.isBuffer(file) ? file : { length: file.length, digest: file.digest }] as const,
   );
-  return { files: new Map(files), owners: owners.map(publicPem), bundles, terms: { current, whole, only, require } };
+  return { files: new Map(files), owners: owners.map(publicPem), bundles, options: { current, whole, only, require } };
 }
 
 async function nextPiece(reading: number, pieces: AsyncGenerator<Buffer>): Promise<Piece> {
@@ -74,9 +74,9 @@ export function startJudge(): JudgeProcess {
   const start = (): Program => startProgram("judge", ["ignore", "ignore", "pipe", "ipc"], { mayRead: [] });
   const first = start();
   return {
-    async judge(evidence, terms) {
+    async judge(evidence, options) {
       try {
-        const given = await caseOf(evidence, terms);
+        const given = await caseOf(evidence, options);
         return await ask(first, given, evidence).catch((error: unknown) => {
           if (error instanceof UsageError) throw error;
           return ask(start(), given, evidence);
@@ -89,6 +89,6 @@ export function startJudge(): JudgeProcess {
   };
 }
 
-export function judgeInOwnProcess(evidence: Evidence, terms: JudgeOptions): Promise<Verdict> {
-  return startJudge().judge(evidence, terms);
+export function judgeInOwnProcess(evidence: Evidence, options: JudgeOptions): Promise<Verdict> {
+  return startJudge().judge(evidence, options);
 }

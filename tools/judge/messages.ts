@@ -13,7 +13,7 @@ export interface Case {
   readonly owners: readonly string[];
   /** By digest. */
   readonly bundles: ReadonlyMap<string, Buffer>;
-  readonly terms: Omit<JudgeOptions, "owners" | "bundle">;
+  readonly options: Omit<JudgeOptions, "owners" | "bundle">;
 }
 
 /** The parent's answer to `read`. With neither bytes nor a flaw, the file has ended. */

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Verdict } from "../../evidence-schema/verdict.ts";
 import { serveParent, tellParent } from "../../platform/child.ts";
 import { loadOwnKey } from "../../platform/key-file.ts";
-import { signVerdict } from "./attestation.ts";
+import { signVerdict } from "./sign.ts";
 
 await serveParent(z.object({ keyFile: z.string().optional() }), async ({ keyFile }, nextMessage) => {
   const key = await loadOwnKey(keyFile);

@@ -6,11 +6,12 @@ import { removeTree } from "../../controller/state/remove.ts";
 import { Blocked, causeOf } from "../../evidence-schema/blocked.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
-import type { Manifest } from "../../evidence-schema/manifest.ts";
+import type { Manifest, ScenarioSpec } from "../../evidence-schema/manifest.ts";
 import type { Qualification } from "../../evidence-schema/qualification.ts";
 import type { RuleVerdict } from "../../evidence-schema/verdict.ts";
 import { count } from "../../reports/text.ts";
-import { selfApprove } from "../run/approval.ts";
+import type { RunRequest } from "../run/request.ts";
+import { scenariosFor } from "../run/selection.ts";
 import { rolesHere } from "../run/roles-here.ts";
 import { run } from "../run/run.ts";
 
@@ -27,28 +28,28 @@ export interface QualifyRequest {
 /** Many wrong cases are a silence that must be waited out, and the reference server answers in milliseconds. */
 const CONFIGURATION = Configuration.parse({ deadlines: { wait: 6 } });
 
+/** Plays these scenarios on the reference server with these faults, in a state folder of their own below `home`. */
 async function trial(
-  request: QualifyRequest,
+  { bundle, reference, interrupt }: QualifyRequest,
   home: string,
-  only: readonly string[],
+  scenarios: readonly ScenarioSpec[],
   faults: string[],
 ): Promise<RuleVerdict[]> {
-  const { bundle, interrupt } = request;
-  const authority = await selfApprove(bundle, CONFIGURATION, { only, sandboxed: request.sandboxed });
-  const sandboxed = authority.manifest.scenarios.some(({ id, sandbox }) => sandbox && only.includes(id));
-  const candidate = { kind: "reference", folder: request.reference, faults } as const;
   const own = mkdtempSync(join(home, "run-"));
-  const places = { home: own, out: join(own, "evidence") };
-  const { verdict } = await run({
-    authority,
-    candidate,
-    sandboxed,
-    ...places,
+  const request: RunRequest = {
+    bundle,
+    configuration: CONFIGURATION,
+    approver: { kind: "self" },
+    candidate: { kind: "reference", folder: reference, faults },
+    sandboxed: scenarios.some(({ sandbox }) => sandbox),
+    only: scenarios.map(({ id }) => id),
     jobs: 1,
-    roles: rolesHere(authority),
+    home: own,
+    out: null,
     say: () => {},
     interrupt,
-  });
+  };
+  const { verdict } = await run(request, rolesHere(request));
   await removeTree(own);
   const [blocker] = verdict.blockers;
   const stall = verdict.blockers.find(({ code }) => code === "controller-stalled");
@@ -57,48 +58,57 @@ async function trial(
   return verdict.scenarios.flatMap(({ rules }) => rules);
 }
 
-/** The manifest that it gives has only the scenarios that were tried. */
-export async function qualify(request: QualifyRequest): Promise<{ qualification: Qualification; tried: Manifest }> {
-  const { manifest, scenarios: ids } = await selfApprove(request.bundle, CONFIGURATION, request);
-  const scenarios = manifest.scenarios.filter(({ id }) => ids.includes(id));
-  const faults = new Map<string, Set<string>>();
-  for (const { id, rules } of scenarios) {
-    for (const fault of rules.flatMap(({ wrongCases }) => wrongCases))
-      faults.set(fault, new Set([...(faults.get(fault) ?? []), id]));
-  }
-
-  const home = mkdtempSync(join(tmpdir(), "assay-qualify-"));
-  const qualification: Qualification = {
-    format: "assay.qualification/1",
-    bundle: sha256(request.bundle),
-    good: {},
-    faults: {},
+/** By fault, the rules that failed with it. */
+async function tryWrongCases(
+  request: QualifyRequest,
+  home: string,
+  scenarios: readonly ScenarioSpec[],
+): Promise<Qualification["faults"]> {
+  const wrongCasesOf = ({ rules }: ScenarioSpec): string[] => rules.flatMap(({ wrongCases }) => wrongCases);
+  const scenariosWith = (fault: string): ScenarioSpec[] => scenarios.filter((each) => wrongCasesOf(each).includes(fault));
+  const faults = [...new Set(scenarios.flatMap(wrongCasesOf))].sort();
+  request.say(`Playing ${count(faults.length, "wrong case")}`);
+  const failed: Qualification["faults"] = Object.fromEntries(faults.map((fault) => [fault, []]));
+  const play = async (fault: string): Promise<void> => {
+    const rules = await trial(request, home, scenariosWith(fault), [fault]);
+    failed[fault] = rules.filter(({ result }) => result === "fail").map(({ id }) => id);
   };
+
+  // Released clients take whole cores, and a stall says nothing of a rule. Such cases get the machine to themselves.
+  const alone = faults.filter((fault) => scenariosWith(fault).some(({ client }) => client));
+  const waiting = faults.filter((fault) => !alone.includes(fault));
+  const work = async (): Promise<void> => {
+    for (let fault = waiting.shift(); fault; fault = waiting.shift()) {
+      await play(fault).catch((error: unknown) => {
+        if (causeOf(error).code !== "controller-stalled") throw error;
+        alone.push(fault);
+      });
+    }
+  };
+  const outcomes = await Promise.allSettled(Array.from({ length: Math.min(availableParallelism() + 3, 8) }, work));
+  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  for (const fault of alone) await play(fault);
+  return failed;
+}
+
+/** `tried` is the manifest with only the scenarios that were played, and `omitted` are the ids of the others. */
+export async function qualify(
+  request: QualifyRequest,
+): Promise<{ qualification: Qualification; tried: Manifest; omitted: string[] }> {
+  const { manifest, scenarios: ids } = scenariosFor(request);
+  const scenarios = manifest.scenarios.filter(({ id }) => ids.includes(id));
+  const omitted = manifest.scenarios.map(({ id }) => id).filter((id) => !ids.includes(id));
+  const home = mkdtempSync(join(tmpdir(), "assay-qualify-"));
   try {
     request.say(`Playing ${count(ids.length, "scenario")} on the good reference server`);
-    for (const { id, result } of await trial(request, home, ids, [])) qualification.good[id] = result;
-    request.say(`Playing ${count(faults.size, "wrong case")}`);
-    const all = [...faults.keys()].sort();
-    for (const fault of all) qualification.faults[fault] = [];
-    const play = async (fault: string): Promise<void> => {
-      const rules = await trial(request, home, [...(faults.get(fault) ?? [])], [fault]);
-      qualification.faults[fault] = rules.filter(({ result }) => result === "fail").map(({ id }) => id);
+    const good = await trial(request, home, scenarios, []);
+    const qualification: Qualification = {
+      format: "assay.qualification/1",
+      bundle: sha256(request.bundle),
+      good: Object.fromEntries(good.map(({ id, result }) => [id, result])),
+      faults: await tryWrongCases(request, home, scenarios),
     };
-    // Released clients take whole cores, and a stall says nothing of a rule. Those cases get the machine to themselves.
-    const alone = all.filter((fault) => scenarios.some(({ id, client }) => client && faults.get(fault)?.has(id)));
-    const waiting = all.filter((fault) => !alone.includes(fault));
-    const work = async (): Promise<void> => {
-      for (let fault = waiting.shift(); fault; fault = waiting.shift()) {
-        await play(fault).catch((error: unknown) => {
-          if (causeOf(error).code !== "controller-stalled") throw error;
-          alone.push(fault);
-        });
-      }
-    };
-    const outcomes = await Promise.allSettled(Array.from({ length: Math.min(availableParallelism() + 3, 8) }, work));
-    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-    for (const fault of alone) await play(fault);
-    return { qualification, tried: { ...manifest, scenarios } };
+    return { qualification, tried: { ...manifest, scenarios }, omitted };
   } finally {
     await removeTree(home);
   }

@@ -1,66 +1,73 @@
-/** What a failure points to: the log, and the command that plays just that scenario again, self-approved, on the same terms. */
+/** The command that plays one scenario again, self-approved, on the same candidate and the same terms. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { faultsOfCandidate } from "../../evidence-schema/candidate.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { canonicalJson, sha256 } from "../../evidence-schema/digest.ts";
-import { FILES, SHARD_FOLDERS } from "../../evidence-schema/files.ts";
+import { FILES } from "../../evidence-schema/files.ts";
 import { parseBundle, rulesOf } from "../../evidence-schema/manifest.ts";
 import type { Verdict } from "../../evidence-schema/verdict.ts";
 import { builtInBundle, findBundle, stored } from "../../platform/bundle-store.ts";
-import { quote } from "../../platform/shell.ts";
-import type { Judged } from "../run/run.ts";
+import { commandLine } from "../../platform/command-line.ts";
+import { isOfBuiltInContract } from "../contract/named.ts";
+import type { Judged } from "../judge/judged.ts";
 
-/** As it was typed, where that shows: in a checkout, there is no `assay` on the PATH. */
-export function commandLine(...words: string[]): string {
-  return [...(process.env.npm_execpath ? ["npx"] : []), "assay", ...words].map(quote).join(" ");
-}
-
+/** Undefined if the evidence does not say what was run. */
 function candidateFlags({ candidate, source, sandboxed }: Verdict): string[] | undefined {
-  const bare = sandboxed || candidate?.kind === "url" ? [] : ["--no-sandbox"];
-  if (source?.kind === "git") {
-    const { head, base } = source.merge ?? { head: source.commit };
-    return ["--git", source.location, "--commit", head, ...(base ? ["--merge-into", base] : []), ...bare];
+  if (!candidate) return undefined;
+  if (candidate.kind === "reference") {
+    const faults = faultsOfCandidate(candidate).flatMap((fault) => ["--fault", fault]);
+    return sandboxed ? [...faults, "--sandbox"] : faults;
   }
-  if (candidate?.kind !== "reference") return candidate && [`--${candidate.kind}`, candidate.revision, ...bare];
-  const faults = /^with (.+)/.exec(candidate.revision)?.[1]?.split(", ") ?? [];
-  return [...faults.flatMap((fault) => ["--fault", fault]), ...(sandboxed ? ["--sandbox"] : [])];
+  const confinement = sandboxed || candidate.kind === "url" ? [] : ["--no-sandbox"];
+  if (source?.kind !== "git") return [`--${candidate.kind}`, candidate.revision, ...confinement];
+  const commit = source.merge ? [source.merge.head, "--merge-into", source.merge.base] : [source.commit];
+  return ["--git", source.location, "--commit", ...commit, ...confinement];
 }
 
-export function reruns({ verdict, out = "EVIDENCE", flags = [] }: Judged): Record<string, string> {
-  const { bundle = "", configuration, scenarios } = verdict;
-  const [candidate, unwell] = [
-    candidateFlags(verdict),
-    scenarios.filter(({ rules }) => rules.some(({ result }) => result !== "pass")),
-  ];
-  if (!candidate || unwell.length === 0) return {};
-
-  const has = (...names: string[]): boolean => names.some((name) => flags.includes(name));
-  const usualBundle = bundle === sha256(builtInBundle()) || has("--contract", "--bundle", "--terms");
-  const usualSettings = configuration === sha256(canonicalJson(Configuration.parse({}))) || has("--config", "--terms");
-  const settings = join(existsSync(join(out, FILES.configuration)) ? out : "EVIDENCE", FILES.configuration);
-  const bytes = findBundle(bundle);
-  // Another contract's reference server is in its folder, which the evidence does not name.
-  const [name, own] = [bytes, builtInBundle()].map((each) => each && parseBundle(each).manifest.name);
-  const contract =
-    verdict.candidate?.kind === "reference" && name !== own
-      ? ["--contract", "CONTRACT_FOLDER"]
-      : ["--bundle", stored(bundle)];
-  const terms = [...flags, ...(usualBundle ? [] : contract), ...(usualSettings ? [] : ["--config", settings])];
-  const proposed = (bytes ? rulesOf(parseBundle(bytes).manifest) : []).filter(({ status }) => status === "proposed");
-  return Object.fromEntries(
-    unwell.map(({ id, rules }) => {
-      const promoted = rules.filter(
-        (rule) => rule.status === "required" && proposed.some((each) => each.id === rule.id),
-      );
-      const required = promoted.flatMap((rule) => ["--require", rule.id]);
-      return [id, commandLine("run", ...candidate, ...terms, "--only", id, ...required)];
-    }),
-  );
+function contractFlags({ verdict: { bundle: digest = "", candidate }, flags = [] }: Judged): string[] {
+  const isNamed = ["--contract", "--bundle", "--terms"].some((flag) => flags.includes(flag));
+  if (isNamed || digest === sha256(builtInBundle())) return [];
+  const bundle = findBundle(digest);
+  const fitsOurReference = bundle !== undefined && isOfBuiltInContract(bundle);
+  // Another contract's reference server is in that contract's folder, which the evidence does not name.
+  if (candidate?.kind === "reference" && !fitsOurReference) return ["--contract", "CONTRACT_FOLDER"];
+  return ["--bundle", stored(digest)];
 }
 
-export function logOf({ verdict, evidence, out }: Judged): string | undefined {
-  const worst = verdict.shards?.findIndex(({ result }) => result !== "pass");
-  const folder = worst === undefined ? "" : (SHARD_FOLDERS[Math.max(worst, 0)] ?? "");
-  const name = [FILES.log, FILES.buildLog].map((each) => join(folder, each)).find((each) => evidence?.has(each));
-  return out && name && (existsSync(join(out, name)) ? join(out, name) : `${name} in ${out}`);
+function configurationFlags({ verdict, out = "EVIDENCE", flags = [] }: Judged): string[] {
+  const isNamed = ["--config", "--terms"].some((flag) => flags.includes(flag));
+  const isDefault = verdict.configuration === sha256(canonicalJson(Configuration.parse({})));
+  if (isNamed || isDefault) return [];
+  const path = join(out, FILES.configuration);
+  return ["--config", existsSync(path) ? path : join("EVIDENCE", FILES.configuration)];
+}
+
+function wordsOf(judged: Judged): string[] | undefined {
+  const candidate = candidateFlags(judged.verdict);
+  if (!candidate) return undefined;
+  return ["run", ...candidate, ...(judged.flags ?? []), ...contractFlags(judged), ...configurationFlags(judged)];
+}
+
+/** The command that plays every scenario of the bundle again. */
+export function rerunOfAll(judged: Judged): string | undefined {
+  const words = wordsOf(judged);
+  return words && commandLine(...words);
+}
+
+/** By scenario, for each that has a rule which did not pass. */
+export function reruns(judged: Judged): Record<string, string> {
+  const { scenarios, bundle: digest = "" } = judged.verdict;
+  const unpassed = scenarios.filter(({ rules }) => rules.some(({ result }) => result !== "pass"));
+  const words = unpassed.length > 0 ? wordsOf(judged) : undefined;
+  if (!words) return {};
+
+  const bundle = findBundle(digest);
+  const suggested = bundle ? rulesOf(parseBundle(bundle).manifest) : [];
+  const proposed = suggested.filter(({ status }) => status === "proposed").map(({ id }) => id);
+  const commands = unpassed.map(({ id, rules }) => {
+    const promoted = rules.filter((rule) => rule.status === "required" && proposed.includes(rule.id));
+    return [id, commandLine(...words, "--only", id, ...promoted.flatMap((rule) => ["--require", rule.id]))];
+  });
+  return Object.fromEntries(commands);
 }

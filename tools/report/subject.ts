@@ -5,8 +5,9 @@ import { partsOf } from "../../evidence-schema/shards.ts";
 import { checkChain, type LinkName } from "../../judge/chain.ts";
 import type { Subject } from "../../reports/html.ts";
 import type { Proof } from "../../reports/page-data.ts";
-import type { Judged } from "../run/run.ts";
-import { logOf, reruns } from "./rerun.ts";
+import type { Judged } from "../judge/judged.ts";
+import { logOf } from "./log.ts";
+import { reruns } from "./rerun.ts";
 
 /** In the order in which they are shown. */
 const LINKS: Record<LinkName, Pick<Proof, "signer" | "says">> = {

@@ -1,24 +1,23 @@
 /** Builds a candidate for a run that is yet to come, on the terms of that run. */
 import { type Built, prebuildCandidate } from "../../controller/prebuild.ts";
+import type { Cause } from "../../evidence-schema/blocked.ts";
 import { newSigningKey, publicPem } from "../../evidence-schema/keys.ts";
 import { judgeAbandoned } from "../judge/abandoned.ts";
 import { checkRoleKeys, type PublicKeys } from "../roles/keys.ts";
-import { credentialsOf, type Grant } from "./approval.ts";
-import { planOf, type RunRequest } from "./run.ts";
+import { planOf } from "./plan.ts";
+import { preflight } from "./preflight.ts";
+import type { Approver, RunRequest } from "./request.ts";
 
-/** A build has neither a provider nor a judge, so a self-approved one pins keys that nobody holds. */
-async function publicKeysOf(grant: Grant): Promise<PublicKeys> {
-  if (grant.kind === "owner") return checkRoleKeys(grant.keys, grant.approval.predicate);
+/** A build has neither a provider nor a judge, so a self-approved build pins keys that nobody holds. */
+async function publicKeysOf(approver: Approver): Promise<PublicKeys> {
+  if (approver.kind === "owner") return checkRoleKeys(approver.keys, approver.approval.predicate);
   return { provider: publicPem(newSigningKey()), judge: undefined };
 }
 
-/** `logs` is the folder for the build's log, if the caller wants it. */
-export async function buildFor(request: RunRequest, id: string, logs: string | undefined): Promise<Built> {
-  const { grant } = request.authority;
-  const credentials = await credentialsOf(grant, await publicKeysOf(grant));
-  return prebuildCandidate(
-    planOf(request, credentials, id, logs),
-    { say: request.say, judgeAbandoned },
-    request.interrupt,
-  );
+/** The build's log goes to the request's `out`. Gives what this machine lacks, if the build cannot begin. */
+export async function prebuildFor(request: RunRequest): Promise<{ built: Built } | { refusals: Cause[] }> {
+  const refusals = await preflight(request);
+  if (refusals.length > 0) return { refusals };
+  const plan = await planOf(request, await publicKeysOf(request.approver));
+  return { built: await prebuildCandidate(plan, { say: request.say, judgeAbandoned }, request.interrupt) };
 }

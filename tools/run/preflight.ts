@@ -1,5 +1,5 @@
 /** What is checked before a run creates anything. */
-import { existsSync, statfsSync } from "node:fs";
+import { accessSync, constants, existsSync, statfsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { aliasesOf, requireGit } from "../../controller/candidate/git.ts";
 import { requireImageTools } from "../../controller/candidate/image.ts";
@@ -7,12 +7,12 @@ import type { Scope } from "../../controller/candidate/tool.ts";
 import { requireUv } from "../../controller/candidate/uv.ts";
 import { checkMemoryCap, checkSandbox, findStaticShell } from "../../controller/sandbox/availability.ts";
 import { Blocked, type Cause, causeOf } from "../../evidence-schema/blocked.ts";
-import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
+import { isBuilt } from "../../evidence-schema/candidate.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
-import { pythonOf } from "../../evidence-schema/manifest.ts";
+import { parseBundle, pythonOf } from "../../evidence-schema/manifest.ts";
 import { namesRepository, withoutCredentials } from "../../evidence-schema/repository.ts";
-import { cache, home } from "../../platform/places.ts";
-import type { Authority } from "./approval.ts";
+import { cache, EVIDENCE_ROOT, home, unwritableFolder } from "../../platform/places.ts";
+import type { RunRequest } from "./request.ts";
 
 /** Not the run's own signal: an interrupted run goes on to seal evidence that says so. */
 export function quickScope(): Scope {
@@ -20,8 +20,7 @@ export function quickScope(): Scope {
 }
 
 export function freeBytes(path: string): number {
-  if (!existsSync(path)) return freeBytes(dirname(path));
-  const { bavail, bsize } = statfsSync(path);
+  const { bavail, bsize } = statfsSync(nearestExisting(path));
   return bavail * bsize;
 }
 
@@ -49,25 +48,49 @@ export async function checkRepository(location: string, approved: string | null)
   }
 }
 
-/** Gives every cause at once, so that one round mends them all. */
-export async function preflight(
-  { grant, configuration, manifest }: Authority,
-  candidate: CandidateSpec,
-  sandboxed: boolean,
-  out: string,
-): Promise<Cause[]> {
-  const builds = ["release", "git", "image"].includes(candidate.kind);
-  const checks: (() => unknown)[] = [() => checkDisk(configuration, out, builds)];
-  if (sandboxed) checks.unshift(() => [checkSandbox(), checkMemoryCap()]);
-  if (candidate.kind === "git" || (candidate.kind === "release" && !manifest.launch.npm))
-    checks.unshift(() => pythonOf(manifest.launch) && requireUv(quickScope()));
+function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
+}
+
+/** For the state folder and the cache, which may be yet to be made. */
+export function checkWritable(folder: string): void {
+  try {
+    accessSync(nearestExisting(folder), constants.W_OK);
+  } catch (error) {
+    throw unwritableFolder(error, folder) ?? error;
+  }
+}
+
+function checksFor({ bundle, configuration, approver, candidate, sandboxed, out }: RunRequest): (() => unknown)[] {
+  const { launch } = parseBundle(bundle).manifest;
+  const checks: (() => unknown)[] = [];
+  const needsUv = candidate.kind === "git" || (candidate.kind === "release" && !launch.npm);
+  if (needsUv) {
+    checks.push(() => {
+      // This throws if the recipe has no way to install with uv.
+      pythonOf(launch);
+      return requireUv(quickScope());
+    });
+  }
+  if (sandboxed) {
+    checks.push(() => {
+      checkSandbox();
+      checkMemoryCap();
+    });
+  }
+  checks.push(() => checkDisk(configuration, out === null ? home() : (out ?? EVIDENCE_ROOT), isBuilt(candidate)));
+  if (isBuilt(candidate)) checks.push(() => checkWritable(cache()));
   if (candidate.kind === "image") checks.push(() => requireImageTools(quickScope()), findStaticShell);
   if (candidate.kind === "git") {
-    checks.push(
-      () => requireGit(quickScope()),
-      () => checkRepository(candidate.location, grant.kind === "owner" ? grant.approval.predicate.repository : null),
-    );
+    const approved = approver.kind === "owner" ? approver.approval.predicate.repository : null;
+    checks.push(() => requireGit(quickScope()));
+    checks.push(() => checkRepository(candidate.location, approved));
   }
-  const outcomes = await Promise.allSettled(checks.map(async (check) => check()));
+  return checks;
+}
+
+/** Gives every cause at once, so that the user can mend them all before the next try. */
+export async function preflight(request: RunRequest): Promise<Cause[]> {
+  const outcomes = await Promise.allSettled(checksFor(request).map(async (check) => check()));
   return outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [causeOf(outcome.reason)] : []));
 }

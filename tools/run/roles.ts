@@ -8,12 +8,12 @@ import { ProviderAddress } from "../../evidence-schema/provider.ts";
 import type { Ticket } from "../../evidence-schema/ticket.ts";
 import type { Verdict } from "../../evidence-schema/verdict.ts";
 import type { JudgeOptions } from "../../judge/options.ts";
-import type { HostPort } from "../../platform/address.ts";
+import { LOOPBACK } from "../../platform/address.ts";
 import { stored } from "../../platform/bundle-store.ts";
 import { type JudgeProcess, startJudge } from "../judge/judge-process.ts";
 import { type PublicKeys, startKeyHolders } from "../roles/keys.ts";
 import { startRole } from "../roles/process.ts";
-import type { Authority } from "./approval.ts";
+import type { RunRequest } from "./request.ts";
 
 export interface Roles {
   publicKeys(): Promise<PublicKeys>;
@@ -21,7 +21,7 @@ export interface Roles {
   verify(ticket: Ticket, owner: KeyObject): Promise<void>;
   /** Is called as the scenarios begin. The judge loads while they are played, and not while the servers start. */
   prepareJudge(): void;
-  judge(evidence: Evidence, terms: JudgeOptions): Promise<Verdict>;
+  judge(evidence: Evidence, options: JudgeOptions): Promise<Verdict>;
   /** Gives the envelope. Without the judge's key, there is none. */
   sign(verdict: Verdict): Promise<string | undefined>;
   stop(): Promise<unknown>;
@@ -31,11 +31,11 @@ export interface Roles {
  * Each in a process of its own. All but the judge start at once, while the controller gets the candidate ready.
  * The bundle must be in the store by the time that the verifier gets its ticket.
  */
-export function roleProcesses({ grant, bundle }: Authority, listen: HostPort, withVerifier: boolean): Roles {
-  const holders = startKeyHolders(grant.kind === "owner" ? grant.keys : undefined, listen);
+export function roleProcesses({ approver, bundle, home, remote, providerListen = LOOPBACK }: RunRequest): Roles {
+  const holders = startKeyHolders(approver.kind === "owner" ? approver.keys : undefined, providerListen);
   const { provider, signer } = holders;
-  const path = stored(sha256(bundle));
-  const verifier = withVerifier ? startRole("verifier", { mayRead: [path] }) : undefined;
+  const path = stored(sha256(bundle), home);
+  const verifier = remote ? undefined : startRole("verifier", { mayRead: [path] });
   let judge: JudgeProcess | undefined;
   return {
     publicKeys: holders.publicKeys,
@@ -47,7 +47,7 @@ export function roleProcesses({ grant, bundle }: Authority, listen: HostPort, wi
     prepareJudge() {
       judge = startJudge();
     },
-    judge: (evidence, terms) => (judge ?? startJudge()).judge(evidence, terms),
+    judge: (evidence, options) => (judge ?? startJudge()).judge(evidence, options),
     async sign(verdict) {
       if (!signer) return undefined;
       signer.tell(verdict);

@@ -2,21 +2,21 @@
 import type { KeyObject } from "node:crypto";
 import { join } from "node:path";
 import { unpackArchive } from "../../evidence-schema/archive.ts";
-import { Blocked, messageOf, UsageError } from "../../evidence-schema/blocked.ts";
+import { Blocked, UsageError } from "../../evidence-schema/blocked.ts";
 import { writeFolder } from "../../evidence-schema/evidence.ts";
 import { parsePublicKey } from "../../evidence-schema/keys.ts";
-import { Ticket } from "../../evidence-schema/ticket.ts";
+import { openApproval } from "../../evidence-schema/statements.ts";
 import { judge } from "../../judge/judge.ts";
-import { scopeOf } from "../../judge/options.ts";
+import { type JudgeOptions, scopeOf } from "../../judge/options.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import { makeEmptyFolder } from "../../platform/files.ts";
-import { readText } from "../../platform/inputs.ts";
 import { EVIDENCE_ROOT } from "../../platform/places.ts";
 import { openTicket, verify } from "../../verifier/verify.ts";
-import type { Selection } from "../run/approval.ts";
-import type { Judged } from "../run/run.ts";
+import { readTicket } from "./ticket-file.ts";
+import type { Ticket } from "../../evidence-schema/ticket.ts";
+import type { Judged } from "../judge/judged.ts";
 
-export interface VerifyRequest extends Selection {
+export interface VerifyRequest extends Pick<JudgeOptions, "only" | "require"> {
   readonly ticket: string;
   readonly owners: readonly KeyObject[];
   readonly bundle: Buffer | undefined;
@@ -24,24 +24,22 @@ export interface VerifyRequest extends Selection {
   say(text: string): void;
 }
 
-export async function readTicket(path: string): Promise<Ticket> {
-  try {
-    return Ticket.parse(JSON.parse(await readText(path)));
-  } catch (error) {
-    // The parser's own message would quote the file, and with it the key.
-    throw new UsageError(`${path} is no ticket: ${error instanceof SyntaxError ? "it is not JSON" : messageOf(error)}`);
-  }
+/** The key that comes with a ticket is trusted only for a self-approved run. */
+async function throwAwayOwnerOf(ticket: Ticket): Promise<KeyObject> {
+  const needsTrust = new UsageError("This ticket is for an approved run. Give --trust the owner's public key.");
+  if (!ticket.owner) throw needsTrust;
+  const owner = parsePublicKey(ticket.owner);
+  const { predicate } = await openApproval(ticket.approval, [owner]);
+  if (!predicate.selfApproved) throw needsTrust;
+  return owner;
 }
 
 /** A ticket opens its run once, so all that could be refused here is refused before it is used. */
 export async function verifyRemotely(request: VerifyRequest): Promise<Judged> {
   const ticket = await readTicket(request.ticket);
-  const owners = request.owners.length > 0 || !ticket.owner ? request.owners : [parsePublicKey(ticket.owner)];
-  const needsTrust = new UsageError("This ticket is for an approved run. Give --trust the owner's public key.");
-  if (owners.length === 0) throw needsTrust;
+  const owners = request.owners.length > 0 ? request.owners : [await throwAwayOwnerOf(ticket)];
   const assignment = await openTicket(ticket, owners);
   const { approval, binding } = assignment;
-  if (request.owners.length === 0 && !approval.predicate.selfApproved) throw needsTrust;
   const bundle = approvedBundle(approval.predicate.bundle, request.bundle);
   scopeOf(approval.predicate, binding.predicate, request);
   const { run } = binding.predicate;
