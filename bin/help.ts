@@ -57,7 +57,10 @@ export const GROUPS: Readonly<Record<string, Readonly<Record<string, Entry>>>> =
     },
     judge: {
       summary: "check a run's signatures and work out its result again, offline",
-      examples: ["judge evidence/RUN_ID --trust evidence/RUN_ID/owner.pub.pem", "judge shard-1 shard-2 --trust owner.pub.pem"],
+      examples: [
+        "judge evidence/RUN_ID --trust evidence/RUN_ID/owner.pub.pem",
+        "judge shard-1 shard-2 --trust owner.pub.pem",
+      ],
       load: () => import("./commands/judge.ts"),
     },
     export: {
@@ -93,7 +96,10 @@ export const GROUPS: Readonly<Record<string, Readonly<Record<string, Entry>>>> =
       summary: "run the service that tests each day and each pull request",
       load: () => import("./commands/serve.ts"),
     },
-    queue: { summary: "ask the service for a run, or list or cancel its jobs", load: () => import("./commands/queue.ts") },
+    queue: {
+      summary: "ask the service for a run, or list or cancel its jobs",
+      load: () => import("./commands/queue.ts"),
+    },
     publish: { summary: "post results on GitHub as checks", load: () => import("./commands/publish.ts") },
     readiness: {
       summary: "say whether the check is steady enough to be required for merging",

@@ -16,8 +16,8 @@ import { readPrivateKey } from "../platform/key-file.ts";
 import { signApproval } from "./approval.ts";
 import { draft } from "./draft.ts";
 import { readQualification } from "./qualification.ts";
-import { type Section } from "./source-review.ts";
 import { review } from "./review.ts";
+import type { Section } from "./source-review.ts";
 
 export const CURRENT_APPROVAL = "approval.json";
 

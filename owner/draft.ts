@@ -29,7 +29,8 @@ const FIRST_PERIOD_MS = 90 * 86_400_000;
 function ruleStatuses({ bundle, previous, require, propose }: DraftRequest): Record<string, RuleStatus> {
   const suggested = suggestedRoster(parseBundle(bundle).manifest);
   const unknown = [...require, ...propose].find((id) => !Object.hasOwn(suggested, id));
-  if (unknown !== undefined) throw new UsageError(`The bundle has no rule ${unknown}. ${didYouMean(unknown, Object.keys(suggested))}`);
+  if (unknown !== undefined)
+    throw new UsageError(`The bundle has no rule ${unknown}. ${didYouMean(unknown, Object.keys(suggested))}`);
   const both = require.find((id) => propose.includes(id));
   if (both) throw new UsageError(`${both} cannot be both required and proposed.`);
   const decide = (id: string, suggestion: RuleStatus): RuleStatus => {

@@ -11,7 +11,11 @@ export interface Written {
   readonly tokens: readonly string[];
 }
 
-export async function writeKeys(folder: string, roles: readonly string[], tokenKinds: readonly string[]): Promise<Written> {
+export async function writeKeys(
+  folder: string,
+  roles: readonly string[],
+  tokenKinds: readonly string[],
+): Promise<Written> {
   const tokens = tokenKinds.map((kind) => tokenFile(folder, kind));
   const paths = [...roles.flatMap((role) => Object.values(keyFiles(folder, role))), ...tokens];
   const taken = paths.find((path) => existsSync(path));

@@ -16,11 +16,11 @@ import { refuseDebugger } from "../platform/child.ts";
 import { replaceFile } from "../platform/files.ts";
 import { home } from "../platform/places.ts";
 import { renderHtml } from "../reports/html.ts";
+import type { Judged } from "../tools/judge/judged.ts";
 import { subjectOf } from "../tools/report/subject.ts";
 import { approvedTerms } from "../tools/run/approval.ts";
 import { prebuildFor } from "../tools/run/prebuild.ts";
-import { type Judged } from "../tools/judge/judged.ts";
-import { type RunRequest } from "../tools/run/request.ts";
+import type { RunRequest } from "../tools/run/request.ts";
 import { run } from "../tools/run/run.ts";
 
 export interface Task {
@@ -50,7 +50,17 @@ async function perform({ work, id, candidate, only, daily, keys, ...task }: Task
   const [approval, owner] = await openOwners("approval", task.approval, task.owners.map(parsePublicKey));
   const terms = await approvedTerms({ kind: "owner", approval, owner, keys });
   const say = (text: string): void => void report({ say: text });
-  const request: RunRequest = { ...terms, id, candidate, only, daily, sandboxed: true, out: null, say, interrupt: interrupt.signal };
+  const request: RunRequest = {
+    ...terms,
+    id,
+    candidate,
+    only,
+    daily,
+    sandboxed: true,
+    out: null,
+    say,
+    interrupt: interrupt.signal,
+  };
   if (work === "build") {
     const outcome = await prebuildFor(request);
     return "refusals" in outcome ? outcome.refusals : [];

@@ -12,7 +12,11 @@ import { showDiagnoses } from "../show/diagnoses.ts";
 export function define(command: Command): void {
   withFlags(command, TRUST_FLAG, APPROVED_BUNDLE_FLAG, SERVICE_FLAGS)
     .option("--approval <FILE>", "the new approval", path, "approval.json")
-    .option("--deployment <FILE>", `from \`assay automation deploy\` (default: ${DEPLOYMENT_FILE}, if it is there)`, path)
+    .option(
+      "--deployment <FILE>",
+      `from \`assay automation deploy\` (default: ${DEPLOYMENT_FILE}, if it is there)`,
+      path,
+    )
     .option("--wait <TIME>", "how long the publisher may take to hold it (default: 150s)", period)
     .option("--json", "print what each part holds as one JSON object")
     .action(async (flags) => {

@@ -1,11 +1,5 @@
-import { Command } from "@commander-js/extra-typings";
-import { APPROVED_BUNDLE_FLAG, TRUST_FLAG } from "../flags/approval.ts";
-import { DEPLOYMENT_FILE, SERVICE_FLAGS, type ServiceFlags, serviceOf } from "../flags/connection.ts";
-import { type FlagsOf, withFlags } from "../flags/groups.ts";
-import { nonEmpty, path, safeUrl } from "../flags/values.ts";
-import { EXIT, print, printJson } from "../output.ts";
-import { showJob } from "../show/job.ts";
 import { existsSync, writeFileSync } from "node:fs";
+import { Command } from "@commander-js/extra-typings";
 import { type Deployment, deploy, inspect, type PackedAutomation, setEnabled } from "../../automation/deployment.ts";
 import { cloudAt, packAutomation, readDeployment, writeDeployment } from "../../automation/operator.ts";
 import { TOKEN_SECRET } from "../../automation/settings.ts";
@@ -16,6 +10,12 @@ import { approvedBundle } from "../../platform/bundle-store.ts";
 import { readApproval, readBundle, readTrust } from "../../platform/inputs.ts";
 import { DAILY } from "../../service/api/calendar.ts";
 import { dispatch } from "../../tools/jobs/jobs.ts";
+import { APPROVED_BUNDLE_FLAG, TRUST_FLAG } from "../flags/approval.ts";
+import { DEPLOYMENT_FILE, SERVICE_FLAGS, type ServiceFlags, serviceOf } from "../flags/connection.ts";
+import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { nonEmpty, path, safeUrl } from "../flags/values.ts";
+import { EXIT, print, printJson } from "../output.ts";
+import { showJob } from "../show/job.ts";
 
 const CLOUD = "https://app.all-hands.dev";
 
@@ -46,7 +46,9 @@ function describe({ name, id, cloud, enabled, tarball, bundle, settings }: Deplo
   ];
 }
 
-async function deployCommand(options: PackingFlags & DeploymentFlags & { cloud?: string; name?: string }): Promise<void> {
+async function deployCommand(
+  options: PackingFlags & DeploymentFlags & { cloud?: string; name?: string },
+): Promise<void> {
   const earlier = existsSync(options.deployment) ? await readDeployment(options.deployment) : undefined;
   const cloud = cloudAt(options.cloud ?? earlier?.cloud ?? CLOUD);
   const packed = await pack(options, options.name ?? earlier?.name ?? "assay");

@@ -33,7 +33,8 @@ export function define(command: Command, interrupt: AbortSignal): void {
     const outcome = await withProgress((say) =>
       withLogFolder(say, (out) => prebuildFor({ ...request, out, say, interrupt })),
     );
-    if ("refusals" in outcome) return showVerdict({ verdict: blockedVerdict(...outcome.refusals) }, { json: flags.json });
+    if ("refusals" in outcome)
+      return showVerdict({ verdict: blockedVerdict(...outcome.refusals) }, { json: flags.json });
     const { candidate, folder } = outcome.built;
     if (flags.json) printJson(outcome.built);
     else print(`${candidate.kind} ${candidate.revision}, sha256 ${candidate.artifact}, is in ${folder}`);

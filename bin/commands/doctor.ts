@@ -1,16 +1,16 @@
 import { Command } from "@commander-js/extra-typings";
+import { readDeployment } from "../../automation/operator.ts";
+import { UsageError } from "../../evidence-schema/blocked.ts";
+import { readApproval, readTrust } from "../../platform/inputs.ts";
+import type { Diagnosis } from "../../tools/doctor/diagnosis.ts";
+import { doctor } from "../../tools/doctor/machine.ts";
+import { smokeTest } from "../../tools/doctor/smoke-test.ts";
 import { APPROVAL_FLAGS, APPROVED_BUNDLE_FLAG, CONFIG_FLAG } from "../flags/approval.ts";
 import { APP_FLAGS, appOf, SERVICE_FLAGS, serviceOf } from "../flags/connection.ts";
 import { type FlagsOf, withFlags } from "../flags/groups.ts";
 import { path } from "../flags/values.ts";
 import { withProgress } from "../output.ts";
 import { showDiagnoses } from "../show/diagnoses.ts";
-import { readDeployment } from "../../automation/operator.ts";
-import { UsageError } from "../../evidence-schema/blocked.ts";
-import { readApproval, readTrust } from "../../platform/inputs.ts";
-import { type Diagnosis } from "../../tools/doctor/diagnosis.ts";
-import { doctor } from "../../tools/doctor/machine.ts";
-import { smokeTest } from "../../tools/doctor/smoke-test.ts";
 
 const FLAGS = withFlags(new Command(), CONFIG_FLAG, APPROVED_BUNDLE_FLAG, APPROVAL_FLAGS, SERVICE_FLAGS, APP_FLAGS)
   .option("--deployment <FILE>", "from `assay automation deploy`, to check that job too", path)
@@ -39,7 +39,10 @@ function checkMachine(flags: Flags): Promise<Diagnosis[]> {
 
 export function define(command: Command): void {
   withFlags(command, FLAGS)
-    .addHelpText("after", "\nWith --controller it checks a running service in place of this machine. Nothing is posted.")
+    .addHelpText(
+      "after",
+      "\nWith --controller it checks a running service in place of this machine. Nothing is posted.",
+    )
     .action(async (flags) => {
       const namesDeployment = [flags.controller, flags.deployment, flags.appId].some((value) => value !== undefined);
       showDiagnoses(namesDeployment ? await checkDeployment(flags) : await checkMachine(flags), flags);

@@ -29,7 +29,11 @@ function minutesOf(value: string): number {
 export function define(command: Command, interrupt: AbortSignal): void {
   withFlags(command, CONFIG_FLAG, JOBS_FLAG, CANDIDATE_FLAGS)
     .option("--seed <N>", "gives the same sequences of steps again (default: a new seed)", seedOf)
-    .option("--minutes <N>", `make new sequences for this long (default: ${USUAL_MINUTES}, without --sequences)`, minutesOf)
+    .option(
+      "--minutes <N>",
+      `make new sequences for this long (default: ${USUAL_MINUTES}, without --sequences)`,
+      minutesOf,
+    )
     .option("--sequences <N>", "play this many new sequences at most", positive)
     .option("--until-finding", "make no new sequences once there is a finding")
     .option("--no-set-aside", "also count the faults that a proposed rule states already")

@@ -10,7 +10,11 @@ import { print } from "../output.ts";
 
 export function define(command: Command): void {
   command
-    .argument("[CONTRACT]", "a contract's folder, such as contracts/agent-server (default: the built-in contract)", path)
+    .argument(
+      "[CONTRACT]",
+      "a contract's folder, such as contracts/agent-server (default: the built-in contract)",
+      path,
+    )
     .option("--out <FILE>", "where the bundle goes", path, "bundle.json")
     .action(async (folder, { out }) => {
       const bundle = folder ? await packFolder(folder) : builtInBundle();

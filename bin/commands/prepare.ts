@@ -16,7 +16,12 @@ import { showRun } from "../show/run.ts";
 export function define(command: Command, interrupt: AbortSignal): void {
   withFlags(command, RUN_FLAGS)
     .optionsGroup("The other machine:")
-    .option("--ticket <FILE>", "where the file for `assay verify` appears once the server is ready", path, "ticket.json")
+    .option(
+      "--ticket <FILE>",
+      "where the file for `assay verify` appears once the server is ready",
+      path,
+      "ticket.json",
+    )
     .option("--listen <HOST:PORT>", "where assay listens for it (default: a free local port)", hostPort)
     .option("--public-url <URL>", "the HTTPS proxy or tunnel that leads there", httpUrl)
     .action(async (flags) => {

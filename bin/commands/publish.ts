@@ -1,10 +1,5 @@
-import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
-import { TRUST_FLAG } from "../flags/approval.ts";
-import { APP_FLAGS, appOf, recordsOf, SERVICE_FLAGS } from "../flags/connection.ts";
-import { type FlagsOf, withFlags } from "../flags/groups.ts";
-import { httpUrl, path, period } from "../flags/values.ts";
-import { EXIT, log, print, printJson } from "../output.ts";
 import { setTimeout } from "node:timers/promises";
+import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { isSafeForKeys } from "../../evidence-schema/ticket.ts";
 import { withAdvice } from "../../evidence-schema/verdict.ts";
@@ -12,13 +7,17 @@ import { readApproval, readText, readTrust } from "../../platform/inputs.ts";
 import type { Round } from "../../publisher/round.ts";
 import { runNamedBy } from "../../tools/publish/named-run.ts";
 import { openPublisher, type PublisherSettings } from "../../tools/publish/publishing.ts";
+import { TRUST_FLAG } from "../flags/approval.ts";
+import { APP_FLAGS, appOf, recordsOf, SERVICE_FLAGS } from "../flags/connection.ts";
+import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { httpUrl, path, period } from "../flags/values.ts";
+import { EXIT, log, print, printJson } from "../output.ts";
 
 function day(value: string): number {
   const time = Date.parse(`${value}T00:00:00Z`);
   // The parser moves a day such as 31 February into March.
   const isRealDay = time > 0 && new Date(time).toISOString().startsWith(`${value}T`);
-  if (!isRealDay)
-    throw new InvalidArgumentError("Give a date such as 2027-01-31.");
+  if (!isRealDay) throw new InvalidArgumentError("Give a date such as 2027-01-31.");
   return time;
 }
 
@@ -75,7 +74,15 @@ async function publish(names: string[], options: Flags): Promise<void> {
   if (gate && !(app && options.controller)) throw new UsageError("--gate needs --controller, --app-id and --app-key.");
   const owners = await readTrust(options.trust);
   const request: PublisherSettings = {
-owners, app, branch, gate, graceSeconds: grace, since, dryRun, evidenceUrl, say: log,
+    owners,
+    app,
+    branch,
+    gate,
+    graceSeconds: grace,
+    since,
+    dryRun,
+    evidenceUrl,
+    say: log,
     records: await recordsOf(options),
     approval: await readApproval(options.approval, owners),
     webhook: options.webhook && (await readWebhook(options.webhook)),

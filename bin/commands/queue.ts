@@ -1,16 +1,16 @@
 import { Command } from "@commander-js/extra-typings";
-import { SERVICE_FLAGS, type ServiceFlags, serviceOf } from "../flags/connection.ts";
-import { type FlagsOf, withFlags } from "../flags/groups.ts";
-import { gitRef, path, paths, positive, releaseName } from "../flags/values.ts";
-import { ONLY_FLAG } from "../flags/contract.ts";
-import { print, printJson } from "../output.ts";
-import { showJob } from "../show/job.ts";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { readTrust } from "../../platform/inputs.ts";
 import { count } from "../../reports/text.ts";
 import type { Job, Order } from "../../service/api/formats.ts";
 import { waitForEnd } from "../../tools/jobs/jobs.ts";
 import { readTicket } from "../../tools/verify/ticket-file.ts";
+import { SERVICE_FLAGS, type ServiceFlags, serviceOf } from "../flags/connection.ts";
+import { ONLY_FLAG } from "../flags/contract.ts";
+import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { gitRef, path, paths, positive, releaseName } from "../flags/values.ts";
+import { print, printJson } from "../output.ts";
+import { showJob } from "../show/job.ts";
 
 const ADD_FLAGS = withFlags(new Command(), ONLY_FLAG)
   .option("--commit <SHA>", "a commit, branch or tag of the service's repository", gitRef)

@@ -1,16 +1,16 @@
 import { Command } from "@commander-js/extra-typings";
-import { TRUST_FLAG } from "../flags/approval.ts";
-import { recordsOf, SERVICE_FLAGS } from "../flags/connection.ts";
-import { type FlagsOf, withFlags } from "../flags/groups.ts";
-import { appId, gitRef, period, positive } from "../flags/values.ts";
-import { EXIT, print, printJson } from "../output.ts";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { nameOnGitHub } from "../../github/client.ts";
 import { readTrust } from "../../platform/inputs.ts";
 import { quote } from "../../platform/shell.ts";
 import { branchRule, type Readiness } from "../../publisher/readiness.ts";
-import { readinessOf } from "../../tools/readiness/readiness.ts";
 import { count } from "../../reports/text.ts";
+import { readinessOf } from "../../tools/readiness/readiness.ts";
+import { TRUST_FLAG } from "../flags/approval.ts";
+import { recordsOf, SERVICE_FLAGS } from "../flags/connection.ts";
+import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { appId, gitRef, period, positive } from "../flags/values.ts";
+import { EXIT, print, printJson } from "../output.ts";
 
 const FLAGS = withFlags(new Command(), TRUST_FLAG, SERVICE_FLAGS)
   .requiredOption("--app-id <NUMBER>", "the GitHub App that posts the checks, to which the rule is pinned", appId)

@@ -17,7 +17,9 @@ export function define(command: Command): void {
   withFlags(command, ONLY_FLAG, CONTRACT_FLAGS)
     .option("--json", "print one JSON object")
     .addOption(new Option("--markdown", "print the rules as a page of the manual").conflicts("json"))
-    .addOption(new Option("--faults", "list the ways to break the reference server, for `run --fault`").conflicts("markdown"))
+    .addOption(
+      new Option("--faults", "list the ways to break the reference server, for `run --fault`").conflicts("markdown"),
+    )
     .action(async (flags) => {
       const bundle = (await namedBundle(flags)) ?? builtInBundle();
       const { name, version, scenarios: all } = parseBundle(bundle).manifest;

@@ -1,9 +1,5 @@
-import { type Command } from "@commander-js/extra-typings";
-import { recordsOf, SERVICE_FLAGS, type ServiceFlags } from "../flags/connection.ts";
-import { withFlags } from "../flags/groups.ts";
-import { path } from "../flags/values.ts";
-import { EXIT, print, printJson } from "../output.ts";
 import { join } from "node:path";
+import type { Command } from "@commander-js/extra-typings";
 import { RunFolder } from "../../controller/state/run-folder.ts";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { RunRef } from "../../evidence-schema/statements.ts";
@@ -13,6 +9,10 @@ import { quote } from "../../platform/shell.ts";
 import { clip, count } from "../../reports/text.ts";
 import { fetchEvidence } from "../../tools/jobs/jobs.ts";
 import { history, type RunSummary } from "../../tools/runs/history.ts";
+import { recordsOf, SERVICE_FLAGS, type ServiceFlags } from "../flags/connection.ts";
+import { withFlags } from "../flags/groups.ts";
+import { path } from "../flags/values.ts";
+import { EXIT, print, printJson } from "../output.ts";
 
 function lines({ run, state, result, asked, candidate, selfApproved, failed, blocked, storage }: RunSummary): string[] {
   const resolved = candidate?.kind === "git" || candidate?.kind === "release" ? candidate.revision.slice(0, 12) : "";

@@ -1,15 +1,15 @@
-import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
-import { APPROVED_BUNDLE_FLAG, TRUST_FLAG } from "../flags/approval.ts";
-import { checkPublicAddress, GITHUB_API_FLAG } from "../flags/connection.ts";
-import { type FlagsOf, withFlags } from "../flags/groups.ts";
-import { gitLocation, gitRef, hostPort, httpUrl, path, period } from "../flags/values.ts";
-import { log } from "../output.ts";
 import { resolve } from "node:path";
+import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { readApproval, readBundle, readText, readTrust } from "../../platform/inputs.ts";
 import { LATEST_RELEASE } from "../../service/follow.ts";
 import type { GateRequest } from "../../service/gate.ts";
 import { serve } from "../../service/serve.ts";
+import { APPROVED_BUNDLE_FLAG, TRUST_FLAG } from "../flags/approval.ts";
+import { checkPublicAddress, GITHUB_API_FLAG } from "../flags/connection.ts";
+import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { gitLocation, gitRef, hostPort, httpUrl, path, period } from "../flags/values.ts";
+import { log } from "../output.ts";
 
 function author(value: string, others: string[] = []): string[] {
   if (!/^([\w-]{1,64}(\[bot\])?|@collaborators|@everyone)$/.test(value))
@@ -29,7 +29,11 @@ const FLAGS = withFlags(new Command(), TRUST_FLAG, APPROVED_BUNDLE_FLAG, GITHUB_
   .optionsGroup("GitHub:")
   .option("--gate", "test the pull requests into the followed branch, and its merge queue")
   .option("--github-token <FILE>", "the file with a token that reads pull requests and contents", path)
-  .option("--author <WHO>", "whose changes run unasked: a login, @collaborators (default) or @everyone (repeatable)", author);
+  .option(
+    "--author <WHO>",
+    "whose changes run unasked: a login, @collaborators (default) or @everyone (repeatable)",
+    author,
+  );
 
 async function gateOf(flags: FlagsOf<typeof FLAGS>): Promise<GateRequest | undefined> {
   const { gate, author, githubToken, githubApi: api, follow } = flags;

@@ -18,7 +18,11 @@ export function define(command: Command): void {
       const owners = await readTrust(trust);
       const bundle = file ? await readBundle(file) : undefined;
       const judged = await withProgress((say) => verifyRemotely({ ticket, owners, bundle, only, require, out, say }));
-      const more = [...repeated("--only", only), ...repeated("--require", require), ...(file ? ["--bundle", file] : [])];
+      const more = [
+        ...repeated("--only", only),
+        ...repeated("--require", require),
+        ...(file ? ["--bundle", file] : []),
+      ];
       await showVerdict(judged, { json, trust, again: judgeAgain(judged, trust, ...more) });
     });
 }

@@ -6,7 +6,18 @@ import { UsageError } from "../../evidence-schema/blocked.ts";
 import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { REFERENCE } from "../../platform/places.ts";
 import type { FlagsOf } from "./groups.ts";
-import { gitLocation, gitRef, hostPort, httpUrl, imageRef, nonEmpty, path, paths, releaseName, texts } from "./values.ts";
+import {
+  gitLocation,
+  gitRef,
+  hostPort,
+  httpUrl,
+  imageRef,
+  nonEmpty,
+  path,
+  paths,
+  releaseName,
+  texts,
+} from "./values.ts";
 
 export const CANDIDATE_FLAGS = new Command()
   .optionsGroup("Which server to test (default: the small reference server that comes with the contract):")

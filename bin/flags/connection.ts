@@ -16,7 +16,9 @@ export const DEPLOYMENT_FILE = "deployment.json";
 
 export const SERVICE_FLAGS = new Command()
   .optionsGroup("The service:")
-  .addOption(new Option("--controller <URL>", "the address of `assay serve`").argParser(safeUrl).env("ASSAY_CONTROLLER"))
+  .addOption(
+    new Option("--controller <URL>", "the address of `assay serve`").argParser(safeUrl).env("ASSAY_CONTROLLER"),
+  )
   .addOption(
     new Option("--token <FILE>", "the file with its operator token; `publish` and `readiness` take the publisher's")
       .argParser(path)
@@ -45,7 +47,11 @@ export const APP_FLAGS = withFlags(new Command(), GITHUB_API_FLAG)
   .option("--app-key <FILE>", "that App's private key", path)
   .option("--branch <NAME>", "the followed branch; its head gets the check of a missed day", gitRef, "main");
 
-export async function appOf({ appId: id, appKey, githubApi: api }: FlagsOf<typeof APP_FLAGS>): Promise<App | undefined> {
+export async function appOf({
+  appId: id,
+  appKey,
+  githubApi: api,
+}: FlagsOf<typeof APP_FLAGS>): Promise<App | undefined> {
   if (id === undefined && appKey === undefined) return undefined;
   if (id === undefined || appKey === undefined) throw new UsageError("--app-id and --app-key go together.");
   try {

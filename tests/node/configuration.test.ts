@@ -91,3 +91,16 @@ test("the JSON Schema tells an editor the same", () => {
   ];
   expect(samples.map((text) => valid(parse(text)))).toEqual([true, true, false, false, false]);
 });
+
+test("a variable's value is the text that was typed, also where YAML sees a number or a boolean", async () => {
+  const file = write(
+    join(folder(), "assay.yaml"),
+    "environment:\n  WORKERS: 4\n  DEBUG: True\n  VERSION: 1.10\n  MODE: 0o17",
+  );
+  expect((await readConfiguration(file)).environment).toEqual({
+    WORKERS: "4",
+    DEBUG: "True",
+    VERSION: "1.10",
+    MODE: "0o17",
+  });
+});

@@ -9,7 +9,7 @@ import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { assay, CHECKOUT, folder, write, writeQualification } from "../support/cli.ts";
 
 const KIT_CODE = "var HOLDS";
-let starter;
+let [starter] = [];
 
 async function packStarter(edit = (text) => text) {
   const copy = folder();

@@ -1,13 +1,13 @@
 import { copyFileSync, cpSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { withReference } from "../../dist/tools/contract/faults.js";
 import { candidateOf } from "../../dist/bin/flags/candidate.js";
 import { CAUSES } from "../../dist/contracts/agent-server/explore/causes.js";
 import { generate } from "../../dist/contracts/agent-server/explore/generate.js";
 import { Configuration } from "../../dist/evidence-schema/configuration.js";
 import { parseBundle, rulesOf } from "../../dist/evidence-schema/manifest.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
+import { withReference } from "../../dist/tools/contract/faults.js";
 import { explorer } from "../../dist/tools/explore/agent-server.js";
 import { search } from "../../dist/tools/explore/search.js";
 import { assay, CHECKOUT, failed, folder, judged, start, write } from "../support/cli.ts";

@@ -10,7 +10,8 @@ import { type ContractPaths, isOfBuiltInContract, referenceFor } from "./named.t
 export function faultsOf({ contract }: ContractPaths, bundle: Buffer): Map<string, string> {
   if (!contract && isOfBuiltInContract(bundle)) return new Map(Object.entries({ ...FAULTS, ...HOSTILITIES }));
   const rules = rulesOf(parseBundle(bundle).manifest);
-  const failedBy = (fault: string): string[] => rules.filter((rule) => rule.wrongCases.includes(fault)).map(({ id }) => id);
+  const failedBy = (fault: string): string[] =>
+    rules.filter((rule) => rule.wrongCases.includes(fault)).map(({ id }) => id);
   const names = rules.flatMap(({ wrongCases }) => wrongCases);
   return new Map(names.map((name) => [name, `Fails ${failedBy(name).join(", ")}.`]));
 }

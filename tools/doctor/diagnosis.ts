@@ -21,4 +21,3 @@ export async function diagnose(name: string, check: () => string | Promise<strin
 export function unchecked(name: string, detail: string): Diagnosis {
   return { name, result: "unchecked", detail };
 }
-

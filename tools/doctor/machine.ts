@@ -3,7 +3,6 @@ import { existsSync, statSync } from "node:fs";
 import { requireGit } from "../../controller/candidate/git.ts";
 import { findToolchain, requireUv } from "../../controller/candidate/uv.ts";
 import { checkMemoryCap, checkSandbox, SANDBOX_FIX } from "../../controller/sandbox/availability.ts";
-import { type Diagnosis, diagnose, unchecked } from "./diagnosis.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { canonicalJson, sha256 } from "../../evidence-schema/digest.ts";
 import { parseBundle, pythonOf } from "../../evidence-schema/manifest.ts";
@@ -16,6 +15,7 @@ import { cache, EVIDENCE_ROOT, home } from "../../platform/places.ts";
 import { checkRoleKeys } from "../roles/keys.ts";
 import { approvedConfiguration, checkInForce } from "../run/approval.ts";
 import { checkDisk, checkWritable, quickScope } from "../run/preflight.ts";
+import { type Diagnosis, diagnose, unchecked } from "./diagnosis.ts";
 
 export interface Files {
   readonly approval?: string | undefined;

@@ -10,12 +10,12 @@ import { Blocked, type BlockedCode } from "../../evidence-schema/blocked.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import type { Evidence } from "../../evidence-schema/evidence.ts";
+import { parseBundle } from "../../evidence-schema/manifest.ts";
 import type { RuleVerdict, Verdict } from "../../evidence-schema/verdict.ts";
 import { home } from "../../platform/places.ts";
-import { parseBundle } from "../../evidence-schema/manifest.ts";
+import type { RunRequest } from "../run/request.ts";
 import type { Roles } from "../run/roles.ts";
 import { rolesHere } from "../run/roles-here.ts";
-import { type RunRequest } from "../run/request.ts";
 import { run } from "../run/run.ts";
 
 export interface Setting

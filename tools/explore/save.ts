@@ -13,7 +13,11 @@ import type { Found } from "./finding.ts";
 export type Saved = Pick<Discovery, "folder" | "rerun" | "shrunk">;
 
 /** `flags` are those of the search that a rerun needs too. Gives the command of that rerun, if there is evidence. */
-export async function save(finding: Found<Sequence>, folder: string, flags: readonly string[]): Promise<string | undefined> {
+export async function save(
+  finding: Found<Sequence>,
+  folder: string,
+  flags: readonly string[],
+): Promise<string | undefined> {
   const { sequence, failure, round } = finding.best;
   const id = scenarioOfRule(failure.id);
   const notes = [

@@ -26,7 +26,8 @@ function essentialsOf({ result, seal, approval, candidate, omitted }: Verdict): 
 /** The judge's process has ended by now. This one runs no bundle's code, so it can serve as the signer. */
 async function signAfresh(verdict: Verdict, approval: Approval, keyFile: string): Promise<string> {
   const key = await readPrivateKey(keyFile);
-  if (publicPem(key) !== approval.keys.judge) throw new Blocked("key-unusable", "This is not the approved judge's key.");
+  if (publicPem(key) !== approval.keys.judge)
+    throw new Blocked("key-unusable", "This is not the approved judge's key.");
   return signVerdict(verdict, key);
 }
 

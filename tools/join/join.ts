@@ -12,8 +12,8 @@ import type { Approval, Signed } from "../../evidence-schema/statements.ts";
 import { approvedBundle, storeBundle } from "../../platform/bundle-store.ts";
 import { home } from "../../platform/places.ts";
 import { judgeEvidence } from "../judge/judge-evidence.ts";
-import { checkInForce } from "../run/approval.ts";
 import type { Judged } from "../judge/judged.ts";
+import { checkInForce } from "../run/approval.ts";
 import { newRunId } from "../run/plan.ts";
 
 export interface JoinRequest {

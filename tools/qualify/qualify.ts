@@ -11,9 +11,9 @@ import type { Qualification } from "../../evidence-schema/qualification.ts";
 import type { RuleVerdict } from "../../evidence-schema/verdict.ts";
 import { count } from "../../reports/text.ts";
 import type { RunRequest } from "../run/request.ts";
-import { scenariosFor } from "../run/selection.ts";
 import { rolesHere } from "../run/roles-here.ts";
 import { run } from "../run/run.ts";
+import { scenariosFor } from "../run/selection.ts";
 
 export interface QualifyRequest {
   readonly bundle: Buffer;
@@ -65,7 +65,8 @@ async function tryWrongCases(
   scenarios: readonly ScenarioSpec[],
 ): Promise<Qualification["faults"]> {
   const wrongCasesOf = ({ rules }: ScenarioSpec): string[] => rules.flatMap(({ wrongCases }) => wrongCases);
-  const scenariosWith = (fault: string): ScenarioSpec[] => scenarios.filter((each) => wrongCasesOf(each).includes(fault));
+  const scenariosWith = (fault: string): ScenarioSpec[] =>
+    scenarios.filter((each) => wrongCasesOf(each).includes(fault));
   const faults = [...new Set(scenarios.flatMap(wrongCasesOf))].sort();
   request.say(`Playing ${count(faults.length, "wrong case")}`);
   const failed: Qualification["faults"] = Object.fromEntries(faults.map((fault) => [fault, []]));

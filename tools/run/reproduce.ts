@@ -37,7 +37,9 @@ export async function reproduce(
   given: Buffer | undefined,
 ): Promise<{ bundle: Buffer; configuration: Configuration; statuses: Approval["rules"] }> {
   const isAddress = /^https?:/.test(place);
-  const { envelope, bundle } = isAddress ? await fetchApproval(place) : { envelope: await readText(place), bundle: given };
+  const { envelope, bundle } = isAddress
+    ? await fetchApproval(place)
+    : { envelope: await readText(place), bundle: given };
   const { predicate } = orBlock("not-approved", `${place} is no approval`, () =>
     z.object({ predicate: Approval }).parse(JSON.parse(String(payloadOf(envelope)))),
   );

@@ -31,7 +31,8 @@ async function filesChangedSince(commit: string, folder: string): Promise<string
 export async function uncommittedWarning(candidate: CandidateSpec): Promise<string | undefined> {
   if (candidate.kind !== "git" || !existsSync(join(candidate.location, ".git"))) return undefined;
   const { location, ref } = candidate;
-  const commitOf = (name: string): Promise<string> => git(["-C", location, "rev-parse", "--verify", `${name}^{commit}`]);
+  const commitOf = (name: string): Promise<string> =>
+    git(["-C", location, "rev-parse", "--verify", `${name}^{commit}`]);
   const head = await commitOf("HEAD");
   if (head === "" || head !== (await commitOf(ref))) return undefined;
   const changed = await filesChangedSince(head, location);

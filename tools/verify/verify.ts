@@ -6,15 +6,15 @@ import { Blocked, UsageError } from "../../evidence-schema/blocked.ts";
 import { writeFolder } from "../../evidence-schema/evidence.ts";
 import { parsePublicKey } from "../../evidence-schema/keys.ts";
 import { openApproval } from "../../evidence-schema/statements.ts";
+import type { Ticket } from "../../evidence-schema/ticket.ts";
 import { judge } from "../../judge/judge.ts";
 import { type JudgeOptions, scopeOf } from "../../judge/options.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import { makeEmptyFolder } from "../../platform/files.ts";
 import { EVIDENCE_ROOT } from "../../platform/places.ts";
 import { openTicket, verify } from "../../verifier/verify.ts";
-import { readTicket } from "./ticket-file.ts";
-import type { Ticket } from "../../evidence-schema/ticket.ts";
 import type { Judged } from "../judge/judged.ts";
+import { readTicket } from "./ticket-file.ts";
 
 export interface VerifyRequest extends Pick<JudgeOptions, "only" | "require"> {
   readonly ticket: string;
