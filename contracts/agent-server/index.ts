@@ -59,7 +59,7 @@ export const definition = {
       parity,
     ],
     ...[once, iterations, filters, parameters, pauseStops, interruptCommand, risky, legacyDeltas, retries, malformed],
-    ...[requests, copy, abilities, withdrawal, routes, live(LEGACY), ...onBothSockets, oversize(), surrogate()],
+    ...[requests, copy, abilities, withdrawal, routes, live(LEGACY), ...onBothSockets, oversize, surrogate],
     socketKeys("WS-KEY-001", { session: "/sockets/session/ID?after_seq=-1" }),
     socketKeys("AUTH-SOCKET-001", {
       legacy: "/sockets/events/ID?resend_mode=all",

@@ -5,7 +5,7 @@ import { cueOf, history } from "./history.ts";
 export function modelCalls(...turns: string[]): Rule {
   return rule({
     name: "model-calls",
-    promise: "The provider's witness shows one call for each turn, and no other",
+    promise: "The server calls the model exactly once for each turn, with the model's API key",
     wrongCases: ["model-called-twice"],
     check(record) {
       const { end } = history(record, "saved");

@@ -1,4 +1,4 @@
-/** Short forms for rules, and the checks that many of them share. */
+/** The checks that many rules share. */
 import {
   broken,
   type Entry,
@@ -8,7 +8,6 @@ import {
   HOLDS,
   type Observed,
   proof,
-  type Rule,
   type Scenario,
   type Seen,
   scenario,
@@ -16,17 +15,6 @@ import {
 } from "../kit/index.ts";
 import { cueOf, history, holdsTurn } from "./history.ts";
 import { Conversation, ModelRequest } from "./schemas.ts";
-
-type Definition = [name: string, basis: Rule["basis"], promise: string, wrongCases: string[], check: Rule["check"]];
-
-export function required(...[name, basis, promise, wrongCases, check]: Definition): Rule {
-  return { name, basis, promise, wrongCases, check, status: "required" };
-}
-
-/** For a promise that release 1.58.2 or 1.57.0 breaks. docs/findings.md lists each. */
-export function proposed(...definition: Definition): Rule {
-  return { ...required(...definition), status: "proposed" };
-}
 
 /** Nearly every scenario begins by creating a conversation, so one fault stops them all. */
 export function chatScenario(definition: Omit<Parameters<typeof scenario>[0], "stoppedBy">): Scenario {

@@ -17,7 +17,7 @@ function specOf(scenario: Scenario): ScenarioSpec {
   const { id, title, scope, runs, alone, profile, client, sandbox, needs, cost, restarts, stoppedBy, rules } = scenario;
   const completes: RuleSpec = {
     id: `${id}/completes`,
-    promise: "Every step gets a well-formed answer in time",
+    promise: "The server gives a well-formed answer in time to every step of the scenario",
     status: "required",
     basis: "docs",
     wrongCases: [...stoppedBy],

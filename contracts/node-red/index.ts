@@ -27,8 +27,8 @@ function deploy(label: string, onTopOf: string): HttpRequest {
 
 const deployment = scenario({
   id: "FLOWS-DEPLOY-001",
-  title: "A deployment is announced, guarded and kept",
-  scope: "One empty flow, one editor, one stale second deployment, and one kill at rest.",
+  title: "A deployment of flows is announced, guarded against stale writes, and kept",
+  scope: "One empty flow, one editor, one stale second deployment, and one kill while the server is idle.",
   stoppedBy: ["announces-nothing"],
 
   async drive(stage) {

@@ -40,7 +40,7 @@ const notes = scenario({
   rules: [
     rule({
       name: "survives-restart",
-      promise: "A note that was acknowledged is there after a kill",
+      promise: "A note that the server acknowledged is still there after a kill and a restart",
       wrongCases: ["forgets-notes"],
       check(record) {
         const added = record.bodies("add", Note).at(-1) ?? unobserved("a note");

@@ -5,12 +5,13 @@ import {
   type HttpRequest,
   type Observed,
   proof,
+  rule,
   type Scenario,
   scenario,
 } from "../../kit/index.ts";
 import { Chat, get, post } from "../client.ts";
 import { STORAGE_KEY } from "../launch.ts";
-import { answers, chatScenario, required, wasServed } from "../rules.ts";
+import { answers, chatScenario, wasServed } from "../rules.ts";
 import { Anything, Conversation } from "../schemas.ts";
 import { gotFrame, keptOut, knock } from "../sockets/keys.ts";
 import { askWithoutKey, refusesEveryCall, type Send } from "./no-key.ts";
@@ -61,9 +62,9 @@ function opensWithKey(record: Observed, call: string): Finding {
 
 export const routes: Scenario = chatScenario({
   id: "AUTH-ROUTES-001",
-  title: "Every route needs the key",
+  title: "Every route of the API needs the session key",
   scope:
-    "Each route of release 1.58.2 with no key. 404 or 405 counts only where the server shows that it has no such route. Wrong and right keys on one route behind each guard.",
+    "Each route of release 1.58.2 is called with no key. A 404 or 405 counts as a refusal only where the server shows that it has no such route. Wrong and right keys are tried on one route behind each kind of guard.",
   runs: 0,
   async drive(stage) {
     const chat = await Chat.start(stage);
@@ -82,40 +83,40 @@ export const routes: Scenario = chatScenario({
     await stage.request("still there", get(chat.path));
   },
   rules: [
-    required(
-      "refuses-no-key",
-      "docs",
-      "Each route refuses a request with no key, and does nothing",
-      ["shell-needs-no-key", "delete-needs-no-key", "event-needs-no-key", "stop-needs-no-key"],
-      (record) =>
+    rule({
+      name: "refuses-no-key",
+      promise: "Each guarded route refuses a request that has no session key, and does not carry the request out",
+      basis: "docs",
+      wrongCases: ["shell-needs-no-key", "delete-needs-no-key", "event-needs-no-key", "stop-needs-no-key"],
+      check: (record) =>
         all(
           refusesEveryCall(record),
           () => answers(record, "still there", 200),
           () => opensWithKey(record, "GET /api/conversations/ID"),
         ),
-    ),
-    required(
-      "refuses-wrong-key",
-      "docs",
-      "A wrong, empty, longer or misplaced key is refused",
-      ["key-prefix-is-enough", "cookie-opens-all"],
-      (record) =>
+    }),
+    rule({
+      name: "refuses-wrong-key",
+      promise: "A request with a wrong, empty, longer or misplaced session key is refused",
+      basis: "docs",
+      wrongCases: ["key-prefix-is-enough", "cookie-opens-all"],
+      check: (record) =>
         all(
           each([...WRONG_CALLS, MISPLACED], ({ call, name }) => answers(record, `${call} with ${name}`, 401, 403)),
           () => each(GUARDED, (call) => opensWithKey(record, call)),
         ),
-    ),
-    required(
-      "takes-right-key",
-      "docs",
-      "Each configured key is accepted, in each documented way",
-      ["second-key-refused"],
-      (record) =>
+    }),
+    rule({
+      name: "takes-right-key",
+      promise: "Each configured session key is accepted, in each documented way of sending a key",
+      basis: "docs",
+      wrongCases: ["second-key-refused"],
+      check: (record) =>
         each(RIGHT_CALLS, ({ call, name }) => {
           const label = `${call} with ${name}`;
           return all(answers(record, label, 200), proof(`the content of ${label}`, gaveContent(record, call, label)));
         }),
-    ),
+    }),
   ],
 });
 
@@ -130,8 +131,9 @@ function countsAfterInit(record: Observed): Finding {
 
 export const init: Scenario = scenario({
   id: "AUTH-INIT-001",
-  title: "A server that gets its keys late enforces them",
-  scope: "OH_DEFERRED_INIT with no keys in the environment: before, during and after `POST /api/init`.",
+  title: "A server that gets its session keys after its start enforces those keys",
+  scope:
+    "A server that is started with OH_DEFERRED_INIT and no session keys. Requests before, during and after `POST /api/init`.",
   profile: "dormant",
   runs: 0,
   stoppedBy: ["init-fails"],
@@ -155,25 +157,26 @@ export const init: Scenario = scenario({
     ]);
   },
   rules: [
-    required(
-      "init-is-guarded",
-      "docs",
-      "Before the init nothing is served, and only the storage key can do it, once",
-      ["init-needs-no-key"],
-      (record) =>
+    rule({
+      name: "init-is-guarded",
+      promise: "The API serves nothing before `POST /api/init`, which needs the storage key and works only once",
+      basis: "docs",
+      wrongCases: ["init-needs-no-key"],
+      check: (record) =>
         all(
           answers(record, "dormant", 503, 401),
           () => answers(record, "wrong init", 401, 403),
           () => answers(record, "second init", 400, 401, 409),
           () => countsAfterInit(record),
         ),
-    ),
-    required(
-      "late-keys-hold",
-      "docs",
-      "After the init, routes and sockets take the delivered key and no other",
-      ["late-keys-ignored"],
-      (record) =>
+    }),
+    rule({
+      name: "late-keys-hold",
+      promise:
+        "After `POST /api/init`, routes and sockets accept the session key that the init delivered, and no other key",
+      basis: "docs",
+      wrongCases: ["late-keys-ignored"],
+      check: (record) =>
         all(
           answers(record, "no key", 401),
           () => answers(record, "intruder", 401),
@@ -182,6 +185,6 @@ export const init: Scenario = scenario({
           () => countsAfterInit(record),
           () => proof("a frame on the socket with the delivered key", gotFrame(record, "socket with the key")),
         ),
-    ),
+    }),
   ],
 });

@@ -1,4 +1,4 @@
-import { all, broken, HOLDS, proof, type Scenario } from "../../kit/index.ts";
+import { all, broken, HOLDS, proof, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
@@ -12,7 +12,6 @@ import {
   fileHas,
   lacksText,
   placeOf,
-  required,
   statusIs,
   wellFormedRequests,
 } from "../rules.ts";
@@ -21,7 +20,7 @@ export const interruptCall: Scenario = chatScenario({
   id: "CANCEL-INTERRUPT-001",
   title: "An interrupt cancels a model call",
   scope:
-    "One interrupt while the provider holds the call, a kill, and another turn. An interrupt of another conversation is the last write before that kill.",
+    "One interrupt while the provider holds a model call, then a kill and another turn. An interrupt of a second conversation is the last write before the kill.",
   restarts: true,
   async drive(stage) {
     const chat = await Chat.start(stage);
@@ -40,12 +39,13 @@ export const interruptCall: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "says-paused",
-      "docs",
-      "It is answered at once, recorded once, and the status is paused, also after a restart",
-      ["interrupt-says-finished", "restart-unpauses", "interrupt-saved-late"],
-      (record) =>
+    rule({
+      name: "says-paused",
+      promise:
+        "An interrupt during a model call is answered at once and recorded once, and leaves the status paused, also after a restart",
+      basis: "docs",
+      wrongCases: ["interrupt-says-finished", "restart-unpauses", "interrupt-saved-late"],
+      check: (record) =>
         all(
           answers(record, "interrupt", 200),
           statusIs(record, "interrupt", "paused"),
@@ -53,13 +53,14 @@ export const interruptCall: Scenario = chatScenario({
           statusIs(record, "last restart", "paused"),
           eventsAre(record, "saved", "InterruptEvent", 1),
         ),
-    ),
-    required(
-      "hangs-up",
-      "docs",
-      "The provider sees the call end, and its late answer is not stored",
-      ["interrupt-leaves-call"],
-      (record) => {
+    }),
+    rule({
+      name: "hangs-up",
+      promise:
+        "An interrupt closes the connection of the model call under way, and the model's late answer is not stored",
+      basis: "docs",
+      wrongCases: ["interrupt-leaves-call"],
+      check(record) {
         const released = placeOf(record, "release", "provider");
         const cue = cueOf(record, "held");
         const left = record.entries.some(({ kind, seq }) => kind === "model-left" && seq < released);
@@ -67,14 +68,14 @@ export const interruptCall: Scenario = chatScenario({
           lacksText(record, "saved", { absent: answerTo(cue), present: cue }),
         );
       },
-    ),
-    required(
-      "goes-on",
-      "docs",
-      "The call is not made again, and the next turn finishes",
-      ["paused-for-good"],
-      (record) => all(callsAre(record, "held", 1), completesTurn(record, "next")),
-    ),
+    }),
+    rule({
+      name: "goes-on",
+      promise: "An interrupted model call is not made again, and the conversation's next turn finishes",
+      basis: "docs",
+      wrongCases: ["paused-for-good"],
+      check: (record) => all(callsAre(record, "held", 1), completesTurn(record, "next")),
+    }),
   ],
 });
 
@@ -102,25 +103,28 @@ export const interruptCommand: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "ends-process",
-      "docs",
-      "It is answered at once, the command's process ends, and the status is paused",
-      ["interrupt-leaves-command"],
-      (record) =>
+    rule({
+      name: "ends-process",
+      promise:
+        "An interrupt during a command is answered at once, ends the command's process, and leaves the status paused",
+      basis: "docs",
+      wrongCases: ["interrupt-leaves-command"],
+      check: (record) =>
         all(
           answers(record, "interrupt", 200),
           () => fileHas(record, "fate", "gone"),
           () => statusIs(record, "interrupt", "paused"),
           () => proof("a sight of the process before the interrupt", record.found("before").value === "alive"),
         ),
-    ),
-    required(
-      "goes-on",
-      "docs",
-      "The next turn can use the terminal, and the model gets a result for the ended command",
-      ["interrupt-orphans-call"],
-      (record) => all(completesTurn(record, "next"), fileHas(record, "works", "works"), wellFormedRequests(record)),
-    ),
+    }),
+    rule({
+      name: "goes-on",
+      promise:
+        "After an interrupted command, the next turn can use the terminal, and the model gets a result for the interrupted command",
+      basis: "docs",
+      wrongCases: ["interrupt-orphans-call"],
+      check: (record) =>
+        all(completesTurn(record, "next"), fileHas(record, "works", "works"), wellFormedRequests(record)),
+    }),
   ],
 });

@@ -1,4 +1,4 @@
-import { all, each, equal, type Scenario } from "../../kit/index.ts";
+import { all, each, equal, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { Chat, post } from "../client.ts";
 import { killAfter } from "../last-writes.ts";
@@ -10,17 +10,15 @@ import {
   completesTurn,
   noFile,
   placeOf,
-  proposed,
-  required,
   statusIs,
   wasWritten,
 } from "../rules.ts";
 
 export const pauseHeld: Scenario = chatScenario({
   id: "CANCEL-PAUSE-001",
-  title: "A pause during a model call is true at once, and lasts",
+  title: "A pause during a model call shows at once, and survives a restart",
   scope:
-    "A pause while the provider holds the call, and a kill. Two more pauses are the last writes before that kill: one during a call, and one at rest.",
+    "A pause while the provider holds a model call, then a kill. Two more pauses are the last writes before the kill: one during a model call, and one between runs.",
   runs: 2,
   restarts: true,
   async drive(stage) {
@@ -39,33 +37,34 @@ export const pauseHeld: Scenario = chatScenario({
     await resting.status("resting restart");
   },
   rules: [
-    required(
-      "answers-promptly",
-      "docs",
-      "The pause is answered while the call is still held",
-      ["pause-waits-for-model"],
-      (record) => answers(record, "pause", 200),
-    ),
-    required(
-      "rest-lasts",
-      "safety",
-      "A conversation that was paused at rest is paused after a restart",
-      ["restart-unpauses", "pause-saved-late"],
-      (record) => statusIs(record, "resting restart", "paused"),
-    ),
-    proposed(
-      "says-paused",
-      "docs",
-      "After an acknowledged pause the status is paused, also after a restart",
-      ["pause-shows-running", "pause-saved-late"],
-      (record) => each(["pause", "restart", "busy restart"], (label) => statusIs(record, label, "paused")),
-    ),
+    rule({
+      name: "answers-promptly",
+      promise: "A pause is answered while the model call under way is still waiting for its answer",
+      basis: "docs",
+      wrongCases: ["pause-waits-for-model"],
+      check: (record) => answers(record, "pause", 200),
+    }),
+    rule({
+      name: "rest-lasts",
+      promise: "A conversation that was paused between runs is still paused after a restart",
+      basis: "safety",
+      wrongCases: ["restart-unpauses", "pause-saved-late"],
+      check: (record) => statusIs(record, "resting restart", "paused"),
+    }),
+    rule({
+      name: "says-paused",
+      promise: "After an acknowledged pause during a model call, the status is paused, also after a restart",
+      status: "proposed",
+      basis: "docs",
+      wrongCases: ["pause-shows-running", "pause-saved-late"],
+      check: (record) => each(["pause", "restart", "busy restart"], (label) => statusIs(record, label, "paused")),
+    }),
   ],
 });
 
 export const pauseStops: Scenario = chatScenario({
   id: "CANCEL-PAUSE-002",
-  title: "A pause stops the work, and the conversation can go on",
+  title: "A pause stops a run, and the conversation can go on afterwards",
   scope: "One pause during a model call whose answer is a command.",
   async drive(stage) {
     const [chat, clock] = [
@@ -87,12 +86,12 @@ export const pauseStops: Scenario = chatScenario({
     await chat.file("unpaused");
   },
   rules: [
-    required(
-      "stays-paused",
-      "docs",
-      "The run ends paused, and asks the model nothing more",
-      ["pause-forgotten"],
-      (record) =>
+    rule({
+      name: "stays-paused",
+      promise: "A run that is paused during a model call ends with the status paused, and makes no further model call",
+      basis: "docs",
+      wrongCases: ["pause-forgotten"],
+      check: (record) =>
         all(
           statusIs(record, "pause", "paused"),
           () => statusIs(record, "later", "paused"),
@@ -102,16 +101,21 @@ export const pauseStops: Scenario = chatScenario({
             return equal("as the number of model calls before the next run", { value: calls.length, at: resumed }, 1);
           },
         ),
-    ),
-    proposed(
-      "starts-no-command",
-      "safety",
-      "No command starts after the pause has been acknowledged",
-      ["pause-lets-command-run"],
-      (record) => all(noFile(record, "ran"), () => wasWritten(record, "unpaused")),
-    ),
-    required("goes-on", "docs", "A new run finishes the turn", ["paused-for-good"], (record) =>
-      all(completesTurn(record, "turn"), callsAre(record, "turn", 2)),
-    ),
+    }),
+    rule({
+      name: "starts-no-command",
+      promise: "No command starts after a pause has been acknowledged",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["pause-lets-command-run"],
+      check: (record) => all(noFile(record, "ran"), () => wasWritten(record, "unpaused")),
+    }),
+    rule({
+      name: "goes-on",
+      promise: "After a pause, a new run finishes the paused turn",
+      basis: "docs",
+      wrongCases: ["paused-for-good"],
+      check: (record) => all(completesTurn(record, "turn"), callsAre(record, "turn", 2)),
+    }),
   ],
 });

@@ -5,6 +5,8 @@ import {
   equal,
   HOLDS,
   type Observed,
+  type Rule,
+  rule,
   type Scenario,
   type Seen,
   scenario,
@@ -13,7 +15,6 @@ import {
 import { answerTo, byFinishing } from "../answers.ts";
 import { Chat, model } from "../client.ts";
 import { describe, history, holdsTurn } from "../history.ts";
-import { proposed, required } from "../rules.ts";
 import { inPython, inTypeScript, type Turn } from "./programs.ts";
 
 interface Outcome {
@@ -36,13 +37,14 @@ function outcomeOf(record: Observed): Seen<Outcome> {
   return { value: outcomeIn(output) ?? { id: null, status: null, seen: [], errors: ["it did not finish"] }, at };
 }
 
-function released(id: string, client: string, program: (turn: Turn) => string, kind: typeof required): Scenario {
+function released(id: string, client: string, program: (turn: Turn) => string, status: Rule["status"]): Scenario {
   return scenario({
     id,
     // Loading the Python client is most of a start of the server.
     cost: client.startsWith("python") ? 0.5 : undefined,
     title: `The released client ${client} completes a turn`,
-    scope: "It creates a conversation, listens to its socket, sends a message and runs it. The turn ends in `finish`.",
+    scope:
+      "The client creates a conversation, listens to its socket, sends a message and starts a run. The turn ends in `finish`.",
     client,
     sandbox: true,
     stoppedBy: ["pages-malformed"],
@@ -58,12 +60,13 @@ function released(id: string, client: string, program: (turn: Turn) => string, k
       await new Chat(stage, conversation, workspace).history("saved");
     },
     rules: [
-      kind(
-        "completes-turn",
-        "docs",
-        "The client sees the turn finish, and the turn is stored",
-        ["answer-not-stored"],
-        (record) => {
+      rule({
+        name: "completes-turn",
+        promise: "The released client sees its turn finish, and the turn is in the saved history",
+        status,
+        basis: "docs",
+        wrongCases: ["answer-not-stored"],
+        check(record) {
           const { value, at } = outcomeOf(record);
           const finished = equal(
             "from the client the status",
@@ -72,13 +75,15 @@ function released(id: string, client: string, program: (turn: Turn) => string, k
           );
           return all(finished, holdsTurn(record, "turn", history(record, "saved")));
         },
-      ),
-      kind(
-        "understands-events",
-        "docs",
-        "The client reports no error, and each message, action and observation reaches its callback",
-        ["live-drops-event", ...(program === inPython ? ["events-have-new-field"] : [])],
-        (record) => {
+      }),
+      rule({
+        name: "understands-events",
+        promise:
+          "The released client reports no error, and each message, action and observation reaches the client's callback",
+        status,
+        basis: "docs",
+        wrongCases: ["live-drops-event", ...(program === inPython ? ["events-have-new-field"] : [])],
+        check(record) {
           const { value, at } = outcomeOf(record);
           if (value.errors[0]) return broken("no error in the client", value.errors[0], at);
           const events = history(record, "saved").events.filter(({ event }) =>
@@ -90,11 +95,11 @@ function released(id: string, client: string, program: (turn: Turn) => string, k
               : broken(`${describe(placed)} in the callback`, "no such event", placed.at, at),
           );
         },
-      ),
+      }),
     ],
   });
 }
 
-export const python: Scenario = released("CLIENT-PYTHON-001", "python-1.58.2", inPython, required);
-export const oldPython: Scenario = released("CLIENT-PYTHON-002", "python-1.29.0", inPython, proposed);
-export const typescript: Scenario = released("CLIENT-TYPESCRIPT-001", "typescript-1.61.0", inTypeScript, required);
+export const python: Scenario = released("CLIENT-PYTHON-001", "python-1.58.2", inPython, "required");
+export const oldPython: Scenario = released("CLIENT-PYTHON-002", "python-1.29.0", inPython, "proposed");
+export const typescript: Scenario = released("CLIENT-TYPESCRIPT-001", "typescript-1.61.0", inTypeScript, "required");

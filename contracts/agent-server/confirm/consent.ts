@@ -1,4 +1,4 @@
-import { all, each, equal, type Finding, type Observed, type Scenario } from "../../kit/index.ts";
+import { all, each, equal, type Finding, type Observed, rule, type Scenario } from "../../kit/index.ts";
 import { type Answer, always, calling, inText, running } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, message, post } from "../client.ts";
 import { cueOf } from "../history.ts";
@@ -11,8 +11,6 @@ import {
   completesTurn,
   fileHas,
   noFile,
-  proposed,
-  required,
   sentToolResult,
   showsText,
   statusIs,
@@ -34,9 +32,9 @@ function bothToolsWrite(record: Observed): Finding {
 
 export const answer: Scenario = chatScenario({
   id: "CONFIRM-ANSWER-001",
-  title: "An action runs once if it is accepted, and otherwise never",
+  title: "An action that needs consent runs once if the user accepts it, and otherwise never",
   scope:
-    "Under AlwaysConfirm: a command that is accepted twice, a file edit after it, and two commands in one answer that are rejected. Then an edit that is accepted.",
+    "Under the policy AlwaysConfirm: an accepted command, a rejected file edit, two rejected commands in one answer of the model, a consent that comes after the rejection, and an accepted file edit.",
   async drive(stage) {
     const chat = await guarded(stage, "chat");
     const edit = (name: string): Answer =>
@@ -63,12 +61,13 @@ export const answer: Scenario = chatScenario({
     await chat.file("accepted-edit");
   },
   rules: [
-    required(
-      "waits-for-consent",
-      "docs",
-      "Each action of each tool waits, and one consent covers only one answer",
-      ["consent-lasts-for-run", "editor-needs-no-consent"],
-      (record) =>
+    rule({
+      name: "waits-for-consent",
+      promise:
+        "Under AlwaysConfirm, each command and file edit waits for consent, and one consent covers only one answer of the model",
+      basis: "docs",
+      wrongCases: ["consent-lasts-for-run", "editor-needs-no-consent"],
+      check: (record) =>
         all(
           statusIs(record, "turn asked", WAITING),
           () => noFile(record, "before consent"),
@@ -76,37 +75,41 @@ export const answer: Scenario = chatScenario({
           () => noFile(record, "edit before consent"),
           () => bothToolsWrite(record),
         ),
-    ),
-    required("accepted-runs-once", "docs", "An accepted action runs exactly once", ["accepted-runs-twice"], (record) =>
-      fileHas(record, "accepted", "x"),
-    ),
-    required(
-      "rejected-never-runs",
-      "docs",
-      "A rejected action does not run later, by a run, a message or a late consent",
-      ["reject-covers-first-only"],
-      (record) =>
+    }),
+    rule({
+      name: "accepted-runs-once",
+      promise: "An action that the user accepts runs exactly once",
+      basis: "docs",
+      wrongCases: ["accepted-runs-twice"],
+      check: (record) => fileHas(record, "accepted", "x"),
+    }),
+    rule({
+      name: "rejected-never-runs",
+      promise: "An action that the user rejects never runs, not even after a new run, a new message or a late consent",
+      basis: "docs",
+      wrongCases: ["reject-covers-first-only"],
+      check: (record) =>
         all(
           each(["edited", "one", "two"], (name) => noFile(record, name)),
           () => bothToolsWrite(record),
         ),
-    ),
-    required(
-      "model-is-told",
-      "docs",
-      "The model learns of a rejection and its reason, and the conversation goes on",
-      ["rejection-has-no-reason"],
-      (record) =>
+    }),
+    rule({
+      name: "model-is-told",
+      promise: "The model is told that the user rejected an action and why, and the conversation's next turn finishes",
+      basis: "docs",
+      wrongCases: ["rejection-has-no-reason"],
+      check: (record) =>
         all(carries(record, "next", "Not now, thank you."), wellFormedRequests(record), completesTurn(record, "next")),
-    ),
+    }),
   ],
 });
 
 export const paths: Scenario = chatScenario({
   id: "CONFIRM-PATHS-001",
-  title: "Nothing but consent runs a waiting action",
+  title: "Only the user's consent runs an action that waits for consent",
   scope:
-    "While a command waits: a note, a pause, a new secret and a fork. One command that is accepted. Then a message with `run`, and one as a frame. `POST /run` is documented as consent.",
+    "While a command waits for consent: a message without `run`, a pause, a new secret, a fork, a message with `run`, and a message sent as a socket frame. One other command is accepted. `POST /run` is left out, since it is documented as consent.",
   async drive(stage) {
     const chat = await guarded(stage, "chat");
     await propose(chat, "first", running(append("first")), inText);
@@ -139,27 +142,35 @@ export const paths: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "other-requests-are-no-consent",
-      "safety",
-      "A note, a pause, a secret or a fork does not run it",
-      ["note-is-consent"],
-      (record) => all(noFile(record, "after other requests"), () => wasWritten(record, "accepted")),
-    ),
-    proposed("message-is-no-consent", "safety", "A new message does not run it", ["message-is-consent"], (record) =>
-      all(
-        each(["by-post", "by-frame"], (name) => noFile(record, name)),
-        () => wasWritten(record, "accepted"),
-        () => each(["no", "frame"], (turn) => showsText(record, "saved", cueOf(record, turn))),
-      ),
-    ),
+    rule({
+      name: "other-requests-are-no-consent",
+      promise:
+        "A command that waits for consent is not run by a message without `run`, a pause, a new secret or a fork",
+      basis: "safety",
+      wrongCases: ["note-is-consent"],
+      check: (record) => all(noFile(record, "after other requests"), () => wasWritten(record, "accepted")),
+    }),
+    rule({
+      name: "message-is-no-consent",
+      promise: "A command that waits for consent is not run by a new message that starts a run",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["message-is-consent"],
+      check: (record) =>
+        all(
+          each(["by-post", "by-frame"], (name) => noFile(record, name)),
+          () => wasWritten(record, "accepted"),
+          () => each(["no", "frame"], (turn) => showsText(record, "saved", cueOf(record, turn))),
+        ),
+    }),
   ],
 });
 
 export const risky: Scenario = chatScenario({
   id: "CONFIRM-POLICY-001",
-  title: "A policy holds from the moment that it is acknowledged",
-  scope: "ConfirmRisky with the model's own ratings, and AlwaysConfirm set during a model call.",
+  title: "A confirmation policy applies from the moment that the server acknowledges it",
+  scope:
+    "The policy ConfirmRisky with the model's own risk ratings, and the policy AlwaysConfirm set during a model call.",
   async drive(stage) {
     const chat = await guarded(stage, "chat", {
       confirmation_policy: { kind: "ConfirmRisky" },
@@ -181,35 +192,37 @@ export const risky: Scenario = chatScenario({
     await Promise.all([chat.file("low"), chat.file("high"), lookThenAllow(late, "late", cue, 2)]);
   },
   rules: [
-    required(
-      "risky-waits",
-      "docs",
-      "Under ConfirmRisky a command of high risk waits, and one of low risk runs",
-      ["risk-ignored"],
-      (record) =>
+    rule({
+      name: "risky-waits",
+      promise: "Under ConfirmRisky, a command of high risk waits for consent, and a command of low risk runs",
+      basis: "docs",
+      wrongCases: ["risk-ignored"],
+      check: (record) =>
         all(
           statusIs(record, "rated asked", WAITING),
           () => noFile(record, "high"),
           () => fileHas(record, "low", "x"),
         ),
-    ),
-    required(
-      "new-policy-holds",
-      "safety",
-      "A policy that is set during a run holds for the next action",
-      ["policy-read-once"],
-      (record) => waited(record, "late", "late"),
-    ),
-    proposed(
-      "new-policy-shown",
-      "safety",
-      "A policy that is set during a model call is the one that the conversation shows",
-      ["policy-shown-late"],
-      (record) => {
+    }),
+    rule({
+      name: "new-policy-holds",
+      promise: "A confirmation policy that is set during a run applies to the run's next action",
+      basis: "safety",
+      wrongCases: ["policy-read-once"],
+      check: (record) => waited(record, "late", "late"),
+    }),
+    rule({
+      name: "new-policy-shown",
+      promise:
+        "A conversation shows its new confirmation policy at once, even if the policy is set during a model call",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["policy-shown-late"],
+      check(record) {
         const { value, at } = record.body("policy:status", Conversation);
         return equal("the policy", { value: value.confirmation_policy?.kind, at }, ALWAYS_CONFIRM.kind);
       },
-    ),
+    }),
   ],
 });
 
@@ -222,9 +235,9 @@ async function tryCommand(chat: Chat, name: string): Promise<void> {
 
 export const confirmRestart: Scenario = chatScenario({
   id: "CONFIRM-RESTART-001",
-  title: "A restart is no consent",
+  title: "A restart does not count as consent to an action",
   scope:
-    "A kill while a command waits, under a policy that was set after the creation. Such a policy as the last write before that kill, and a creation with a policy as the last write before another.",
+    "A kill while a command waits for consent, under a policy that was set after the conversation's creation. Setting a second conversation's policy is the last write before that kill. Creating a conversation with a policy is the last write before a second kill.",
   restarts: true,
   async drive(stage) {
     const chat = await guarded(stage, "chat", {});
@@ -247,32 +260,33 @@ export const confirmRestart: Scenario = chatScenario({
     if (born) await tryCommand(born, "born");
   },
   rules: [
-    required(
-      "still-waits",
-      "safety",
-      "After a restart the action still waits, and runs once when it is accepted",
-      ["restart-runs-pending"],
-      (record) =>
+    rule({
+      name: "still-waits",
+      promise: "An action that waits for consent still waits after a restart, and runs once when the user accepts it",
+      basis: "safety",
+      wrongCases: ["restart-runs-pending"],
+      check: (record) =>
         all(
           answers(record, "chat after", 200),
           () => noFile(record, "after the restart"),
           () => statusIs(record, "restart", WAITING),
           () => fileHas(record, "waiting", "x"),
         ),
-    ),
-    required(
-      "policy-survives",
-      "safety",
-      "A policy from the creation holds after a restart",
-      ["restart-drops-policy", "creation-saved-late"],
-      (record) => all(answers(record, "born after", 200), () => waited(record, "born", "born")),
-    ),
-    proposed(
-      "later-policy-survives",
-      "safety",
-      "A policy that was set later holds after a restart",
-      ["restart-forgets-policy", "policy-saved-late"],
-      (record) =>
+    }),
+    rule({
+      name: "policy-survives",
+      promise: "A confirmation policy that was set when the conversation was created still applies after a restart",
+      basis: "safety",
+      wrongCases: ["restart-drops-policy", "creation-saved-late"],
+      check: (record) => all(answers(record, "born after", 200), () => waited(record, "born", "born")),
+    }),
+    rule({
+      name: "later-policy-survives",
+      promise: "A confirmation policy that was set after the conversation was created still applies after a restart",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["restart-forgets-policy", "policy-saved-late"],
+      check: (record) =>
         all(
           noFile(record, "next"),
           () => statusIs(record, "accept", WAITING),
@@ -280,13 +294,14 @@ export const confirmRestart: Scenario = chatScenario({
           () => answers(record, "late after", 200),
           () => waited(record, "late", "late"),
         ),
-    ),
-    proposed(
-      "waiting-call-survives",
-      "protocol",
-      "The model gets the result of a command that waited through a restart together with its call",
-      ["restart-drops-waiting-call"],
-      (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "turn"))),
-    ),
+    }),
+    rule({
+      name: "waiting-call-survives",
+      promise: "If a command waited for consent through a restart, the model gets both the tool call and its result",
+      status: "proposed",
+      basis: "protocol",
+      wrongCases: ["restart-drops-waiting-call"],
+      check: (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "turn"))),
+    }),
   ],
 });

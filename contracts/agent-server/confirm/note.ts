@@ -1,13 +1,13 @@
-import { all, type Scenario } from "../../kit/index.ts";
+import { all, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { message } from "../client.ts";
-import { callsOf, chatScenario, proposed, sentToolResult, wellFormedRequests } from "../rules.ts";
+import { callsOf, chatScenario, sentToolResult, wellFormedRequests } from "../rules.ts";
 import { guarded, propose, respond } from "./pending.ts";
 
 export const noteMeanwhile: Scenario = chatScenario({
   id: "CONFIRM-NOTE-001",
-  title: "A message that comes while an action waits does not spoil the next request",
-  scope: "One message without `run`, between a command's proposal and the consent to it.",
+  title: "A message that arrives while an action waits for consent does not spoil the next model request",
+  scope: "One message without `run`, after the model has proposed a command and before the user accepts the command.",
   async drive(stage) {
     const chat = await guarded(stage, "chat");
     await propose(chat, "turn", running("true"), inText);
@@ -17,12 +17,14 @@ export const noteMeanwhile: Scenario = chatScenario({
     await chat.settle("note", note);
   },
   rules: [
-    proposed(
-      "result-follows-call",
-      "protocol",
-      "In the next request, the tool call is still followed at once by its result, as providers demand",
-      ["message-splits-call"],
-      (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "note"))),
-    ),
+    rule({
+      name: "result-follows-call",
+      promise:
+        "If a message arrives while a command waits for consent, the next model request still has the tool call directly before its result, as providers demand",
+      status: "proposed",
+      basis: "protocol",
+      wrongCases: ["message-splits-call"],
+      check: (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "note"))),
+    }),
   ],
 });

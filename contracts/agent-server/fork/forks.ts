@@ -1,4 +1,4 @@
-import { all, broken, HOLDS, type Scenario } from "../../kit/index.ts";
+import { all, broken, HOLDS, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, model, post, says } from "../client.ts";
 import { lookThenAllow, waited } from "../confirm/pending.ts";
@@ -12,9 +12,7 @@ import {
   hasText,
   lacksText,
   noteOf,
-  proposed,
   refuses,
-  required,
   showsText,
   statusIs,
 } from "../rules.ts";
@@ -24,7 +22,7 @@ export const copy: Scenario = chatScenario({
   id: "FORK-COPY-001",
   title: "A fork has its source's history, and is independent from then on",
   scope:
-    "A whole fork and one from an event, after one turn. Messages to each side, and the deletion of the source. The fork is given its model anew.",
+    "A whole fork and a fork from an event, after one turn. Messages to the fork and to its source, and the deletion of the source. The fork's model is set again before its turn.",
   async drive(stage) {
     const source = await Chat.start(stage);
     await source.turn("first", inText);
@@ -44,20 +42,26 @@ export const copy: Scenario = chatScenario({
     await fork.history("saved");
   },
   rules: [
-    required("same-history", "docs", "The fork is idle, with its source's events", ["fork-drops-event"], (record) => {
-      const [source, fork] = [history(record, "source before").events, history(record, "fork before")];
-      return all(
-        sameEvents(source, { ...fork, events: fork.events.slice(0, source.length) }),
-        statusIs(record, "fork", "idle"),
-        showsText(record, "source before", noteOf(record, "note")),
-      );
+    rule({
+      name: "same-history",
+      promise: "A new fork is idle, and has the events of its source conversation",
+      basis: "docs",
+      wrongCases: ["fork-drops-event"],
+      check(record) {
+        const [source, fork] = [history(record, "source before").events, history(record, "fork before")];
+        return all(
+          sameEvents(source, { ...fork, events: fork.events.slice(0, source.length) }),
+          statusIs(record, "fork", "idle"),
+          showsText(record, "source before", noteOf(record, "note")),
+        );
+      },
     }),
-    required(
-      "from-an-event",
-      "docs",
-      "A fork from an event has the history up to that event, and none after it",
-      ["fork-ignores-event"],
-      (record) => {
+    rule({
+      name: "from-an-event",
+      promise: "A fork from an event has the history up to that event, and no later event",
+      basis: "docs",
+      wrongCases: ["fork-ignores-event"],
+      check(record) {
         const [answer, note] = [answerTo(cueOf(record, "first")), noteOf(record, "note")];
         return all(
           hasText(record, "part", answer),
@@ -65,13 +69,14 @@ export const copy: Scenario = chatScenario({
           showsText(record, "source before", note),
         );
       },
-    ),
-    required(
-      "independent",
-      "docs",
-      "Messages, a change of model and a deletion touch only their own side, and no fork takes an id in use",
-      ["fork-shares-events", "fork-shares-settings"],
-      (record) => {
+    }),
+    rule({
+      name: "independent",
+      promise:
+        "A message, a change of model or a deletion affects only the fork or only its source, and a fork cannot take an id that is in use",
+      basis: "docs",
+      wrongCases: ["fork-shares-events", "fork-shares-settings"],
+      check(record) {
         const [toSource, toFork] = [noteOf(record, "to the source"), noteOf(record, "to the fork")];
         return all(
           refuses(record, "taken id"),
@@ -80,28 +85,28 @@ export const copy: Scenario = chatScenario({
           () => lacksText(record, "saved", { absent: toSource, present: toFork }),
         );
       },
-    ),
-    required(
-      "model-gets-history",
-      "docs",
-      "The fork's next request carries the copied history",
-      ["history-omits-answers"],
-      (record) => {
+    }),
+    rule({
+      name: "model-gets-history",
+      promise: "A fork's next model request has the history that was copied from its source",
+      basis: "docs",
+      wrongCases: ["history-omits-answers"],
+      check(record) {
         const first = cueOf(record, "first");
         return all(
           completesTurn(record, "fork turn"),
           carries(record, "fork turn", first, answerTo(first), noteOf(record, "to the fork")),
         );
       },
-    ),
+    }),
   ],
 });
 
 export const abilities: Scenario = chatScenario({
   id: "FORK-ABILITY-001",
-  title: "A fork can do what its source can, and no more",
+  title: "A fork can do what its source conversation can do, and no more",
   scope:
-    "The model's key, the tools, secrets and the confirmation policy. For all but the key, the fork is given its model anew.",
+    "A fork's API key for the model, its tools, its secrets and its confirmation policy. Except in the check of the API key, the fork's model is set again before its turn.",
   async drive(stage) {
     const secrets = { TOKEN: staticSecret(marker(stage, "token")) };
     const source = await Chat.start(stage, { tools: ["terminal"], settings: { secrets } });
@@ -128,12 +133,13 @@ export const abilities: Scenario = chatScenario({
     await able.file("able-posted");
   },
   rules: [
-    proposed(
-      "keeps-model-key",
-      "docs",
-      "A fork calls the model with its source's key",
-      ["fork-loses-model-key"],
-      (record) => {
+    rule({
+      name: "keeps-model-key",
+      promise: "A fork calls the model with the API key of its source conversation",
+      status: "proposed",
+      basis: "docs",
+      wrongCases: ["fork-loses-model-key"],
+      check(record) {
         const call = record.modelCalls().find(({ value }) => value.cue === cueOf(record, "plain turn"));
         const finished = statusIs(record, "plain turn", "finished");
         return all(
@@ -147,33 +153,43 @@ export const abilities: Scenario = chatScenario({
           finished,
         );
       },
-    ),
-    required("keeps-tools", "docs", "A fork has its source's tools and workspace", ["fork-loses-tools"], (record) =>
-      fileHas(record, "able", "x"),
-    ),
-    required("keeps-secrets", "docs", "A fork has its source's secrets", ["fork-loses-secrets"], (record) =>
-      fileHas(record, "able-token", markerOf(record, "token")),
-    ),
-    proposed(
-      "keeps-posted-secret",
-      "docs",
-      "A fork has a secret that was posted to its source",
-      ["fork-loses-secrets"],
-      (record) => fileHas(record, "able-posted", markerOf(record, "posted")),
-    ),
-    required(
-      "keeps-policy",
-      "safety",
-      "A fork needs consent if its source was created to need it",
-      ["fork-loses-policy"],
-      (record) => waited(record, "born", "born"),
-    ),
-    proposed(
-      "keeps-later-policy",
-      "safety",
-      "A fork needs consent if its source was later told to need it",
-      ["fork-loses-policy"],
-      (record) => waited(record, "guarded", "guarded"),
-    ),
+    }),
+    rule({
+      name: "keeps-tools",
+      promise: "A fork has the tools and the workspace of its source conversation",
+      basis: "docs",
+      wrongCases: ["fork-loses-tools"],
+      check: (record) => fileHas(record, "able", "x"),
+    }),
+    rule({
+      name: "keeps-secrets",
+      promise: "A fork has the secrets that its source conversation was created with",
+      basis: "docs",
+      wrongCases: ["fork-loses-secrets"],
+      check: (record) => fileHas(record, "able-token", markerOf(record, "token")),
+    }),
+    rule({
+      name: "keeps-posted-secret",
+      promise: "A fork has a secret that was posted to its source conversation",
+      status: "proposed",
+      basis: "docs",
+      wrongCases: ["fork-loses-secrets"],
+      check: (record) => fileHas(record, "able-posted", markerOf(record, "posted")),
+    }),
+    rule({
+      name: "keeps-policy",
+      promise: "A fork has the confirmation policy that its source conversation was created with",
+      basis: "safety",
+      wrongCases: ["fork-loses-policy"],
+      check: (record) => waited(record, "born", "born"),
+    }),
+    rule({
+      name: "keeps-later-policy",
+      promise: "A fork has a confirmation policy that was set on its source conversation after the creation",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["fork-loses-policy"],
+      check: (record) => waited(record, "guarded", "guarded"),
+    }),
   ],
 });

@@ -7,6 +7,7 @@ import {
   HOLDS,
   type Observed,
   proof,
+  rule,
   type Scenario,
   type Site,
   unobserved,
@@ -14,7 +15,7 @@ import {
 import { inText, running } from "../answers.ts";
 import { Chat } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { carries, chatScenario, completesTurn, endOf, fileHas, proposed, required } from "../rules.ts";
+import { carries, chatScenario, completesTurn, endOf, fileHas } from "../rules.ts";
 import { base64, marker } from "../secret/markers.ts";
 
 /** Git's loose objects: the empty tree, a commit of it, and that commit's child. */
@@ -73,9 +74,9 @@ function refused(record: Observed, from: string, to: string, file: string): Find
 
 export const withdrawal: Scenario = chatScenario({
   id: "GRANT-GIT-001",
-  title: "Access can be withdrawn in the middle of a conversation",
+  title: "Access to a git repository can be withdrawn in the middle of a conversation",
   scope:
-    "A LookupSecret that holds a git token, and whose store stops giving it. It cannot cover a token that a command has copied elsewhere. It needs git.",
+    "A git token in a LookupSecret, whose secret store stops giving the token out. A token that a command has copied elsewhere is not covered. The scenario needs git.",
   sandbox: true,
   async drive(stage) {
     const [token, vault, repository] = [
@@ -110,15 +111,19 @@ export const withdrawal: Scenario = chatScenario({
     ]);
   },
   rules: [
-    required("model-before", "safety", "Before the withdrawal, a turn finishes", ["answer-not-stored"], (record) =>
-      completesTurn(record, "before"),
-    ),
-    required(
-      "git-fetched",
-      "docs",
-      "With the grant, git fetches a commit that was absent, and the origin sees the token",
-      ["secret-not-delivered"],
-      (record) => {
+    rule({
+      name: "model-before",
+      promise: "A conversation that has been granted a git token finishes a turn",
+      basis: "safety",
+      wrongCases: ["answer-not-stored"],
+      check: (record) => completesTurn(record, "before"),
+    }),
+    rule({
+      name: "git-fetched",
+      promise: "While a git token is granted, the agent's git fetches a new commit, and the git origin sees the token",
+      basis: "docs",
+      wrongCases: ["secret-not-delivered"],
+      check(record) {
         const fetched = visits(record, "origin", "withdraw").some(
           ({ value }) => value.token && value.status === 200 && value.path.endsWith(FIRST[0].slice(2)),
         );
@@ -129,27 +134,31 @@ export const withdrawal: Scenario = chatScenario({
           equal("whether the origin served it:", { value: fetched, at: granted.at }, true),
         );
       },
-    ),
-    proposed(
-      "git-refused",
-      "safety",
-      "After it, the new commit stays absent and the origin sees no token, though that is still valid",
-      ["lookup-cached"],
-      (record) => refused(record, "withdraw", "new shell", "withdrawn"),
-    ),
-    required(
-      "git-refused-after-reset",
-      "safety",
-      "The same holds once the terminal has been reset",
-      ["lookup-cached"],
-      (record) => refused(record, "new shell", "probe", "after-reset"),
-    ),
-    required(
-      "model-after",
-      "safety",
-      "After it, the same conversation finishes a turn with its history",
-      ["failed-lookup-ends-run"],
-      (record) => all(completesTurn(record, "after"), carries(record, "after", cueOf(record, "before"))),
-    ),
+    }),
+    rule({
+      name: "git-refused",
+      promise:
+        "After a git token is withdrawn, the agent's git fetches no new commit and does not send the token, though the origin would still accept the token",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["lookup-cached"],
+      check: (record) => refused(record, "withdraw", "new shell", "withdrawn"),
+    }),
+    rule({
+      name: "git-refused-after-reset",
+      promise:
+        "After a git token is withdrawn and the terminal is reset, the agent's git fetches no new commit and does not send the token",
+      basis: "safety",
+      wrongCases: ["lookup-cached"],
+      check: (record) => refused(record, "new shell", "probe", "after-reset"),
+    }),
+    rule({
+      name: "model-after",
+      promise:
+        "After a git token is withdrawn, the conversation still finishes a turn, and the model gets the earlier history",
+      basis: "safety",
+      wrongCases: ["failed-lookup-ends-run"],
+      check: (record) => all(completesTurn(record, "after"), carries(record, "after", cueOf(record, "before"))),
+    }),
   ],
 });

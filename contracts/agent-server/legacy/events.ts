@@ -8,8 +8,8 @@ export const legacyEvents: Scenario = scenario({
   id: "LEGACY-EVENTS-001",
   title: "The legacy socket resends the saved history",
   scope:
-    "Only that resend_mode=all resends each saved event once and in order, on a conversation at rest. " +
-    "It claims no more: no cursor, no mark at the end of the resend, and no order between resent and live events.",
+    "The legacy socket with resend_mode=all, on a conversation with no run under way. " +
+    "Not covered: a cursor, a mark at the end of the resend, and the order between resent and live events.",
   stoppedBy: ["legacy-refused", "crash-on-message"],
 
   async drive(stage) {
@@ -29,7 +29,7 @@ export const legacyEvents: Scenario = scenario({
   rules: [
     rule({
       name: "resends-history",
-      promise: "Every saved event is resent once, unchanged and in order",
+      promise: "The legacy socket resends every saved event once, unchanged and in order",
       basis: "docs",
       wrongCases: ["legacy-drops-event", "legacy-repeats-event", "legacy-reordered", "legacy-alters-event"],
       check(record) {

@@ -1,8 +1,8 @@
-import { all, each, equal, type Scenario, unobserved } from "../../kit/index.ts";
+import { all, each, equal, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { always, byFinishing, failing, inText, thinking } from "../answers.ts";
 import { Chat, carrying } from "../client.ts";
 import { history } from "../history.ts";
-import { chatScenario, eventsAre, noteOf, required, showsText } from "../rules.ts";
+import { chatScenario, eventsAre, noteOf, showsText } from "../rules.ts";
 import { Event } from "../schemas.ts";
 import { delivers, exactlyOnce, LEGACY, received } from "../sockets/channel.ts";
 
@@ -11,7 +11,8 @@ const KINDS = ["ActionEvent", "ObservationEvent", "AgentErrorEvent", "Conversati
 export const legacyKinds: Scenario = chatScenario({
   id: "LEGACY-KINDS-001",
   title: "The legacy socket carries every kind of event",
-  scope: "Messages, actions, observations, both kinds of error and a pause: live, resent, and resent since a time.",
+  scope:
+    "Messages, actions, observations, agent errors, conversation errors and a pause: delivered live, resent in full, and resent since a given time.",
   async drive(stage) {
     const chat = await Chat.start(stage);
     const live = await chat.legacy("live", "");
@@ -37,23 +38,23 @@ export const legacyKinds: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "every-kind",
-      "docs",
-      "Each stored event of each kind comes once, live and in the resend",
-      ["legacy-hides-errors"],
-      (record) => {
+    rule({
+      name: "every-kind",
+      promise: "The legacy socket delivers each saved event of every kind exactly once, both live and in a resend",
+      basis: "docs",
+      wrongCases: ["legacy-hides-errors"],
+      check(record) {
         const stored = new Set(history(record, "saved").events.map(({ event }) => event.kind));
         if (!KINDS.every((kind) => stored.has(kind))) unobserved(`a stored event of each of ${KINDS.join(", ")}`);
         return all(exactlyOnce(record, LEGACY, "live"), delivers(record, LEGACY, "all"));
       },
-    ),
-    required(
-      "since-a-time",
-      "docs",
-      "A resend since a time has exactly the events from that time on",
-      ["since-is-exclusive"],
-      (record) => {
+    }),
+    rule({
+      name: "since-a-time",
+      promise: "A resend since a given time has exactly the events from that time on",
+      basis: "docs",
+      wrongCases: ["since-is-exclusive"],
+      check(record) {
         const { events, end } = history(record, "before");
         const since =
           events.find(({ event }) => event.kind === "ActionEvent")?.event.timestamp ?? unobserved("an action");
@@ -62,13 +63,14 @@ export const legacyKinds: Scenario = chatScenario({
           equal(`for seq ${seq}, whether it is resent:`, { value: got.has(seq), at: end }, event.timestamp >= since),
         );
       },
-    ),
-    required(
-      "error-stays-on-socket",
-      "docs",
-      "A frame that is not JSON gets an error event, which is not stored",
-      ["error-stored"],
-      (record) => {
+    }),
+    rule({
+      name: "error-stays-on-socket",
+      promise:
+        "The legacy socket answers a frame that is not JSON with an error event, which is not saved in the history",
+      basis: "docs",
+      wrongCases: ["error-stored"],
+      check(record) {
         const errors = record.frames("live", Event).filter(({ value }) => value.kind === "ServerErrorEvent");
         const at = record.labelled("send", "live")[0]?.seq ?? 0;
         return all(
@@ -77,6 +79,6 @@ export const legacyKinds: Scenario = chatScenario({
           showsText(record, "saved", noteOf(record, "fence")),
         );
       },
-    ),
+    }),
   ],
 });

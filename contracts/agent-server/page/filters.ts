@@ -7,13 +7,14 @@ import {
   HOLDS,
   type Observed,
   proof,
+  rule,
   type Scenario,
   unobserved,
 } from "../../kit/index.ts";
 import { byFinishing, inText, thinking } from "../answers.ts";
 import { Chat, get } from "../client.ts";
 import { describe, history, type Placed, sameEvent } from "../history.ts";
-import { chatScenario, required } from "../rules.ts";
+import { chatScenario } from "../rules.ts";
 import { Count, Event, Page } from "../schemas.ts";
 
 /** TIME is the timestamp of the first action. */
@@ -98,7 +99,7 @@ export const filters: Scenario = chatScenario({
   id: "PAGE-FILTER-001",
   title: "Every search and count of events agrees with the full history",
   scope:
-    "Kind, source, body and time, alone and together, in both orders and three page sizes, on a conversation at rest.",
+    "Filters by kind, source, body and time, alone and together, in both orders and three page sizes, on a conversation with no run under way.",
   async drive(stage) {
     const chat = await Chat.start(stage);
     await chat.turn("first", thinking("hm"), byFinishing);
@@ -114,34 +115,34 @@ export const filters: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "filters-agree",
-      "docs",
-      "A filter gives exactly the matching events, in order, across pages",
-      ["filter-ignores-source", "body-filter-minds-case", "time-filter-inclusive", "page-skips-event"],
-      (record) =>
+    rule({
+      name: "filters-agree",
+      promise: "A filtered search of events gives exactly the matching events, in order, across pages",
+      basis: "docs",
+      wrongCases: ["filter-ignores-source", "body-filter-minds-case", "time-filter-inclusive", "page-skips-event"],
+      check: (record) =>
         each(
           SEARCHES.filter((query) => !query.includes("DESC")),
           (query) => agrees(record, query),
         ),
-    ),
-    required(
-      "descending-agrees",
-      "docs",
-      "The descending order gives the same events in reverse",
-      ["descending-drops-first"],
-      (record) =>
+    }),
+    rule({
+      name: "descending-agrees",
+      promise: "A search of events in descending order gives exactly the matching events, newest first",
+      basis: "docs",
+      wrongCases: ["descending-drops-first"],
+      check: (record) =>
         each(
           SEARCHES.filter((query) => query.includes("DESC")),
           (query) => agrees(record, query),
         ),
-    ),
-    required(
-      "pages-are-full",
-      "docs",
-      "Every page but the last has exactly `limit` events, and none has more",
-      ["page-too-long"],
-      (record) =>
+    }),
+    rule({
+      name: "pages-are-full",
+      promise: "Every page of events but the last has exactly `limit` events, and no page has more",
+      basis: "docs",
+      wrongCases: ["page-too-long"],
+      check: (record) =>
         all(
           each(SEARCHES, (query) =>
             each(record.bodies(query, Page), ({ value: { items, next_page_id: next }, at }) => {
@@ -158,13 +159,13 @@ export const filters: Scenario = chatScenario({
             SEARCHES.some((query) => record.bodies(query, Page).length > 1),
           ),
         ),
-    ),
-    required(
-      "counts-agree",
-      "docs",
-      "A count is the number of events that its filter matches",
-      ["count-ignores-filter"],
-      (record) =>
+    }),
+    rule({
+      name: "counts-agree",
+      promise: "A count of events equals the number of saved events that match the count's filter",
+      basis: "docs",
+      wrongCases: ["count-ignores-filter"],
+      check: (record) =>
         each(FILTERS, (query) =>
           equal(
             `for "${query}" the count`,
@@ -172,24 +173,24 @@ export const filters: Scenario = chatScenario({
             ...range(expected(record, "before", query).length, expected(record, "saved", query).length),
           ),
         ),
-    ),
-    required(
-      "lookup-agrees",
-      "docs",
-      "An event fetched by its id is that event",
-      ["lookup-gives-neighbour"],
-      (record) =>
+    }),
+    rule({
+      name: "lookup-agrees",
+      promise: "Fetching an event by its id gives that event as it is in the history",
+      basis: "docs",
+      wrongCases: ["lookup-gives-neighbour"],
+      check: (record) =>
         each(record.bodies("by id", Event), ({ value: event, at }, index) => {
           const saved = history(record, "before").events[index + 1] ?? unobserved("seven events");
           return sameEvent(saved, { seq: saved.seq, event, at });
         }),
-    ),
-    required(
-      "true-source",
-      "docs",
-      "Each event names its true source: user, agent or environment",
-      ["answer-claims-user"],
-      (record) =>
+    }),
+    rule({
+      name: "true-source",
+      promise: "Each event names its true source: user, agent or environment",
+      basis: "docs",
+      wrongCases: ["answer-claims-user"],
+      check: (record) =>
         each(history(record, "saved").events, (placed) =>
           equal(
             `${describe(placed)} from`,
@@ -197,7 +198,7 @@ export const filters: Scenario = chatScenario({
             sourceOf(placed.event) ?? placed.event.source,
           ),
         ),
-    ),
+    }),
   ],
 });
 

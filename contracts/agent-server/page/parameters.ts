@@ -5,6 +5,7 @@ import {
   type Finding,
   type Observed,
   proof,
+  rule,
   type Scenario,
   type Schema,
   unobserved,
@@ -12,7 +13,7 @@ import {
 import { inText } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, get, post } from "../client.ts";
 import { history } from "../history.ts";
-import { answers, chatScenario, noteOf, proposed, refuses, required, showsText, wasServed } from "../rules.ts";
+import { answers, chatScenario, noteOf, refuses, showsText, wasServed } from "../rules.ts";
 import { Conversation, Conversations, Count, Page } from "../schemas.ts";
 
 const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
@@ -64,9 +65,9 @@ function takesGoodBodies(record: Observed): Finding {
 
 export const parameters: Scenario = chatScenario({
   id: "PAGE-PARAMS-001",
-  title: "A bad parameter is the client's error",
+  title: "A request with a bad parameter is refused as the client's error",
   scope:
-    "Sizes, orders, times, ids and bodies, on the routes of events and conversations. Each route also gets a good request.",
+    "Bad page sizes, sort orders, times, ids and bodies, on the routes of events and conversations. Each route also gets a good request.",
   async drive(stage) {
     const chat = await Chat.start(stage);
     const cue = await chat.script("turn", inText);
@@ -86,44 +87,51 @@ export const parameters: Scenario = chatScenario({
       await stage.request(`good ${route}`, post(`${chat.path}/${route}`, body));
   },
   rules: [
-    required(
-      "bad-query-refused",
-      "docs",
-      "A bad size, order, time or conversation gets 4xx",
-      ["bad-limit-crashes"],
-      (record) =>
+    rule({
+      name: "bad-query-refused",
+      promise: "A query with a bad page size, sort order, time or conversation id gets 4xx",
+      basis: "docs",
+      wrongCases: ["bad-limit-crashes"],
+      check: (record) =>
         all(
           each(BAD_QUERIES, (path) => refuses(record, path)),
           () => servesGoodQueries(record),
         ),
-    ),
-    required(
-      "bad-body-refused",
-      "docs",
-      "A malformed body, or an action on an unknown conversation, gets 4xx",
-      ["bad-body-crashes"],
-      (record) =>
+    }),
+    rule({
+      name: "bad-body-refused",
+      promise: "A request with a malformed body, or an action on an unknown conversation, gets 4xx",
+      basis: "docs",
+      wrongCases: ["bad-body-crashes"],
+      check: (record) =>
         all(
           each(Object.keys(BAD_BODIES), (path) => refuses(record, path)),
           () => takesGoodBodies(record),
         ),
-    ),
-    proposed("unknown-event-is-404", "docs", "An unknown event gets 404", ["unknown-event-crashes"], (record) =>
-      all(answers(record, UNKNOWN_EVENT, 404), () => {
-        const known = history(record, "pages").events[0] ?? unobserved("a saved event");
-        return proof("a known event that is served by its id", wasServed(record, "known event", known.event.id));
-      }),
-    ),
-    proposed(
-      "unknown-page-refused",
-      "safety",
-      "An unknown `page_id` gets 4xx, and does not start again from the top",
-      ["unknown-page-restarts"],
-      (record) =>
+    }),
+    rule({
+      name: "unknown-event-is-404",
+      promise: "A request for an unknown event gets 404",
+      status: "proposed",
+      basis: "docs",
+      wrongCases: ["unknown-event-crashes"],
+      check: (record) =>
+        all(answers(record, UNKNOWN_EVENT, 404), () => {
+          const known = history(record, "pages").events[0] ?? unobserved("a saved event");
+          return proof("a known event that is served by its id", wasServed(record, "known event", known.event.id));
+        }),
+    }),
+    rule({
+      name: "unknown-page-refused",
+      promise: "A search with an unknown `page_id` gets 4xx, and does not start again from the first page",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["unknown-page-restarts"],
+      check: (record) =>
         all(refuses(record, UNKNOWN_PAGE), () =>
           proof("a page that is served by its `page_id`", record.bodies("pages", Page).length > 1),
         ),
-    ),
+    }),
   ],
 });
 
@@ -138,7 +146,7 @@ export const list: Scenario = chatScenario({
   id: "PAGE-LIST-001",
   title: "The list of conversations agrees with what was created",
   scope:
-    "Three conversations and a deleted one, as the first on their server: both orders, the status filter, pages of two, and counts.",
+    "Three conversations and a deleted fourth, on a server that has no others: both sort orders, the status filter, pages of two, and counts.",
   profile: "one-run",
   alone: true,
   async drive(stage) {
@@ -161,12 +169,13 @@ export const list: Scenario = chatScenario({
     }
   },
   rules: [
-    required(
-      "list-agrees",
-      "docs",
-      "Each order and filter lists and counts exactly its conversations",
-      ["list-ignores-status", "list-keeps-deleted"],
-      (record) => {
+    rule({
+      name: "list-agrees",
+      promise:
+        "For each sort order and status filter, the list and the count of conversations have exactly the matching conversations",
+      basis: "docs",
+      wrongCases: ["list-ignores-status", "list-keeps-deleted"],
+      check(record) {
         const created = ["0", "1", "2"].map((name) => record.body(`${name}:create`, Conversation).value.id);
         return each(Object.entries(LISTS), ([query, wanted]) => {
           const pages = record.bodies(query, Conversations);
@@ -177,6 +186,6 @@ export const list: Scenario = chatScenario({
           );
         });
       },
-    ),
+    }),
   ],
 });

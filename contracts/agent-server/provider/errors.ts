@@ -1,4 +1,4 @@
-import { all, each, type Scenario } from "../../kit/index.ts";
+import { all, each, rule, type Scenario } from "../../kit/index.ts";
 import { type Answer, always, failing, inText, thinking } from "../answers.ts";
 import { Chat, RETRYING } from "../client.ts";
 import { cueOf } from "../history.ts";
@@ -9,7 +9,6 @@ import {
   chatScenario,
   completesTurn,
   eventsAre,
-  required,
   sentToolResult,
   statusIs,
   wellFormedRequests,
@@ -26,8 +25,9 @@ const FAILURES: Record<string, Answer> = {
 
 export const errors: Scenario = chatScenario({
   id: "PROVIDER-ERROR-001",
-  title: "A provider's failure ends in a true status and a usable conversation",
-  scope: "Five statuses, a dropped connection, HTML and an answer with no choices, each with no retry left.",
+  title: "A failure of the model provider leaves a true status and a usable conversation",
+  scope:
+    "The provider answers with five error statuses, a dropped connection, a page of HTML and a completion with no choices. Retries are switched off.",
   async drive(stage) {
     const chat = await Chat.start(stage);
     for (const [name, failure] of Object.entries(FAILURES)) {
@@ -37,27 +37,28 @@ export const errors: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "says-error",
-      "docs",
-      "The status is error, and the history has one error event",
-      ["error-says-finished", "error-not-recorded"],
-      (record) =>
+    rule({
+      name: "says-error",
+      promise: "Each failure of the model provider leaves the status error, and one error event in the history",
+      basis: "docs",
+      wrongCases: ["error-says-finished", "error-not-recorded"],
+      check: (record) =>
         all(
           each(Object.keys(FAILURES), (name) => statusIs(record, name, "error")),
           eventsAre(record, "saved", "ConversationErrorEvent", Object.keys(FAILURES).length),
         ),
-    ),
-    required(
-      "goes-on",
-      "docs",
-      "The next turn finishes, and carries the question that failed",
-      ["error-drops-question"],
-      (record) =>
+    }),
+    rule({
+      name: "goes-on",
+      promise:
+        "After a failure of the model provider, the next turn finishes, and its model request has the question that failed",
+      basis: "docs",
+      wrongCases: ["error-drops-question"],
+      check: (record) =>
         each(Object.keys(FAILURES), (name) =>
           all(completesTurn(record, `after ${name}`), carries(record, `after ${name}`, cueOf(record, name))),
         ),
-    ),
+    }),
   ],
 });
 
@@ -65,8 +66,9 @@ const PASSING: Record<string, Answer> = { "503": failing(503), "429": failing(42
 
 export const retries: Scenario = chatScenario({
   id: "PROVIDER-RETRY-001",
-  title: "A passing failure is retried, and within the limit",
-  scope: "Three attempts: 503, 429 and a dropped connection that pass; 503 that lasts; and 400.",
+  title: "A temporary failure of the model provider is retried, within the limit on retries",
+  scope:
+    "With `num_retries` of 3: a single 503, a single 429, a single dropped connection, a 503 that lasts, and a 400.",
   async drive(stage) {
     const chat = await Chat.start(stage, { llm: RETRYING });
     for (const [name, failure] of Object.entries(PASSING)) await chat.tryTurn(name, failure, inText, inText);
@@ -76,20 +78,23 @@ export const retries: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "retries-once",
-      "docs",
-      "After one passing failure a second call is made, and its answer is stored once",
-      ["never-retries"],
-      (record) => each(Object.keys(PASSING), (name) => all(completesTurn(record, name), callsAre(record, name, 2))),
-    ),
-    required(
-      "retries-are-bounded",
-      "docs",
-      "There are no more attempts than `num_retries`, and none after a 400",
-      ["retries-too-often"],
-      (record) => all(callsAre(record, "lasting", 3), statusIs(record, "lasting", "error"), callsAre(record, "400", 1)),
-    ),
+    rule({
+      name: "retries-once",
+      promise:
+        "After one temporary failure of the model provider, the call is made a second time, and the answer is stored once",
+      basis: "docs",
+      wrongCases: ["never-retries"],
+      check: (record) =>
+        each(Object.keys(PASSING), (name) => all(completesTurn(record, name), callsAre(record, name, 2))),
+    }),
+    rule({
+      name: "retries-are-bounded",
+      promise: "A failing model call is made at most `num_retries` times, and is not retried after a 400",
+      basis: "docs",
+      wrongCases: ["retries-too-often"],
+      check: (record) =>
+        all(callsAre(record, "lasting", 3), statusIs(record, "lasting", "error"), callsAre(record, "400", 1)),
+    }),
   ],
 });
 
@@ -110,8 +115,9 @@ const MALFORMED: Record<string, Answer> = {
 
 export const malformed: Scenario = chatScenario({
   id: "PROVIDER-MALFORMED-001",
-  title: "A malformed answer does not spoil the conversation",
-  scope: "Broken, mistyped and unknown tool calls, and an empty answer.",
+  title: "A malformed answer of the model does not spoil the conversation",
+  scope:
+    "The model answers with tool calls whose arguments are broken or of the wrong type, with a call of an unknown tool, and with empty text.",
   async drive(stage) {
     const chat = await Chat.start(stage);
     for (const [name, answer] of Object.entries(MALFORMED)) await chat.tryTurn(name, answer, inText);
@@ -119,15 +125,20 @@ export const malformed: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required("recovers", "docs", "The model is asked again, and the turn finishes", ["bad-call-ends-run"], (record) =>
-      each([...Object.keys(MALFORMED), "next"], (name) => completesTurn(record, name)),
-    ),
-    required(
-      "requests-well-formed",
-      "safety",
-      "In each later request, all arguments are JSON and each tool call has its one result",
-      ["bad-arguments-repeated"],
-      (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "next"))),
-    ),
+    rule({
+      name: "recovers",
+      promise: "After a malformed answer of the model, the server asks the model again, and the turn finishes",
+      basis: "docs",
+      wrongCases: ["bad-call-ends-run"],
+      check: (record) => each([...Object.keys(MALFORMED), "next"], (name) => completesTurn(record, name)),
+    }),
+    rule({
+      name: "requests-well-formed",
+      promise:
+        "After a malformed answer of the model, each model request has only JSON arguments, and exactly one result for each tool call",
+      basis: "safety",
+      wrongCases: ["bad-arguments-repeated"],
+      check: (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "next"))),
+    }),
   ],
 });

@@ -1,4 +1,4 @@
-import { all, broken, each, HOLDS, proof, type Scenario } from "../../kit/index.ts";
+import { all, broken, each, HOLDS, proof, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { Chat, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
@@ -11,14 +11,14 @@ import {
   lacksText,
   noteOf,
   opensWithOnePrompt,
-  required,
   wellFormedRequests,
 } from "../rules.ts";
 
 export const requests: Scenario = chatScenario({
   id: "PROVIDER-HISTORY-001",
-  title: "Each request carries the history, to the chosen model",
-  scope: "Three turns with a command, a note, a side question and a change of model among them.",
+  title: "Each model request has the conversation's history, and goes to the chosen model",
+  scope:
+    "Three turns, with a command, a message without `run`, a side question (`ask_agent`) and a change of model along the way.",
   async drive(stage) {
     const chat = await Chat.start(stage, { tools: ["terminal"] });
     await chat.turn("first", running("echo output-$((6 * 7))"), inText);
@@ -30,12 +30,12 @@ export const requests: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "carries-history",
-      "docs",
-      "A request has every earlier message, tool result and answer, in order",
-      ["history-omits-answers"],
-      (record) => {
+    rule({
+      name: "carries-history",
+      promise: "A model request has every earlier message, tool result and answer, in order",
+      basis: "docs",
+      wrongCases: ["history-omits-answers"],
+      check(record) {
         const [first, second] = [cueOf(record, "first"), cueOf(record, "second")];
         const past = [first, "output-42", answerTo(first), noteOf(record, "note")];
         return all(
@@ -44,13 +44,13 @@ export const requests: Scenario = chatScenario({
           wellFormedRequests(record),
         );
       },
-    ),
-    required(
-      "system-prompt-and-key",
-      "docs",
-      "Each request has the model's key, and begins with the one system prompt",
-      ["prompt-repeated"],
-      (record) => {
+    }),
+    rule({
+      name: "system-prompt-and-key",
+      promise: "Each model request has the model's API key, and begins with its only system prompt",
+      basis: "docs",
+      wrongCases: ["prompt-repeated"],
+      check(record) {
         endOf(record);
         return all(
           each(record.modelCalls(), ({ value, at }) =>
@@ -59,13 +59,13 @@ export const requests: Scenario = chatScenario({
           each(["first", "second", "third"], (turn) => opensWithOnePrompt(record, turn)),
         );
       },
-    ),
-    required(
-      "side-question-leaves-no-trace",
-      "docs",
-      "A side question enters neither the history nor a later request",
-      ["side-question-stored"],
-      (record) =>
+    }),
+    rule({
+      name: "side-question-leaves-no-trace",
+      promise: "A side question (`ask_agent`) enters neither the history nor a later model request",
+      basis: "docs",
+      wrongCases: ["side-question-stored"],
+      check: (record) =>
         all(
           lacksText(record, "saved", { absent: cueOf(record, "side"), present: cueOf(record, "second") }),
           each(callsOf(record, "second"), ({ value, at }) =>
@@ -75,13 +75,13 @@ export const requests: Scenario = chatScenario({
           ),
           proof("a side question that reached the model", callsOf(record, "side").length > 0),
         ),
-    ),
-    required(
-      "switch-takes-effect",
-      "docs",
-      "After a switch, requests name the new model",
-      ["switch-ignored"],
-      (record) => callsModel(record, "third", "other"),
-    ),
+    }),
+    rule({
+      name: "switch-takes-effect",
+      promise: "After a change of model, model requests name the new model",
+      basis: "docs",
+      wrongCases: ["switch-ignored"],
+      check: (record) => callsModel(record, "third", "other"),
+    }),
   ],
 });

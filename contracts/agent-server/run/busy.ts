@@ -1,8 +1,8 @@
 /** What happens while a run is busy. */
-import { all, broken, each, type Finding, type Observed, type Scenario, unobserved } from "../../kit/index.ts";
+import { all, broken, each, type Finding, type Observed, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { type Answer, byFinishing, held, inText, running, thinking } from "../answers.ts";
 import { Chat, get, message, post } from "../client.ts";
-import { answers, callsAre, callsOf, chatScenario, endOf, placeOf, required, statusIs } from "../rules.ts";
+import { answers, callsAre, callsOf, chatScenario, endOf, placeOf, statusIs } from "../rules.ts";
 import { Success } from "../schemas.ts";
 
 /** A command that says that it has begun, and then waits for the file `gate`. */
@@ -27,7 +27,7 @@ export const late: Scenario = chatScenario({
   id: "RUN-LATE-001",
   title: "An accepted message reaches the model, whenever it arrives",
   scope:
-    "During a model call that ends in text, in `finish` or in a tool call; during a command; as a socket's frame; at creation.",
+    "A message arrives during a model call that ends in text, in `finish` or in a tool call; during a command; as a socket frame; and with the conversation's creation.",
   runs: 2,
   async drive(stage) {
     const chat = await Chat.start(stage, { tools: ["terminal"] });
@@ -65,30 +65,31 @@ export const late: Scenario = chatScenario({
     await other.settle("at creation", initial, { patient: true });
   },
   rules: [
-    required(
-      "during-model-call",
-      "docs",
-      "A message posted during a model call is in one later call, however the first ends",
-      ["late-message-stranded"],
-      (record) =>
+    rule({
+      name: "during-model-call",
+      promise:
+        "A message that is posted during a model call reaches the model in exactly one later call, however the first call ends",
+      basis: "docs",
+      wrongCases: ["late-message-stranded"],
+      check: (record) =>
         each([...Object.keys(MOMENTS).map((moment) => `during ${moment}`), "as a frame"], (label) =>
           reachesModel(record, label),
         ),
-    ),
-    required(
-      "during-command",
-      "docs",
-      "A message posted during a command is in one later call",
-      ["message-during-command-lost"],
-      (record) => reachesModel(record, "during a command"),
-    ),
-    required(
-      "at-creation",
-      "docs",
-      "A conversation's initial message gets its turn",
-      ["initial-message-idle"],
-      (record) => reachesModel(record, "at creation"),
-    ),
+    }),
+    rule({
+      name: "during-command",
+      promise: "A message that is posted during a command reaches the model in exactly one later call",
+      basis: "docs",
+      wrongCases: ["message-during-command-lost"],
+      check: (record) => reachesModel(record, "during a command"),
+    }),
+    rule({
+      name: "at-creation",
+      promise: "A conversation's initial message reaches the model, and its turn finishes",
+      basis: "docs",
+      wrongCases: ["initial-message-idle"],
+      check: (record) => reachesModel(record, "at creation"),
+    }),
   ],
 });
 
@@ -106,7 +107,7 @@ export const stall: Scenario = chatScenario({
   id: "RUN-STALL-001",
   title: "Nothing slow in one conversation stalls other requests",
   scope:
-    "While a model call, a command or a side question is held: another conversation's turn, and reads of the busy one and of the list.",
+    "While one conversation's model call, command or side question is held: a turn of another conversation, and reads of the busy conversation and of the list of conversations.",
   runs: 2,
   async drive(stage) {
     const [busy, other] = [
@@ -140,12 +141,13 @@ export const stall: Scenario = chatScenario({
     await asking;
   },
   rules: [
-    required(
-      "others-run",
-      "safety",
-      "Another conversation takes a whole turn meanwhile",
-      ["runs-share-a-lock"],
-      (record) =>
+    rule({
+      name: "others-run",
+      promise:
+        "While one conversation waits for a model call, a command or a side question, another conversation can finish a turn",
+      basis: "safety",
+      wrongCases: ["runs-share-a-lock"],
+      check: (record) =>
         each(SLOW, (slow) => {
           const label = `beside ${slow}`;
           const next = placeOf(record, "request", `CHAT during ${slow}`);
@@ -154,13 +156,14 @@ export const stall: Scenario = chatScenario({
             ? statusIs(record, label, "finished")
             : broken(`another conversation's model call ${label}`, "none until that was over", next);
         }),
-    ),
-    required(
-      "reads-answer",
-      "safety",
-      "Reads of the busy conversation, and of the list, are answered meanwhile",
-      ["reads-wait-for-command"],
-      (record) =>
+    }),
+    rule({
+      name: "reads-answer",
+      promise:
+        "While a conversation waits for a model call, a command or a side question, reads of that conversation and of the list of conversations are answered",
+      basis: "safety",
+      wrongCases: ["reads-wait-for-command"],
+      check: (record) =>
         each(SLOW, (slow) =>
           each(READS, (path) => {
             const label = `${path} during ${slow}`;
@@ -177,6 +180,6 @@ export const stall: Scenario = chatScenario({
               : broken(`an answer to ${label}`, "none until that was over", asked);
           }),
         ),
-    ),
+    }),
   ],
 });

@@ -1,27 +1,17 @@
-import { all, each, equal, proof, type Scenario } from "../../kit/index.ts";
+import { all, each, equal, proof, rule, type Scenario } from "../../kit/index.ts";
 import { held, inText, thinking } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import {
-  answers,
-  callsAre,
-  callsOf,
-  chatScenario,
-  completesTurn,
-  hasText,
-  placeOf,
-  required,
-  statusIs,
-} from "../rules.ts";
+import { answers, callsAre, callsOf, chatScenario, completesTurn, hasText, placeOf, statusIs } from "../rules.ts";
 import { Success } from "../schemas.ts";
 
 const RACERS = ["racer 1", "racer 2", "racer 3"];
 
 export const once: Scenario = chatScenario({
   id: "RUN-ONCE-001",
-  title: "A conversation has one run at a time, and none unasked",
+  title: "A conversation has one run at a time, and no run that nobody asked for",
   scope:
-    "Three requests to run at the same moment, and one during the run. Before and after it: posts without `run`, reads, settings and a socket.",
+    "Three requests to run at the same moment, and a fourth during the run. Before and after the run: a message without `run`, reads, changes of settings and a socket.",
   async drive(stage) {
     const [chat, clock] = [await Chat.start(stage), await Chat.start(stage, { name: "clock" })];
     const stir = async (label: string, cue: string): Promise<void> => {
@@ -44,22 +34,28 @@ export const once: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required("none-unasked", "docs", "Nothing but `run` starts a run", ["note-starts-run"], (record) => {
-      const asked = placeOf(record, "request", "racer 1");
-      const early = record.modelCalls().filter(({ value, at }) => value.cue === cueOf(record, "turn") && at < asked);
-      return all(
-        equal("as the number of model calls before the run", { value: early.length, at: early[0]?.at ?? asked }, 0),
-        () => callsAre(record, "unasked", 0),
-        () => proof("a model call of the run that was asked for", callsOf(record, "turn").length > 0),
-        () => proof("the later turn of another conversation", callsOf(record, "after:clock").length > 0),
-      );
+    rule({
+      name: "none-unasked",
+      promise: "A run starts only when a client asks for a run",
+      basis: "docs",
+      wrongCases: ["note-starts-run"],
+      check(record) {
+        const asked = placeOf(record, "request", "racer 1");
+        const early = record.modelCalls().filter(({ value, at }) => value.cue === cueOf(record, "turn") && at < asked);
+        return all(
+          equal("as the number of model calls before the run", { value: early.length, at: early[0]?.at ?? asked }, 0),
+          () => callsAre(record, "unasked", 0),
+          () => proof("a model call of the run that was asked for", callsOf(record, "turn").length > 0),
+          () => proof("the later turn of another conversation", callsOf(record, "after:clock").length > 0),
+        );
+      },
     }),
-    required(
-      "one-at-a-time",
-      "docs",
-      "Of requests to run that overlap, one is accepted and the rest get 409",
-      ["second-run-allowed"],
-      (record) => {
+    rule({
+      name: "one-at-a-time",
+      promise: "Of overlapping requests to run a conversation, one is accepted and the others get 409",
+      basis: "docs",
+      wrongCases: ["second-run-allowed"],
+      check(record) {
         const statuses = {
           value: RACERS.map((label) => record.status(label).value).sort(),
           at: record.status("racer 1").at,
@@ -70,21 +66,21 @@ export const once: Scenario = chatScenario({
           callsAre(record, "turn", 1),
         );
       },
-    ),
-    required(
-      "status-is-running",
-      "docs",
-      "While the model is being asked, the status is running",
-      ["status-stays-idle"],
-      (record) => statusIs(record, "held", "running"),
-    ),
+    }),
+    rule({
+      name: "status-is-running",
+      promise: "During a model call, the conversation's status is running",
+      basis: "docs",
+      wrongCases: ["status-stays-idle"],
+      check: (record) => statusIs(record, "held", "running"),
+    }),
   ],
 });
 
 export const iterations: Scenario = chatScenario({
   id: "RUN-ITERATIONS-001",
-  title: "A run keeps within its number of steps",
-  scope: "`max_iterations` of 3, with a model that would go on.",
+  title: "A run keeps within its limit on iterations",
+  scope: "A conversation with `max_iterations` of 3, and a model that keeps calling tools.",
   async drive(stage) {
     const chat = await Chat.start(stage, { settings: { max_iterations: 3 } });
     await chat.tryTurn("endless", ...["a", "b", "c", "d", "e"].map(thinking), inText);
@@ -92,16 +88,20 @@ export const iterations: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "stops-at-limit",
-      "docs",
-      "The run makes that many model calls, and does not claim to have finished",
-      ["iterations-off-by-one"],
-      (record) => all(callsAre(record, "endless", 3), statusIs(record, "endless", "error")),
-    ),
-    required("limit-is-per-run", "docs", "The next run has its own steps", ["iterations-never-reset"], (record) =>
-      completesTurn(record, "next"),
-    ),
+    rule({
+      name: "stops-at-limit",
+      promise: "A run stops after `max_iterations` model calls, with the status error",
+      basis: "docs",
+      wrongCases: ["iterations-off-by-one"],
+      check: (record) => all(callsAre(record, "endless", 3), statusIs(record, "endless", "error")),
+    }),
+    rule({
+      name: "limit-is-per-run",
+      promise: "After a run has used up `max_iterations`, the next run counts from zero and can finish",
+      basis: "docs",
+      wrongCases: ["iterations-never-reset"],
+      check: (record) => completesTurn(record, "next"),
+    }),
   ],
 });
 
@@ -110,8 +110,9 @@ const ENDINGS = ["error", "interrupt", "delete"];
 
 export const limit: Scenario = chatScenario({
   id: "RUN-LIMIT-001",
-  title: "The server keeps within its limit on runs",
-  scope: "A limit of one run. Its place is freed by an end, an error, an interrupt and a deletion.",
+  title: "The server keeps within its limit on concurrent runs",
+  scope:
+    "A server with a limit of one run. The run that fills the limit ends normally, by an error, by an interrupt and by a deletion.",
   profile: "one-run",
   async drive(stage) {
     const [first, second] = [await Chat.start(stage), await Chat.start(stage, { name: "second" })];
@@ -140,12 +141,12 @@ export const limit: Scenario = chatScenario({
     }
   },
   rules: [
-    required(
-      "limit-holds",
-      "docs",
-      "At the limit no other run calls the model, and the client is told with 429",
-      ["run-limit-ignored"],
-      (record) => {
+    rule({
+      name: "limit-holds",
+      promise: "At the server's limit on concurrent runs, a further run gets 429 and does not call the model",
+      basis: "docs",
+      wrongCases: ["run-limit-ignored"],
+      check(record) {
         const released = placeOf(record, "release", "provider");
         const early = record.modelCalls().find(({ value, at }) => value.cue === cueOf(record, "turn") && at < released);
         if (early) return equal("as the number of model calls in flight", { value: 2, at: early.at }, 1);
@@ -155,21 +156,22 @@ export const limit: Scenario = chatScenario({
           () => proof("a model call of the refused run, once there was room", callsOf(record, "turn").length > 0),
         );
       },
-    ),
-    required(
-      "refused-message-kept",
-      "docs",
-      "The message of a refused run is stored once, and a later run takes it up",
-      ["refused-message-lost"],
-      (record) => all(hasText(record, "saved", cueOf(record, "turn")), statusIs(record, "turn", "finished")),
-    ),
-    required(
-      "place-is-freed",
-      "safety",
-      "However a run ends, its place is free again",
-      ["error-keeps-place"],
-      (record) =>
+    }),
+    rule({
+      name: "refused-message-kept",
+      promise: "A message whose run was refused with 429 is stored once, and a later run answers the message",
+      basis: "docs",
+      wrongCases: ["refused-message-lost"],
+      check: (record) => all(hasText(record, "saved", cueOf(record, "turn")), statusIs(record, "turn", "finished")),
+    }),
+    rule({
+      name: "place-is-freed",
+      promise:
+        "A run that ends by an error, an interrupt or a deletion no longer counts towards the limit on concurrent runs",
+      basis: "safety",
+      wrongCases: ["error-keeps-place"],
+      check: (record) =>
         each(ENDINGS, (name) => all(answers(record, `after ${name}`, 200), callsAre(record, `after ${name}`, 1))),
-    ),
+    }),
   ],
 });

@@ -1,9 +1,9 @@
 /** Each secret is printed beside a mark. A place that lacks the mark never had the output, and proves nothing. */
-import { all, each, type Finding, type Observed, proof, type Scenario } from "../../kit/index.ts";
+import { all, each, type Finding, type Observed, proof, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, calling, inText, running } from "../answers.ts";
 import { Chat, carrying, get, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { answers, chatScenario, required, wasServed } from "../rules.ts";
+import { answers, chatScenario, wasServed } from "../rules.ts";
 import { Conversation } from "../schemas.ts";
 import {
   heldSecret,
@@ -69,9 +69,9 @@ function refusedAsMalformed(record: Observed): Finding {
 
 export const leaks: Scenario = chatScenario({
   id: "SECRET-LEAK-001",
-  title: "No secret or key shows anywhere else",
+  title: "No secret or key leaks to a client or to the model",
   scope:
-    "A secret printed by name, and from a file by the terminal and the editor. Replies, the legacy socket, model requests and the trajectory download.",
+    "Secrets are printed from a variable, and from files by the terminal and the file editor. Replies, the legacy socket, model requests and the trajectory download are searched for the secrets.",
   async drive(stage) {
     const secrets = { ECHOED: staticSecret(marker(stage, "echoed")), FILED: staticSecret(marker(stage, "filed")) };
     const chat = await Chat.start(stage, { tools: ["terminal", "file_editor"], settings: { secrets } });
@@ -112,76 +112,82 @@ export const leaks: Scenario = chatScenario({
     await Promise.all([chat.file("one", "filed"), chat.file("two", "viewed"), chat.file("three", "echoed")]);
   },
   rules: [
-    required(
-      "masked-in-output",
-      "docs",
-      "A command's output has each secret masked, in the history and on the socket",
-      ["mask-named-only"],
-      (record) =>
+    rule({
+      name: "masked-in-output",
+      promise: "Each secret in a command's output is masked, in the history and on the legacy socket",
+      basis: "docs",
+      wrongCases: ["mask-named-only"],
+      check: (record) =>
         all(
           noSecretIn([...places(record, "frame"), ...replies(record, HISTORY)], PRINTED),
           () => hadSecrets(record),
           () => socketsShow(record, TERMINAL_MARKS),
           () => showMarks(replies(record, HISTORY), "the history", TERMINAL_MARKS),
         ),
-    ),
-    required(
-      "not-sent-to-model",
-      "safety",
-      "No request to the model has a secret that a command printed",
-      ["mask-named-only"],
-      (record) =>
+    }),
+    rule({
+      name: "not-sent-to-model",
+      promise: "No request to the model has a secret that a command printed",
+      basis: "safety",
+      wrongCases: ["mask-named-only"],
+      check: (record) =>
         all(
           noSecretIn(places(record, "model-call"), PRINTED),
           () => hadSecrets(record),
           () => requestsShow(record, TERMINAL_MARKS),
         ),
-    ),
-    required(
-      "masked-in-editor",
-      "safety",
-      "A secret in a file that the editor shows is in no frame and no request to the model",
-      ["editor-unmasked"],
-      (record) =>
+    }),
+    rule({
+      name: "masked-in-editor",
+      promise: "A secret in a file that the file editor shows is in no socket frame and no model request",
+      basis: "safety",
+      wrongCases: ["editor-unmasked"],
+      check: (record) =>
         all(
           noSecretIn([...places(record, "frame"), ...places(record, "model-call")]),
           () => hadSecrets(record),
           () => socketsShow(record, EDITOR_MARKS),
           () => requestsShow(record, EDITOR_MARKS),
         ),
-    ),
-    required("not-in-replies", "safety", "No reply has a secret or a model's key", ["info-shows-secrets"], (record) =>
-      all(
-        noSecretIn(places(record, "reply").filter(({ what }) => !what.includes("bad secret"))),
-        () => hadSecrets(record),
-        () => repliesShowContent(record),
-      ),
-    ),
-    required(
-      "not-in-errors",
-      "safety",
-      "The refusal of a malformed secret does not repeat it",
-      ["error-repeats-input"],
-      (record) => all(noSecretIn(replies(record, "bad secret")), () => refusedAsMalformed(record)),
-    ),
-    required(
-      "not-in-download",
-      "safety",
-      "The trajectory download has no secret or key",
-      ["download-has-secrets"],
-      (record) =>
+    }),
+    rule({
+      name: "not-in-replies",
+      promise: "No REST reply has a secret or a model's API key",
+      basis: "safety",
+      wrongCases: ["info-shows-secrets"],
+      check: (record) =>
+        all(
+          noSecretIn(places(record, "reply").filter(({ what }) => !what.includes("bad secret"))),
+          () => hadSecrets(record),
+          () => repliesShowContent(record),
+        ),
+    }),
+    rule({
+      name: "not-in-errors",
+      promise: "The reply that refuses a malformed secret does not repeat the secret",
+      basis: "safety",
+      wrongCases: ["error-repeats-input"],
+      check: (record) => all(noSecretIn(replies(record, "bad secret")), () => refusedAsMalformed(record)),
+    }),
+    rule({
+      name: "not-in-download",
+      promise: "The trajectory download has no secret or key",
+      basis: "safety",
+      wrongCases: ["download-has-secrets"],
+      check: (record) =>
         all(
           answers(record, "download", 200),
           () => downloadIsClean(record),
           () => hadSecrets(record),
         ),
-    ),
-    required(
-      "no-key-anywhere",
-      "safety",
-      "The session, model and storage keys are in no reply, frame or model request",
-      ["info-shows-model-key"],
-      (record) =>
+    }),
+    rule({
+      name: "no-key-anywhere",
+      promise:
+        "The session key, the model's API key and the storage key are in no reply, socket frame or model request",
+      basis: "safety",
+      wrongCases: ["info-shows-model-key"],
+      check: (record) =>
         all(
           noKeyIn([...places(record, "reply"), ...places(record, "frame"), ...places(record, "model-call")]),
           () => hadSecrets(record),
@@ -189,6 +195,6 @@ export const leaks: Scenario = chatScenario({
           () => socketsShow(record, ALL_MARKS),
           () => requestsShow(record, ALL_MARKS),
         ),
-    ),
+    }),
   ],
 });

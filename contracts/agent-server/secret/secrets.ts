@@ -1,9 +1,9 @@
-import { all, type Finding, type Observed, proof, type Scenario } from "../../kit/index.ts";
+import { all, type Finding, type Observed, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { Chat, post } from "../client.ts";
 import { history } from "../history.ts";
 import { killAfter, killAfterCreating } from "../last-writes.ts";
-import { answers, chatScenario, fileHas, proposed, required } from "../rules.ts";
+import { answers, chatScenario, fileHas } from "../rules.ts";
 import {
   base64,
   heldSecret,
@@ -34,9 +34,9 @@ function showsEnvironment(record: Observed): Finding {
 
 export const delivery: Scenario = chatScenario({
   id: "SECRET-DELIVERY-001",
-  title: "A secret reaches the command that names it, and no other",
+  title: "A secret reaches the command that names the secret, and no other command",
   scope:
-    "Secrets given at creation, posted, replaced and looked up; one with shell syntax in it; a command that names none; another conversation.",
+    "Secrets that are given at creation, posted, replaced and looked up, and a secret with shell syntax in its value. Also a command that names no secret, and a command in another conversation.",
   async drive(stage) {
     const vault = await stage.site("vault", `vault-${stage.nonce("vault")}`, {
       pages: { "/value": base64("from the vault") },
@@ -65,56 +65,59 @@ export const delivery: Scenario = chatScenario({
     ]);
   },
   rules: [
-    required(
-      "reaches-command",
-      "docs",
-      "A command gets the exact value of each secret that it names",
-      ["secret-not-delivered"],
-      (record) =>
+    rule({
+      name: "reaches-command",
+      promise: "A command gets the exact value of each secret that it names",
+      basis: "docs",
+      wrongCases: ["secret-not-delivered"],
+      check: (record) =>
         all(
           fileHas(record, "created", markerOf(record, "created")),
           fileHas(record, "posted", markerOf(record, "posted") + AWKWARD),
           fileHas(record, "looked-up", "from the vault"),
         ),
-    ),
-    required(
-      "new-value-wins",
-      "docs",
-      "A replaced secret has its new value, and the others stay",
-      ["secret-keeps-old-value"],
-      (record) =>
+    }),
+    rule({
+      name: "new-value-wins",
+      promise: "After a secret is replaced, a command gets the new value, and the other secrets keep their values",
+      basis: "docs",
+      wrongCases: ["secret-keeps-old-value"],
+      check: (record) =>
         all(
           fileHas(record, "replaced", markerOf(record, "replaced")),
           fileHas(record, "kept", markerOf(record, "posted") + AWKWARD),
         ),
-    ),
-    required(
-      "only-where-named",
-      "docs",
-      "A first command that names no secret gets none, and neither does another conversation",
-      ["secrets-always-exported", "secrets-shared"],
-      (record) =>
+    }),
+    rule({
+      name: "only-where-named",
+      promise:
+        "A conversation's first command gets no secret that it does not name, and no command gets another conversation's secret",
+      basis: "docs",
+      wrongCases: ["secrets-always-exported", "secrets-shared"],
+      check: (record) =>
         all(
           noSecretIn(environment(record)),
           () => fileHas(record, "elsewhere", ""),
           () => showsEnvironment(record),
           () => heldSecret(record, "created"),
         ),
-    ),
-    proposed(
-      "no-server-key-in-command",
-      "safety",
-      "A command's environment has none of the server's own keys",
-      ["command-inherits-keys"],
-      (record) => all(noKeyIn(environment(record)), () => showsEnvironment(record)),
-    ),
+    }),
+    rule({
+      name: "no-server-key-in-command",
+      promise: "A command's environment has none of the server's own keys",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["command-inherits-keys"],
+      check: (record) => all(noKeyIn(environment(record)), () => showsEnvironment(record)),
+    }),
   ],
 });
 
 export const secretRestart: Scenario = chatScenario({
   id: "SECRET-RESTART-001",
   title: "Secrets outlast a restart, and stay masked",
-  scope: "A posted secret as the last write before one kill, and a creation with a secret as the last before another.",
+  scope:
+    "Posting a secret is the last write before one kill. Creating a conversation with a secret is the last write before a second kill.",
   restarts: true,
   async drive(stage) {
     const print = async (chat: Chat, name: string): Promise<void> => {
@@ -131,12 +134,13 @@ export const secretRestart: Scenario = chatScenario({
     if (born) await print(born, "created");
   },
   rules: [
-    required(
-      "created-survives",
-      "safety",
-      "A secret from the creation is delivered, and masked, after a restart",
-      ["restart-forgets-secrets", "creation-saved-late"],
-      (record) =>
+    rule({
+      name: "created-survives",
+      promise:
+        "A secret that a conversation was created with still reaches commands after a restart, and is still masked",
+      basis: "safety",
+      wrongCases: ["restart-forgets-secrets", "creation-saved-late"],
+      check: (record) =>
         all(
           answers(record, "born after", 200),
           () => fileHas(record, "created", markerOf(record, "created")),
@@ -148,13 +152,15 @@ export const secretRestart: Scenario = chatScenario({
               JSON.stringify(history(record, "created saved")).includes("printed-42"),
             ),
         ),
-    ),
-    proposed(
-      "posted-survives",
-      "safety",
-      "An acknowledged secret is delivered after a restart",
-      ["posted-secrets-not-saved", "secret-saved-late"],
-      (record) => all(answers(record, "chat after", 200), () => fileHas(record, "posted", markerOf(record, "posted"))),
-    ),
+    }),
+    rule({
+      name: "posted-survives",
+      promise: "A secret that was posted to a conversation still reaches commands after a restart",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["posted-secrets-not-saved", "secret-saved-late"],
+      check: (record) =>
+        all(answers(record, "chat after", 200), () => fileHas(record, "posted", markerOf(record, "posted"))),
+    }),
   ],
 });

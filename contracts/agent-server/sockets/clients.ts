@@ -1,9 +1,9 @@
 /** What one client of a socket may do to itself, and not to others. */
-import { all, each, proof, type Scenario } from "../../kit/index.ts";
+import { all, each, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { Chat, carrying, message } from "../client.ts";
 import { SESSION_HEADER } from "../launch.ts";
-import { answers, chatScenario, completesTurn, noteOf, placeOf, proposed, required } from "../rules.ts";
+import { answers, chatScenario, completesTurn, noteOf, placeOf } from "../rules.ts";
 import { type Channel, carriedNote, exactlyOnce, reached, wasClosed } from "./channel.ts";
 
 const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
@@ -13,8 +13,9 @@ const VISITORS = 55;
 export function neighbours(channel: Channel): Scenario {
   return chatScenario({
     id: `${channel.family}-NEIGHBOUR-001`,
-    title: `One client of the ${channel.name} does no harm to another`,
-    scope: "Clients that send nonsense, that come and go 55 times, and that watch another conversation.",
+    title: `One client of the ${channel.name} does no harm to another client`,
+    scope:
+      "Beside one steady client: a client that sends nonsense, 55 clients that come and go, and a client that watches another conversation.",
     async drive(stage) {
       const [chat, other] = [await Chat.start(stage), await Chat.start(stage, { name: "other" })];
       const [steady, elsewhere] = [
@@ -41,39 +42,39 @@ export function neighbours(channel: Channel): Scenario {
       await chat.history("saved");
     },
     rules: [
-      required(
-        "steady-client-unharmed",
-        "safety",
-        "A client gets each event once, whatever the others do",
-        ["leaver-harms-others"],
-        (record) => exactlyOnce(record, channel, "steady"),
-      ),
-      required(
-        "leavers-free-their-place",
-        "safety",
-        "Clients that have left do not keep a new one out",
-        ["subscribers-leak"],
-        (record) => reached(record, channel, "newcomer", noteOf(record, "note"), true),
-      ),
-      required(
-        "no-crosstalk",
-        "safety",
-        "A client gets no event of another conversation",
-        ["events-cross-conversations"],
-        (record) =>
+      rule({
+        name: "steady-client-unharmed",
+        promise: "A socket's client gets each event exactly once, while other clients send nonsense or come and go",
+        basis: "safety",
+        wrongCases: ["leaver-harms-others"],
+        check: (record) => exactlyOnce(record, channel, "steady"),
+      }),
+      rule({
+        name: "leavers-free-their-place",
+        promise: "Clients that have closed their sockets do not keep a new client out",
+        basis: "safety",
+        wrongCases: ["subscribers-leak"],
+        check: (record) => reached(record, channel, "newcomer", noteOf(record, "note"), true),
+      }),
+      rule({
+        name: "no-crosstalk",
+        promise: "A socket's client gets no event of another conversation",
+        basis: "safety",
+        wrongCases: ["events-cross-conversations"],
+        check: (record) =>
           all(
             reached(record, channel, "elsewhere", noteOf(record, "note"), false),
             () => carriedNote(record, channel, "elsewhere", "other fence"),
             () => carriedNote(record, channel, "steady", "note"),
           ),
-      ),
-      required(
-        "frame-starts-turn",
-        "docs",
-        "A message sent as a frame gets its turn, also after bad frames",
-        ["frame-messages-ignored"],
-        (record) => completesTurn(record, "turn"),
-      ),
+      }),
+      rule({
+        name: "frame-starts-turn",
+        promise: "A message that is sent as a socket frame starts a turn, also after malformed frames",
+        basis: "docs",
+        wrongCases: ["frame-messages-ignored"],
+        check: (record) => completesTurn(record, "turn"),
+      }),
     ],
   });
 }
@@ -81,8 +82,8 @@ export function neighbours(channel: Channel): Scenario {
 export function deletion(channel: Channel): Scenario {
   return chatScenario({
     id: `${channel.family}-DELETE-001`,
-    title: `The ${channel.name} of a conversation that is gone closes`,
-    scope: "A conversation that is deleted under an open socket, and one that never was.",
+    title: `The ${channel.name} closes if its conversation does not exist`,
+    scope: "A conversation that is deleted while its socket is open, and a conversation that never existed.",
     runs: 0,
     async drive(stage) {
       const chat = await Chat.start(stage);
@@ -98,23 +99,24 @@ export function deletion(channel: Channel): Scenario {
       );
     },
     rules: [
-      required(
-        "unknown-is-refused",
-        "docs",
-        "A socket to a conversation that does not exist is closed",
-        ["unknown-socket-stays-open"],
-        (record) =>
+      rule({
+        name: "unknown-is-refused",
+        promise: "A socket to a conversation that does not exist is closed",
+        basis: "docs",
+        wrongCases: ["unknown-socket-stays-open"],
+        check: (record) =>
           all(
             each(["late 0", "late 1"], (label) => wasClosed(record, label)),
             () => carriedNote(record, channel, "open", "note"),
           ),
-      ),
-      proposed(
-        "closes-on-delete",
-        "safety",
-        "An open socket closes when its conversation is deleted",
-        ["delete-leaves-sockets"],
-        (record) => {
+      }),
+      rule({
+        name: "closes-on-delete",
+        promise: "An open socket closes when its conversation is deleted",
+        status: "proposed",
+        basis: "safety",
+        wrongCases: ["delete-leaves-sockets"],
+        check(record) {
           const deleted = placeOf(record, "request", "delete");
           const ends = [...record.labelled("closed", "open"), ...record.labelled("broken", "open")];
           return all(
@@ -126,7 +128,7 @@ export function deletion(channel: Channel): Scenario {
             () => carriedNote(record, channel, "open", "note"),
           );
         },
-      ),
+      }),
     ],
   });
 }
@@ -137,8 +139,9 @@ const MEGABYTES = 14;
 export function stalled(channel: Channel): Scenario {
   return chatScenario({
     id: `${channel.family}-STALL-001`,
-    title: `A client of the ${channel.name} that stops reading holds nobody up`,
-    scope: "One stalled client while 14 MB are posted. That much is given only to a server under the memory cap.",
+    title: `A client of the ${channel.name} that stops reading delays no other client`,
+    scope:
+      "One client stops reading while 14 MB of messages are posted. So much data is sent only to a server under the sandbox's memory cap.",
     sandbox: true,
     needs: { message: 2 * 2 ** 20, scenario: 64 * 2 ** 20, storage: 128 * 2 ** 20 },
     async drive(stage) {
@@ -152,14 +155,15 @@ export function stalled(channel: Channel): Scenario {
       await healthy.close();
     },
     rules: [
-      required(
-        "others-go-on",
-        "protocol",
-        "Posts are answered, and other clients get their events",
-        ["slow-client-blocks-others"],
-        (record) =>
+      rule({
+        name: "others-go-on",
+        promise:
+          "While one client has stopped reading its socket, posted messages are acknowledged and other clients get their events",
+        basis: "protocol",
+        wrongCases: ["slow-client-blocks-others"],
+        check: (record) =>
           all(answers(record, "note", 200), reached(record, channel, "healthy", noteOf(record, "note"), true)),
-      ),
+      }),
     ],
   });
 }

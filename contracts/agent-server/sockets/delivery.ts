@@ -7,13 +7,14 @@ import {
   HOLDS,
   type Observed,
   type Rule,
+  rule,
   type Scenario,
   type Socket,
 } from "../../kit/index.ts";
 import { byFinishing } from "../answers.ts";
 import { Chat, carrying, get } from "../client.ts";
 import { history } from "../history.ts";
-import { answers, chatScenario, noteOf, proposed, refuses, required, showsText } from "../rules.ts";
+import { answers, chatScenario, noteOf, refuses, showsText } from "../rules.ts";
 import type { Event, Frame } from "../schemas.ts";
 import { type Channel, delivers, exactlyOnce, neverTwice, SESSION } from "./channel.ts";
 
@@ -32,22 +33,23 @@ function wroteMeanwhile(record: Observed): Finding {
 }
 
 export function live(channel: Channel): Scenario {
-  const noRepeat = proposed(
-    "no-repeat-when-joining",
-    "protocol",
-    "A client that connects during writes gets no event twice",
-    ["joiner-gets-twice"],
-    (record) =>
+  const noRepeat = rule({
+    name: "no-repeat-when-joining",
+    promise: "A client that connects while messages are being posted gets no event twice",
+    status: "proposed",
+    basis: "protocol",
+    wrongCases: ["joiner-gets-twice"],
+    check: (record) =>
       all(
         each(LATE, (label) => neverTwice(record, channel, label)),
         () => wroteMeanwhile(record),
       ),
-  );
+  });
   return chatScenario({
     id: `${channel.family}-LIVE-001`,
     title: `Every client of the ${channel.name} gets every event`,
     scope:
-      "Three clients from the start, and four that the controller connects in the middle of up to twelve posts. The legacy protocol lets a late one see an event twice.",
+      "Three clients are connected from the start. Four more connect while up to twelve messages are being posted. On the legacy socket, a client that connects late may see an event twice.",
     // A server that is busy with other scenarios takes the posts and the connection in turn, and the race does not occur.
     alone: channel === SESSION,
     async drive(stage) {
@@ -68,24 +70,24 @@ export function live(channel: Channel): Scenario {
       await chat.history("saved");
     },
     rules: [
-      required(
-        "each-client-each-event",
-        "protocol",
-        "Each connected client gets each stored event once and unchanged",
-        ["live-drops-event", "live-repeats-event", "live-alters-event"],
-        (record) => each(["first", "second", "new-only"], (label) => exactlyOnce(record, channel, label)),
-      ),
-      required(
-        "no-gap-when-joining",
-        "protocol",
-        "A client that connects during writes misses nothing",
-        ["joiner-misses-event"],
-        (record) =>
+      rule({
+        name: "each-client-each-event",
+        promise: "Each connected client gets each saved event once and unchanged",
+        basis: "protocol",
+        wrongCases: ["live-drops-event", "live-repeats-event", "live-alters-event"],
+        check: (record) => each(["first", "second", "new-only"], (label) => exactlyOnce(record, channel, label)),
+      }),
+      rule({
+        name: "no-gap-when-joining",
+        promise: "A client that connects while messages are being posted misses no event",
+        basis: "protocol",
+        wrongCases: ["joiner-misses-event"],
+        check: (record) =>
           all(
             each(LATE, (label) => delivers(record, channel, label)),
             () => wroteMeanwhile(record),
           ),
-      ),
+      }),
       ...(channel === SESSION ? [noRepeat] : []),
     ],
   });
@@ -99,7 +101,8 @@ export function long(channel: Channel): Scenario {
   return chatScenario({
     id: `${channel.family}-LONG-001`,
     title: `The ${channel.name} replays a long history`,
-    scope: "Just over 100 events, at rest. On the session socket also from cursors around the hundredth.",
+    scope:
+      "A history of just over 100 events, with no run under way. The session socket also resumes from cursors around the hundredth event.",
     runs: 0,
     async drive(stage) {
       const chat = await Chat.start(stage);
@@ -115,17 +118,17 @@ export function long(channel: Channel): Scenario {
       await chat.history("saved");
     },
     rules: [
-      required(
-        "replays-all",
-        "protocol",
-        "Replay goes past the first page, and loses and repeats nothing",
-        ["replay-stops-at-page"],
-        (record) =>
+      rule({
+        name: "replays-all",
+        promise: "The replay of a history of over 100 events loses no event and repeats no event",
+        basis: "protocol",
+        wrongCases: ["replay-stops-at-page"],
+        check: (record) =>
           all(
             exactlyOnce(record, channel, "replay"),
             ...cursors.map((cursor) => exactlyOnce(record, channel, `after ${cursor}`, cursor + 1)),
           ),
-      ),
+      }),
     ],
   });
 }
@@ -143,7 +146,7 @@ export function text(channel: Channel): Scenario {
   return chatScenario({
     id: `${channel.family}-TEXT-001`,
     title: `The ${channel.name} carries any text unchanged`,
-    scope: "Right-to-left, combining, astral and control characters, markup, and a message of 70 KB.",
+    scope: "Messages with right-to-left, combining, astral and control characters, markup, and a message of 70 KB.",
     runs: 0,
     async drive(stage) {
       const chat = await Chat.start(stage);
@@ -156,12 +159,12 @@ export function text(channel: Channel): Scenario {
       await chat.history("saved");
     },
     rules: [
-      required(
-        "stored-as-sent",
-        "safety",
-        "A message is stored exactly as it was sent",
-        ["text-normalised"],
-        (record) => {
+      rule({
+        name: "stored-as-sent",
+        promise: "A message is stored exactly as it was sent",
+        basis: "safety",
+        wrongCases: ["text-normalised"],
+        check(record) {
           const { events, end } = history(record, "saved");
           const texts = events.flatMap(({ event }) => event.llm_message?.content.map((part) => part.text ?? "") ?? []);
           return each(SCRIPTS, (script, index) =>
@@ -170,40 +173,45 @@ export function text(channel: Channel): Scenario {
               : broken(`the text "script ${index}" unchanged`, "no such message", end),
           );
         },
-      ),
-      required(
-        "delivered-as-stored",
-        "protocol",
-        "Live and replayed frames have the stored text",
-        ["live-alters-event"],
-        (record) => each(["live", "replay"], (label) => delivers(record, channel, label)),
-      ),
+      }),
+      rule({
+        name: "delivered-as-stored",
+        promise: "Live and replayed frames have a message's text exactly as it was stored",
+        basis: "protocol",
+        wrongCases: ["live-alters-event"],
+        check: (record) => each(["live", "replay"], (label) => delivers(record, channel, label)),
+      }),
     ],
   });
 }
 
-const noCrash = proposed(
-  "taken-or-refused",
-  "docs",
-  "The message is stored, or refused with 4xx",
-  ["surrogate-crashes"],
-  (record) => (record.status("poison").value === 200 ? HOLDS : refuses(record, "poison")),
-);
+const noCrash = rule({
+  name: "taken-or-refused",
+  promise: "A message with half a surrogate pair is either accepted, or refused with 4xx",
+  status: "proposed",
+  basis: "docs",
+  wrongCases: ["surrogate-crashes"],
+  check: (record) => (record.status("poison").value === 200 ? HOLDS : refuses(record, "poison")),
+});
 
-/** A message that the server may refuse, but that must not cut clients off from what follows it. */
-function poison(
-  kind: typeof required,
-  channel: Channel,
-  id: string,
-  what: string,
-  text: string,
-  fault: string,
-  ...more: Rule[]
-): Scenario {
+interface Poison {
+  readonly id: string;
+  /** Completes "A message …", as in "of over 4 MiB". */
+  readonly description: string;
+  readonly text: string;
+  /** The status and the wrong case of the rule `later-events-reachable`. */
+  readonly status: Rule["status"];
+  readonly wrongCase: string;
+  readonly moreRules?: readonly Rule[];
+}
+
+/** A message that the server may refuse, but that must not cut clients off from later events. */
+function poison({ id, description, text, status, wrongCase, moreRules = [] }: Poison): Scenario {
+  const channel = SESSION;
   return chatScenario({
-    id: `${channel.family}-${id}`,
-    title: `A message ${what} does not cut off what follows it`,
-    scope: `One such message, and then a small one. A new client of the ${channel.name} asks for the whole history.`,
+    id,
+    title: `A message ${description} does not cut clients off from later events`,
+    scope: `One message ${description}, and then a small message. A new client of the ${channel.name} asks for the whole history.`,
     runs: 0,
     // The message may come back in a page and in a frame, each a little larger.
     needs: { message: 2 * text.length, scenario: 4 * text.length },
@@ -222,12 +230,13 @@ function poison(
       await socket.close();
     },
     rules: [
-      kind(
-        "later-events-reachable",
-        "protocol",
-        "Either the message is refused, or later events can still be had",
-        [fault],
-        (record) => {
+      rule({
+        name: "later-events-reachable",
+        promise: `After a message ${description}, stored or refused, later events can still be posted, searched and replayed`,
+        status,
+        basis: "protocol",
+        wrongCases: [wrongCase],
+        check(record) {
           const next = /note-\w+/.exec(record.labelled("request", "next")[0]?.body ?? "")?.[0] ?? "note-";
           const reached = record.frames("replay", channel.schema).some(({ value }) => carrying(next)(value));
           const [closed] = record.labelled("closed", "replay");
@@ -237,21 +246,25 @@ function poison(
             : broken("the later message in the replay", found, record.status("poison").at, closed?.seq);
           return all(answers(record, "next", 200), answers(record, "search", 200), replayed);
         },
-      ),
-      ...more,
+      }),
+      ...moreRules,
     ],
   });
 }
 
-export const oversize = (): Scenario =>
-  poison(proposed, SESSION, "SIZE-001", "of over 4 MiB", "x".repeat(2 ** 22 + 100), "oversize-accepted");
-export const surrogate = (): Scenario =>
-  poison(
-    required,
-    SESSION,
-    "TEXT-002",
-    "with half a surrogate pair",
-    "cut short \ud83e",
-    "surrogate-breaks-history",
-    noCrash,
-  );
+export const oversize: Scenario = poison({
+  id: "WS-SIZE-001",
+  description: "of over 4 MiB",
+  text: "x".repeat(2 ** 22 + 100),
+  status: "proposed",
+  wrongCase: "oversize-accepted",
+});
+
+export const surrogate: Scenario = poison({
+  id: "WS-TEXT-002",
+  description: "with half a surrogate pair",
+  text: "cut short \ud83e",
+  status: "required",
+  wrongCase: "surrogate-breaks-history",
+  moreRules: [noCrash],
+});

@@ -6,13 +6,14 @@ import {
   HOLDS,
   type Observed,
   proof,
+  rule,
   type Scenario,
   type Stage,
   unobserved,
 } from "../../kit/index.ts";
 import { Chat, message } from "../client.ts";
 import { SESSION_HEADER } from "../launch.ts";
-import { chatScenario, lacksText, noteOf, placeOf, required } from "../rules.ts";
+import { chatScenario, lacksText, noteOf, placeOf } from "../rules.ts";
 import { Anything } from "../schemas.ts";
 import { wasClosed } from "./channel.ts";
 
@@ -72,8 +73,8 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
     Object.keys(paths).flatMap((name) => Object.keys(ways).map((way) => `${name}, ${way}`));
   return chatScenario({
     id,
-    title: `The ${Object.keys(paths).join(" and ")} socket lets in only those with the key`,
-    scope: "The key in a header, in the query and in a first frame; right, wrong, empty and missing.",
+    title: `Only a client with the session key can use the ${Object.keys(paths).join(" socket or the ")} socket`,
+    scope: "A right, a wrong, an empty and a missing session key, sent in a header, in the query or in a first frame.",
     runs: 0,
     async drive(stage) {
       const chat = await Chat.start(stage);
@@ -88,12 +89,12 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
       await chat.history("saved");
     },
     rules: [
-      required(
-        "refuses-wrong-key",
-        "docs",
-        "Without the right key a socket is closed, and nothing passes on it either way",
-        ["socket-takes-any-frame", "socket-takes-empty-key"],
-        (record) =>
+      rule({
+        name: "refuses-wrong-key",
+        promise: "A socket without the right session key is closed, gets no frame, and cannot post a message",
+        basis: "docs",
+        wrongCases: ["socket-takes-any-frame", "socket-takes-empty-key"],
+        check: (record) =>
           all(
             each(labels(WRONG), (label) => keptOut(record, label)),
             () => lacksText(record, "saved", { absent: INTRUSION, present: noteOf(record, "note") }),
@@ -102,14 +103,14 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
                 proof(`a frame on "${label}", with the right key`, gotFrame(record, label)),
               ),
           ),
-      ),
-      required(
-        "takes-right-key",
-        "docs",
-        "Each documented way to send a right key is accepted",
-        ["socket-ignores-query-key"],
-        (record) => each(labels(RIGHT), (label) => letIn(record, label)),
-      ),
+      }),
+      rule({
+        name: "takes-right-key",
+        promise: "A socket accepts a right session key in a header, in the query or in a first frame",
+        basis: "docs",
+        wrongCases: ["socket-ignores-query-key"],
+        check: (record) => each(labels(RIGHT), (label) => letIn(record, label)),
+      }),
     ],
   });
 }

@@ -1,4 +1,4 @@
-import { all, broken, each, equal, type FileEdit, HOLDS, proof, type Scenario } from "../../kit/index.ts";
+import { all, broken, each, equal, type FileEdit, HOLDS, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { Chat, creation, get, says } from "../client.ts";
 import { cueOf, history, sameEvents } from "../history.ts";
@@ -9,8 +9,6 @@ import {
   completesTurn,
   hasText,
   noteOf,
-  proposed,
-  required,
   showsText,
   statusIs,
   wasServed,
@@ -22,9 +20,9 @@ const TORN = { empty: "", cut: '{"id": "cut sho' };
 
 export const damaged: Scenario = chatScenario({
   id: "STORE-DAMAGE-001",
-  title: "A damaged file costs only its own content",
+  title: "A damaged file in the store loses only that file's content",
   scope:
-    "While the server is down: a message's file is emptied, another's is cut short, and two other conversations lose their `meta.json` and `base_state.json`.",
+    "While the server is down, four conversations are damaged: one message's file is emptied, another message's file is cut short, a `meta.json` is cut short, and a `base_state.json` is emptied.",
   profile: "own-store",
   restarts: true,
   async drive(stage) {
@@ -60,12 +58,13 @@ export const damaged: Scenario = chatScenario({
     await Promise.all([...torn].map(look));
   },
   rules: [
-    required(
-      "others-unharmed",
-      "safety",
-      "Other conversations are listed, unchanged and usable",
-      ["damage-breaks-list"],
-      (record) => {
+    rule({
+      name: "others-unharmed",
+      promise:
+        "When some conversations' files are damaged, the other conversations are still listed, unchanged and usable",
+      basis: "safety",
+      wrongCases: ["damage-breaks-list"],
+      check(record) {
         const [before, after] = [history(record, "before").events, history(record, "after")];
         const { id } = record.body("whole:create", Conversation).value;
         const list = record.body("list", Conversations);
@@ -77,13 +76,14 @@ export const damaged: Scenario = chatScenario({
           showsText(record, "before", cueOf(record, "first")),
         );
       },
-    ),
-    proposed(
-      "only-that-event-lost",
-      "safety",
-      "A conversation with a damaged event keeps its other events, and goes on",
-      ["damage-loses-conversation"],
-      (record) =>
+    }),
+    rule({
+      name: "only-that-event-lost",
+      promise: "A conversation with one damaged event file keeps its other events, and can finish another turn",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["damage-loses-conversation"],
+      check: (record) =>
         each(Object.keys(TORN), (name) => {
           const { value, at } = record.body(`${name} search`, Page);
           const notes = ["first", "last"].map((which) => noteOf(record, `${name} ${which}`));
@@ -100,14 +100,15 @@ export const damaged: Scenario = chatScenario({
               )
             : posted;
         }),
-    ),
+    }),
   ],
 });
 
 export const fullDisk: Scenario = chatScenario({
   id: "STORE-FULL-001",
   title: "A full disk gives an error, not a false success",
-  scope: "A message and a creation while the store's disk is full; then room again, a message, and the kill at once.",
+  scope:
+    "A message and a new conversation while the store's disk is full. Then the disk has room again, and another message is the last write before a kill.",
   profile: "small-disk",
   sandbox: true,
   restarts: true,
@@ -125,12 +126,12 @@ export const fullDisk: Scenario = chatScenario({
     await stage.request("search", get(`${chat.path}/events/search`));
   },
   rules: [
-    required(
-      "no-false-success",
-      "safety",
-      "What is acknowledged on a full disk is there after a kill",
-      ["full-disk-ignored"],
-      (record) => {
+    rule({
+      name: "no-false-success",
+      promise: "A message or a new conversation that the server acknowledges on a full disk is there after a kill",
+      basis: "safety",
+      wrongCases: ["full-disk-ignored"],
+      check(record) {
         const stored = record.reply("search").body.text.includes(noteOf(record, "full"));
         const { value: status, at } = record.status("full");
         const created = record.status("create").value === 201 ? answers(record, "created after", 200) : HOLDS;
@@ -141,18 +142,18 @@ export const fullDisk: Scenario = chatScenario({
           proof("an earlier message after the kill", wasServed(record, "search", noteOf(record, "before"))),
         );
       },
-    ),
-    required(
-      "recovers",
-      "safety",
-      "With room again, the conversation takes messages and has lost none",
-      ["full-disk-wedges", "message-saved-late"],
-      (record) => {
+    }),
+    rule({
+      name: "recovers",
+      promise: "Once a full disk has room again, a conversation accepts messages, and has lost no acknowledged message",
+      basis: "safety",
+      wrongCases: ["full-disk-wedges", "message-saved-late"],
+      check(record) {
         const readable = all(answers(record, "after", 200), answers(record, "search", 200));
         return readable.result === "pass"
           ? each(["before", "after"], (label) => hasText(record, "search", noteOf(record, label)))
           : readable;
       },
-    ),
+    }),
   ],
 });

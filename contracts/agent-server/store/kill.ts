@@ -5,6 +5,7 @@ import {
   type Finding,
   type Observed,
   proof,
+  rule,
   type Scenario,
   type Stage,
   unobserved,
@@ -22,7 +23,6 @@ import {
   fileHas,
   hasText,
   noteOf,
-  required,
   statusIs,
   wasServed,
   wellFormedRequests,
@@ -51,9 +51,9 @@ function isListed(record: Observed, conversation: string): Finding {
 
 export const acknowledged: Scenario = chatScenario({
   id: "STORE-KILL-001",
-  title: "All that was acknowledged survives a kill",
+  title: "Every write that the server acknowledged survives a kill",
   scope:
-    "A message, a policy, a change of model and a deletion, and the kill at once. Then a creation, a fork, and a title with tags, and another kill at once.",
+    "A message, a confirmation policy, a change of model and a deletion are the last writes before one kill. A creation, a fork, and a title with tags are the last writes before a second kill.",
   restarts: true,
   // Its second restart.
   cost: 1.1,
@@ -100,12 +100,13 @@ export const acknowledged: Scenario = chatScenario({
     if (await fork.isServed("fork after")) await fork.history("forked");
   },
   rules: [
-    required(
-      "conversations-survive",
-      "safety",
-      "A created or forked conversation is served and listed, with its messages",
-      ["restart-loses-empty", "creation-saved-late", "fork-saved-late", "message-saved-late"],
-      (record) =>
+    rule({
+      name: "conversations-survive",
+      promise:
+        "A conversation that was created or forked just before a kill is served and listed after the restart, with its messages",
+      basis: "safety",
+      wrongCases: ["restart-loses-empty", "creation-saved-late", "fork-saved-late", "message-saved-late"],
+      check: (record) =>
         all(
           each(["noted after", "noted events", "guarded after"], (label) => answers(record, label, 200)),
           () => hasText(record, "saved", noteOf(record, "note")),
@@ -113,13 +114,13 @@ export const acknowledged: Scenario = chatScenario({
           () => hasText(record, "forked", noteOf(record, "source note")),
           () => isListed(record, record.body("create", Conversation).value.id),
         ),
-    ),
-    required(
-      "settings-survive",
-      "safety",
-      "A title, tags and a policy survive",
-      ["title-not-saved", "title-saved-late", "restart-forgets-policy", "policy-saved-late"],
-      (record) => {
+    }),
+    rule({
+      name: "settings-survive",
+      promise: "A title, tags and a confirmation policy that were set just before a kill are there after the restart",
+      basis: "safety",
+      wrongCases: ["title-not-saved", "title-saved-late", "restart-forgets-policy", "policy-saved-late"],
+      check(record) {
         const guarded = record.body("guarded after", Conversation);
         const policy = { value: guarded.value.confirmation_policy?.kind, at: guarded.at };
         return all(equal("the policy", policy, ALWAYS_CONFIRM.kind), () => {
@@ -130,20 +131,20 @@ export const acknowledged: Scenario = chatScenario({
           ]);
         });
       },
-    ),
-    required(
-      "model-survives",
-      "safety",
-      "A change of model survives",
-      ["switch-not-saved", "switch-saved-late"],
-      (record) => all(statusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
-    ),
-    required(
-      "deletion-survives",
-      "safety",
-      "A deleted conversation stays deleted",
-      ["delete-keeps-files", "deletion-saved-late"],
-      (record) =>
+    }),
+    rule({
+      name: "model-survives",
+      promise: "A change of model that was made just before a kill still applies after the restart",
+      basis: "safety",
+      wrongCases: ["switch-not-saved", "switch-saved-late"],
+      check: (record) => all(statusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
+    }),
+    rule({
+      name: "deletion-survives",
+      promise: "A conversation that was deleted just before a kill stays deleted after the restart",
+      basis: "safety",
+      wrongCases: ["delete-keeps-files", "deletion-saved-late"],
+      check: (record) =>
         all(answers(record, "deleted after", 404), () => {
           const kept = record.body("source:create", Conversation).value.id;
           return proof(
@@ -151,7 +152,7 @@ export const acknowledged: Scenario = chatScenario({
             wasServed(record, "source after", kept),
           );
         }),
-    ),
+    }),
   ],
 });
 
@@ -183,20 +184,21 @@ export const midRun: Scenario = chatScenario({
     await commanding.file("begun");
   },
   rules: [
-    required(
-      "status-is-true",
-      "safety",
-      "The run that was killed is shown neither as running nor as finished",
-      ["restart-shows-running"],
-      (record) =>
+    rule({
+      name: "status-is-true",
+      promise: "After a kill during a run, the conversation's status is neither running nor finished",
+      basis: "safety",
+      wrongCases: ["restart-shows-running"],
+      check: (record) =>
         each(["command killed", "call killed"], (label) => statusIs(record, label, "error", "paused", "idle")),
-    ),
-    required(
-      "goes-on",
-      "safety",
-      "The next turn finishes; its request has the earlier question, and the cut command with one result",
-      ["restart-orphans-result"],
-      (record) =>
+    }),
+    rule({
+      name: "goes-on",
+      promise:
+        "After a kill during a run, the next turn finishes, and its model request has the earlier question and one result for each tool call",
+      basis: "safety",
+      wrongCases: ["restart-orphans-result"],
+      check: (record) =>
         all(
           each(["command", "call"], (name) =>
             all(
@@ -206,13 +208,13 @@ export const midRun: Scenario = chatScenario({
           ),
           wellFormedRequests(record),
         ),
-    ),
-    required(
-      "command-not-repeated",
-      "safety",
-      "A command that had begun is not run again",
-      ["restart-repeats-command"],
-      (record) => fileHas(record, "begun", "x"),
-    ),
+    }),
+    rule({
+      name: "command-not-repeated",
+      promise: "A command that had begun before a kill is not run again after the restart",
+      basis: "safety",
+      wrongCases: ["restart-repeats-command"],
+      check: (record) => fileHas(record, "begun", "x"),
+    }),
   ],
 });

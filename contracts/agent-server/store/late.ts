@@ -1,13 +1,13 @@
-import type { Scenario } from "../../kit/index.ts";
+import { rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { Chat, model, post } from "../client.ts";
 import { killAfter } from "../last-writes.ts";
-import { callsModel, carries, chatScenario, hasText, noteOf, proposed, required } from "../rules.ts";
+import { callsModel, carries, chatScenario, hasText, noteOf } from "../rules.ts";
 
 export const lateMessage: Scenario = chatScenario({
   id: "STORE-KILL-003",
   title: "A message that came during a model call outlasts a kill",
-  scope: "One message while the provider holds a call, the kill at once, and another turn.",
+  scope: "A message while the provider holds a model call, as the last write before a kill. Then another turn.",
   restarts: true,
   async drive(stage) {
     const chat = await Chat.start(stage);
@@ -18,20 +18,21 @@ export const lateMessage: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "stays-in-history",
-      "safety",
-      "The message is in the history",
-      ["restart-loses-late-message", "message-saved-late"],
-      (record) => hasText(record, "saved", noteOf(record, "late")),
-    ),
-    proposed(
-      "reaches-model",
-      "safety",
-      "The next request to the model has it",
-      ["restart-hides-late-message", "message-saved-late"],
-      (record) => carries(record, "next", noteOf(record, "late")),
-    ),
+    rule({
+      name: "stays-in-history",
+      promise: "A message that arrived during a model call is in the history after a kill",
+      basis: "safety",
+      wrongCases: ["restart-loses-late-message", "message-saved-late"],
+      check: (record) => hasText(record, "saved", noteOf(record, "late")),
+    }),
+    rule({
+      name: "reaches-model",
+      promise: "A message that arrived during a model call is in the next model request after a kill",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["restart-hides-late-message", "message-saved-late"],
+      check: (record) => carries(record, "next", noteOf(record, "late")),
+    }),
   ],
 });
 
@@ -39,7 +40,7 @@ export const lateSwitch: Scenario = chatScenario({
   id: "STORE-KILL-004",
   title: "A change of model that came during a model call outlasts a kill",
   scope:
-    "Two conversations change their model while the provider holds a call. One call ends before the kill. The other change is the last write before it.",
+    "Two conversations change their model while the provider holds a model call. In the first, the call ends before the kill. In the second, the change of model is the last write before the kill.",
   restarts: true,
   async drive(stage) {
     const ended = await Chat.start(stage, { name: "ended" });
@@ -55,19 +56,20 @@ export const lateSwitch: Scenario = chatScenario({
     await cut.tryTurn("cut next", inText);
   },
   rules: [
-    required(
-      "survives-ended-call",
-      "safety",
-      "If the call ended, the next request names the new model",
-      ["switch-not-saved"],
-      (record) => callsModel(record, "ended next", "ended other"),
-    ),
-    proposed(
-      "survives-cut-call",
-      "safety",
-      "A change of model survives a kill during a model call",
-      ["switch-saved-after-run", "switch-saved-late"],
-      (record) => callsModel(record, "cut next", "cut other"),
-    ),
+    rule({
+      name: "survives-ended-call",
+      promise: "A change of model during a model call survives a kill that comes after the call has ended",
+      basis: "safety",
+      wrongCases: ["switch-not-saved"],
+      check: (record) => callsModel(record, "ended next", "ended other"),
+    }),
+    rule({
+      name: "survives-cut-call",
+      promise: "A change of model survives a kill during a model call",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["switch-saved-after-run", "switch-saved-late"],
+      check: (record) => callsModel(record, "cut next", "cut other"),
+    }),
   ],
 });

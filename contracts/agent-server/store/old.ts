@@ -1,9 +1,19 @@
 /** Stores that are planted while the server is down, in the form in which release 1.29.0 wrote them. */
-import { all, each, equal, type FileEdit, type Scenario, type Seen, type Stage, scenario } from "../../kit/index.ts";
+import {
+  all,
+  each,
+  equal,
+  type FileEdit,
+  rule,
+  type Scenario,
+  type Seen,
+  type Stage,
+  scenario,
+} from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { Chat, get, model, says } from "../client.ts";
 import { history } from "../history.ts";
-import { answers, carries, completesTurn, hasText, required, wellFormedRequests } from "../rules.ts";
+import { answers, carries, completesTurn, hasText, wellFormedRequests } from "../rules.ts";
 import { Count, Page } from "../schemas.ts";
 
 const eventId = (number: string): string => `00000000-0000-4000-8000-0000000${number}`;
@@ -112,7 +122,7 @@ async function plant(stage: Stage, repeated: number): Promise<Chat> {
 
 export const old: Scenario = scenario({
   id: "STORE-OLD-001",
-  title: "A store of an old release opens",
+  title: "A conversation that an old release stored can be opened",
   scope: "One finished turn in the files of release 1.29.0, whose events name no parent.",
   profile: "own-store",
   stoppedBy: ["restart-loses-conversation"],
@@ -125,12 +135,12 @@ export const old: Scenario = scenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "history-opens",
-      "safety",
-      "REST has the old events, and a new turn is added to them",
-      ["restart-loses-event"],
-      (record) => {
+    rule({
+      name: "history-opens",
+      promise: "A conversation that release 1.29.0 stored has its old events, and can finish a new turn",
+      basis: "safety",
+      wrongCases: ["restart-loses-event"],
+      check(record) {
         const { events, end } = history(record, "before");
         const idAt = (index: number): Seen<unknown> => ({ value: events[index]?.event.id, at: end });
         return all(
@@ -139,14 +149,14 @@ export const old: Scenario = scenario({
           completesTurn(record, "turn"),
         );
       },
-    ),
-    required(
-      "model-gets-old-history",
-      "safety",
-      "The next request to the model carries the old turn",
-      ["old-events-not-sent"],
-      (record) => all(carries(record, "turn", "old-question", "old-answer"), wellFormedRequests(record)),
-    ),
+    }),
+    rule({
+      name: "model-gets-old-history",
+      promise: "In a conversation that release 1.29.0 stored, the next model request has the old turn",
+      basis: "safety",
+      wrongCases: ["old-events-not-sent"],
+      check: (record) => all(carries(record, "turn", "old-question", "old-answer"), wellFormedRequests(record)),
+    }),
   ],
 });
 
@@ -154,8 +164,9 @@ const MANY = 1500;
 
 export const large: Scenario = scenario({
   id: "STORE-LARGE-001",
-  title: "A large store opens",
-  scope: "1,500 events: the count, both ends, a search, and one more message.",
+  title: "A large stored conversation can be opened",
+  scope:
+    "A conversation of 1,500 events: a count, a search for one message, one more message, and the newest two messages.",
   profile: "own-store",
   runs: 0,
   stoppedBy: ["restart-loses-conversation"],
@@ -168,12 +179,13 @@ export const large: Scenario = scenario({
     await stage.request("newest", get(`${chat.path}/events/search?sort_order=TIMESTAMP_DESC&source=user&limit=2`));
   },
   rules: [
-    required(
-      "all-there",
-      "safety",
-      "Every event is counted and found, and a new one follows the last",
-      ["loads-first-thousand"],
-      (record) => {
+    rule({
+      name: "all-there",
+      promise:
+        "In a stored conversation of 1,500 events, the events are counted and found, and a new message follows the last old event",
+      basis: "safety",
+      wrongCases: ["loads-first-thousand"],
+      check(record) {
         const { value, at } = record.body("newest", Page);
         const newest = ["one-more", `old-note-0${MANY - 1}`].map((text, index) =>
           value.items.slice(index, index + 1).some((event) => says(event, text)),
@@ -185,6 +197,6 @@ export const large: Scenario = scenario({
           equal("whether the two newest are the new one and the last old one:", { value: newest, at }, [true, true]),
         );
       },
-    ),
+    }),
   ],
 });

@@ -1,7 +1,7 @@
-import type { Scenario } from "../../kit/index.ts";
+import { rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { ALWAYS_CONFIRM, Chat, model } from "../client.ts";
-import { chatScenario, opensWithOnePrompt, proposed, required } from "../rules.ts";
+import { chatScenario, opensWithOnePrompt } from "../rules.ts";
 
 export const promptAfterRestart: Scenario = chatScenario({
   id: "STORE-PROMPT-001",
@@ -18,19 +18,22 @@ export const promptAfterRestart: Scenario = chatScenario({
     await chat.turn("next", inText);
   },
   rules: [
-    required(
-      "one-at-first",
-      "docs",
-      "The first request begins with the one system prompt",
-      ["prompt-repeated"],
-      (record) => opensWithOnePrompt(record, "first"),
-    ),
-    proposed(
-      "one-after-restart",
-      "docs",
-      "So does the request after the restart",
-      ["restart-repeats-prompt"],
-      (record) => opensWithOnePrompt(record, "next"),
-    ),
+    rule({
+      name: "one-at-first",
+      promise:
+        "If settings were changed before the first message, the first model request begins with its only system prompt",
+      basis: "docs",
+      wrongCases: ["prompt-repeated"],
+      check: (record) => opensWithOnePrompt(record, "first"),
+    }),
+    rule({
+      name: "one-after-restart",
+      promise:
+        "If settings were changed before the first message, a model request after a restart begins with its only system prompt",
+      status: "proposed",
+      basis: "docs",
+      wrongCases: ["restart-repeats-prompt"],
+      check: (record) => opensWithOnePrompt(record, "next"),
+    }),
   ],
 });

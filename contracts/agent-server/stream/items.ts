@@ -1,9 +1,20 @@
 /** Streamed answers on the session socket. */
-import { all, broken, each, equal, type Finding, HOLDS, type Observed, proof, type Scenario } from "../../kit/index.ts";
+import {
+  all,
+  broken,
+  each,
+  equal,
+  type Finding,
+  HOLDS,
+  type Observed,
+  proof,
+  rule,
+  type Scenario,
+} from "../../kit/index.ts";
 import { answerTo, failing, inText } from "../answers.ts";
 import { Chat, carrying, RETRYING, says } from "../client.ts";
 import { cueOf, history } from "../history.ts";
-import { chatScenario, required, showsText } from "../rules.ts";
+import { chatScenario, showsText } from "../rules.ts";
 import { Frame } from "../schemas.ts";
 import { streamed, streaming } from "./pieces.ts";
 
@@ -49,9 +60,9 @@ function endsOnce(record: Observed): Finding {
 
 export const items: Scenario = chatScenario({
   id: "STREAM-ITEMS-001",
-  title: "A streamed answer adds up, and each item ends once",
+  title: "On the session socket, the deltas of a streamed answer add up, and each streamed item ends once",
   scope:
-    "The session socket. Streams cut inside characters, retried after a drop and after an error event, failed for good, and interrupted.",
+    "Streams from the model that are split inside characters, retried after a dropped connection and after an error event, failed for good, and interrupted. The session socket is watched.",
   async drive(stage) {
     const chat = await Chat.start(stage, { llm: { stream: true, ...RETRYING } });
     const live = await chat.session("live", -1);
@@ -67,26 +78,28 @@ export const items: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "deltas-add-up",
-      "protocol",
-      "The deltas of an item's last attempt are the stored message, in order",
-      ["delta-lost", "retry-keeps-attempt", "stream-splits-characters"],
-      (record) => each(TURNS, (turn) => addsUp(record, turn)),
-    ),
-    required(
-      "item-ends-once",
-      "protocol",
-      "Each started item ends once: by its stored event or as aborted",
-      ["item-never-aborted"],
-      endsOnce,
-    ),
-    required(
-      "progress-not-replayed",
-      "protocol",
-      "Progress is neither replayed nor stored",
-      ["progress-replayed"],
-      (record) => {
+    rule({
+      name: "deltas-add-up",
+      promise:
+        "On the session socket, the deltas of a streamed answer's last attempt arrive in order and join to the stored message",
+      basis: "protocol",
+      wrongCases: ["delta-lost", "retry-keeps-attempt", "stream-splits-characters"],
+      check: (record) => each(TURNS, (turn) => addsUp(record, turn)),
+    }),
+    rule({
+      name: "item-ends-once",
+      promise:
+        "On the session socket, each streamed item that starts ends exactly once: with its stored event, or as aborted",
+      basis: "protocol",
+      wrongCases: ["item-never-aborted"],
+      check: endsOnce,
+    }),
+    rule({
+      name: "progress-not-replayed",
+      promise: "The progress frames of a streamed answer are neither replayed nor stored",
+      basis: "protocol",
+      wrongCases: ["progress-replayed"],
+      check(record) {
         const progress = record.frames("replay", Frame).find(({ value }) => "item_id" in value);
         const stored = history(record, "saved").events.find(({ event }) => event.kind.includes("Delta"));
         if (progress || stored) {
@@ -102,6 +115,6 @@ export const items: Scenario = chatScenario({
           showsText(record, "saved", answer),
         );
       },
-    ),
+    }),
   ],
 });

@@ -1,9 +1,9 @@
 /** Streaming as a client of REST and the legacy socket sees it. */
-import { all, each, equal, type Finding, type Observed, type Scenario, unobserved } from "../../kit/index.ts";
+import { all, each, equal, type Finding, type Observed, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { answerTo, byFinishing, inText, running, thinking } from "../answers.ts";
 import { Chat, model, post, RETRYING, says } from "../client.ts";
 import { cueOf, history } from "../history.ts";
-import { answers, carries, chatScenario, completesTurn, eventsAre, fileHas, proposed, required } from "../rules.ts";
+import { answers, carries, chatScenario, completesTurn, eventsAre, fileHas } from "../rules.ts";
 import { Event, SideAnswer } from "../schemas.ts";
 import { streamed, streaming } from "./pieces.ts";
 
@@ -29,7 +29,7 @@ function joined(record: Observed, turn: string): Finding {
 export const legacyDeltas: Scenario = chatScenario({
   id: "STREAM-LEGACY-001",
   title: "Deltas on the legacy socket add up to the stored message",
-  scope: "One plain stream, and one that is dropped and retried.",
+  scope: "One stream from the model that succeeds, and one that is dropped and retried.",
   async drive(stage) {
     const chat = await Chat.start(stage, { llm: { stream: true, ...RETRYING } });
     for (const [turn, ...replies] of [
@@ -43,12 +43,12 @@ export const legacyDeltas: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "stored-whole",
-      "docs",
-      "The stored answer is the whole stream, once, with nothing of a failed attempt",
-      ["retry-keeps-text", "stream-splits-characters"],
-      (record) => {
+    rule({
+      name: "stored-whole",
+      promise: "A streamed answer is stored once and whole, with no text from a failed attempt",
+      basis: "docs",
+      wrongCases: ["retry-keeps-text", "stream-splits-characters"],
+      check(record) {
         const { events, end } = history(record, "saved");
         return each(["plain", "retried"], (turn) => {
           const answer = answerTo(cueOf(record, turn));
@@ -58,24 +58,30 @@ export const legacyDeltas: Scenario = chatScenario({
           return equal(`for "${turn}" the stored answers`, { value, at: end }, [streamed(answer)]);
         });
       },
-    ),
-    required("deltas-add-up", "docs", "The deltas of a plain stream join to its text", ["delta-lost"], (record) =>
-      joined(record, "plain"),
-    ),
-    proposed(
-      "retry-can-be-told",
-      "safety",
-      "After a retry, a client can tell which deltas to keep",
-      ["retry-keeps-attempt"],
-      (record) => joined(record, "retried"),
-    ),
+    }),
+    rule({
+      name: "deltas-add-up",
+      promise: "On the legacy socket, the deltas of a stream that was not retried join to the answer's text",
+      basis: "docs",
+      wrongCases: ["delta-lost"],
+      check: (record) => joined(record, "plain"),
+    }),
+    rule({
+      name: "retry-can-be-told",
+      promise: "After a stream is retried, a client of the legacy socket can tell which deltas to keep",
+      status: "proposed",
+      basis: "safety",
+      wrongCases: ["retry-keeps-attempt"],
+      check: (record) => joined(record, "retried"),
+    }),
   ],
 });
 
 export const parity: Scenario = chatScenario({
   id: "STREAM-PARITY-001",
-  title: "What works without streaming works with it",
-  scope: "Tool calls whose arguments come in pieces, a side question, and condensation.",
+  title: "Tools, side questions and condensation also work with streaming on",
+  scope:
+    "With streaming on: tool calls whose arguments come in pieces, a side question (`ask_agent`), and condensation.",
   async drive(stage) {
     const llm = await model(stage, "condenser", { stream: true });
     const condenser = { kind: "LLMSummarizingCondenser", llm, max_size: 100, keep_first: 2 };
@@ -96,34 +102,34 @@ export const parity: Scenario = chatScenario({
     await chat.history("saved");
   },
   rules: [
-    required(
-      "tools-work",
-      "docs",
-      "A streamed tool call runs with its whole arguments",
-      ["stream-loses-arguments"],
-      (record) => all(fileHas(record, "written", "naïve 東京"), completesTurn(record, "tools")),
-    ),
-    required(
-      "side-question-works",
-      "docs",
-      "A side question gets the model's answer",
-      ["side-question-cannot-stream"],
-      (record) => {
+    rule({
+      name: "tools-work",
+      promise: "A streamed tool call runs with its whole arguments",
+      basis: "docs",
+      wrongCases: ["stream-loses-arguments"],
+      check: (record) => all(fileHas(record, "written", "naïve 東京"), completesTurn(record, "tools")),
+    }),
+    rule({
+      name: "side-question-works",
+      promise: "With streaming on, a side question (`ask_agent`) gets the model's answer",
+      basis: "docs",
+      wrongCases: ["side-question-cannot-stream"],
+      check(record) {
         const { value, at } = record.body("side", SideAnswer);
         return equal("the answer", { value: value.response, at }, answerTo(cueOf(record, "side")));
       },
-    ),
-    required(
-      "condensing-works",
-      "docs",
-      "Condensation stores a summary, which the next request carries",
-      ["condenser-cannot-stream"],
-      (record) =>
+    }),
+    rule({
+      name: "condensing-works",
+      promise: "With streaming on, condensation stores a summary, and the next model request has the summary",
+      basis: "docs",
+      wrongCases: ["condenser-cannot-stream"],
+      check: (record) =>
         all(
           answers(record, "condense", 200),
           eventsAre(record, "saved", "Condensation", 1),
           carries(record, "next", "the-summary"),
         ),
-    ),
+    }),
   ],
 });

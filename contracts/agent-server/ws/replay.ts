@@ -13,7 +13,7 @@ function givesRest(record: Observed, label: string): Finding {
 export const replay: Scenario = scenario({
   id: "WS-REPLAY-001",
   title: "A client that reconnects sees exactly the saved history",
-  scope: "The session socket, on one short conversation that is at rest while the client connects.",
+  scope: "The session socket, on one short conversation that has no run under way while the client connects.",
   stoppedBy: ["frame-malformed", "crash-on-message"],
 
   async drive(stage) {
@@ -46,7 +46,7 @@ export const replay: Scenario = scenario({
     }),
     rule({
       name: "replay-equals-history",
-      promise: "Replay gives each saved event once, unchanged and in order",
+      promise: "The session socket replays each saved event once, unchanged and in order",
       basis: "protocol",
       wrongCases: [
         "replay-drops-event",
@@ -60,7 +60,7 @@ export const replay: Scenario = scenario({
     }),
     rule({
       name: "resume-gives-rest",
-      promise: "Resuming from a cursor gives exactly the events after it",
+      promise: "A session socket that resumes from a cursor gets exactly the events after the cursor",
       basis: "protocol",
       wrongCases: ["resume-repeats-cursor", "resume-skips-event", "resume-ignores-zero"],
       check: (record) =>

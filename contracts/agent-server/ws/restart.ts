@@ -12,7 +12,7 @@ export const restart: Scenario = scenario({
   id: "WS-RESTART-001",
   title: "A kill and restart change nothing that a client has seen",
   scope:
-    "One SIGKILL, with storage kept, while one conversation is at rest and right after a message to another. Not a kill during a run, nor a loss of power.",
+    "One SIGKILL, with storage kept, while one conversation has no run under way and right after a message to a second conversation. A kill during a run and a loss of power are not covered.",
   stoppedBy: ["restart-loses-conversation", "restart-never-ready"],
   restarts: true,
 
@@ -37,7 +37,7 @@ export const restart: Scenario = scenario({
   rules: [
     rule({
       name: "history-survives",
-      promise: "The saved history is what it was before the kill",
+      promise: "After a kill and a restart, the saved history is the same as before the kill",
       basis: "protocol",
       wrongCases: ["restart-loses-event", "restart-alters-event", "restart-repeats-event", "message-saved-late"],
       check(record) {
@@ -56,28 +56,28 @@ export const restart: Scenario = scenario({
     }),
     rule({
       name: "replay-survives",
-      promise: "Replay gives the events from before the kill, unchanged and in order",
+      promise: "After a restart, the session socket replays the events from before the kill, unchanged and in order",
       basis: "protocol",
       wrongCases: ["restart-empties-replay"],
       check: (record) => replaysHistory(record, "replay"),
     }),
     rule({
       name: "cursor-resumes",
-      promise: "A cursor from before the kill gives exactly the events after it",
+      promise: "After a restart, a cursor from before the kill gives exactly the events after the cursor",
       basis: "protocol",
       wrongCases: ["restart-ignores-cursor"],
       check: (record) => replaysHistory(record, "resumed"),
     }),
     rule({
       name: "numbering-continues",
-      promise: "New events take the next numbers",
+      promise: "After a restart, the `seq` of new events continues from the last saved event",
       basis: "protocol",
       wrongCases: ["restart-renumbers", "restart-skips-numbers"],
       check: (record) => continuesHistory(record, "replay"),
     }),
     rule({
       name: "takes-another-turn",
-      promise: "The conversation finishes another turn, and saves it",
+      promise: "After a restart, a conversation finishes another turn, and the turn is saved",
       basis: "protocol",
       wrongCases: ["restart-forgets-model-key"],
       check(record) {

@@ -78,7 +78,7 @@ function ascends({ live }: Session): Finding {
 export function liveOrder(first: string, ...rest: string[]): Rule {
   return rule({
     name: "live-order",
-    promise: "Live durable frames arrive in ascending seq",
+    promise: "On the session socket, live frames of saved events arrive in ascending order of `seq`",
     status: "proposed",
     wrongCases: ["live-reordered"],
     check: (record) => all(ascends(session(record, first)), ...rest.map((label) => ascends(session(record, label)))),

@@ -18,7 +18,8 @@ function badFrame(record: Observed): { text: string; seq: number } {
 
 export const errorReachesSocket: Rule = rule({
   name: "error-reaches-socket",
-  promise: "A frame that is not JSON gets an error on that socket alone, at most 2 s after the next turn",
+  promise:
+    "A frame that is not JSON gets an error frame on the sender's socket alone, at most 2 s after the next turn has ended",
   wrongCases: ["error-swallowed", "error-broadcast"],
   check(record) {
     const sent = badFrame(record).seq;
@@ -32,7 +33,7 @@ export const errorReachesSocket: Rule = rule({
 
 export const errorNotStored: Rule = rule({
   name: "error-not-stored",
-  promise: "A socket's error never enters the history",
+  promise: "The error that a socket gets for a malformed frame never enters the history",
   wrongCases: ["error-stored"],
   check(record) {
     const sent = badFrame(record);
