@@ -87,13 +87,14 @@ export type ScenarioSpec = z.infer<typeof ScenarioSpec>;
 export const Manifest = z
   .object({ name: z.string(), version: z.string(), launch: Launch, scenarios: z.array(ScenarioSpec).min(1) })
   .superRefine(({ scenarios, launch }, context) => {
+    const report = (id: string, problem: string): void =>
+      context.addIssue({ code: "custom", message: `${id} ${problem}`, params: { id } });
     for (const { id, profile, client, sandbox } of scenarios) {
-      if (client && !(launch.clients?.[client] && sandbox))
-        context.addIssue(`${id} needs a known client, and the sandbox`);
-      if (profile && !launch.profiles?.[profile]) context.addIssue(`${id} asks for the unknown profile ${profile}`);
+      if (client && !(launch.clients?.[client] && sandbox)) report(id, "needs a known client, and the sandbox");
+      if (profile && !launch.profiles?.[profile]) report(id, `asks for the unknown profile ${profile}`);
     }
     const ids = scenarios.flatMap((scenario) => [scenario.id, ...scenario.rules.map((rule) => rule.id)]);
-    for (const id of ids.filter((id, index) => ids.indexOf(id) !== index)) context.addIssue(`${id} is defined twice`);
+    for (const id of ids.filter((id, index) => ids.indexOf(id) !== index)) report(id, "is defined twice");
   });
 export type Manifest = z.infer<typeof Manifest>;
 

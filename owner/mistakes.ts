@@ -1,76 +1,105 @@
-/** Mistakes in a contract's source, each with its place. They are a help to its author, and the judge's replay is the guard. */
-import { SourceMap } from "node:module";
-import { transformSync } from "esbuild";
+/** Mistakes in a contract's source, each with its place. These checks only help the author: the judge's replay is the guard. */
+import type * as z from "zod";
 import { Manifest, rulesOf } from "../evidence-schema/manifest.ts";
+import { compileMarked, linesWhere, type Sources } from "./sources.ts";
 
-/** The contract's own files, by the names that a message shows. */
-export type Sources = ReadonlyMap<string, string>;
+/** Globals that give another result each time that a scenario is played. */
+const UNREPEATABLE = ["Date", "Math.random", "performance", "setTimeout", "setInterval", "crypto", "fetch"];
+const MARK = "$unrepeatable$";
+/** `Date.parse`, `Date.UTC` and a `Date` with an argument read no clock. */
+const MARKED_USE = /\$unrepeatable\$(?!Date(?:\.parse|\.UTC|\([^)]))([\w.]+)/g;
 
-const OUTSIDE = ["Date", "Math.random", "performance", "setTimeout", "setInterval", "crypto", "fetch"];
-const MARK = "$outside$";
+const PLACEHOLDERS = ["port", "data", "storage", "session-key", "storage-key", "provider-key", "provider-url"];
 
-/** The compiler marks each use of these globals, so that one in a string or a comment is not taken for one. */
-export function clocks(sources: Sources): string[] {
-  const define = Object.fromEntries(
-    OUTSIDE.flatMap((name) => [name, `globalThis.${name}`].map((use) => [use, MARK + name])),
-  );
-  return [...sources].flatMap(([file, text]) => {
-    const { code, map } = transformSync(text, { loader: "ts", define, sourcemap: true });
-    const places = new SourceMap(JSON.parse(map));
-    return code.split("\n").flatMap((line, index) =>
-      // A date that is given is no clock.
-      [...line.matchAll(/\$outside\$(?!Date(?:\.parse|\.UTC|\([^)]))([\w.]+)/g)].map((use) => {
-        const place = places.findEntry(index, use.index);
-        const at = "originalLine" in place ? `${file}:${place.originalLine + 1}` : file;
-        return `${at}: ${use[1]} differs when the judge replays the scenario. Use stage.nonce, and the stage's waits.`;
-      }),
-    );
-  });
-}
-
-export function linesWhere(sources: Sources, holds: (line: string) => boolean): string[] {
-  return [...sources].flatMap(([file, text]) =>
-    text.split("\n").flatMap((line, index) => (holds(line) ? `${file}:${index + 1}` : [])),
-  );
-}
-
-function linesWith(sources: Sources, word: string): string[] {
-  return linesWhere(sources, (line) => ['"', "'", "`"].some((quote) => line.includes(quote + word + quote)));
-}
-
-/** Where a scenario's id or a rule's name is written. Several scenarios may have a rule of one name, so its own file comes first. */
-function placeOf(sources: Sources, id: string): string {
-  const [scenario = "", name] = id.split("/");
-  const [scenarios, rules] = [linesWith(sources, scenario), name ? linesWith(sources, name) : []];
-  const near = rules.filter((place) => scenarios.some((other) => other.split(":")[0] === place.split(":")[0]));
-  return [near, rules, scenarios].find(({ length }) => length > 0)?.join(", ") ?? [...sources.keys()][0] ?? "";
-}
-
-function idAt(value: unknown, path: readonly PropertyKey[]): string {
-  const [next, ...rest] = path;
-  if (typeof value !== "object" || value === null) return "";
-  return (next !== undefined && idAt(Reflect.get(value, next), rest)) || String(Reflect.get(value, "id") ?? "");
-}
-
-export function flaws(sources: Sources, manifest: unknown): string[] {
-  const parsed = Manifest.safeParse(manifest);
-  if (!parsed.success) {
-    const issues = parsed.error.issues.map(({ path, message }) => {
-      const id = idAt(manifest, path) || (/^[A-Z0-9-]+(\/\S+)?(?= )/.exec(message)?.[0] ?? "");
-      return { id, text: path.length > 0 ? `${id} ${path.slice(id ? -1 : 0).join(".")}: ${message}`.trim() : message };
-    });
-    // The rules of a scenario whose id is wrong are wrong only for that.
-    const own = issues.filter(({ id }) => !issues.some((other) => id.startsWith(`${other.id}/`)));
-    return own.map(({ id, text }) => `${id ? placeOf(sources, id) : [...sources.keys()][0]}: ${text}`);
+/** Each use of a clock, a timer, a random number or the network. */
+export function unrepeatableUses(sources: Sources): string[] {
+  const define: Record<string, string> = {};
+  for (const name of UNREPEATABLE) {
+    define[name] = MARK + name;
+    define[`globalThis.${name}`] = MARK + name;
   }
-  const unknown = JSON.stringify(parsed.data.launch).match(
-    /\{\{(?!(port|data|storage|(session|storage|provider)-key|provider-url)\}\})[\w-]+\}\}/,
-  )?.[0];
-  if (unknown)
-    return [`${linesWhere(sources, (line) => line.includes(unknown)).join(", ")}: ${unknown} is no placeholder.`];
-  return rulesOf(parsed.data).flatMap(({ id, wrongCases }) => {
-    const field = id.endsWith("/completes") ? "the scenario's stoppedBy" : "its wrongCases";
-    const advice = `Name a fault of the reference server in ${field}.`;
-    return wrongCases.length > 0 ? [] : `${placeOf(sources, id)}: ${id} has no wrong case. ${advice}`;
-  });
+  const advice = "Use stage.nonce, and the stage's waits.";
+  return compileMarked(sources, { define }).flatMap(({ code, placeOf }) =>
+    [...code.matchAll(MARKED_USE)].map(
+      (use) => `${placeOf(use.index)}: ${use[1]} differs when the judge replays the scenario. ${advice}`,
+    ),
+  );
+}
+
+function linesWithString(sources: Sources, text: string): string[] {
+  return linesWhere(sources, (line) => ['"', "'", "`"].some((quote) => line.includes(quote + text + quote)));
+}
+
+function entryFile(sources: Sources): string {
+  return [...sources.keys()][0] ?? "";
+}
+
+/** Where a scenario's id or a rule's name is written. Several scenarios may have a rule of one name, so the scenario's own file is preferred. */
+function placeOf(sources: Sources, id: string): string {
+  const [scenario = "", ruleName] = id.split("/");
+  const scenarioPlaces = linesWithString(sources, scenario);
+  const rulePlaces = ruleName ? linesWithString(sources, ruleName) : [];
+  const fileOf = (place: string): string | undefined => place.split(":")[0];
+  const scenarioFiles = scenarioPlaces.map(fileOf);
+  const besideScenario = rulePlaces.filter((place) => scenarioFiles.includes(fileOf(place)));
+  const best = [besideScenario, rulePlaces, scenarioPlaces].find((places) => places.length > 0);
+  return best?.join(", ") ?? entryFile(sources);
+}
+
+/** The `id` of the innermost object on this path that has an `id`. Empty if there is no such object. */
+function innermostId(value: unknown, path: readonly PropertyKey[]): string {
+  if (typeof value !== "object" || value === null) return "";
+  const [key, ...rest] = path;
+  const innerId = key === undefined ? "" : innermostId(Reflect.get(value, key), rest);
+  return innerId || String(Reflect.get(value, "id") ?? "");
+}
+
+/** A problem with the manifest. `id` is the scenario or rule that has the problem, or empty. */
+interface Problem {
+  readonly id: string;
+  readonly text: string;
+}
+
+function problemOf(manifest: unknown, issue: z.core.$ZodIssue): Problem {
+  const { path, message } = issue;
+  if (path.length === 0) return { id: issue.code === "custom" ? String(issue.params?.id ?? "") : "", text: message };
+  const id = innermostId(manifest, path);
+  const field = id ? `${id} ${String(path.at(-1))}` : path.join(".");
+  return { id, text: `${field}: ${message}` };
+}
+
+function malformedFields(sources: Sources, manifest: unknown, error: z.ZodError): string[] {
+  const problems = error.issues.map((issue) => problemOf(manifest, issue));
+  // A rule's id begins with its scenario's id, so a malformed scenario id would be reported again for each rule.
+  const repeatsItsScenario = ({ id }: Problem): boolean => problems.some((other) => id.startsWith(`${other.id}/`));
+  return problems
+    .filter((problem) => !repeatsItsScenario(problem))
+    .map(({ id, text }) => `${id ? placeOf(sources, id) : entryFile(sources)}: ${text}`);
+}
+
+function unknownPlaceholders(sources: Sources, { launch }: Manifest): string[] {
+  const used = new Set(JSON.stringify(launch).match(/\{\{[\w-]+\}\}/g));
+  const known = PLACEHOLDERS.map((name) => `{{${name}}}`);
+  return [...used]
+    .filter((placeholder) => !known.includes(placeholder))
+    .map((placeholder) => {
+      const places = linesWhere(sources, (line) => line.includes(placeholder));
+      return `${places.join(", ")}: ${placeholder} is no placeholder.`;
+    });
+}
+
+function rulesWithoutWrongCase(sources: Sources, manifest: Manifest): string[] {
+  return rulesOf(manifest)
+    .filter(({ wrongCases }) => wrongCases.length === 0)
+    .map(({ id }) => {
+      const field = id.endsWith("/completes") ? "the scenario's stoppedBy" : "its wrongCases";
+      return `${placeOf(sources, id)}: ${id} has no wrong case. Name a fault of the reference server in ${field}.`;
+    });
+}
+
+/** `manifest` is what the contract's code says of itself. */
+export function manifestMistakes(sources: Sources, manifest: unknown): string[] {
+  const parsed = Manifest.safeParse(manifest);
+  if (!parsed.success) return malformedFields(sources, manifest, parsed.error);
+  return [...unknownPlaceholders(sources, parsed.data), ...rulesWithoutWrongCase(sources, parsed.data)];
 }

@@ -7,13 +7,15 @@ import { build, type Plugin } from "esbuild";
 import { EXPORTS } from "../contracts/kit/program.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import { Bundle } from "../evidence-schema/manifest.ts";
-import { clocks, flaws, linesWhere, type Sources } from "./mistakes.ts";
+import { unknownLabels } from "./labels.ts";
+import { manifestMistakes, unrepeatableUses } from "./mistakes.ts";
+import { linesWhere, type Sources } from "./sources.ts";
 
 const PERMISSIONS = process.allowedNodeEnvironmentFlags.has("--permission")
   ? "--permission"
   : "--experimental-permission";
 
-/** A context with no object of its host in it, in which no text can become code. */
+/** Prints the manifest of the bundle on standard input. The bundle runs in a context that has no object of Node, and no `eval`. */
 const READER = `
   let code = "";
   process.stdin.setEncoding("utf8").on("data", (text) => (code += text)).on("end", () => {
@@ -22,9 +24,19 @@ const READER = `
     console.log(String(require("node:vm").runInNewContext(script, Object.create(null), options)));
   });`;
 
+/** If the error is about an unknown name, the message begins with the first place where that name is used. */
+function loadFailure(stderr: string, sources: Sources): string {
+  const error = /^\w*Error\b.*/m.exec(stderr)?.[0] ?? "it did not finish";
+  const message = `its code does not load: ${error}`;
+  const name = /(\w+) is not (defined|a function)/.exec(error)?.[1];
+  if (!name) return message;
+  const [place] = linesWhere(sources, (line) => new RegExp(`\\b${name}\\b`).test(line));
+  return place ? `${place}: ${message}` : message;
+}
+
 /**
  * The manifest is what the contract's code says of itself, and nobody has approved that code yet.
- * So it runs in a process that has no environment, and may read no file and start no other.
+ * So the code runs in a process that has no environment, and may neither read a file nor start a process.
  */
 function manifestOf(code: string, sources: Sources): unknown {
   const args = [PERMISSIONS, "--no-warnings", "--disallow-code-generation-from-strings", "--eval", READER];
@@ -35,19 +47,14 @@ function manifestOf(code: string, sources: Sources): unknown {
     timeout: 20_000,
     maxBuffer: 2 ** 24,
   });
-  if (status !== 0) {
-    const error = /^\w*Error\b.*/m.exec(stderr)?.[0] ?? "it did not finish";
-    const name = /(\w+) is not (defined|a function)/.exec(error)?.[1];
-    const [place] = name ? linesWhere(sources, (line) => new RegExp(`\\b${name}\\b`).test(line)) : [];
-    throw new Error(`${place ? `${place}: ` : ""}its code does not load: ${error}`);
-  }
+  if (status !== 0) throw new Error(loadFailure(stderr, sources));
   if (stdout.trim() === "null") throw new Error("index.ts must have `export default contract({ … })`");
   return JSON.parse(stdout);
 }
 
 const KIT = fileURLToPath(new URL("../contracts/kit", import.meta.url));
 
-/** `assay/kit` is this assay's own, under names that do not say where it is installed. */
+/** Resolves `assay/kit` to this installation's kit. The bundle names the kit's files without their folder, so its digest is the same anywhere. */
 const kit: Plugin = {
   name: "kit",
   setup(bundler) {
@@ -93,11 +100,16 @@ export async function compile(root: string, entry: string): Promise<{ code: stri
 export async function pack(folder: string): Promise<Buffer> {
   const root = realpathSync(folder);
   const { code, inputs } = await compile(root, "./index.ts");
-  const own = inputs.filter((path) => !/^(kit:|\.\.)/.test(path));
-  const sources = new Map(own.reverse().map((path) => [join(folder, path), readFileSync(join(root, path), "utf8")]));
-  refuse(clocks(sources));
+  const imported = inputs.filter((path) => !path.startsWith("kit:"));
+  // The bundler lists the entry file last.
+  const own = imported.filter((path) => !path.startsWith("..")).reverse();
+  const sources = new Map(own.map((path) => [join(folder, path), readFileSync(join(root, path), "utf8")]));
+  refuse(unrepeatableUses(sources));
   const manifest = manifestOf(code, sources);
-  refuse(flaws(sources, manifest));
+  refuse(manifestMistakes(sources, manifest));
+  // A kit beside the contract may have helpers of its own, which make labels that `sources` does not show.
+  const hasKitBeside = own.length < imported.length;
+  if (!hasKitBeside) refuse(unknownLabels(sources));
   return Buffer.from(canonicalJson(Bundle.parse({ format: "assay.bundle/1", kit: 1, manifest, code })));
 }
 

@@ -4,15 +4,15 @@ export type Failure = Extract<Finding, { result: "fail" }>;
 
 export const HOLDS: Finding = { result: "pass" };
 
-/** Reads as "expected …, got …". `entries` are the places in the record that show it. */
+/** A failure, which reads as "expected …, got …". `entries` are the numbers of the record entries that show the failure. */
 export function broken(expected: string, found: string, ...entries: (number | undefined)[]): Failure {
   const places = new Set(entries.filter((entry) => entry !== undefined));
   return { result: "fail", expected, found, entries: [...places].sort((a, b) => a - b) };
 }
 
 /**
- * Holds when each part does. Otherwise it is the first part that does not. A part that is given as a function is
- * evaluated only if those before it hold, so an observation that it lacks cannot hide an earlier failure.
+ * Holds when every part holds. Otherwise gives the first part that does not hold. A part that is given as a function is
+ * evaluated only if the earlier parts hold, so that its missing observation cannot hide an earlier failure.
  */
 export function all(first: Finding, ...rest: (Finding | (() => Finding))[]): Finding {
   for (const part of [first, ...rest]) {
@@ -24,7 +24,7 @@ export function all(first: Finding, ...rest: (Finding | (() => Finding))[]): Fin
 
 /**
  * For a rule about an absence: the proof that the scenario would have seen the presence. Without that proof the rule
- * cannot tell, so it is blocked. Put it after the checks that can fail.
+ * cannot tell, so the rule is blocked. Put the proof after the checks that can fail.
  */
 export function proof(what: string, isInRecord: boolean): Finding {
   return isInRecord ? HOLDS : notObserved(what);
@@ -34,7 +34,7 @@ function notObserved(what: string): Finding {
   return { result: "blocked", code: "not-observed", reason: `The record does not have ${what}.` };
 }
 
-/** Holds when `check` does for each item. With no items there is nothing to go on, so the rule is blocked. */
+/** Holds when `check` holds for each item. With no items there is nothing to go on, so the rule is blocked. */
 export function each<T>(items: readonly T[], check: (item: T, index: number) => Finding): Finding {
   if (items.length === 0) unobserved("anything for this rule to check");
   for (const [index, item] of items.entries()) {
@@ -44,7 +44,7 @@ export function each<T>(items: readonly T[], check: (item: T, index: number) => 
   return HOLDS;
 }
 
-/** The order of an object's members means nothing. What JSON cannot show would look equal to much else. */
+/** JSON with each object's members sorted. A Set or a Map is refused, since JSON would show every one as `{}`. */
 function canonical(value: unknown): string {
   return JSON.stringify(value, (_key, inner: unknown) => {
     if (inner instanceof Set || inner instanceof Map) throw new Error("equal takes JSON values, not a Set or a Map");
@@ -53,7 +53,7 @@ function canonical(value: unknown): string {
   });
 }
 
-/** Holds when the value is one of those allowed. It reads as "expected WHAT ALLOWED, got VALUE". */
+/** Holds when the value equals one of the allowed values. A failure reads as "expected WHAT ALLOWED, got VALUE". */
 export function equal(
   what: string,
   seen: { readonly value: unknown; readonly at: number },
@@ -65,24 +65,25 @@ export function equal(
   return broken(`${what} ${allowed.map(show).join(" or ")}`, show(seen.value), seen.at);
 }
 
-/** Thrown by a helper that knows the finding already, so that rules need not pass it up by hand. */
+/** Ends a rule early with this finding, so that a helper need not hand the finding up through its callers. */
 export class Settled extends Error {
   constructor(readonly finding: Finding) {
     super(finding.result);
   }
 }
 
-/** Leaves a rule whose observation is absent or empty. Such a rule is blocked, never vacuously true. */
+/** Ends a rule whose observation is absent or empty. Such a rule is blocked, never vacuously true. */
 export function unobserved(what: string): never {
   throw new Settled(notObserved(what));
 }
 
-/** Any other error is a bug in the contract, and says nothing about the candidate. */
+/** The finding for an error from a rule or a `drive`. An unexpected error is a bug in the contract, and says nothing about the candidate. */
 export function findingOf(error: unknown): Finding {
   if (error instanceof Settled) return error.finding;
   return { result: "blocked", code: "contract-error", reason: `The contract threw ${String(error)}` };
 }
 
+/** Shortens a text for a message. */
 export function clip(text: string, length = 120): string {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }

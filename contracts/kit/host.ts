@@ -1,4 +1,4 @@
-/** The host's side of a bundle. The verifier and the judge both play scenarios through this file. It is in no bundle. */
+/** The host's side of a bundle. The verifier and the judge both play scenarios through this file. No bundle contains this file. */
 import { setImmediate } from "node:timers/promises";
 import { compileFunction } from "node:vm";
 import { inflateRawSync } from "node:zlib";
@@ -9,7 +9,7 @@ import { sha256 } from "../../evidence-schema/digest.ts";
 import { Lanes } from "../../evidence-schema/lanes.ts";
 import { type Manifest, parseBundle } from "../../evidence-schema/manifest.ts";
 import { Action, type Entry, scenarioOf } from "../../evidence-schema/record.ts";
-import { type Ending, EXPORTS, type Host, MAX_INFLATED_BYTES, type Performance, type Program } from "./program.ts";
+import { type Ending, EXPORTS, type Host, MAX_INFLATED_BYTES, type Program, type ScenarioPlay } from "./program.ts";
 import type { Validate } from "./schema.ts";
 
 const ajv = new Ajv({ allowUnionTypes: true });
@@ -35,7 +35,7 @@ export interface Contract {
   readonly program: Program;
 }
 
-/** By digest. Each load would compile its schemas again. */
+/** The contracts that were loaded last, by digest. Loading a bundle again would compile its schemas again. */
 const loaded = new Map<string, Contract>();
 const MAX_LOADED = 8;
 
@@ -49,16 +49,17 @@ export function loadBundle(bytes: Buffer, approvedDigest: string): Contract {
   const { manifest, code } = parseBundle(bytes);
   const contract = { manifest, program: orBlock("contract-error", "The bundle does not load", () => evaluate(code)) };
   loaded.set(approvedDigest, contract);
-  for (const digest of [...loaded.keys()].slice(0, -MAX_LOADED)) loaded.delete(digest);
+  const oldest = [...loaded.keys()].slice(0, -MAX_LOADED);
+  for (const digest of oldest) loaded.delete(digest);
   return contract;
 }
 
 /** Feeds a record to the scenarios, one entry at a time, and hands on the actions that they take. */
 export class Player {
-  /** Those under way, by scenario. One that has ended is let go, and its entries with it. */
-  private readonly performances = new Map<string, Performance>();
-  private readonly begins = new Map<string, number>();
-  private readonly takes = new Map<number, Pick<Performance, "ending">>();
+  /** By scenario. A play that has ended is removed, which frees its entries. */
+  private readonly underWay = new Map<string, { readonly begin: number; readonly play: ScenarioPlay }>();
+  /** Every play, by the number of its `begin` entry. Of a play that has been removed above, only the ending is kept. */
+  private readonly plays = new Map<number, Pick<ScenarioPlay, "ending">>();
   private readonly lanes = new Lanes();
   private readonly host: Omit<Host, "nonce">;
 
@@ -69,7 +70,7 @@ export class Player {
     submit: Host["submit"],
     private readonly onTimeout: (scenario: string, fromMs: number, toMs: number) => void = () => {},
   ) {
-    // The gateway would refuse it too, but would take the contract's mistake for the verifier's.
+    // The gateway would refuse a malformed action too, but would blame the verifier for the contract's mistake.
     const checked: Host["submit"] = (action, pauseMs) => {
       const { error } = Action.safeParse(action);
       if (error) throw new Error(`the step "${action.label}" is malformed: ${messageOf(error)}`);
@@ -80,32 +81,46 @@ export class Player {
 
   /**
    * Each `drive` must run as far as it can before the next entry, so that its actions depend on the record's order alone.
-   * If one moves on, this gives what to wait for.
+   * If a `drive` moves on, this gives a promise to wait for.
    */
   feed(entry: Entry): Promise<void> | undefined {
     this.lanes.note(entry);
-    if (entry.kind === "begin") {
-      const nonce = (text: string): string => sha256(`${this.seed}${entry.retake ? "+" : ""}/${text}`).slice(0, 16);
-      const timedOut = (fromMs: number, toMs: number): void => this.onTimeout(entry.scenario, fromMs, toMs);
-      const performance = this.program.play(entry.scenario, { ...this.host, nonce, timedOut });
-      this.performances.set(entry.scenario, performance);
-      this.begins.set(entry.scenario, entry.seq);
-      this.takes.set(entry.seq, performance);
+    if (entry.kind === "begin") this.begin(entry);
+    const owner = scenarioOf(entry);
+    const scenarios = owner === null ? this.underWay.keys() : [owner];
+    let anyMoved = false;
+    for (const scenario of scenarios) {
+      const moved = this.deliver(entry, scenario);
+      anyMoved ||= moved;
     }
-    const own = scenarioOf(entry);
-    let moved = false;
-    for (const scenario of own === null ? this.performances.keys() : [own]) {
-      const performance = this.performances.get(scenario);
-      if (this.lanes.concerns(entry, scenario) && performance?.deliver(entry)) moved = true;
-      if (!performance?.ending) continue;
-      this.performances.delete(scenario);
-      this.takes.set(this.begins.get(scenario) as number, { ending: performance.ending });
-    }
-    return moved ? setImmediate() : undefined;
+    return anyMoved ? setImmediate() : undefined;
   }
 
-  /** Of the take that began at this entry. */
+  /** How the play that began at this entry has ended. Undefined while the play is under way. */
   ending(begin: number): Ending | undefined {
-    return this.takes.get(begin)?.ending;
+    return this.plays.get(begin)?.ending;
+  }
+
+  private begin({ scenario, seq, retake }: Extract<Entry, { kind: "begin" }>): void {
+    // An isolated retry gets other nonces than the first play, whose cues the provider still knows.
+    const seed = retake ? `${this.seed}+` : this.seed;
+    const nonce = (text: string): string => sha256(`${seed}/${text}`).slice(0, 16);
+    const timedOut = (fromMs: number, toMs: number): void => this.onTimeout(scenario, fromMs, toMs);
+    const play = this.program.play(scenario, { ...this.host, nonce, timedOut });
+    this.underWay.set(scenario, { begin: seq, play });
+    this.plays.set(seq, play);
+  }
+
+  /** Gives whether the scenario's `drive` moves on. */
+  private deliver(entry: Entry, scenario: string): boolean {
+    const current = this.underWay.get(scenario);
+    if (!current) return false;
+    const { begin, play } = current;
+    const moved = this.lanes.concerns(entry, scenario) ? play.deliver(entry) : false;
+    if (play.ending) {
+      this.underWay.delete(scenario);
+      this.plays.set(begin, { ending: play.ending });
+    }
+    return moved;
   }
 }

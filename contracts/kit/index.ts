@@ -1,4 +1,4 @@
-/** What a contract is written with. All of it goes into the bundle, so it imports nothing but types from outside. */
+/** What a contract is written with. The kit goes into each bundle, so it imports only types from other folders. */
 
 export type { Launch } from "../../evidence-schema/manifest.ts";
 export type { ModelCall, ModelReply, Site } from "../../evidence-schema/provider.ts";

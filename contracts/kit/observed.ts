@@ -5,7 +5,7 @@ import { broken, clip, each, Settled, unobserved } from "./finding.ts";
 import { MAX_INFLATED_BYTES, type Observations } from "./program.ts";
 import { parse, type Schema, type Validate } from "./schema.ts";
 
-/** A value, and the sequence number of the record entry that shows it. */
+/** A value, and the sequence number of the record entry that shows the value. */
 export interface Seen<T> {
   readonly value: T;
   readonly at: number;
@@ -20,11 +20,13 @@ export function parseFrame<T>(validate: Validate, schema: Schema<T>, frame: Fram
 
 /**
  * What a rule reads: one scenario's entries and model calls. A scenario can be cut short at any point,
- * so an observation that is not whole blocks the rule, and cannot fail it.
+ * so an incomplete observation blocks the rule, and never fails the rule.
  */
 export class Observed {
   readonly entries: readonly Entry[];
-  private inflated = 0;
+  /** The labels that the rule has asked for, in order. They explain a missing observation. */
+  readonly askedLabels: string[] = [];
+  private inflatedBytes = 0;
 
   constructor(private readonly observations: Observations) {
     this.entries = observations.entries;
@@ -32,13 +34,14 @@ export class Observed {
 
   /** The entries of one kind under one label. */
   labelled<Kind extends Entry["kind"]>(kind: Kind, label: string): Extract<Entry, { kind: Kind }>[] {
+    this.askedLabels.push(label);
     return this.entries.filter(
       (entry): entry is Extract<Entry, { kind: Kind }> =>
         entry.kind === kind && "label" in entry && entry.label === label,
     );
   }
 
-  /** The bodies of the successful replies under this label. There is at least one. */
+  /** The bodies of the replies under this label. The rule is blocked if there is no reply, or if any reply is an error. */
   bodies<T>(label: string, schema: Schema<T>): Seen<T>[] {
     const replies = this.labelled("reply", label);
     if (replies.length === 0 || replies.some(({ status }) => status >= 300)) unobserved(`an answer to "${label}"`);
@@ -50,22 +53,24 @@ export class Observed {
     return this.labelled("reply", label).at(-1) ?? unobserved(`an answer to "${label}"`);
   }
 
-  /** Its status. Null if the scenario went on to its end without getting one. */
+  /** The status of the last reply under this label. Null if the scenario went on to its end without getting a reply. */
   status(label: string): Seen<number | null> {
     const asked = this.labelled("request", label).at(-1);
-    if (asked && this.labelled("reply", label).length === 0 && this.labelled("end", "end").length > 0)
-      return { value: null, at: asked.seq };
-    return { value: this.reply(label).status, at: this.reply(label).seq };
+    const isAnswered = this.labelled("reply", label).length > 0;
+    const hasEnded = this.labelled("end", "end").length > 0;
+    if (asked && !isAnswered && hasEnded) return { value: null, at: asked.seq };
+    const { status, seq } = this.reply(label);
+    return { value: status, at: seq };
   }
 
-  /** Its body, which fails the rule unless the status is one of success. */
+  /** The body of the last reply under this label. A status of 300 or more fails the rule. */
   body<T>(label: string, schema: Schema<T>): Seen<T> {
     const { status, body, seq } = this.reply(label);
     if (status >= 300) throw new Settled(broken(`an answer to "${label}"`, `${status} ${clip(body.text)}`, seq));
     return { value: parse(this.observations.validate, schema, body, seq), at: seq };
   }
 
-  /** What the last `read`, `knock` or `client` under this label found. Null is no such file. What could not be read blocks the rule. */
+  /** What the last `read`, `knock` or `client` under this label found. Null means that there was no such file. A failed reading blocks the rule. */
   found(label: string): Seen<string | null> {
     // A script or a site may have the same label, and its outcome would read as no such file.
     const readings = [
@@ -80,12 +85,12 @@ export class Observed {
     return { value: done.found?.text ?? null, at: done.seq };
   }
 
-  /** A model call's request. One that breaks the schema fails the rule. */
+  /** A model call's request. A request that breaks the schema fails the rule. */
   request<T>({ value, at }: Seen<ModelCall>, schema: Schema<T>): Seen<T> {
     return { value: parse(this.observations.validate, schema, value.request, at), at };
   }
 
-  /** From the sites' witness. */
+  /** The requests that this scenario's sites received, from the sites' witness. */
   visits(): Seen<Visit>[] {
     return this.entries.flatMap((entry) =>
       entry.kind === "visit"
@@ -94,12 +99,12 @@ export class Observed {
     );
   }
 
-  /** Undoes raw deflate. What is damaged, or takes one rule past the limit, fails that rule at the entry `at`. */
+  /** Undoes raw deflate. Damaged data, or more than 64 MiB in one rule, fails the rule at the entry `at`. */
   inflate(bytes: string, at?: number): string {
     try {
       const text = this.observations.inflate(bytes);
-      this.inflated += text.length;
-      if (this.inflated > MAX_INFLATED_BYTES) throw new Error("more than that");
+      this.inflatedBytes += text.length;
+      if (this.inflatedBytes > MAX_INFLATED_BYTES) throw new Error("more than that");
       return text;
     } catch (error) {
       throw new Settled(broken("compressed data that unpacks to at most 64 MiB", (error as Error).message, at));
@@ -111,12 +116,12 @@ export class Observed {
     return this.watched(label).map((frame) => this.parsed(frame, schema));
   }
 
-  /** As `each` over `frames`, but no frame is kept once it is checked. That is quicker for a long stream. */
+  /** As `each` over `frames`, but no frame is kept after its check, which is quicker for a long stream. */
   eachFrame<T>(label: string, schema: Schema<T>, check: (frame: Seen<T>, index: number) => Finding): Finding {
     return each(this.watched(label), (frame, index) => check(this.parsed(frame, schema), index));
   }
 
-  /** From the witness: this scenario's model calls, and any that belong to no scenario. */
+  /** From the witness: this scenario's model calls, and any calls that belong to no scenario. */
   modelCalls(): Seen<ModelCall>[] {
     return this.entries.flatMap((entry) => {
       if (entry.kind !== "model-call") return [];

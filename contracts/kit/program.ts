@@ -1,6 +1,6 @@
 /**
  * Version 1 of the interface between a bundle's code and its host, the verifier or the judge.
- * Old bundles speak it for as long as their evidence is kept, so it can only grow.
+ * Old bundles use this interface for as long as their evidence is kept, so no member may be removed or renamed.
  */
 import type { Manifest } from "../../evidence-schema/manifest.ts";
 import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
@@ -8,7 +8,7 @@ import type { Action, Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import type { Validate } from "./schema.ts";
 
-/** The name under which a bundle's script leaves its exports. The default one is its `Program`. */
+/** The name under which a bundle's script leaves its exports. The default export is the bundle's `Program`. */
 export const EXPORTS = "bundled";
 
 export const MAX_INFLATED_BYTES = 2 ** 26;
@@ -18,7 +18,7 @@ export interface Host {
   readonly validate: Validate;
   /** Hex digits that depend only on the run's seed and the text. */
   nonce(text: string): string;
-  /** The verifier sends the action after the pause. The judge looks for it in the record. */
+  /** The verifier sends the action after the pause. The judge looks for the action in the record. */
   submit(action: Action, pauseMs: number): void;
   /** A wait between these times of the record ran out. The judge asks whether the server had a core meanwhile. */
   timedOut?(fromMs: number, toMs: number): void;
@@ -31,9 +31,9 @@ export interface Ending {
   readonly needsProvider: boolean;
 }
 
-/** One `drive` in progress. */
-export interface Performance {
-  /** Takes the scenario's next entry. True means that `drive` moves on, and must settle before it gets another. */
+/** One play of a scenario: a `drive` in progress. */
+export interface ScenarioPlay {
+  /** Takes the scenario's next entry. True means that `drive` moves on, so the host must let it run before the next entry. */
   deliver(entry: Entry): boolean;
   readonly ending: Ending | undefined;
 }
@@ -42,13 +42,13 @@ export interface Observations {
   readonly entries: readonly Entry[];
   readonly calls: readonly ModelCall[];
   readonly visits: readonly Visit[];
-  /** Undoes raw deflate. Both sides have a character for each byte. */
+  /** Undoes raw deflate. The argument and the result have one character for each byte. */
   inflate(bytes: string): string;
   readonly validate: Validate;
 }
 
 export interface Program {
   readonly manifest: Manifest;
-  play(scenario: string, host: Host): Performance;
+  play(scenario: string, host: Host): ScenarioPlay;
   check(rule: string, observations: Observations): Finding;
 }

@@ -5,10 +5,11 @@ import type { Stage } from "./stage.ts";
 
 export interface Rule {
   readonly name: string;
-  /** One sentence. */
+  /** One sentence that can be read by itself, since a report shows the promise without its scenario. */
   readonly promise: string;
-  /** What the contract suggests. The owner's approval decides. */
+  /** The status that the contract suggests. The owner's approval decides. */
   readonly status: RuleStatus;
+  /** Why the server owes this: its documentation, its protocol notes, or plain safety. */
   readonly basis: NonNullable<RuleSpec["basis"]>;
   /** Faults of the reference server, each of which must fail this rule. */
   readonly wrongCases: readonly string[];
@@ -25,25 +26,25 @@ export interface Scenario {
   readonly title: string;
   /** What the scenario claims, and what it does not. */
   readonly scope: string;
-  /** How many runs it holds open at once. */
+  /** How many of the server's runs the scenario holds open at once. The launch recipe's `maxRuns` limits their sum. */
   readonly runs: number;
-  /** Whether it needs the server to itself. */
+  /** Whether the scenario needs the server to itself. */
   readonly alone: boolean;
-  /** One of the launch recipe's. Scenarios with the same profile share a server. */
+  /** One of the launch recipe's profiles. Scenarios with the same profile share a server. */
   readonly profile?: string;
-  /** One of the launch recipe's released clients. It needs the sandbox. */
+  /** One of the launch recipe's released clients. A scenario with a client needs the sandbox. */
   readonly client?: string;
-  /** Whether it can be played only in the sandbox. */
+  /** Whether the scenario can be played only in the sandbox. */
   readonly sandbox?: boolean;
-  /** The least `limits`, in bytes, under which a good server gets through it, if it moves much data. */
+  /** For a scenario that moves much data: the least `limits`, in bytes, under which a good server passes. */
   readonly needs?: ScenarioSpec["needs"];
-  /** For the balance of lanes and shards: its time on a core, in starts of the server, if that is far from 0.1. */
+  /** Balances lanes and shards: the scenario's CPU time, where one start of the server is 1. The default is 0.1. */
   readonly cost?: number;
-  /** For that balance too. Scenarios that restart share one restart, so they are best kept together. */
+  /** Whether `drive` restarts the server. Scenarios that restart share one restart, so they are best kept together. */
   readonly restarts?: boolean;
   /** Faults of the reference server that stop the scenario: the wrong cases of its rule `completes`. */
   readonly stoppedBy: readonly string[];
-  /** Acts and labels, and never asserts. The same answers must lead to the same actions: the judge replays it. */
+  /** Acts and labels, and never asserts. The same answers must lead to the same actions: the judge replays `drive`. */
   drive(stage: Stage): Promise<void>;
   readonly rules: readonly Rule[];
 }

@@ -16,10 +16,10 @@ export function schema<T>(name: string, definition: object): Schema<T> {
 /** For a body or a frame that is not JSON. */
 export const TEXT: Schema<string> = schema("text", { type: "string" });
 
-/** The host's validator. It says how a value breaks a JSON Schema, or gives undefined. */
+/** The host's validator. Says how a value breaks a JSON Schema, or gives undefined if the value conforms. */
 export type Validate = (definition: object, value: unknown) => string | undefined;
 
-/** Parses what the candidate sent at this place in the record. Anything malformed is its failure. */
+/** Parses what the candidate sent at this place in the record. Anything malformed is the candidate's failure. */
 export function parse<T>(validate: Validate, { name, definition }: Schema<T>, content: Content, at: number): T {
   const malformed = (found: string): Settled => new Settled(broken(`a well-formed ${name}`, found, at));
   if (content.latin1) throw malformed("bytes that are not UTF-8");

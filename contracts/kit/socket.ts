@@ -2,11 +2,14 @@ import type { Entry } from "../../evidence-schema/record.ts";
 import { broken } from "./finding.ts";
 import { parseFrame } from "./observed.ts";
 import type { Schema } from "./schema.ts";
-import type { Picker, Timeline } from "./timeline.ts";
+import { DISTURBED, type Picker, type Timeline } from "./timeline.ts";
 
-type Over = Extract<Entry, { kind: "closed" | "broken" }>;
+type SocketEnd = Extract<Entry, { kind: "closed" | "broken" }>;
 
-/** An open WebSocket. Each wait looks at all its frames, so a frame that came early is not missed. */
+/** The close code of a connection that ended without a close frame. */
+const CONNECTION_LOST = 1006;
+
+/** An open WebSocket. Each wait looks at all of the socket's frames, so a frame that came early is not missed. */
 export class Socket<T> {
   constructor(
     private readonly timeline: Timeline,
@@ -29,24 +32,23 @@ export class Socket<T> {
     const expected = `${what} on the socket "${this.label}"`;
     const outcome = await this.timeline.expect(expected, this.from, this.upTo(matches));
     if (Array.isArray(outcome)) return outcome;
-    const found = outcome.kind === "broken" ? outcome.detail : `close ${outcome.code} ${outcome.reason.text}`.trim();
-    return this.timeline.end(broken(expected, found, outcome.seq), {
-      disturbed: outcome.kind === "broken" || outcome.code === 1006,
-    });
+    if (outcome.kind === "broken") return this.timeline.end(broken(expected, outcome.detail, outcome.seq), DISTURBED);
+    const found = `close ${outcome.code} ${outcome.reason.text}`.trim();
+    return this.timeline.end(broken(expected, found, outcome.seq), { disturbed: outcome.code === CONNECTION_LOST });
   }
 
-  /** Gives a frame time to arrive, and goes on either way. It is for a rule to judge. */
+  /** As `until`, but the scenario goes on if no frame matches in time. A rule can then judge the absence. */
   async allow(matches: (frame: T) => boolean, ms = this.timeline.host.waitMs): Promise<T[] | undefined> {
     const outcome = await this.timeline.within(ms, this.from, this.upTo(matches));
     return Array.isArray(outcome) ? outcome : undefined;
   }
 
-  /** From here on, the gateway reads nothing from it. */
+  /** From here on, the gateway reads nothing from the socket, like a client that hangs. */
   async stall(): Promise<void> {
     await this.timeline.act({ kind: "stall", label: this.label });
   }
 
-  private upTo(matches: (frame: T) => boolean): Picker<T[] | Over> {
+  private upTo(matches: (frame: T) => boolean): Picker<T[] | SocketEnd> {
     const frames: T[] = [];
     return (entry) => {
       if (!("label" in entry) || entry.label !== this.label) return undefined;

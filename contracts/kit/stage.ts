@@ -4,11 +4,19 @@ import { broken, clip, type Failure } from "./finding.ts";
 import type { Seen } from "./observed.ts";
 import { parse, type Schema } from "./schema.ts";
 import { Socket } from "./socket.ts";
-import { type Doubts, type Intent, SILENCE, type Taken, type Timeline } from "./timeline.ts";
+import {
+  DISTURBED,
+  type NewAction,
+  type OtherCauses,
+  type Picker,
+  type RecordedAction,
+  SILENCE,
+  type Timeline,
+} from "./timeline.ts";
 
 /** Paths, headers and bodies may hold placeholders: `{{session-key}}`, `{{provider-url}}`, `{{provider-key}}`, `{{storage}}`. */
 export interface HttpRequest {
-  readonly method: Extract<Intent, { kind: "request" }>["method"];
+  readonly method: Extract<NewAction, { kind: "request" }>["method"];
   readonly path: string;
   readonly headers?: Record<string, string>;
   readonly body?: string | undefined;
@@ -17,9 +25,9 @@ export type Reply = Extract<Entry, { kind: "reply" }>;
 type Answer = Extract<Entry, { kind: "reply" | "broken" }>;
 type Target = Pick<HttpRequest, "path" | "headers">;
 
-/** Short at first, for a quick server, and then long enough not to burden a slow one. */
-function pauseBefore(attempt: number): number {
-  return attempt === 0 ? 0 : Math.min(5 * 2 ** attempt, 200);
+/** The pause between repeats of a step. It is short at first, for a quick server, and grows so as not to burden a slow server. */
+function pauseBefore(round: number): number {
+  return round === 0 ? 0 : Math.min(5 * 2 ** round, 200);
 }
 
 function refusal({ status, body }: Reply): string {
@@ -30,21 +38,25 @@ function replyTo({ method, path }: HttpRequest): string {
   return `a reply to ${method} ${path}`;
 }
 
-function answerTo(asked: { readonly step: number }): (entry: Entry) => Answer | undefined {
+function answerTo(asked: { readonly step: number }): Picker<Answer> {
   return (entry) =>
     (entry.kind === "reply" || entry.kind === "broken") && entry.step === asked.step ? entry : undefined;
 }
 
-function nth(kind: "model-call" | "model-left", cue: string, count: number): (entry: Entry) => Entry | undefined {
+function nthModelEntry(kind: "model-call" | "model-left", cue: string, count: number): Picker<Entry> {
   let seen = 0;
-  return (entry) => (entry.kind === kind && entry.cue === cue && ++seen === count ? entry : undefined);
+  return (entry) => {
+    if (entry.kind !== kind || entry.cue !== cue) return undefined;
+    seen += 1;
+    return seen === count ? entry : undefined;
+  };
 }
 
-/** What a scenario acts with. Every step has a label, by which rules find it in the record. */
+/** What a scenario acts with. Every step has a label, by which rules find the step in the record. */
 export class Stage {
   private readonly socketLabels = new Set<string>();
 
-  /** How long a scenario waits for what it can do without: half the deadline for one reply. */
+  /** How long a scenario waits for something that it can go on without: half the deadline for one reply. */
   readonly patienceMs: number;
 
   constructor(private readonly timeline: Timeline) {
@@ -56,23 +68,23 @@ export class Stage {
     return this.timeline.host.nonce(`${this.timeline.scenario}/${name}`);
   }
 
-  /** Ends the scenario because the candidate left it no way on. The rule `completes` fails with this. */
-  stop(failure: Failure, doubts: Doubts = {}): Promise<never> {
-    return this.timeline.end(failure, doubts);
+  /** Ends the scenario because the candidate has left no way to go on. The rule `completes` gets this failure. */
+  stop(failure: Failure, otherCauses: OtherCauses = {}): Promise<never> {
+    return this.timeline.end(failure, otherCauses);
   }
 
-  /** The reply, whatever its status. */
+  /** Sends a request and gives the reply, whatever its status. No reply in time stops the scenario. */
   async request(label: string, request: HttpRequest): Promise<Reply> {
     return (await this.exchange(label, request, 0)).reply;
   }
 
-  /** The reply's body. Another status, or a body that breaks the schema, stops the scenario. */
+  /** Sends a request and gives the reply's body. Another status, or a body that breaks the schema, stops the scenario. */
   async json<T>(label: string, request: HttpRequest, status: number, schema: Schema<T>): Promise<Seen<T>> {
     if (!Number.isInteger(status)) throw new Error(`the status of "${label}" must be a number`);
     return this.bodyOf(request, await this.request(label, request), status, schema);
   }
 
-  /** The reply, if one comes in time. The scenario goes on either way, and it is for a rule to judge. */
+  /** As `request`, but gives undefined if no reply comes in time. The scenario goes on, and a rule can judge the silence. */
   async attempt(label: string, request: HttpRequest, ms = this.patienceMs): Promise<Reply | undefined> {
     const { entry: asked, next } = await this.timeline.act({ kind: "request", label, headers: {}, ...request });
     const answer = await this.timeline.within(ms, next, answerTo(asked));
@@ -80,8 +92,9 @@ export class Stage {
   }
 
   /**
-   * Repeats a read until `done`. Only a request that was sent after the deadline can time the wait out.
-   * With no goal to name, it waits with patience and then gives the last body, for a rule to judge.
+   * Repeats a request until `done` accepts the reply's body. Only a request that was sent after the deadline can time the wait out.
+   * With a `goal`, which names what is waited for, a time-out stops the scenario.
+   * With no `goal`, the wait lasts `patienceMs` and then gives the last body, for a rule to judge.
    */
   async poll<T>(
     label: string,
@@ -91,8 +104,9 @@ export class Stage {
     done: (body: T, askedAt: number) => boolean,
   ): Promise<Seen<T>> {
     const ms = goal ? this.timeline.host.waitMs : this.patienceMs;
-    for (let [first, attempt]: [Entry | undefined, number] = [undefined, 0]; ; attempt += 1) {
-      const { asked, reply } = await this.exchange(label, request, pauseBefore(attempt));
+    let first: Entry | undefined;
+    for (let round = 0; ; round += 1) {
+      const { asked, reply } = await this.exchange(label, request, pauseBefore(round));
       const body = await this.bodyOf(request, reply, 200, schema);
       first ??= asked;
       if (done(body.value, asked.seq)) return body;
@@ -101,10 +115,11 @@ export class Stage {
     }
   }
 
-  /** Sends a request again, with patience, for as long as it gets this status, which must mean that nothing was done. */
+  /** Repeats a request for up to `patienceMs` while the reply has the status `busy`, which must mean that the server did nothing. */
   async insist(label: string, request: HttpRequest, busy: number): Promise<Reply> {
-    for (let [first, attempt]: [Entry | undefined, number] = [undefined, 0]; ; attempt += 1) {
-      const { asked, reply } = await this.exchange(label, request, pauseBefore(attempt));
+    let first: Entry | undefined;
+    for (let round = 0; ; round += 1) {
+      const { asked, reply } = await this.exchange(label, request, pauseBefore(round));
       first ??= asked;
       if (reply.status !== busy || this.hasRunOut(this.patienceMs, first, asked)) return reply;
     }
@@ -114,13 +129,12 @@ export class Stage {
   async socket<T>(label: string, target: Target, schema: Schema<T>): Promise<Socket<T>> {
     const opened = await this.trySocket(label, target, schema);
     if (opened instanceof Socket) return opened;
-    const found = opened.kind === "reply" ? refusal(opened) : opened.detail;
-    return this.stop(broken(`the socket ${target.path} to open`, found, opened.seq), {
-      disturbed: opened.kind === "broken",
-    });
+    const expected = `the socket ${target.path} to open`;
+    if (opened.kind === "reply") return this.stop(broken(expected, refusal(opened), opened.seq));
+    return this.stop(broken(expected, opened.detail, opened.seq), DISTURBED);
   }
 
-  /** The socket, or the entry that says why there is none. */
+  /** As `socket`, but a refusal gives the entry that shows the refusal, and the scenario goes on. */
   async trySocket<T>(label: string, target: Target, schema: Schema<T>): Promise<Socket<T> | Answer> {
     if (this.socketLabels.has(label)) throw new Error(`two sockets are labelled "${label}"`);
     this.socketLabels.add(label);
@@ -128,22 +142,21 @@ export class Stage {
     const answer = await this.timeline.expect(`the socket ${target.path} to open`, next, (entry) =>
       "step" in entry && entry.step === open.step ? entry : undefined,
     );
-    return answer.kind === "reply" || answer.kind === "broken"
-      ? answer
-      : new Socket(this.timeline, label, next, schema);
+    if (answer.kind === "reply" || answer.kind === "broken") return answer;
+    return new Socket(this.timeline, label, next, schema);
   }
 
-  /** Tells the provider what to answer, in turn, to calls in which this cue stands last. */
+  /** Gives the provider its replies, in order, to the model calls for this cue. A cue is a unique text, and a call belongs to the last cue in its request. */
   async script(label: string, cue: string, replies: ModelReply[]): Promise<void> {
     await this.control({ kind: "script", label, cue, replies });
   }
 
-  /** Lets the script's next held reply go. */
+  /** Lets the provider send the next reply that it holds back for this cue. */
   async release(cue: string): Promise<void> {
     await this.control({ kind: "release", label: "provider", cue });
   }
 
-  /** Serves these pages, in place of any earlier ones with this cue. Gives their address. */
+  /** Has the provider serve these pages, in place of any earlier pages with this cue. Gives the site's address. */
   async site(label: string, cue: string, site: Site): Promise<string> {
     await this.control({ kind: "site", label, cue, site });
     return `{{provider-url}}/sites/${cue}`;
@@ -154,15 +167,17 @@ export class Stage {
     await this.control({ kind: "knock", label, cue, path, token });
   }
 
-  /** A file of the candidate's, as the controller finds it. */
+  /** Has the controller read a file in the candidate's storage. Gives undefined if there is no such file. */
   async file(label: string, path: string): Promise<string | undefined> {
     return (await this.control({ kind: "read", label, path })).found?.text;
   }
 
+  /** Waits until a file in the candidate's storage is not empty. A time-out stops the scenario. */
   async untilFile(label: string, path: string): Promise<void> {
     const { waitMs } = this.timeline.host;
-    for (let [first, attempt]: [Entry | undefined, number] = [undefined, 0]; ; attempt += 1) {
-      const done = await this.control({ kind: "read", label, path }, pauseBefore(attempt));
+    let first: Entry | undefined;
+    for (let round = 0; ; round += 1) {
+      const done = await this.control({ kind: "read", label, path }, pauseBefore(round));
       first ??= done;
       if (done.found?.text) return;
       if (this.hasRunOut(waitMs, first, done))
@@ -170,7 +185,7 @@ export class Stage {
     }
   }
 
-  /** Runs one program with the scenario's released client, and gives what it printed. It finds the server at `$SERVER_URL`. */
+  /** Runs one program with the scenario's released client, and gives the program's output. The program finds the server at `$SERVER_URL`. */
   async client(label: string, program: string): Promise<string> {
     return (await this.control({ kind: "client", label, program })).found?.text ?? "";
   }
@@ -180,25 +195,27 @@ export class Stage {
     await this.control({ kind: "disk", label: state, full: state === "full" });
   }
 
-  /** Where in the record the calls with this cue have arrived so far. */
+  /** The numbers of the record entries of the model calls for this cue so far. */
   modelCalls(cue: string): number[] {
     return this.timeline.entries
       .filter((entry) => entry.kind === "model-call" && entry.cue === cue)
       .map(({ seq }) => seq);
   }
 
+  /** Waits until there have been `count` model calls for this cue. A time-out stops the scenario. */
   async untilModelCalls(cue: string, count: number): Promise<void> {
-    await this.timeline.expect(`model call ${count} for ${cue}`, 0, nth("model-call", cue, count));
+    await this.timeline.expect(`model call ${count} for ${cue}`, 0, nthModelEntry("model-call", cue, count));
   }
 
-  /** Waits with patience for a call to arrive, or for the server to hang up on a held one. Goes on either way. */
+  /** Waits up to `patienceMs` for a model call, or for the server to hang up on a held call. Gives whether that happened. */
   async allowModel(kind: "model-call" | "model-left", cue: string, count = 1): Promise<boolean> {
-    return (await this.timeline.within(this.patienceMs, 0, nth(kind, cue, count))) !== null;
+    return (await this.timeline.within(this.patienceMs, 0, nthModelEntry(kind, cue, count))) !== null;
   }
 
-  /** Kills the server's whole process tree and starts it on the same storage, once no other scenario is under way. */
+  /** Kills the server's whole process tree and starts the server on the same storage, once no other scenario is under way. */
   async restart(...whileDown: FileEdit[]): Promise<void> {
-    const done = this.control({ kind: "restart", label: "controller", ...(whileDown.length > 0 && { whileDown }) });
+    const edits = whileDown.length > 0 ? { whileDown } : {};
+    const done = this.control({ kind: "restart", label: "controller", ...edits });
     this.timeline.restarting = true;
     await done;
     this.timeline.restarting = false;
@@ -214,11 +231,11 @@ export class Stage {
   ): Promise<Record<Label, Reply>> {
     const [held] = await Promise.all([this.hold(lastWrites, "restart"), this.restart(...whileDown)]);
     const replies: Record<string, Reply> = {};
-    for (const taken of held) {
-      const answer = await this.timeline.first(taken.next, answerTo(taken.entry));
-      // The controller waits for a last write as long as for any reply, and then records it as broken.
+    for (const { entry, next } of held) {
+      const answer = await this.timeline.first(next, answerTo(entry));
+      // The controller waits for a last write as long as for any reply, and then records the request as broken.
       if (answer.kind === "broken") this.timeline.host.timedOut?.(answer.ms - this.timeline.host.waitMs, answer.ms);
-      replies[taken.entry.label] = await this.replyOrStop(lastWrites[taken.entry.label as Label], taken.entry, answer);
+      replies[entry.label] = await this.replyOrStop(lastWrites[entry.label as Label], entry, answer);
     }
     return replies;
   }
@@ -239,14 +256,15 @@ export class Stage {
     return result;
   }
 
-  private hold(requests: Record<string, HttpRequest>, heldFor: "restart" | "open"): Promise<Taken[]> {
+  /** Hands the requests to the gateway, which sends them at the scenario's next restart or next socket. */
+  private hold(requests: Record<string, HttpRequest>, heldFor: "restart" | "open"): Promise<RecordedAction[]> {
     const actions = Object.entries(requests).map(([label, request]) =>
       this.timeline.act({ kind: "request", label, headers: {}, ...request, heldFor }),
     );
     return Promise.all(actions);
   }
 
-  /** Whether a wait of `ms` that began with the first entry is over at the last. */
+  /** Whether more than `ms` lie between the two entries. If so, the host is told that a wait ran out. */
   private hasRunOut(ms: number, first: Entry, last: Entry): boolean {
     if (last.ms - first.ms <= ms) return false;
     this.timeline.host.timedOut?.(first.ms, last.ms);
@@ -255,7 +273,7 @@ export class Stage {
 
   private async replyOrStop(request: HttpRequest, asked: Entry, answer: Answer): Promise<Reply> {
     if (answer.kind === "reply") return answer;
-    return this.stop(broken(replyTo(request), answer.detail, asked.seq, answer.seq), { disturbed: true });
+    return this.stop(broken(replyTo(request), answer.detail, asked.seq, answer.seq), DISTURBED);
   }
 
   private async exchange(
@@ -273,22 +291,23 @@ export class Stage {
 
   /** The body of a reply to this request. Another status, or a body that breaks the schema, stops the scenario. */
   bodyOf<T>({ method, path }: HttpRequest, reply: Reply, status: number, schema: Schema<T>): Promise<Seen<T>> {
-    if (reply.status !== status)
-      return this.stop(broken(`${status} to ${method} ${path}`, refusal(reply), reply.seq), {
-        disturbed: reply.status === 429,
-      });
+    if (reply.status !== status) {
+      const failure = broken(`${status} to ${method} ${path}`, refusal(reply), reply.seq);
+      // Other scenarios may have used up the server's limit on requests or runs.
+      return this.stop(failure, { disturbed: reply.status === 429 });
+    }
     const { validate } = this.timeline.host;
     return this.timeline.guard(() => ({ value: parse(validate, schema, reply.body, reply.seq), at: reply.seq }));
   }
 
-  /** A control is the set-up's work, so the controller bounds it and the candidate's deadline does not. */
-  private async control(intent: Intent, pauseMs = 0): Promise<Extract<Entry, { kind: "done" }>> {
-    const { entry: asked, next } = await this.timeline.act(intent, pauseMs);
+  /** A control is the set-up's work, so the controller limits its time, and the candidate's deadline does not apply. */
+  private async control(action: NewAction, pauseMs = 0): Promise<Extract<Entry, { kind: "done" }>> {
+    const { entry: asked, next } = await this.timeline.act(action, pauseMs);
     const done = await this.timeline.first(next, (entry) =>
       entry.kind === "done" && entry.step === asked.step ? entry : undefined,
     );
     if (done.outcome === "failed")
-      await this.stop(broken(`the ${intent.kind} to succeed`, done.detail, done.seq), { disturbed: true });
+      await this.stop(broken(`the ${action.kind} to succeed`, done.detail, done.seq), DISTURBED);
     if (done.outcome === "unavailable") {
       await this.timeline.end({ result: "blocked", code: "control-unavailable", reason: done.detail });
     }

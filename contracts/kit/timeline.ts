@@ -1,37 +1,43 @@
 /**
- * One scenario's share of the record, as it arrives. It is all that `drive` can sense: even time passes only by
- * the stamps on its entries. That is why a `drive` does the same in the verifier as in the judge's replay.
+ * One scenario's share of the record, as it arrives. `drive` can sense nothing else: even time passes only by
+ * the stamps on the entries. That is why a `drive` does the same in the verifier as in the judge's replay.
  */
 import type { Action, Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import { broken, findingOf, HOLDS } from "./finding.ts";
-import type { Ending, Host, Performance } from "./program.ts";
+import type { Ending, Host, ScenarioPlay } from "./program.ts";
 
 type Without<Union, Key extends string> = Union extends unknown ? Omit<Union, Key> : never;
-export type Intent = Without<Action, "scenario" | "step">;
+/** An action before it has been given its scenario and its number. */
+export type NewAction = Without<Action, "scenario" | "step">;
+/** Gives a result for the entry that is waited for, and undefined for any other entry. */
 export type Picker<T> = (entry: Entry) => T | undefined;
 
-/** An action as the gateway recorded it, and where its answers can begin. */
-export interface Taken {
+export interface RecordedAction {
   readonly entry: Entry & Action;
+  /** The index in the timeline from which answers to the action can come. */
   readonly next: number;
 }
 
-/** What else than the scenario's own steps could explain a failure. */
-export interface Doubts {
+/** What could explain a failure, other than the scenario's own steps. */
+export interface OtherCauses {
+  /** The server may have been waiting for a provider that it cannot reach. */
   readonly needsProvider?: boolean;
   /** Another scenario may have killed, wedged or filled the server. */
   readonly disturbed?: boolean;
 }
 
-export const SILENCE: Doubts = { needsProvider: true, disturbed: true };
+export const DISTURBED: OtherCauses = { disturbed: true };
+/** Either cause can explain why a wait ran out. */
+export const SILENCE: OtherCauses = { needsProvider: true, disturbed: true };
 
-export class Timeline implements Performance {
+export class Timeline implements ScenarioPlay {
   ending: Ending | undefined;
   readonly entries: Entry[] = [];
-  /** Each gives true when it needs no more entries. */
+  /** A waiter gives true when it needs no more entries. */
   private readonly waiters = new Set<(entry: Entry) => boolean>();
   private steps = 0;
+  /** While the scenario waits for a restart, it may take no other step. */
   restarting = false;
 
   constructor(
@@ -43,17 +49,20 @@ export class Timeline implements Performance {
     if (this.ending) return false;
     this.entries.push(entry);
     if (entry.kind === "server" && entry.event === "exited") {
-      this.end(broken("the server to stay up", entry.detail, entry.seq), { disturbed: true });
+      this.end(broken("the server to stay up", entry.detail, entry.seq), DISTURBED);
     } else if (entry.kind === "flood") {
       this.end(broken("traffic within the limits", entry.detail, entry.seq));
     }
     const waiting = this.waiters.size;
-    for (const waiter of this.waiters) if (waiter(entry)) this.waiters.delete(waiter);
+    for (const waiter of this.waiters) {
+      const isSatisfied = waiter(entry);
+      if (isSatisfied) this.waiters.delete(waiter);
+    }
     return this.waiters.size < waiting;
   }
 
   /** Ends the scenario. The promise never settles, so no `drive` can catch a failure and carry on. */
-  end(finding: Finding, { needsProvider = false, disturbed = false }: Doubts = {}): Promise<never> {
+  end(finding: Finding, { needsProvider = false, disturbed = false }: OtherCauses = {}): Promise<never> {
     if (!this.ending) {
       this.submit({ kind: "end", label: disturbed ? "disturbed" : "end" }, 0);
       this.ending = { finding, needsProvider };
@@ -62,14 +71,13 @@ export class Timeline implements Performance {
     return new Promise(() => {});
   }
 
-  /** A step that nobody waited for would pass without having been looked at. */
+  /** Ends a scenario whose `drive` has returned. A step that was not awaited would pass unchecked, so it is an error. */
   complete(): Promise<never> {
-    return this.end(
-      this.waiters.size > 0 ? findingOf(new Error("drive ended before one of its steps: await each")) : HOLDS,
-    );
+    if (this.waiters.size === 0) return this.end(HOLDS);
+    return this.end(findingOf(new Error("drive ended before one of its steps: await each")));
   }
 
-  /** Gives the value of `work`, or ends the scenario if it throws. */
+  /** Gives the value of `work`, or ends the scenario if `work` throws. */
   async guard<T>(work: () => T): Promise<T> {
     try {
       return work();
@@ -79,9 +87,9 @@ export class Timeline implements Performance {
   }
 
   /** Resolves once the gateway has recorded the action, so that no deadline runs while the verifier is on its way. */
-  act(intent: Intent, pauseMs = 0): Promise<Taken> {
-    if (this.restarting) return this.end(findingOf(new Error(`"${intent.label}" began during a restart: await that`)));
-    const step = this.submit(intent, pauseMs);
+  act(action: NewAction, pauseMs = 0): Promise<RecordedAction> {
+    if (this.restarting) return this.end(findingOf(new Error(`"${action.label}" began during a restart: await that`)));
+    const step = this.submit(action, pauseMs);
     return this.first(this.entries.length, (entry) =>
       "step" in entry && entry.step === step
         ? { entry: entry as Entry & Action, next: this.entries.length }
@@ -89,7 +97,7 @@ export class Timeline implements Performance {
     );
   }
 
-  /** What `pick` makes of the first entry, from this index on, of which it makes anything. */
+  /** Waits for the first entry, from the index `from` on, that `pick` accepts. Gives `pick`'s result. */
   first<T>(from: number, pick: Picker<T>): Promise<T> {
     return new Promise((resolve) => {
       const waiter = (entry: Entry): boolean => {
@@ -102,11 +110,16 @@ export class Timeline implements Performance {
           return true;
         }
       };
-      if (!this.ending && !this.entries.slice(from).some(waiter)) this.waiters.add(waiter);
+      if (this.ending) return;
+      for (const entry of this.entries.slice(from)) {
+        const isSatisfied = waiter(entry);
+        if (isSatisfied) return;
+      }
+      this.waiters.add(waiter);
     });
   }
 
-  /** As `first`, but null once the record's clock has gone `ms` further. */
+  /** As `first`, but gives null once `ms` have passed on the record's clock. */
   within<T>(ms: number, from: number, pick: Picker<T>): Promise<T | null> {
     const sinceMs = this.entries.at(-1)?.ms ?? 0;
     return this.first(from, (entry) => {
@@ -124,8 +137,11 @@ export class Timeline implements Performance {
     return value ?? this.end(broken(what, silence, since, this.entries.at(-1)?.seq), SILENCE);
   }
 
-  private submit(intent: Intent, pauseMs: number): number {
-    if (!this.ending) this.host.submit({ ...intent, scenario: this.scenario, step: this.steps }, pauseMs);
-    return this.steps++;
+  /** Gives the action's number. */
+  private submit(action: NewAction, pauseMs: number): number {
+    const step = this.steps;
+    if (!this.ending) this.host.submit({ ...action, scenario: this.scenario, step }, pauseMs);
+    this.steps += 1;
+    return step;
   }
 }

@@ -1,6 +1,6 @@
 import { contract, equal, type Launch, rule, scenario, schema, unobserved } from "assay/kit";
 
-/** How any candidate is started. It finds its port in $PORT, and `{{data}}` is a folder that outlasts a restart. */
+/** How any candidate is started. The server finds its port in $PORT, and `{{data}}` is a folder that outlasts a restart. */
 const launch: Launch = {
   environment: { NOTES_FOLDER: "{{data}}" },
   readyPath: "/ready",
@@ -17,10 +17,10 @@ const notes = scenario({
   id: "NOTES-001",
   title: "A note is announced and kept",
   scope: "One note and one listener, across one restart.",
-  // The faults with which the scenario cannot reach its end.
+  // The faults of the reference server with which the scenario cannot reach its end.
   stoppedBy: ["announces-nothing"],
 
-  // It acts and labels, and never asserts. The judge replays it, so it uses no clock and no random numbers.
+  // `drive` takes steps, each under a label, and never asserts. The judge replays it, so it uses no clock and no random numbers.
   async drive(stage) {
     const body = JSON.stringify({ text: stage.nonce("text") });
     const feed = await stage.socket("feed", { path: "/feed" }, Note);
@@ -36,7 +36,7 @@ const notes = scenario({
     await stage.json("list", { method: "GET", path: "/notes" }, 200, Notes);
   },
 
-  // A rule reads what was recorded under those labels. Each of its wrong cases is a fault that must fail it.
+  // A rule reads what was recorded under those labels. Each wrong case is a fault of the reference server that must fail the rule.
   rules: [
     rule({
       name: "survives-restart",

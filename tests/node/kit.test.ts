@@ -31,6 +31,11 @@ test.for([
   ['"{{data}}"', '"{{dta}}"', "{{dta}} is no placeholder"],
   ["= scenario({", "= scenaro({", "its code does not load"],
   ["[notes] }", "[notes, notes] }", "NOTES-001 is defined twice", '"NOTES-001"'],
+  [
+    'record.body("list"',
+    'record.body("lsit"',
+    `no step is labelled "lsit". The contract's labels, nearest first: "list"`,
+  ],
   ['["forgets-notes"]', "[]", "NOTES-001/survives-restart has no wrong case", '"survives-restart"'],
   ['wrongCases: ["forgets-notes"],', "", "NOTES-001/survives-restart has no wrong case", '"survives-restart"'],
   ['["announces-nothing"]', "[]", "NOTES-001/completes has no wrong case", '"NOTES-001"'],
@@ -54,6 +59,13 @@ test.for([
     "blocked",
     { code: "contract-error", reason: expect.stringContaining(reason) },
   ]);
+});
+
+test("a computed label that no step has is named by `qualify`, with the labels that the scenario made", async () => {
+  const root = edited('record.body("list"', 'record.body(["ls", "it"].join("")');
+  const { status, stdout, stderr } = await assay(["qualify", "--contract", root]);
+  const hint = 'no step labelled "lsit". Its labels, nearest first: "list", ';
+  expect([status, stdout + stderr]).toEqual([1, expect.stringContaining(hint)]);
 });
 
 test("equal ignores the order of members, and of nothing else", () => {

@@ -103,6 +103,9 @@ export async function qualify(
   try {
     request.say(`Playing ${count(ids.length, "scenario")} on the good reference server`);
     const good = await trial(request, home, scenarios, []);
+    for (const { id, result, reason } of good) {
+      if (result !== "pass") request.say(`${id} on the good reference server: ${reason}`);
+    }
     const qualification: Qualification = {
       format: "assay.qualification/1",
       bundle: sha256(request.bundle),
