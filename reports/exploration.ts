@@ -5,7 +5,7 @@ import { clip, count } from "./text.ts";
 const KINDS = {
   sure: "a sure fault",
   race: "a race",
-  unreproduced: "a rare race, or one that needs the other sequences of its round",
+  unreproduced: "a rare race, or a fault that needs the other sequences of its round",
 };
 
 export interface Discovery {
@@ -15,14 +15,15 @@ export interface Discovery {
   readonly found: string | undefined;
   readonly statedBy: string | undefined;
   readonly setAside: boolean;
-  /** When it was first seen, and in how many of the new sequences. */
+  /** When the cause was first seen, in seconds since the search began. */
   readonly seconds: number;
+  /** How many new sequences have shown the cause. */
   readonly seen: number;
   readonly sequence: object;
   readonly summary: string;
   /** Whether no smaller form is left to try. */
   readonly shrunk: boolean;
-  /** Whether it failed in every repeat, in some or in none. Absent if too few were played. */
+  /** Whether the sequence failed in every repeat, in some or in none. Absent if too few repeats were played. */
   readonly kind: keyof typeof KINDS | undefined;
   readonly repeats: { readonly played: number; readonly failed: number } | undefined;
   readonly folder: string | undefined;
@@ -94,11 +95,12 @@ export function explorationLines({
   findings,
   tried,
 }: Exploration): string[] {
-  const [aside, counting] = [findings.filter(({ setAside }) => setAside), findings.filter(({ setAside }) => !setAside)];
+  const aside = findings.filter(({ setAside }) => setAside);
+  const counting = findings.filter(({ setAside }) => !setAside);
   const lost = unjudged > 0 ? ` ${unjudged} more could not be judged.` : "";
   return [
     ...table(tried),
-    ...(aside.length > 0 ? ["", "Set aside, since a proposed rule says so already:"] : []),
+    ...(aside.length > 0 ? ["", "Set aside, since a proposed rule already states the fault:"] : []),
     ...aside.map(({ cause, statedBy, seen }) => `  ${cause.padEnd(26)}${statedBy}, in ${count(seen, "sequence")}`),
     ...counting.flatMap(findingLines),
     "",

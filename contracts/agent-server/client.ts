@@ -263,6 +263,18 @@ export function eventIn(frame: Frame | Event): Event | undefined {
   return frame.type === "durable" ? (frame.event as Event) : undefined;
 }
 
+/**
+ * Makes a test for the frames of a legacy socket that was opened before a run. The socket's first snapshot is a greeting,
+ * and its second shows that the run is wholly over.
+ */
+export function closingSnapshot(): (event: Event) => boolean {
+  let snapshots = 0;
+  return ({ key }) => {
+    if (key === "full_state") snapshots += 1;
+    return snapshots > 1;
+  };
+}
+
 export function carrying(text: string): (frame: Frame | Event) => boolean {
   return (frame) => {
     const event = eventIn(frame);

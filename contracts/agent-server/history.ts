@@ -53,6 +53,11 @@ export function sameEvents(expected: readonly Placed[], found: Events): Finding 
   return extra ? broken("no more events", describe(extra), extra.at) : HOLDS;
 }
 
+/** The history begins with the expected events. Later events may follow them. */
+export function startsWithEvents(expected: readonly Placed[], found: Events): Finding {
+  return sameEvents(expected, { ...found, events: found.events.slice(0, expected.length) });
+}
+
 /** The cue of the turn with this label. */
 export function cueOf(record: Observed, turn: string): string {
   return record.labelled("script", turn)[0]?.cue ?? unobserved(`the turn "${turn}"`);

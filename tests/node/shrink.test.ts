@@ -10,7 +10,7 @@ function failureOf(sequence) {
   const stages = [];
   for (const step of playedSteps(sequence, false)) {
     if (step.do === "restart") for (const chat of stages.keys()) stages[chat] &&= "cut";
-    if (step.do === "note" && stages[step.chat] === "cut") return { found: `it, at step ${step.number}` };
+    if (step.do === "note" && stages[step.chat] === "cut") return { lastStep: step.number };
     if (step.do === "ask" && step.held) stages[step.chat] ??= "held";
   }
 }

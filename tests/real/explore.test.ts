@@ -21,7 +21,7 @@ test("a seed gives the same sequences", () => {
 });
 
 test("each rule that sets a cause aside is in the contract", () => {
-  const stating = Object.values(CAUSES).flatMap(([, statedBy]) => statedBy ?? []);
+  const stating = Object.values(CAUSES).flatMap(({ statedBy }) => statedBy ?? []);
   expect(rulesOf(parseBundle(builtInBundle()).manifest).map(({ id }) => id)).toEqual(expect.arrayContaining(stating));
 });
 

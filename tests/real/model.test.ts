@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { explorer } from "../../dist/tools/explore/agent-server.js";
+import { playsIn } from "../../dist/tools/explore/plays.js";
 import { folder, REFERENCE, rules, write } from "../support/cli.ts";
 import { runHere } from "../support/runs.ts";
 
@@ -37,6 +38,18 @@ test.for([
     ["prompt-stays-single"],
   ],
   ["one before it is not", ["pause", text], () => ({ faults: ["prompt-repeated"] }), ["request-well-formed"]],
+  [
+    "a command whose call a restart drops is the known fault",
+    [strict, command, "restart", "accept"],
+    () => ({ faults: ["restart-drops-waiting-call"] }),
+    ["waiting-call-survives"],
+  ],
+  [
+    "a message between a call and its result is the known fault",
+    [strict, command, "note", "accept"],
+    () => ({ faults: ["message-splits-call"] }),
+    ["result-follows-call"],
+  ],
   [
     "a change of model that a kill loses with its call is the known fault",
     [{ ...text, held: true }, "switch", "restart", text],
@@ -86,3 +99,18 @@ test.for([
   const unwell = rules(verdict).filter(({ result }) => result !== "pass");
   expect(unwell.map(({ id, result }) => `${id} ${result}`)).toEqual(causes.map((cause) => `EXPLORE-1/${cause} fail`));
 });
+
+test.for([
+  ["completes: 500 to POST /api/conversations", undefined, () => ({ faults: ["create-fails"] })],
+  ["status-allowed: after ask the status finished, not stuck", 2, () => rewritten(/"finished"/g, '"stuck"')],
+])(
+  "the cause `%s` and its step are read from the record, whatever the message says",
+  async ([cause, lastStep, broken]) => {
+    const sequence = { steps: [{ do: "title" }, text, { do: "title" }] };
+    const { verdict, evidence } = await runHere({ bundle: explorer().bundleOf([sequence]), only: [], ...broken() });
+    const failed = rules(verdict).filter(({ result }) => result === "fail");
+    const reworded = failed.map((rule) => ({ ...rule, expected: "?", found: "?", reason: "?" }));
+    const { failures } = explorer().interpret(sequence, (await playsIn(evidence)).get("EXPLORE-1"), reworded);
+    expect(failures).toMatchObject([{ cause, lastStep }]);
+  },
+);

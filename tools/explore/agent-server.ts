@@ -1,8 +1,9 @@
 /** Joins the Agent Server's model to the search. */
 import { readFileSync } from "node:fs";
-import { CAUSES, type CauseName } from "../../contracts/agent-server/explore/causes.ts";
+import { statingRule } from "../../contracts/agent-server/explore/causes.ts";
+import { auditPlays, diagnose } from "../../contracts/agent-server/explore/diagnose.ts";
 import { generate } from "../../contracts/agent-server/explore/generate.ts";
-import { search } from "../../contracts/agent-server/explore/index.ts";
+import { contractOf, scenarioId } from "../../contracts/agent-server/explore/index.ts";
 import type { Sequence } from "../../contracts/agent-server/explore/sequence.ts";
 import { sizeOf, smaller } from "../../contracts/agent-server/explore/shrink.ts";
 import { EXPORTS } from "../../contracts/kit/program.ts";
@@ -10,43 +11,33 @@ import { canonicalJson } from "../../evidence-schema/digest.ts";
 import { Bundle, parseBundle, rulesOf } from "../../evidence-schema/manifest.ts";
 import { builtInBundle } from "../../platform/bundle-store.ts";
 import { built } from "../../platform/places.ts";
-import type { Explorer } from "./search.ts";
+import type { Explorer } from "./explorer.ts";
 
-/** These fail for many reasons, so what was expected and found is a part of the cause. */
-const BROAD = ["completes", "well-formed", "status-allowed", "step-acknowledged"];
-
-function withoutParticulars(text = ""): string {
-  return text
-    .replace(/, at .*|[0-9a-f-]{16,}|"[^"]*"|\?\S*|\{.*/g, "")
-    .replace(/\s+/g, " ")
-    .trim()
-    .slice(0, 60);
+/** `code` is the compiled `explore/index.ts`. One more line makes its default export a contract of the sequences. */
+function bundleOf(code: string, sequences: readonly Sequence[]): Buffer {
+  const lastLine = `${EXPORTS} = { default: ${EXPORTS}.contractOf(${JSON.stringify(sequences)}) };\n`;
+  const { manifest } = contractOf(sequences);
+  const bundle = Bundle.parse({ format: "assay.bundle/1", kit: 1, manifest, code: code + lastLine });
+  return Buffer.from(canonicalJson(bundle));
 }
 
 export function explorer(): Explorer<Sequence> {
   const code = readFileSync(built("programs/explore.js"), "utf8");
-  const proposed = rulesOf(parseBundle(builtInBundle()).manifest).flatMap(({ id, status }) =>
-    status === "proposed" ? id : [],
-  );
+  const proposed = rulesOf(parseBundle(builtInBundle()).manifest).filter(({ status }) => status === "proposed");
   return {
     generate,
     smaller,
     sizeOf,
-    bundleOf(sequences) {
-      const withData = `${code}${EXPORTS} = { default: ${EXPORTS}.search(${JSON.stringify(sequences)}) };\n`;
-      return Buffer.from(
-        canonicalJson(
-          Bundle.parse({ format: "assay.bundle/1", kit: 1, manifest: search(sequences).manifest, code: withData }),
-        ),
-      );
-    },
-    classify({ id, expected, found }) {
-      const name = id.split("/")[1] ?? "";
-      const [, statedBy]: readonly string[] = CAUSES[name as CauseName] ?? [];
-      const cause = BROAD.includes(name)
-        ? `${name}: ${withoutParticulars(expected)}, not ${withoutParticulars(found)}`
-        : name;
-      return { cause, statedBy: proposed.find((rule) => rule === statedBy) };
+    scenarioId,
+    bundleOf: (sequences) => bundleOf(code, sequences),
+    interpret(sequence, plays, failed) {
+      const audits = auditPlays(sequence, plays);
+      const failures = failed.map((verdict) => {
+        const [, ruleName = ""] = verdict.id.split("/");
+        const statedBy = proposed.find(({ id }) => id === statingRule(ruleName))?.id;
+        return { ...verdict, ...diagnose(ruleName, verdict.entries ?? [], plays, audits), statedBy };
+      });
+      return { failures, tried: audits.at(-1)?.tried ?? [] };
     },
   };
 }

@@ -1,16 +1,11 @@
 /** All failures of one cause, and the smallest sequence that shows it. */
-import type { RuleVerdict } from "../../evidence-schema/verdict.ts";
+import type { Failure, Shrinker } from "./explorer.ts";
 import type { Round } from "./round.ts";
 
-export interface Shrinker<Sequence> {
-  /** `found` is what its failure says, and `fails` whether a form has shown the same cause. */
-  smaller(sequence: Sequence, found: string, fails: (form: Sequence) => boolean): Sequence[];
-  sizeOf(sequence: Sequence): number;
-}
-
+/** A sequence, its failure, and the round in which it failed. */
 export interface Shown<Sequence> {
   readonly sequence: Sequence;
-  readonly failure: RuleVerdict;
+  readonly failure: Failure;
   readonly round: Round | undefined;
 }
 
@@ -18,20 +13,21 @@ export interface About {
   readonly cause: string;
   readonly statedBy: string | undefined;
   readonly setAside: boolean;
-  /** When it was first seen. */
+  /** When the cause was first seen, in seconds since the search began. */
   readonly seconds: number;
 }
 
 export const REPEATS = 5;
 
 export class Found<Sequence> {
-  /** In how many new sequences. */
+  /** How many new sequences have shown the cause. */
   seen = 0;
-  /** How often the smallest was judged again. Absent until then. */
+  /** How often the smallest sequence was played again, and how often it failed again. Absent until then. */
   repeats: { readonly played: number; readonly failed: number } | undefined;
 
-  /** The one whose forms are being tried. */
+  /** The sequence whose smaller forms are being tried. */
   private parent: Pick<Shown<Sequence>, "sequence" | "failure">;
+  /** The sequences that have shown the cause, as JSON. */
   private readonly failing = new Set<string>();
 
   constructor(
@@ -42,7 +38,7 @@ export class Found<Sequence> {
     this.parent = best;
   }
 
-  /** Whether it has yet to be shrunk, repeated and kept. */
+  /** Whether the finding has yet to be shrunk, repeated and kept. */
   isOpen(): boolean {
     return !this.about.setAside && !this.repeats;
   }
@@ -59,11 +55,11 @@ export class Found<Sequence> {
     if (!this.repeats && this.isSmaller(shown.sequence)) this.best = shown;
   }
 
-  /** Those that are still worth playing. With none, it is as small as it gets. */
+  /** The smaller forms that are still worth playing. If there are none, the finding is as small as it gets. */
   forms(played: ReadonlySet<string>): Sequence[] {
     const { sequence, failure } = this.parent;
     const forms = this.shrinker
-      .smaller(sequence, failure.found ?? "", (form) => this.failing.has(JSON.stringify(form)))
+      .smaller(sequence, failure.lastStep, (form) => this.failing.has(JSON.stringify(form)))
       .filter((form) => this.isSmaller(form) && !played.has(JSON.stringify(form)));
     if (forms.length > 0 || this.parent === this.best) return forms;
     this.parent = this.best;

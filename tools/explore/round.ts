@@ -1,22 +1,20 @@
-/** Plays some sequences as one ordinary run. It is self-approved and in no attempt log, so it cannot be published. */
+/** Plays some sequences as one ordinary run. The run is self-approved and in no attempt log, so it cannot be published. */
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import * as z from "zod";
-import { loadBundle } from "../../contracts/kit/host.ts";
 import { removeTree } from "../../controller/state/remove.ts";
 import { Blocked, type BlockedCode } from "../../evidence-schema/blocked.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
-import { sha256 } from "../../evidence-schema/digest.ts";
 import type { Evidence } from "../../evidence-schema/evidence.ts";
-import { parseBundle } from "../../evidence-schema/manifest.ts";
-import type { RuleVerdict, Verdict } from "../../evidence-schema/verdict.ts";
+import type { Verdict } from "../../evidence-schema/verdict.ts";
 import { home } from "../../platform/places.ts";
 import type { RunRequest } from "../run/request.ts";
 import type { Roles } from "../run/roles.ts";
 import { rolesHere } from "../run/roles-here.ts";
 import { run } from "../run/run.ts";
+import type { Explorer, Outcome } from "./explorer.ts";
+import { playsIn } from "./plays.ts";
 
 export interface Setting
   extends Pick<
@@ -30,22 +28,18 @@ export interface Round {
   readonly bundle: Buffer;
   readonly evidence: Evidence;
   readonly verdict: Verdict;
-  /** The rules that failed, for each sequence in turn. Undefined for one that could not be judged. */
-  readonly failures: readonly (RuleVerdict[] | undefined)[];
-  /** For each sequence in turn. */
-  readonly tried: readonly (readonly (readonly [step: string, state: string])[])[];
+  /** For each sequence in turn. Undefined for a sequence that could not be judged. */
+  readonly outcomes: readonly (Outcome | undefined)[];
   /** Why the search cannot go on. What failed before that stands. */
   readonly obstacle: Blocked | undefined;
   /** How long the server took to start. */
   readonly startSeconds: number;
 }
 
-/** A busy moment, or the end of the time, costs the sequences that it fell on and no more. */
-const PASSING: readonly BlockedCode[] = ["controller-stalled", "verifier-slow", "run-timeout", "not-observed"];
+/** A busy moment, or the end of the time, costs only the sequences that were under way. The search goes on. */
+const TEMPORARY: readonly BlockedCode[] = ["controller-stalled", "verifier-slow", "run-timeout", "not-observed"];
 
-const Tried = z.object({ tried: z.array(z.array(z.tuple([z.string(), z.string()]))) });
-
-/** The time counts from when the server is ready. It is kept out of the configuration, which a rerun takes over. */
+/** The time counts from when the server is ready. The limit is kept out of the configuration, since a rerun uses the same configuration. */
 function stoppedAfter(seconds: number, roles: Roles): Roles {
   const stop = async (): Promise<never> => {
     await setTimeout(seconds * 1000, undefined, { ref: false });
@@ -54,12 +48,39 @@ function stoppedAfter(seconds: number, roles: Roles): Roles {
   return { ...roles, verify: (ticket, owner) => Promise.race([roles.verify(ticket, owner), stop()]) };
 }
 
-/** The bundle has its sequences as EXPLORE-1 and so on. Those that have not ended after `seconds` are not judged. */
-export async function playRound(
-  bundle: Buffer,
+function obstacleIn({ blockers, scenarios }: Verdict): Blocked | undefined {
+  const blocker = blockers.find(({ code }) => !TEMPORARY.includes(code));
+  if (blocker) return new Blocked(blocker.code, blocker.reason);
+  // A verdict that has a failure lists no blockers for its rules.
+  const faultyRule = scenarios.flatMap(({ rules }) => rules).find(({ code }) => code === "contract-error");
+  return faultyRule ? new Blocked("contract-error", faultyRule.reason ?? "") : undefined;
+}
+
+async function outcomesOf<Sequence>(
+  explorer: Explorer<Sequence>,
+  sequences: readonly Sequence[],
+  verdict: Verdict,
+  evidence: Evidence,
+): Promise<Round["outcomes"]> {
+  const plays = await playsIn(evidence);
+  return sequences.map((sequence, index) => {
+    const id = explorer.scenarioId(index);
+    const rules = verdict.scenarios.find((scenario) => scenario.id === id)?.rules ?? [];
+    const failed = rules.filter(({ result }) => result === "fail");
+    const allPassed = rules.length > 0 && rules.every(({ result }) => result === "pass");
+    if (failed.length === 0 && !allPassed) return undefined;
+    return explorer.interpret(sequence, plays.get(id) ?? [], failed);
+  });
+}
+
+/** A sequence that has not ended after `seconds` is not judged. */
+export async function playRound<Sequence>(
+  explorer: Explorer<Sequence>,
+  sequences: readonly Sequence[],
   { configuration, secret = [], ...setting }: Setting,
   seconds: number,
 ): Promise<Round> {
+  const bundle = explorer.bundleOf(sequences);
   const scratch = mkdtempSync(join(tmpdir(), "assay-explore-"));
   const request: RunRequest = {
     ...setting,
@@ -74,27 +95,13 @@ export async function playRound(
   const roles = stoppedAfter(Math.min(seconds, configuration.deadlines.run), rolesHere(request));
   const { verdict, evidence = new Map() } = await run(request, roles).finally(() => removeTree(scratch));
 
-  const unjudged = verdict.scenarios
-    .flatMap(({ rules }) => rules)
-    .flatMap(({ code, reason = "" }) => (code === "contract-error" ? [{ code, reason }] : []));
-  const cause = [...verdict.blockers, ...unjudged].find(({ code }) => !PASSING.includes(code));
-  const obstacle = cause && new Blocked(cause.code, cause.reason);
-  const failures = parseBundle(bundle).manifest.scenarios.map((_, index) => {
-    const rules = verdict.scenarios.find(({ id }) => id === `EXPLORE-${index + 1}`)?.rules ?? [];
-    const failed = rules.filter(({ result }) => result === "fail");
-    return failed.length > 0 || (rules.length > 0 && rules.every(({ result }) => result === "pass"))
-      ? failed
-      : undefined;
-  });
   const start = verdict.stages?.find(({ stage }) => stage === "start");
-  const { tried } = Tried.parse(loadBundle(bundle, sha256(bundle)).program);
   return {
     bundle,
     evidence,
     verdict,
-    failures,
-    tried,
-    obstacle,
+    outcomes: await outcomesOf(explorer, sequences, verdict, evidence),
+    obstacle: obstacleIn(verdict),
     startSeconds: start?.outcome === "ok" ? start.seconds : 0,
   };
 }

@@ -1,17 +1,9 @@
-/** Plays new sequences round after round. Smaller forms of those that failed ride along, and share the rounds' restarts. */
+/** Plays new sequences round after round. Smaller forms of failed sequences are played in the same rounds, and share their restarts. */
 import { Blocked, type Cause, causeOf } from "../../evidence-schema/blocked.ts";
-import type { RuleVerdict } from "../../evidence-schema/verdict.ts";
 import { count } from "../../reports/text.ts";
-import { Found, REPEATS, type Shown, type Shrinker } from "./finding.ts";
+import type { Explorer } from "./explorer.ts";
+import { Found, REPEATS, type Shown } from "./finding.ts";
 import { playRound, type Round, type Setting } from "./round.ts";
-
-/** What a contract brings to a search. */
-export interface Explorer<Sequence> extends Shrinker<Sequence> {
-  generate(seed: number, count: number): Sequence[];
-  bundleOf(sequences: readonly Sequence[]): Buffer;
-  /** Failures with the same cause are one finding. `statedBy` is a proposed rule that says the same. */
-  classify(failure: RuleVerdict): { cause: string; statedBy: string | undefined };
-}
 
 export interface SearchRequest<Sequence> extends Setting {
   readonly seed: number;
@@ -23,7 +15,7 @@ export interface SearchRequest<Sequence> extends Setting {
   /** Whether to make no new sequences once there is a finding. */
   readonly untilFinding: boolean;
   readonly setAside: boolean;
-  /** Is called once for each finding that is not set aside. `shrunk` says that it is as small as it gets. */
+  /** Is called once for each finding that is not set aside. `shrunk` says that the finding is as small as it gets. */
   keep(finding: Found<Sequence>, shrunk: boolean): Promise<void>;
   say(text: string): void;
 }
@@ -34,13 +26,18 @@ export interface Searched<Sequence> {
   readonly findings: readonly Found<Sequence>[];
   /** By step, then by state. */
   readonly tried: Record<string, Record<string, number>>;
-  /** What ended it early. */
+  /** What ended the search early. */
   readonly obstacle: Cause | undefined;
 }
 
-/** Sequences are made in blocks, so that a seed gives the same ones however the rounds are cut. */
+/** Sequences are made in blocks, so that a seed gives the same sequences whatever the sizes of the rounds. */
 const BLOCK = 16;
 const MAX_ROUND = 400;
+const MIN_ROUND_SECONDS = 8;
+/** A round should take as long as this many starts of the server. */
+const STARTS_PER_ROUND = 15;
+/** A round has at most this many times the sequences of the round before. */
+const MAX_GROWTH = 3;
 
 class Search<Sequence> {
   readonly findings = new Map<string, Found<Sequence>>();
@@ -69,54 +66,62 @@ class Search<Sequence> {
 
   /** Gives false when there is nothing left to do. */
   async step(): Promise<boolean> {
-    const forms = this.left() > 0 ? this.forms() : [];
+    const forms = this.secondsLeft() > 0 ? this.forms() : [];
     if (forms.length === 0) await this.repeat(this.open());
-    // Shrinking takes several rounds, so those are kept short.
+    // Shrinking takes several rounds, so those rounds are kept short.
     const fresh = this.fresh(forms.length > 0 ? BLOCK : this.roundSize);
     if (fresh.length + forms.length === 0) return false;
 
-    const counted = this.counted();
+    const counted = this.countNotSetAside();
     const shrinking = forms.length > 0 ? `, and ${forms.length} to shrink ${count(this.open().length, "finding")}` : "";
     this.request.say(
       `${count(this.sequences, "sequence")}, ${count(counted, "finding")}, ${this.findings.size - counted} set aside. Playing ${fresh.length} more${shrinking}`,
     );
-    const [all, before] = [[...fresh, ...forms], this.seconds()];
-    const round = await playRound(this.explorer.bundleOf(all), this.request, this.left());
-    this.learn(round, fresh, forms);
+    const sequences = [...fresh, ...forms];
+    const began = this.seconds();
+    const round = await playRound(this.explorer, sequences, this.request, this.secondsLeft());
+    this.learnFromFresh(round, fresh);
+    this.learnFromForms(round, forms, fresh.length);
     if (round.obstacle) throw round.obstacle;
-    if (round.failures.every((each) => !each) && this.left() > 0)
+    if (round.outcomes.every((outcome) => !outcome) && this.secondsLeft() > 0)
       throw new Blocked("not-observed", "No sequence of a round could be judged.");
-
-    // A round should be long beside a start of the server, and end at about the time at which the search does.
-    const wanted = Math.min(Math.max(15 * round.startSeconds, 8), this.request.seconds - this.seconds());
-    this.roundSize = Math.round(
-      Math.min(Math.max((all.length * wanted) / (this.seconds() - before), BLOCK), 3 * all.length, MAX_ROUND),
-    );
+    this.resizeRound(sequences.length, this.seconds() - began, round.startSeconds);
     return true;
+  }
+
+  /** A round should be long beside a start of the server, and should end at about the time at which the search ends. */
+  private resizeRound(lastSize: number, lastSeconds: number, startSeconds: number): void {
+    const worthwhileSeconds = Math.max(STARTS_PER_ROUND * startSeconds, MIN_ROUND_SECONDS);
+    const wantedSeconds = Math.min(worthwhileSeconds, this.request.seconds - this.seconds());
+    const wantedSize = Math.max((lastSize * wantedSeconds) / lastSeconds, BLOCK);
+    this.roundSize = Math.round(Math.min(wantedSize, MAX_GROWTH * lastSize, MAX_ROUND));
   }
 
   private seconds(): number {
     return (performance.now() - this.began) / 1000;
   }
 
-  private left(): number {
+  private secondsLeft(): number {
     return this.request.seconds + this.request.overtime - this.seconds();
   }
 
-  private counted(): number {
+  private countNotSetAside(): number {
     return [...this.findings.values()].filter(({ about }) => !about.setAside).length;
   }
 
   private fresh(room: number): Sequence[] {
     const { seed, seconds, sequences, untilFinding } = this.request;
-    const over = this.seconds() >= seconds || (untilFinding && this.counted() > 0);
+    const over = this.seconds() >= seconds || (untilFinding && this.countNotSetAside() > 0);
     const wanted = over ? 0 : Math.min(room, sequences - this.sequences);
-    while (this.made.length < wanted)
-      this.made.push(...this.explorer.generate(Math.imul(seed, 1_000_003) ^ this.blocks++, BLOCK));
+    while (this.made.length < wanted) {
+      const blockSeed = Math.imul(seed, 1_000_003) ^ this.blocks;
+      this.made.push(...this.explorer.generate(blockSeed, BLOCK));
+      this.blocks += 1;
+    }
     return this.made.splice(0, wanted);
   }
 
-  /** Each is played once, for whichever findings it may shrink. The smallest come first. */
+  /** The smaller forms of all open findings, smallest first. A form that several findings share is played once. */
   private forms(): Sequence[] {
     const { sizeOf } = this.explorer;
     const all = this.open().flatMap((finding) => finding.forms(this.playedForms));
@@ -124,20 +129,38 @@ class Search<Sequence> {
     return [...distinct.values()].sort((a, b) => sizeOf(a) - sizeOf(b)).slice(0, MAX_ROUND - BLOCK);
   }
 
-  private learn(round: Round, fresh: readonly Sequence[], forms: readonly Sequence[]): void {
-    for (const [index, sequence] of [...fresh, ...forms].entries()) {
-      const [failures, isNew] = [round.failures[index], index < fresh.length];
-      for (const failure of failures ?? []) this.note({ sequence, failure, round }).seen += Number(isNew);
-      if (isNew) this[failures ? "sequences" : "unjudged"] += 1;
-      // A form that was cut off has not been tried.
-      else if (failures || (this.left() > 0 && !round.obstacle)) this.playedForms.add(JSON.stringify(sequence));
+  /** The fresh sequences are the first of the round. */
+  private learnFromFresh(round: Round, fresh: readonly Sequence[]): void {
+    for (const [index, sequence] of fresh.entries()) {
+      const outcome = round.outcomes[index];
+      if (!outcome) {
+        this.unjudged += 1;
+        continue;
+      }
+      this.sequences += 1;
+      for (const failure of outcome.failures) {
+        const finding = this.note({ sequence, failure, round });
+        finding.seen += 1;
+      }
+      for (const { step, state } of outcome.tried) {
+        const counts = this.tried[step] ?? {};
+        this.tried[step] = { ...counts, [state]: (counts[state] ?? 0) + 1 };
+      }
     }
-    for (const [step, state] of round.tried.slice(0, fresh.length).flat())
-      this.tried[step] = { ...this.tried[step], [state]: (this.tried[step]?.[state] ?? 0) + 1 };
+  }
+
+  /** `offset` is the index of the first form in the round. */
+  private learnFromForms(round: Round, forms: readonly Sequence[], offset: number): void {
+    const wasCutOff = this.secondsLeft() <= 0 || round.obstacle !== undefined;
+    for (const [index, sequence] of forms.entries()) {
+      const outcome = round.outcomes[offset + index];
+      for (const failure of outcome?.failures ?? []) this.note({ sequence, failure, round });
+      if (outcome || !wasCutOff) this.playedForms.add(JSON.stringify(sequence));
+    }
   }
 
   private note(whole: Shown<Sequence>): Found<Sequence> {
-    const { cause, statedBy } = this.explorer.classify(whole.failure);
+    const { cause, statedBy } = whole.failure;
     const setAside = this.request.setAside && statedBy !== undefined;
     // Only a finding that will be kept needs its run.
     const shown = setAside ? { ...whole, round: undefined } : whole;
@@ -149,19 +172,23 @@ class Search<Sequence> {
     return finding;
   }
 
-  /** All in one round, since each round costs a start. */
+  /** Plays each finding again, all in one round, since each round costs a start. */
   private async repeat(findings: readonly Found<Sequence>[]): Promise<void> {
     if (findings.length === 0) return;
-    const { bundleOf, classify } = this.explorer;
     this.request.say(
       `Playing ${count(findings.length, "finding")} ${REPEATS} times more, to tell sure faults from races`,
     );
     const sequences = findings.flatMap(({ best }) => Array<Sequence>(REPEATS).fill(best.sequence));
-    const round = await playRound(bundleOf(sequences), this.request, Math.max(this.left(), this.request.overtime));
+    const round = await playRound(
+      this.explorer,
+      sequences,
+      this.request,
+      Math.max(this.secondsLeft(), this.request.overtime),
+    );
     if (round.obstacle) throw round.obstacle;
     for (const [index, finding] of findings.entries()) {
-      const judged = round.failures.slice(index * REPEATS, (index + 1) * REPEATS).filter((each) => each !== undefined);
-      const same = judged.flatMap((all) => all.find((each) => classify(each).cause === finding.about.cause) ?? []);
+      const judged = round.outcomes.slice(index * REPEATS, (index + 1) * REPEATS).filter((each) => each !== undefined);
+      const same = judged.flatMap(({ failures }) => failures.find(({ cause }) => cause === finding.about.cause) ?? []);
       finding.repeats = { played: judged.length, failed: same.length };
       if (same[0]) finding.best = { ...finding.best, failure: same[0], round };
       await this.keep(finding);
@@ -176,7 +203,8 @@ export async function search<Sequence>(
   const state = new Search(explorer, request);
   let obstacle: Cause | undefined;
   try {
-    while (await state.step());
+    let goesOn = true;
+    while (goesOn) goesOn = await state.step();
     if (state.sequences <= state.unjudged)
       throw new Blocked(
         "not-observed",

@@ -9,9 +9,10 @@ import {
   type Scenario,
   scenario,
 } from "../../kit/index.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, wasServed } from "../checks.ts";
 import { Chat, get, post } from "../client.ts";
 import { STORAGE_KEY } from "../launch.ts";
-import { answers, chatScenario, wasServed } from "../rules.ts";
 import { Anything, Conversation } from "../schemas.ts";
 import { gotFrame, keptOut, knock } from "../sockets/keys.ts";
 import { askWithoutKey, refusesEveryCall, type Send } from "./no-key.ts";

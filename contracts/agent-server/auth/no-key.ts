@@ -8,8 +8,8 @@
 
 import { findingOf } from "../../kit/finding.ts";
 import { broken, each, type Finding, HOLDS, type Observed, proof, type Reply, unobserved } from "../../kit/index.ts";
+import { answers } from "../checks.ts";
 import { SESSION_HEADER } from "../launch.ts";
-import { answers } from "../rules.ts";
 import { ROUTES } from "./routes.ts";
 
 /** A call is a method and a path, as in `GET /v1/models`. */

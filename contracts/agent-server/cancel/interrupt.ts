@@ -1,20 +1,11 @@
 import { all, broken, HOLDS, proof, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, completesTurn, eventsAre, fileHas, lacksText, placeOf, statusIs } from "../checks.ts";
 import { Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { killAfter } from "../last-writes.ts";
-import {
-  answers,
-  callsAre,
-  chatScenario,
-  completesTurn,
-  eventsAre,
-  fileHas,
-  lacksText,
-  placeOf,
-  statusIs,
-  wellFormedRequests,
-} from "../rules.ts";
+import { callsAre, wellFormedRequests } from "../model-requests.ts";
 
 export const interruptCall: Scenario = chatScenario({
   id: "CANCEL-INTERRUPT-001",

@@ -1,18 +1,10 @@
 import { all, each, equal, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, completesTurn, noFile, placeOf, statusIs, wasWritten } from "../checks.ts";
 import { Chat, post } from "../client.ts";
 import { killAfter } from "../last-writes.ts";
-import {
-  answers,
-  callsAre,
-  callsOf,
-  chatScenario,
-  completesTurn,
-  noFile,
-  placeOf,
-  statusIs,
-  wasWritten,
-} from "../rules.ts";
+import { callsAre, callsOf } from "../model-requests.ts";
 
 export const pauseHeld: Scenario = chatScenario({
   id: "CANCEL-PAUSE-001",

@@ -1,22 +1,11 @@
 import { all, each, equal, type Finding, type Observed, rule, type Scenario } from "../../kit/index.ts";
 import { type Answer, always, calling, inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, completesTurn, fileHas, noFile, showsText, statusIs, wasWritten } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, message, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { killAfter, killAfterCreating } from "../last-writes.ts";
-import {
-  answers,
-  callsOf,
-  carries,
-  chatScenario,
-  completesTurn,
-  fileHas,
-  noFile,
-  sentToolResult,
-  showsText,
-  statusIs,
-  wasWritten,
-  wellFormedRequests,
-} from "../rules.ts";
+import { callsOf, carries, sentToolResult, wellFormedRequests } from "../model-requests.ts";
 import { Conversation } from "../schemas.ts";
 import { guarded, lookThenAllow, propose, respond, untilOver, WAITING, waited } from "./pending.ts";
 

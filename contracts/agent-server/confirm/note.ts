@@ -1,7 +1,8 @@
 import { all, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
 import { message } from "../client.ts";
-import { callsOf, chatScenario, sentToolResult, wellFormedRequests } from "../rules.ts";
+import { callsOf, sentToolResult, wellFormedRequests } from "../model-requests.ts";
 import { guarded, propose, respond } from "./pending.ts";
 
 export const noteMeanwhile: Scenario = chatScenario({

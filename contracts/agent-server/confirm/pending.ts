@@ -1,7 +1,7 @@
 import { all, type Finding, type Observed, type Socket, type Stage } from "../../kit/index.ts";
 import type { Answer } from "../answers.ts";
-import { ALWAYS_CONFIRM, Chat, type Setup } from "../client.ts";
-import { noFile, statusIs, wasWritten } from "../rules.ts";
+import { noFile, statusIs, wasWritten } from "../checks.ts";
+import { ALWAYS_CONFIRM, Chat, closingSnapshot, type Setup } from "../client.ts";
 import type { Event } from "../schemas.ts";
 
 export const WAITING = "waiting_for_confirmation";
@@ -21,8 +21,7 @@ export function guarded(
  */
 export async function untilOver(socket: Socket<Event>, action: () => Promise<unknown>): Promise<void> {
   await action();
-  let snapshots = 0;
-  await socket.until("the snapshot that ends a run", ({ key }) => key === "full_state" && ++snapshots > 1);
+  await socket.until("the snapshot that ends a run", closingSnapshot());
   await socket.close();
 }
 

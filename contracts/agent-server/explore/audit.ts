@@ -1,31 +1,21 @@
-/** Walks the record of one sequence beside the model, and gives what was wrong in it. */
-
+/** Walks through the record of one sequence beside the model, and gives what the server did wrong. */
 import { findingOf, Settled } from "../../kit/finding.ts";
 import { broken, equal, type Failure, type Finding, type Observed, unobserved } from "../../kit/index.ts";
-import { type Events, history, sameEvents } from "../history.ts";
-import { endOf } from "../rules.ts";
+import { endOf } from "../checks.ts";
+import { type Events, history } from "../history.ts";
 import { Conversation, ModelRequest } from "../schemas.ts";
 import { noKeyIn, places } from "../secret/markers.ts";
 import { wasClosed } from "../sockets/channel.ts";
 import type { CauseName } from "./causes.ts";
-import {
-  advance,
-  type Call,
-  carriedThrough,
-  markOf,
-  mayBeStuck,
-  modelIn,
-  nameOf,
-  type Report,
-  type Sight,
-  type State,
-  secretIn,
-} from "./model.ts";
-import { AWKWARD } from "./play.ts";
-import { type Played, playedSteps, type Sequence, type Twin } from "./sequence.ts";
-import { type Connection, checkSocket } from "./sockets.ts";
+import { checkHistory } from "./check-history.ts";
+import { type Connection, checkSocket } from "./check-socket.ts";
+import { modelIn, secretIn } from "./marks.ts";
+import { advance, mayBeStuck } from "./model.ts";
+import { type Played, playedSteps, type Sequence } from "./sequence.ts";
+import { afterReload, type Call, nameOf, type Report, type State, type StepRecord } from "./state.ts";
+import { firstDifference, TWIN_CAUSES } from "./twin.ts";
 
-/** After any other, the model no longer knows the conversation's state, and says no more of it. */
+/** After a failure with any other cause, the model no longer knows the conversation's state, and stops judging that conversation. */
 const LEAVE_STATE_KNOWN: readonly CauseName[] = [
   "says-paused",
   "live-order",
@@ -36,51 +26,63 @@ const LEAVE_STATE_KNOWN: readonly CauseName[] = [
   "closes-on-delete",
 ];
 
-const COMPARISONS: Record<Twin, CauseName> = {
-  "no sockets": "same-without-sockets",
-  "no restart": "same-without-restart",
-  "other streaming": "same-when-streaming",
-  "busy neighbour": "same-beside-neighbour",
-};
+export interface AuditedFailure {
+  readonly finding: Failure;
+  /** Tells apart different faults that have the same cause. */
+  readonly symptom?: string | undefined;
+  /** The number of the step at which the failure showed. Absent if that was in the twin, or at no single step. */
+  readonly lastStep?: number | undefined;
+}
 
 export interface Audit {
   /** The first failure of each cause. */
-  readonly failures: Map<CauseName, Failure>;
-  /** Each step that was taken, and the state that its conversation was in. */
-  readonly tried: [step: string, state: string][];
+  readonly failures: Map<CauseName, AuditedFailure>;
+  /** Each step that was taken, and the state that the step's conversation was in. */
+  readonly tried: { readonly step: string; readonly state: string }[];
 }
 
+/** A conversation that the walk follows. */
 interface Watched {
   state: State;
+  /** The history, as it was last read. */
   saved: Events;
   readonly connections: Connection[];
-  /** A fork shares its source's workspace, and so this count of the ledger's lines. */
+  /** How many lines of the file `ledger` have been read. A fork shares its source's workspace, and so this object. */
   readonly ledger: { lines: number };
   deleted?: boolean;
+  /** Whether the model has lost track of the conversation's state. */
   unknown?: boolean | undefined;
 }
 
+/** One pass over the steps of a sequence, or of its twin. It adds what it finds to `audit`. */
 class Walk {
   readonly chats: Watched[] = [];
-  /** Whether a restart cut a run short. */
-  cutShort = false;
-  private heard = -1;
-  private place = "";
+  restartedDuringCall = false;
+  /** The number of the record entry at which the previous step was over. */
+  private previousEnd = -1;
+  private stepNumber = 0;
 
   constructor(
     private readonly record: Observed,
     private readonly sequence: Sequence,
+    private readonly isTwin: boolean,
     private readonly audit: Audit,
   ) {}
 
-  take(step: Played): void {
-    const { record } = this;
-    const { label } = step;
-    this.place = `${label.startsWith("twin") ? "the twin's " : ""}step ${step.number}`;
-    if (step.do === "create") this.create(label);
-    else if (step.do === "restart")
-      for (const [index, chat] of this.chats.entries()) this.restart(chat, { ...step, label: `${label}.${index}` });
-    else if (record.labelled("reply", `${label}:status`).length > 0) this.act(this.chats[step.chat] as Watched, step);
+  run(): void {
+    for (const step of playedSteps(this.sequence, this.isTwin)) {
+      const { label } = step;
+      this.stepNumber = step.number;
+      if (step.do === "create") {
+        this.create(label);
+      } else if (step.do === "restart") {
+        for (const [index, chat] of this.chats.entries()) this.restart(chat, { ...step, label: `${label}.${index}` });
+      } else {
+        // A step that had nothing to act on was passed over, and left no entries.
+        const wasTaken = this.record.labelled("reply", `${label}:status`).length > 0;
+        if (wasTaken) this.act(this.chats[step.chat] as Watched, step);
+      }
+    }
   }
 
   private create(label: string): void {
@@ -97,7 +99,7 @@ class Walk {
       connections: [],
       ledger: { lines: 0 },
     });
-    this.heard = seq;
+    this.previousEnd = seq;
   }
 
   private restart(chat: Watched, step: Played): void {
@@ -105,66 +107,81 @@ class Walk {
       this.checkGone(chat, step);
       return;
     }
-    this.cutShort ||= chat.state.holding !== undefined;
-    this.note(chat, step);
+    if (chat.state.heldReply) this.restartedDuringCall = true;
+    this.noteTried(chat, step);
     this.read(chat, `${step.label}:history`, chat.connections.splice(0));
-    chat.state = carriedThrough(chat.state, "restart");
+    chat.state = afterReload(chat.state, "restart");
     this.advance(chat, step);
   }
 
   private act(chat: Watched, step: Played): void {
-    const { label } = step;
-    const { connections } = chat;
-    this.note(chat, step);
-    if (step.do === "delete") {
-      const { status, seq } = this.record.reply(label);
-      this.read(chat, `${label}:history`, connections);
-      this.reporter(chat)("step-acknowledged", equal("to delete the status", { value: status, at: seq }, 200));
-      chat.deleted = true;
-      for (const each of connections)
-        if (this.record.labelled("stall", each.label).length === 0)
-          this.reporter(chat)("closes-on-delete", wasClosed(this.record, each.label));
-      this.checkGone(chat, step);
-    } else if (step.do === "fork") {
-      this.read(chat, `${label}:history`, []);
-      const fork = { ...chat, state: { ...carriedThrough(chat.state, "fork"), title: undefined }, connections: [] };
-      this.chats.push(fork);
-      this.read(fork, `${label}:copy`, []);
-      this.advance(fork, step);
-    } else {
-      if (step.do === "connect") connections.push(step);
-      if (step.do === "leave" || step.do === "end")
-        this.read(chat, `${label}:history`, connections.splice(step.do === "end" ? 0 : -1));
+    this.noteTried(chat, step);
+    if (step.do === "delete") this.delete(chat, step);
+    else if (step.do === "fork") this.fork(chat, step);
+    else {
+      const label = `${step.label}:history`;
+      if (step.do === "connect") chat.connections.push(step);
+      if (step.do === "leave") this.read(chat, label, chat.connections.splice(-1));
+      if (step.do === "end") this.read(chat, label, chat.connections.splice(0));
       this.advance(chat, step);
     }
   }
 
-  private note({ state, unknown }: Watched, step: Played): void {
-    if (!unknown && step.do !== "end") this.audit.tried.push([step.do, nameOf(state)]);
+  private delete(chat: Watched, step: Played): void {
+    const report = this.reporter(chat);
+    const { status, seq } = this.record.reply(step.label);
+    this.read(chat, `${step.label}:history`, chat.connections);
+    const acknowledged = equal("to delete the status", { value: status, at: seq }, 200);
+    report("step-acknowledged", acknowledged, `success to delete, not ${status}`);
+    chat.deleted = true;
+    for (const { label } of chat.connections) {
+      const isStalled = this.record.labelled("stall", label).length > 0;
+      if (!isStalled) report("closes-on-delete", wasClosed(this.record, label));
+    }
+    this.checkGone(chat, step);
+  }
+
+  private fork(source: Watched, step: Played): void {
+    this.read(source, `${step.label}:history`, []);
+    const state = { ...afterReload(source.state, "fork"), title: undefined };
+    const fork = { ...source, state, connections: [] };
+    this.chats.push(fork);
+    this.read(fork, `${step.label}:copy`, []);
+    this.advance(fork, step);
+  }
+
+  private noteTried({ state, unknown }: Watched, step: Played): void {
+    if (!unknown && step.do !== "end") this.audit.tried.push({ step: step.do, state: nameOf(state) });
   }
 
   private reporter(chat: Watched): Report {
-    return (cause, finding) => {
+    return (cause, finding, symptom) => {
       if (chat.unknown || finding.result !== "fail") return;
-      if (!this.audit.failures.has(cause))
-        this.audit.failures.set(cause, { ...finding, found: `${finding.found}, at ${this.place}` });
       chat.unknown = !LEAVE_STATE_KNOWN.includes(cause);
+      if (this.audit.failures.has(cause)) return;
+      const where = this.isTwin ? `the twin's step ${this.stepNumber}` : `step ${this.stepNumber}`;
+      this.audit.failures.set(cause, {
+        finding: { ...finding, found: `${finding.found}, at ${where}` },
+        symptom,
+        lastStep: this.isTwin ? undefined : this.stepNumber,
+      });
     };
   }
 
   private advance(chat: Watched, step: Played): void {
-    const sight = this.sight(chat, step);
-    chat.unknown ||= sight.shown.value.execution_status === "stuck" && mayBeStuck(chat.state, step, sight);
-    advance(chat.state, step, sight, this.reporter(chat));
+    const stepRecord = this.stepRecord(chat, step);
+    const saysStuck = stepRecord.shown.value.execution_status === "stuck";
+    if (saysStuck && mayBeStuck(chat.state, step, stepRecord)) chat.unknown = true;
+    advance(chat.state, step, stepRecord, this.reporter(chat));
   }
 
-  private sight({ ledger }: Watched, { label }: Played): Sight {
+  private stepRecord({ ledger }: Watched, { label }: Played): StepRecord {
     const { record } = this;
     const shown = record.body(`${label}:status`, Conversation);
     const end = record.labelled("done", `${label}:heard`)[0]?.seq ?? unobserved(`the end of "${label}"`);
-    const calls = record.modelCalls().filter(({ at }) => at > this.heard && at < end);
-    const hungUp = record.entries.some(({ kind, seq }) => kind === "model-left" && seq > this.heard && seq < end);
-    this.heard = end;
+    const calls = record.modelCalls().filter(({ at }) => at > this.previousEnd && at < end);
+    const hungUp = record.entries.some(({ kind, seq }) => kind === "model-left" && seq > this.previousEnd && seq < end);
+    this.previousEnd = end;
     const reply = record.labelled("reply", label).at(-1);
     const file = record.labelled("done", `${label}:ledger`).at(-1);
     const lines = file?.found?.text.split("\n").slice(ledger.lines, -1) ?? [];
@@ -186,34 +203,11 @@ class Walk {
     };
   }
 
+  /** Checks the history that was read under this label, and the sockets that were closed after that reading. */
   private read(chat: Watched, label: string, connections: readonly Connection[]): void {
-    const [saved, report] = [history(this.record, label), this.reporter(chat)];
-    report(
-      "history-only-grows",
-      sameEvents(chat.saved.events, { ...saved, events: saved.events.slice(0, chat.saved.events.length) }),
-    );
-    for (const [cause, kind, source] of [
-      ["keeps-messages", "message", "user"],
-      ["keeps-answers", "reply", "agent"],
-    ] as const) {
-      const said = saved.events.filter(
-        ({ event }) => event.source === source && (event.kind === "MessageEvent" || event.tool_name === "finish"),
-      );
-      const value = said
-        .map(({ event }) => event.llm_message ?? event.action)
-        .map((content) => `${markOf(content)}${JSON.stringify(content)?.includes(AWKWARD) ? "" : " mangled"}`);
-      report(
-        cause,
-        equal(
-          "in the history",
-          { value, at: saved.end },
-          chat.state.said.filter((mark) => mark.startsWith(kind)),
-        ),
-      );
-    }
-    const errors = saved.events.filter(({ event }) => event.kind === "ConversationErrorEvent").length;
-    if (errors < (chat.state.errors ?? 0))
-      report("keeps-errors", broken(`${chat.state.errors} error events`, `${errors}`, saved.end));
+    const saved = history(this.record, label);
+    const report = this.reporter(chat);
+    checkHistory(chat.state, chat.saved, saved, report);
     for (const connection of connections) checkSocket(this.record, connection, saved, report);
     chat.saved = saved;
   }
@@ -227,25 +221,18 @@ class Walk {
   }
 }
 
-/** A history without its ids, times and updates of state. */
-function gist({ events }: Events): string[] {
-  return events.flatMap(({ event }) =>
-    event.kind === "ConversationStateUpdateEvent" ? [] : `${event.kind} ${markOf(event)}`.trim(),
-  );
+function isComparable(chat: Watched | undefined): chat is Watched {
+  return chat !== undefined && !chat.unknown && !chat.deleted;
 }
 
-function compare(first: Watched, twin: Watched | undefined): Finding | undefined {
-  if (!twin || [first, twin].some(({ unknown, deleted }) => unknown || deleted)) return undefined;
-  const [wanted, found] = [gist(first.saved), gist(twin.saved)];
-  const at = [...wanted, "the end"].findIndex((each, index) => each !== (found[index] ?? "the end"));
-  return at < 0
-    ? undefined
-    : broken(
-        `${wanted[at] ?? "no more events"} in the twin too`,
-        found[at] ?? "no more events",
-        first.saved.end,
-        twin.saved.end,
-      );
+function differenceBetween(original: Walk, twin: Walk): Failure | undefined {
+  for (const [index, chat] of original.chats.entries()) {
+    const twinChat = twin.chats[index];
+    if (!isComparable(chat) || !isComparable(twinChat)) continue;
+    const difference = firstDifference(chat.saved, twinChat.saved);
+    if (difference) return difference;
+  }
+  return undefined;
 }
 
 function leakIn(record: Observed): Finding {
@@ -255,29 +242,30 @@ function leakIn(record: Observed): Finding {
   return leak ? broken(`no secret in ${leak.what}`, secretIn(leak.content.text), leak.at) : noKeyIn(all);
 }
 
-function check(record: Observed, sequence: Sequence, result: Audit): void {
-  const [first, twin] = (sequence.twin ? [false, true] : [false]).map((asTwin) => {
-    const walk = new Walk(record, sequence, result);
-    for (const step of playedSteps(sequence, asTwin)) walk.take(step);
-    return walk;
-  });
-  const comparable = first && twin && !(sequence.twin === "no restart" && first.cutShort);
-  const difference = comparable && first.chats.map((chat, index) => compare(chat, twin.chats[index])).find(Boolean);
-  if (sequence.twin && difference && difference.result === "fail")
-    result.failures.set(COMPARISONS[sequence.twin], difference);
+function walk(record: Observed, sequence: Sequence, result: Audit): void {
+  const original = new Walk(record, sequence, false, result);
+  original.run();
+  if (!sequence.twin) return;
+  const twin = new Walk(record, sequence, true, result);
+  twin.run();
+  // A restart during a model call ends the run, and so is allowed to change the history.
+  if (sequence.twin === "no restart" && original.restartedDuringCall) return;
+  const finding = differenceBetween(original, twin);
+  if (finding) result.failures.set(TWIN_CAUSES[sequence.twin], { finding });
 }
 
+/** A pure function of its arguments: each call makes a new result. */
 export function audit(record: Observed, sequence: Sequence): Audit {
   if (record.labelled("done", "over").length === 0) unobserved("the last step");
   const result: Audit = { failures: new Map(), tried: [] };
   const leak = leakIn(record);
-  if (leak.result === "fail") result.failures.set("no-leak", leak);
+  if (leak.result === "fail") result.failures.set("no-leak", { finding: leak });
   try {
-    check(record, sequence, result);
+    walk(record, sequence, result);
   } catch (error) {
-    // What cannot be read ends the walk. It is one failure, and erases none that came before.
+    // A reply that cannot be read ends the walk. That is one failure, and it erases no earlier failure.
     const finding = findingOf(error);
-    if (finding.result === "fail") result.failures.set("well-formed", finding);
+    if (finding.result === "fail") result.failures.set("well-formed", { finding });
     if (result.failures.size === 0 || !(error instanceof Settled)) throw error;
   }
   return result;

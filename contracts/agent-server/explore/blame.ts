@@ -1,30 +1,39 @@
 /**
- * Tells a fault that a proposed rule states from another that breaks the same invariant. The first is set aside,
- * so a failure is put down to it only with both its steps and its symptom.
+ * Tells a known fault, which a proposed rule states, from a new fault that breaks the same invariant. A known fault is
+ * set aside, so a failure counts as known only if it has both the steps and the symptom of the known fault.
  */
-import type { Failure } from "../../kit/index.ts";
+import type { RequestFlaw } from "../model-requests.ts";
 import type { CauseName } from "./causes.ts";
-import type { State } from "./model.ts";
+import type { State } from "./state.ts";
 
 /** For a conversation that shows, or acts by, another policy than its own. */
-export function blamePolicy({ confirm: { posted, through } }: State, otherwise: CauseName): CauseName {
-  return posted && through ? (through === "fork" ? "fork-keeps-later-policy" : "later-policy-survives") : otherwise;
+export function blamePolicy({ confirm }: State, otherwise: CauseName): CauseName {
+  if (!confirm.posted || !confirm.through) return otherwise;
+  return confirm.through === "fork" ? "fork-keeps-later-policy" : "later-policy-survives";
 }
 
-export function blameSecret({ secret: { posted, through }, oldSecrets }: State, found: string): CauseName {
-  if (!(posted && through && oldSecrets?.includes(found))) return "secret-reaches-command";
-  return through === "fork" ? "fork-keeps-posted-secret" : "posted-secret-survives";
+/** For a command that got the value `found` in place of the secret. */
+export function blameSecret({ secret, oldSecrets = [] }: State, found: string): CauseName {
+  const lostInReload = secret.posted && secret.through && oldSecrets.includes(found);
+  if (!lostInReload) return "secret-reaches-command";
+  return secret.through === "fork" ? "fork-keeps-posted-secret" : "posted-secret-survives";
 }
 
-export function blameForm({ carried, crossed }: State, { found }: Failure): CauseName {
-  if (carried && found.endsWith("without one")) return "waiting-call-survives";
-  return crossed && found === "none after its call" ? "result-follows-call" : "request-well-formed";
+/** For a model request whose tool calls and results do not fit together. */
+export function blameRequestFlaw(state: State, { kind }: RequestFlaw): CauseName {
+  if (state.reloadedWhileWaiting && kind === "result-without-call") return "waiting-call-survives";
+  if (state.messagedWhileWaiting && kind === "call-without-result") return "result-follows-call";
+  return "request-well-formed";
 }
 
-export function blamePrompts({ prepared, reopened }: State, prompts: number): CauseName {
-  return prepared && reopened && prompts > 1 ? "prompt-stays-single" : "request-well-formed";
+/** For a model request that has this many system prompts, in place of one. */
+export function blamePrompts(state: State, prompts: number): CauseName {
+  const addedInReload = state.changedBeforeFirstMessage && state.reloadedAfterFirstMessage && prompts > 1;
+  return addedInReload ? "prompt-stays-single" : "request-well-formed";
 }
 
-export function blameModel({ model: { cutShort } }: State, called: string): CauseName {
-  return cutShort && called.includes(cutShort) ? "late-switch-survives" : "request-uses-model";
+/** For a request to the model `called`, which is not the conversation's model. */
+export function blameModel({ model }: State, called: string): CauseName {
+  const previous = model.replacedInKilledCall;
+  return previous && called.includes(previous) ? "late-switch-survives" : "request-uses-model";
 }

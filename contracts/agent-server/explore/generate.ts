@@ -1,10 +1,11 @@
-/** Makes sequences up. It is in no bundle. */
+/** Makes sequences up. No bundle contains this file. */
 import fc from "fast-check";
 import type { Move, Plan, Sequence, Step, Twin } from "./sequence.ts";
 
 const MAX_CHATS = 3;
+const MAX_RESTARTS = 2;
 
-/** A guess at a conversation's state. It only steers the choice of steps, so a wrong one costs nothing but a step. */
+/** A guess at a conversation's state. It only steers the choice of steps, so a wrong guess costs nothing but a step. */
 interface Guess {
   confirm: boolean;
   spoken?: boolean;
@@ -26,44 +27,57 @@ function applies(move: Move, chat: Guess, { chats, restarts }: Model): boolean {
   if (move.do === "run") return chat.spoken === true;
   if (move.do === "stall" || move.do === "leave") return chat.sockets > 0;
   if (move.do === "create" || move.do === "fork") return chats.length < MAX_CHATS;
-  return move.do !== "restart" || restarts < 2;
+  return move.do !== "restart" || restarts < MAX_RESTARTS;
 }
 
-function guess(move: Move, chat: Guess, model: Model): void {
-  const answered =
-    move.do === "release" ? chat.holding : move.do === "ask" && !move.held && !chat.holding ? move.answer : undefined;
-  if (answered || ["run", "accept", "reject"].includes(move.do))
-    chat.waiting = chat.confirm && answered?.includes("command");
+/** What the model answers during this step, if the step lets an answer through. */
+function answerIn(move: Move, chat: Guess): Plan | undefined {
+  if (move.do === "release") return chat.holding;
+  return move.do === "ask" && !move.held && !chat.holding ? move.answer : undefined;
+}
+
+function updateGuess(move: Move, chat: Guess, model: Model): void {
+  const answer = answerIn(move, chat);
+  if (answer) chat.waiting = chat.confirm && answer.includes("command");
+  if (["run", "accept", "reject"].includes(move.do)) chat.waiting = false;
   if (move.do === "ask" || move.do === "note") chat.spoken = true;
   if (move.do === "ask" && move.held) chat.holding ??= move.answer;
   if (move.do === "release" || move.do === "interrupt") chat.holding = undefined;
   if (move.do === "policy") chat.confirm = move.confirm;
-  if (move.do === "connect" || move.do === "leave") chat.sockets += move.do === "connect" ? 1 : -1;
+  if (move.do === "connect") chat.sockets += 1;
+  if (move.do === "leave") chat.sockets -= 1;
   if (move.do === "delete") chat.deleted = true;
   if (move.do === "create") model.chats.push({ confirm: model.confirm, sockets: 0 });
   if (move.do === "fork") model.chats.push({ ...chat, holding: undefined, sockets: 0 });
-  if (move.do === "restart") for (const each of model.chats) Object.assign(each, { holding: undefined, sockets: 0 });
-  if (move.do === "restart") model.restarts += 1;
+  if (move.do !== "restart") return;
+  model.restarts += 1;
+  for (const each of model.chats) {
+    each.holding = undefined;
+    each.sockets = 0;
+  }
 }
 
 /** `back` counts from the newest conversation. The "system" that a command acts on is the list of steps. */
 function command(move: Move, back: number, inRun: boolean): fc.Command<Model, Step[]> {
   const indexIn = ({ chats }: Model): number => Math.max(chats.findLastIndex(({ deleted }) => !deleted) - back, 0);
+  const needsChat = move.do !== "create" && move.do !== "restart";
   return {
     check(model) {
       const chat = model.chats[indexIn(model)] as Guess;
       if (inRun && !chat.holding && !chat.waiting) return false;
-      return (!chat.deleted || move.do === "create" || move.do === "restart") && applies(move, chat, model);
+      if (needsChat && chat.deleted) return false;
+      return applies(move, chat, model);
     },
     run(model, steps) {
       const chat = indexIn(model);
-      guess(move, model.chats[chat] as Guess, model);
-      steps.push(chat === 0 || move.do === "create" || move.do === "restart" ? move : { ...move, chat });
+      updateGuess(move, model.chats[chat] as Guess, model);
+      steps.push(needsChat && chat > 0 ? { ...move, chat } : move);
     },
   };
 }
 
-function only(verb: Move["do"], weight: number): [fc.Arbitrary<Move>, number] {
+/** A step with no parameters, and its weight. */
+function plain(verb: Move["do"], weight: number): [fc.Arbitrary<Move>, number] {
   return [fc.constant({ do: verb } as Move), weight];
 }
 
@@ -88,18 +102,31 @@ const MOVES: [fc.Arbitrary<Move>, number][] = [
       .map(([socket, after]) => ({ do: "connect", socket, ...after })),
     4,
   ],
-  ...[only("release", 14), only("accept", 10), only("run", 4), only("note", 3), only("pause", 4), only("interrupt", 3)],
-  ...[only("reject", 3), only("secret", 3), only("title", 1), only("switch", 2), only("stall", 1), only("leave", 2)],
-  ...[only("create", 1), only("fork", 2), only("delete", 1), only("restart", 2)],
+  plain("release", 14),
+  plain("accept", 10),
+  plain("run", 4),
+  plain("note", 3),
+  plain("pause", 4),
+  plain("interrupt", 3),
+  plain("reject", 3),
+  plain("secret", 3),
+  plain("title", 1),
+  plain("switch", 2),
+  plain("stall", 1),
+  plain("leave", 2),
+  plain("create", 1),
+  plain("fork", 2),
+  plain("delete", 1),
+  plain("restart", 2),
 ];
 
-/** Most faults are in what happens during a run, so these weigh more there. */
+/** Most faults are in what happens during a run, so these steps weigh more there. */
 const IN_RUN = [
-  only("pause", 7),
-  only("restart", 2),
-  only("note", 2),
-  only("reject", 2),
-  only("run", 2),
+  plain("pause", 7),
+  plain("restart", 2),
+  plain("note", 2),
+  plain("reject", 2),
+  plain("run", 2),
   [POLICIES, 4] as const,
 ];
 
@@ -119,12 +146,10 @@ const COMMANDS = [
 
 function twinsOf(steps: readonly Step[]): Twin[] {
   const has = (verb: string): boolean => steps.some((step) => step.do === verb);
-  return [
-    ...(has("connect") ? ["no sockets" as const] : []),
-    ...(has("restart") ? ["no restart" as const] : []),
-    "other streaming",
-    "busy neighbour",
-  ];
+  const twins: Twin[] = [];
+  if (has("connect")) twins.push("no sockets");
+  if (has("restart")) twins.push("no restart");
+  return [...twins, "other streaming", "busy neighbour"];
 }
 
 const SEQUENCES: fc.Arbitrary<Sequence> = fc
@@ -136,6 +161,7 @@ const SEQUENCES: fc.Arbitrary<Sequence> = fc
       ...(confirm && { confirm }),
       ...(secret && { secret }),
       ...(stream && { stream }),
+      // Most numbers are past the end of the list, and give a sequence with no twin.
       twin: twinsOf(steps)[twin],
       steps,
     };

@@ -1,7 +1,7 @@
-/** Plays a sequence. After each step it waits until the conversation has come to rest, or waits for a held call. */
-import type { HttpRequest, Socket, Stage } from "../../kit/index.ts";
+/** Plays a sequence. After each step, waits until the conversation has no run under way, or its model call is held. */
+import type { HttpRequest, Seen, Socket, Stage } from "../../kit/index.ts";
 import { type Answer, byFinishing, failing, held, inText, running } from "../answers.ts";
-import { Chat, eventIn, get, model, post } from "../client.ts";
+import { Chat, closingSnapshot, eventIn, get, model, post } from "../client.ts";
 import { Conversation, type Event, type Frame } from "../schemas.ts";
 import { marker, staticSecret } from "../secret/markers.ts";
 import { hasCommands, type Plan, type Played, playedSteps, type Sequence } from "./sequence.ts";
@@ -32,30 +32,30 @@ function answersFor(plan: Plan, number: number): Answer[] {
   return answers.map((answer, index) => () => answer(`reply-${number}-${index} ${AWKWARD}`));
 }
 
-interface Listener {
+interface OpenSocket {
   readonly socket: Socket<Frame | Event>;
-  /** The first event that it is owed. */
+  /** The `seq` of the first event that the socket must deliver. */
   readonly from: number;
   stalled?: boolean;
 }
 
-/** No more than it takes to know what to wait for. What is right is for the model to say. */
-interface Partner {
+/** A conversation, with just enough state to know what to wait for. The audit decides what is right. */
+interface DrivenChat {
   readonly chat: Chat;
-  readonly listeners: Listener[];
+  readonly sockets: OpenSocket[];
   status: string;
   deleted?: boolean;
-  /** It has let a run go without a call, which is a finding. Its later runs are not waited for. */
-  mute?: boolean | undefined;
-  spoken?: boolean | undefined;
-  /** The cue of its held call. */
-  holding?: string | undefined;
-  /** What has come since that call arrived. */
-  meanwhile: Set<string>;
+  /** Whether a run has made no model call, which is a finding. Calls of later runs are then not waited for. */
+  skippedModelCall?: boolean | undefined;
+  hasMessage?: boolean | undefined;
+  /** The cue of the model call that the provider holds. */
+  heldCue?: string | undefined;
+  /** The kinds of step that have been taken since the held call arrived. */
+  stepsDuringCall: Set<string>;
 }
 
-class Performer {
-  private readonly partners: Partner[] = [];
+class Driver {
+  private readonly chats: DrivenChat[] = [];
   /** For each cue, whether its first reply is held. */
   private readonly cues = new Map<string, boolean>();
 
@@ -64,70 +64,74 @@ class Performer {
     private readonly sequence: Sequence,
   ) {}
 
-  async take(step: Played): Promise<unknown> {
+  async play(step: Played): Promise<void> {
     const { label } = step;
     if (step.do === "create") return this.create(label);
     if (step.do === "restart") return this.restart(label);
-    const partner = this.partners[step.chat] as Partner;
-    const { chat, holding, status, listeners } = partner;
+    const driven = this.chats[step.chat] as DrivenChat;
+    const { chat, heldCue, status, sockets } = driven;
     const act = (route: string, body?: object): Promise<unknown> =>
       this.stage.request(label, post(`${chat.path}/${route}`, body));
     const answer = (accept: boolean): Promise<unknown> =>
       act("events/respond_to_confirmation", { accept, reason: REASON });
-    const calm = (work: () => Promise<unknown>): Promise<void> => this.settle(partner, label, work, false);
-    const stir = (work: () => Promise<unknown>): Promise<void> => this.settle(partner, label, work, !holding);
-    if (holding) partner.meanwhile.add(step.do);
+    const withoutRun = (work: () => Promise<unknown>): Promise<void> => this.settle(driven, label, work, false);
+    const withRun = (work: () => Promise<unknown>): Promise<void> => this.settle(driven, label, work, !heldCue);
+    if (heldCue) driven.stepsDuringCall.add(step.do);
 
     switch (step.do) {
       case "ask":
-        return stir(() => this.send(partner, step, answersFor(step.answer, step.number), step.held));
+        return withRun(() => this.send(driven, step, answersFor(step.answer, step.number), step.held));
       case "note":
-        return calm(() => this.send(partner, step, answersFor("text", step.number)));
+        return withoutRun(() => this.send(driven, step, answersFor("text", step.number)));
       case "run": {
-        if (!partner.spoken) return undefined;
-        if (holding) return calm(() => act("run"));
-        return status === "finished"
-          ? calm(() => this.toTheEnd(chat, label, () => chat.resume(label)))
-          : stir(() => chat.resume(label));
+        if (!driven.hasMessage) return;
+        if (heldCue) return withoutRun(() => act("run"));
+        if (status === "finished") return withoutRun(() => this.untilRunEnds(chat, label, () => chat.resume(label)));
+        return withRun(() => chat.resume(label));
       }
       case "release":
-        return holding && this.release(partner, label, holding);
+        if (!heldCue) return;
+        return this.release(driven, label, heldCue);
       case "interrupt":
-        partner.holding = undefined;
-        return calm(async () => [
-          await act("interrupt"),
-          holding && (await this.stage.allowModel("model-left", holding)),
-        ]);
+        driven.heldCue = undefined;
+        return withoutRun(async () => {
+          await act("interrupt");
+          if (heldCue) await this.stage.allowModel("model-left", heldCue);
+        });
       case "pause":
-        return calm(() => act("pause"));
+        return withoutRun(() => act("pause"));
       case "accept":
-        return status === "waiting_for_confirmation" && stir(() => answer(true));
+        if (status !== "waiting_for_confirmation") return;
+        return withRun(() => answer(true));
       case "reject":
-        return calm(() => answer(false));
+        return withoutRun(() => answer(false));
       case "policy":
-        return calm(() => act("confirmation_policy", { policy: policyOf(step.confirm) }));
+        return withoutRun(() => act("confirmation_policy", { policy: policyOf(step.confirm) }));
       case "secret":
-        return calm(() => act("secrets", { secrets: { TOKEN: marker(this.stage, label.replace(/\W/g, "")) } }));
+        return withoutRun(() => act("secrets", { secrets: { TOKEN: marker(this.stage, label.replace(/\W/g, "")) } }));
       case "title":
-        return calm(() => this.stage.request(label, post(chat.path, { title: label }, "PATCH")));
+        return withoutRun(() => this.stage.request(label, post(chat.path, { title: label }, "PATCH")));
       case "switch":
-        return calm(async () =>
+        return withoutRun(async () =>
           act("switch_llm", { llm: await model(this.stage, label, { stream: this.sequence.stream ?? false }) }),
         );
       case "connect":
-        return calm(() => this.connect(partner, step));
+        return withoutRun(() => this.connect(driven, step));
       case "stall": {
-        const listener = listeners.at(-1);
-        return listener && calm(() => Object.assign(listener, { stalled: true }).socket.stall());
+        const newest = sockets.at(-1);
+        if (!newest) return;
+        newest.stalled = true;
+        return withoutRun(() => newest.socket.stall());
       }
       case "leave":
-        return listeners.length > 0 && calm(() => this.part(partner, `${label}:history`, listeners.splice(-1)));
+        if (sockets.length === 0) return;
+        return withoutRun(() => this.disconnect(driven, `${label}:history`, sockets.splice(-1)));
       case "fork":
-        return this.fork(partner, label);
+        return this.fork(driven, label);
       case "delete":
-        return this.delete(partner, label);
+        return this.delete(driven, label);
       case "end":
-        return calm(() => this.part(partner, `${label}:history`, listeners.splice(0)));
+        return withoutRun(() => this.disconnect(driven, `${label}:history`, sockets.splice(0)));
     }
   }
 
@@ -141,128 +145,134 @@ class Performer {
       llm: { stream },
       settings: { confirmation_policy: policyOf(confirm), secrets },
     });
-    this.partners.push({ chat, listeners: [], status: "idle", meanwhile: new Set() });
+    this.chats.push({ chat, sockets: [], status: "idle", stepsDuringCall: new Set() });
   }
 
   private async send(
-    partner: Partner,
+    driven: DrivenChat,
     { label, number, do: verb }: Played,
     answers: Answer[],
     holds = false,
   ): Promise<void> {
-    const cue = await partner.chat.script(
+    const cue = await driven.chat.script(
       label,
       ...answers.map((answer, index) => (holds && index === 0 ? held(answer) : answer)),
     );
     this.cues.set(cue, holds);
-    partner.spoken = true;
-    await this.stage.request(label, partner.chat.posting(`${cue} message-${number}. ${AWKWARD}`, verb === "ask"));
+    driven.hasMessage = true;
+    await this.stage.request(label, driven.chat.posting(`${cue} message-${number}. ${AWKWARD}`, verb === "ask"));
   }
 
-  private release(partner: Partner, label: string, cue: string): Promise<void> {
-    const { meanwhile, chat } = partner;
+  private release(driven: DrivenChat, label: string, cue: string): Promise<void> {
+    const { stepsDuringCall, chat } = driven;
     const release = (): Promise<void> => this.stage.release(cue);
-    partner.holding = undefined;
-    const paused = meanwhile.has("pause");
-    return this.settle(
-      partner,
-      label,
-      paused ? () => this.toTheEnd(chat, label, release) : release,
-      !paused && meanwhile.has("ask"),
-    );
+    driven.heldCue = undefined;
+    if (stepsDuringCall.has("pause"))
+      return this.settle(driven, label, () => this.untilRunEnds(chat, label, release), false);
+    return this.settle(driven, label, release, stepsDuringCall.has("ask"));
   }
 
-  /** For a run of which neither the status nor a model call shows the end. Its closing snapshot does. */
-  private async toTheEnd(chat: Chat, label: string, work: () => Promise<unknown>): Promise<void> {
+  /** For a run whose end shows neither in the status nor by a model call, but only by a snapshot on the legacy socket. */
+  private async untilRunEnds(chat: Chat, label: string, work: () => Promise<unknown>): Promise<void> {
     const socket = await chat.legacy(`${label}:watch`, "");
     await work();
-    let snapshots = 0;
-    await socket.allow(({ key }) => key === "full_state" && ++snapshots > 1);
+    await socket.allow(closingSnapshot());
     await socket.close();
   }
 
-  /** With `callsModel`, it waits with patience for a call. A status that was read before the call may be stale. */
+  /** Does the work, and waits for the conversation to come to rest. With `callsModel`, also waits for a model call, since a status from before the call may be stale. */
   private async settle(
-    partner: Partner,
+    driven: DrivenChat,
     label: string,
     work: () => Promise<unknown>,
     callsModel: boolean,
   ): Promise<void> {
     const before = new Map([...this.cues.keys()].map((cue) => [cue, this.stage.modelCalls(cue).length]));
-    const was = partner.status;
+    const statusBefore = driven.status;
     const calledBefore = (at: number): string[] =>
       [...this.cues.keys()].filter((cue) => (this.stage.modelCalls(cue)[before.get(cue) ?? 0] ?? Infinity) < at);
     await work();
     const atRest = ({ execution_status: status }: Conversation, askedAt: number): boolean => {
       const called = calledBefore(askedAt);
-      const holding = called.find((cue) => this.cues.get(cue) && !before.get(cue));
-      if (holding) Object.assign(partner, { holding, meanwhile: new Set() });
-      if (partner.holding) return !holding || status === "running";
+      const newlyHeld = called.find((cue) => this.cues.get(cue) && !before.get(cue));
+      if (newlyHeld) {
+        driven.heldCue = newlyHeld;
+        driven.stepsDuringCall = new Set();
+        return status === "running";
+      }
+      if (driven.heldCue) return true;
       if (status === "running") return false;
       if (called.length > 0) return status !== "idle";
-      return !callsModel || partner.mute || (status !== was && !["idle", "finished"].includes(status));
+      if (!callsModel || driven.skippedModelCall) return true;
+      // The run has stopped before it called the model.
+      return status !== statusBefore && !["idle", "finished"].includes(status);
     };
-    const look = (): ReturnType<typeof this.stage.poll<Conversation>> =>
-      this.stage.poll(`${label}:status`, get(partner.chat.path), Conversation, undefined, atRest);
-    let { value } = await look();
-    // Patience is for a run that does not begin. One that is under way on a busy machine gets more.
-    for (let more = 2; more > 0 && value.execution_status === "running" && !partner.holding; more -= 1)
-      ({ value } = await look());
-    partner.status = value.execution_status;
-    // Word of a call can be recorded after a status that the call led to, but not after the provider's next answer.
+    const look = (): Promise<Seen<Conversation>> =>
+      this.stage.poll(`${label}:status`, get(driven.chat.path), Conversation, undefined, atRest);
+    let seen = await look();
+    // One short wait is enough for a run that never begins. A run that is under way on a busy machine gets two more.
+    for (let more = 2; more > 0 && seen.value.execution_status === "running" && !driven.heldCue; more -= 1)
+      seen = await look();
+    driven.status = seen.value.execution_status;
+    // A model call can be recorded later than the status that it led to, but not later than the provider's answer to this empty script.
     await this.stage.script(`${label}:heard`, `unused-${this.stage.nonce("unused")}`, []);
-    partner.mute ||= callsModel && was !== "running" && calledBefore(Infinity).length === 0;
-    if (hasCommands(this.sequence)) await partner.chat.file("ledger", `${label}:ledger`);
+    if (callsModel && statusBefore !== "running" && calledBefore(Infinity).length === 0) driven.skippedModelCall = true;
+    if (hasCommands(this.sequence)) await driven.chat.file("ledger", `${label}:ledger`);
   }
 
   private async connect(
-    { chat, listeners }: Partner,
+    { chat, sockets }: DrivenChat,
     { label, socket: kind, after }: Played & { do: "connect" },
   ): Promise<void> {
     const count = async (): Promise<number> => (await chat.history(`${label}:history`, PAGES)).length;
-    const cursor =
-      after === undefined || after < 0 ? after : kind === "legacy" ? -1 : Math.min(after, (await count()) - 1);
-    const socket =
-      kind === "session" ? await chat.session(label, cursor) : await chat.legacy(label, cursor ? undefined : "");
-    listeners.push({ socket, from: cursor === undefined ? await count() : cursor + 1 });
+    let cursor = after;
+    if (after !== undefined && after >= 0) cursor = kind === "legacy" ? -1 : Math.min(after, (await count()) - 1);
+    const legacyQuery = cursor === undefined ? "" : "?resend_mode=all";
+    const socket = kind === "session" ? await chat.session(label, cursor) : await chat.legacy(label, legacyQuery);
+    sockets.push({ socket, from: cursor === undefined ? await count() : cursor + 1 });
   }
 
-  /** Reads the history, and gives each socket time to bring what it owes of that. */
-  private async catchUp({ chat }: Partner, label: string, listeners: readonly Listener[]): Promise<void> {
+  /** Reads the history, and gives each socket time to deliver the events of that history that it owes. */
+  private async catchUp({ chat }: DrivenChat, label: string, sockets: readonly OpenSocket[]): Promise<void> {
     const events = await chat.history(label, PAGES);
-    for (const { socket, from, stalled } of listeners) {
+    for (const { socket, from, stalled } of sockets) {
       const owed = new Set(events.slice(from).map(({ id }) => id));
-      if (owed.size > 0 && !stalled)
-        await socket.allow((frame) => owed.delete(eventIn(frame)?.id ?? "") && owed.size === 0, this.stage.patienceMs);
+      if (owed.size === 0 || stalled) continue;
+      const completesDelivery = (frame: Frame | Event): boolean => {
+        owed.delete(eventIn(frame)?.id ?? "");
+        return owed.size === 0;
+      };
+      await socket.allow(completesDelivery, this.stage.patienceMs);
     }
   }
 
-  private async part(partner: Partner, label: string, listeners: readonly Listener[]): Promise<void> {
-    await this.catchUp(partner, label, listeners);
-    for (const { socket } of listeners) await socket.close();
+  private async disconnect(driven: DrivenChat, label: string, sockets: readonly OpenSocket[]): Promise<void> {
+    await this.catchUp(driven, label, sockets);
+    for (const { socket } of sockets) await socket.close();
   }
 
-  private async fork(source: Partner, label: string): Promise<void> {
+  private async fork(source: DrivenChat, label: string): Promise<void> {
     await source.chat.history(`${label}:history`, PAGES);
     const fork = {
       chat: await source.chat.fork(label),
-      listeners: [],
+      sockets: [],
       status: "idle",
-      spoken: source.spoken,
-      mute: source.mute,
-      meanwhile: new Set<string>(),
+      hasMessage: source.hasMessage,
+      skippedModelCall: source.skippedModelCall,
+      stepsDuringCall: new Set<string>(),
     };
-    this.partners.push(fork);
+    this.chats.push(fork);
     await this.settle(fork, label, () => fork.chat.history(`${label}:copy`, PAGES), false);
   }
 
-  private async delete(partner: Partner, label: string): Promise<void> {
-    const { chat, listeners } = partner;
+  private async delete(driven: DrivenChat, label: string): Promise<void> {
+    const { chat, sockets } = driven;
     const request: HttpRequest = { ...get(chat.path), method: "DELETE" };
-    await this.catchUp(partner, `${label}:history`, listeners);
+    await this.catchUp(driven, `${label}:history`, sockets);
     await this.stage.request(label, request);
-    Object.assign(partner, { deleted: true, holding: undefined });
-    for (const { socket, stalled } of listeners.splice(0)) {
+    driven.deleted = true;
+    driven.heldCue = undefined;
+    for (const { socket, stalled } of sockets.splice(0)) {
       if (!stalled) await socket.allow(() => false, this.stage.patienceMs / 3);
       await socket.close();
     }
@@ -270,34 +280,35 @@ class Performer {
   }
 
   private async restart(label: string): Promise<void> {
-    for (const [index, partner] of this.partners.entries())
-      if (!partner.deleted) await this.part(partner, `${label}.${index}:history`, partner.listeners.splice(0));
+    for (const [index, driven] of this.chats.entries())
+      if (!driven.deleted) await this.disconnect(driven, `${label}.${index}:history`, driven.sockets.splice(0));
     await this.stage.restart();
-    for (const [index, partner] of this.partners.entries()) {
-      partner.holding = undefined;
-      if (partner.deleted) await this.stage.request(`${label}.${index}:status`, get(partner.chat.path));
-      else await this.settle(partner, `${label}.${index}`, async () => {}, false);
+    for (const [index, driven] of this.chats.entries()) {
+      driven.heldCue = undefined;
+      if (driven.deleted) await this.stage.request(`${label}.${index}:status`, get(driven.chat.path));
+      else await this.settle(driven, `${label}.${index}`, async () => {}, false);
     }
   }
 }
 
 async function playBoth(stage: Stage, sequence: Sequence): Promise<void> {
-  const first = new Performer(stage, sequence);
-  for (const step of playedSteps(sequence, false)) await first.take(step);
+  const first = new Driver(stage, sequence);
+  for (const step of playedSteps(sequence, false)) await first.play(step);
   if (!sequence.twin) return;
 
-  const twin = new Performer(stage, {
-    ...sequence,
-    stream: !sequence.stream === (sequence.twin === "other streaming"),
-  });
+  const stream = sequence.twin === "other streaming" ? !sequence.stream : sequence.stream;
+  const twin = new Driver(stage, { ...sequence, stream });
   const neighbour = sequence.twin === "busy neighbour" ? await Chat.start(stage, { name: "neighbour" }) : undefined;
   await neighbour?.hold("neighbour");
-  for (const step of playedSteps(sequence, true))
-    await Promise.all([step.do !== "restart" && neighbour?.note(`neighbour ${step.label}`), twin.take(step)]);
+  for (const step of playedSteps(sequence, true)) {
+    // A scenario may take no other step during a restart.
+    const noting = step.do === "restart" ? undefined : neighbour?.note(`neighbour ${step.label}`);
+    await Promise.all([noting, twin.play(step)]);
+  }
 }
 
 export async function play(stage: Stage, sequence: Sequence): Promise<void> {
   await playBoth(stage, sequence);
-  // One that was stopped has no such mark. It fails `completes`, and the model is not asked.
+  // Marks the end of the sequence. A sequence that was stopped lacks the mark: it fails `completes`, and is not audited.
   await stage.script("over", `unused-${stage.nonce("unused")}`, []);
 }

@@ -1,10 +1,10 @@
-/** A sequence is plain data. Any list of steps is a valid one: a step that has nothing to act on is passed over. */
+/** A sequence is plain data. Any list of steps is valid: a step that has nothing to act on is passed over. */
 
 /** What the model answers to a message. Later calls for the same message get text. */
 export type Plan = "text" | "finish" | "command" | "two commands" | "error";
 
 export type Move =
-  /** A message with `run`. The provider holds the first call if told to. */
+  /** A message with `run`. The provider holds the first model call if `held` is set. */
   | { readonly do: "ask"; readonly answer: Plan; readonly held?: boolean }
   /** `note` is a message without `run`. `switch` gives the conversation another model. */
   | {
@@ -21,7 +21,7 @@ export type Move =
         | "switch";
     }
   | { readonly do: "policy"; readonly confirm: boolean }
-  /** With no `after`, only for new events. -1 asks for all, and the legacy socket takes any number so. */
+  /** With no `after`, the socket gets only new events. -1 asks for all events, as does any number on the legacy socket. */
   | { readonly do: "connect"; readonly socket: "session" | "legacy"; readonly after?: number }
   /** These two are for the conversation's newest socket. */
   | { readonly do: "stall" | "leave" }
@@ -42,30 +42,38 @@ export interface Sequence {
   readonly twin?: Twin | undefined;
 }
 
-/** A step as it is played. Each label of its entries begins with its own. */
+/** A step as it is played. The label of each of its record entries begins with `label`. */
 export type Played = (Move | { readonly do: "end" }) & {
   readonly chat: number;
   readonly number: number;
   readonly label: string;
 };
 
-/** Creates the first conversation, and leaves out steps for one that is not there. At the end no call stays held. */
+/** The kind of step that a twin leaves out. */
+const LEFT_OUT: Partial<Record<Twin, Move["do"]>> = { "no sockets": "connect", "no restart": "restart" };
+
+/** Each conversation ends with these steps, so that no model call stays held. */
+const LAST_STEPS = ["release", "release", "end"] as const;
+
+/** Adds the creation of the first conversation and the last steps. Leaves out steps for a conversation that does not exist. */
 export function playedSteps({ steps, twin }: Sequence, asTwin: boolean): Played[] {
-  const there: boolean[] = [];
+  const prefix = asTwin ? "twin " : "";
+  const leftOut = asTwin && twin ? LEFT_OUT[twin] : undefined;
+  const exists: boolean[] = [];
   const played: Played[] = [];
-  const dropped = asTwin ? { "no sockets": "connect", "no restart": "restart" }[twin as string] : undefined;
-  const add = (move: Move | { do: "end" }, chat: number, number: number, name = `${number}`): unknown =>
-    played.push({ ...move, chat, number, label: `${asTwin ? "twin " : ""}${name} ${move.do}` });
-  for (const [number, step] of [{ do: "create" } as Step, ...steps].entries()) {
-    const chat = step.do === "create" ? there.length : (step.chat ?? 0);
-    if (step.do === dropped || !(there[chat] || step.do === "create" || step.do === "restart")) continue;
-    add(step, chat, number);
-    if (step.do === "create" || step.do === "fork") there.push(true);
-    if (step.do === "delete") there[chat] = false;
+  const withCreation: Step[] = [{ do: "create" }, ...steps];
+  for (const [number, step] of withCreation.entries()) {
+    const chat = step.do === "create" ? exists.length : (step.chat ?? 0);
+    const needsChat = step.do !== "create" && step.do !== "restart";
+    if (step.do === leftOut || (needsChat && !exists[chat])) continue;
+    played.push({ ...step, chat, number, label: `${prefix}${number} ${step.do}` });
+    if (step.do === "create" || step.do === "fork") exists.push(true);
+    if (step.do === "delete") exists[chat] = false;
   }
-  for (const chat of there.keys()) {
-    const moves = there[chat] ? (["release", "release", "end"] as const) : [];
-    for (const [index, move] of moves.entries()) add({ do: move }, chat, steps.length + 1, `last.${chat}.${index}`);
+  for (const chat of exists.keys()) {
+    if (!exists[chat]) continue;
+    for (const [index, verb] of LAST_STEPS.entries())
+      played.push({ do: verb, chat, number: steps.length + 1, label: `${prefix}last.${chat}.${index} ${verb}` });
   }
   return played;
 }

@@ -1,21 +1,11 @@
 import { all, broken, HOLDS, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { completesTurn, fileHas, hasText, lacksText, noteOf, refuses, showsText, statusIs } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, model, post, says } from "../client.ts";
 import { lookThenAllow, waited } from "../confirm/pending.ts";
 import { cueOf, history, sameEvents } from "../history.ts";
-import {
-  callsModel,
-  carries,
-  chatScenario,
-  completesTurn,
-  fileHas,
-  hasText,
-  lacksText,
-  noteOf,
-  refuses,
-  showsText,
-  statusIs,
-} from "../rules.ts";
+import { callsModel, carries } from "../model-requests.ts";
 import { marker, markerOf, staticSecret } from "../secret/markers.ts";
 
 export const copy: Scenario = chatScenario({

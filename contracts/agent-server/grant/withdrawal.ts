@@ -13,9 +13,11 @@ import {
   unobserved,
 } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { completesTurn, endOf, fileHas } from "../checks.ts";
 import { Chat } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { carries, chatScenario, completesTurn, endOf, fileHas } from "../rules.ts";
+import { carries } from "../model-requests.ts";
 import { base64, marker } from "../secret/markers.ts";
 
 /** Git's loose objects: the empty tree, a commit of it, and that commit's child. */

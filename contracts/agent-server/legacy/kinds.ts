@@ -1,8 +1,9 @@
 import { all, each, equal, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { always, byFinishing, failing, inText, thinking } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { eventsAre, noteOf, showsText } from "../checks.ts";
 import { Chat, carrying } from "../client.ts";
 import { history } from "../history.ts";
-import { chatScenario, eventsAre, noteOf, showsText } from "../rules.ts";
 import { Event } from "../schemas.ts";
 import { delivers, exactlyOnce, LEGACY, received } from "../sockets/channel.ts";
 

@@ -12,9 +12,9 @@ import {
   unobserved,
 } from "../../kit/index.ts";
 import { byFinishing, inText, thinking } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
 import { Chat, get } from "../client.ts";
 import { describe, history, type Placed, sameEvent } from "../history.ts";
-import { chatScenario } from "../rules.ts";
 import { Count, Event, Page } from "../schemas.ts";
 
 /** TIME is the timestamp of the first action. */

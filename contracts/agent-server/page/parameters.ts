@@ -11,9 +11,10 @@ import {
   unobserved,
 } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, noteOf, refuses, showsText, wasServed } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, get, post } from "../client.ts";
 import { history } from "../history.ts";
-import { answers, chatScenario, noteOf, refuses, showsText, wasServed } from "../rules.ts";
 import { Conversation, Conversations, Count, Page } from "../schemas.ts";
 
 const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";

@@ -1,18 +1,10 @@
 import { all, each, rule, type Scenario } from "../../kit/index.ts";
 import { type Answer, always, failing, inText, thinking } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { completesTurn, eventsAre, statusIs } from "../checks.ts";
 import { Chat, RETRYING } from "../client.ts";
 import { cueOf } from "../history.ts";
-import {
-  callsAre,
-  callsOf,
-  carries,
-  chatScenario,
-  completesTurn,
-  eventsAre,
-  sentToolResult,
-  statusIs,
-  wellFormedRequests,
-} from "../rules.ts";
+import { callsAre, callsOf, carries, sentToolResult, wellFormedRequests } from "../model-requests.ts";
 
 const raw = (body: string | null): Answer => always({ kind: "raw", body });
 

@@ -1,18 +1,10 @@
 import { all, broken, each, HOLDS, proof, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { endOf, lacksText, noteOf } from "../checks.ts";
 import { Chat, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import {
-  callsModel,
-  callsOf,
-  carries,
-  chatScenario,
-  endOf,
-  lacksText,
-  noteOf,
-  opensWithOnePrompt,
-  wellFormedRequests,
-} from "../rules.ts";
+import { callsModel, callsOf, carries, opensWithOnePrompt, wellFormedRequests } from "../model-requests.ts";
 
 export const requests: Scenario = chatScenario({
   id: "PROVIDER-HISTORY-001",

@@ -1,8 +1,10 @@
 /** What happens while a run is busy. */
 import { all, broken, each, type Finding, type Observed, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { type Answer, byFinishing, held, inText, running, thinking } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, endOf, placeOf, statusIs } from "../checks.ts";
 import { Chat, get, message, post } from "../client.ts";
-import { answers, callsAre, callsOf, chatScenario, endOf, placeOf, statusIs } from "../rules.ts";
+import { callsAre, callsOf } from "../model-requests.ts";
 import { Success } from "../schemas.ts";
 
 /** A command that says that it has begun, and then waits for the file `gate`. */

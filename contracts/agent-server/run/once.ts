@@ -1,8 +1,10 @@
 import { all, each, equal, proof, rule, type Scenario } from "../../kit/index.ts";
 import { held, inText, thinking } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, completesTurn, hasText, placeOf, statusIs } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { answers, callsAre, callsOf, chatScenario, completesTurn, hasText, placeOf, statusIs } from "../rules.ts";
+import { callsAre, callsOf } from "../model-requests.ts";
 import { Success } from "../schemas.ts";
 
 const RACERS = ["racer 1", "racer 2", "racer 3"];

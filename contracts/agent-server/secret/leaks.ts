@@ -1,9 +1,10 @@
 /** Each secret is printed beside a mark. A place that lacks the mark never had the output, and proves nothing. */
 import { all, each, type Finding, type Observed, proof, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, calling, inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, wasServed } from "../checks.ts";
 import { Chat, carrying, get, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { answers, chatScenario, wasServed } from "../rules.ts";
 import { Conversation } from "../schemas.ts";
 import {
   heldSecret,

@@ -1,9 +1,10 @@
 import { all, type Finding, type Observed, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, fileHas } from "../checks.ts";
 import { Chat, post } from "../client.ts";
 import { history } from "../history.ts";
 import { killAfter, killAfterCreating } from "../last-writes.ts";
-import { answers, chatScenario, fileHas } from "../rules.ts";
 import {
   base64,
   heldSecret,

@@ -12,9 +12,9 @@ import {
   type Socket,
   unobserved,
 } from "../../kit/index.ts";
+import { noteOf } from "../checks.ts";
 import { type Chat, carrying, eventIn } from "../client.ts";
 import { describe, history, type Placed, sameEvent } from "../history.ts";
-import { noteOf } from "../rules.ts";
 import { Event, Frame } from "../schemas.ts";
 
 export interface Channel {

@@ -1,9 +1,10 @@
 /** What one client of a socket may do to itself, and not to others. */
 import { all, each, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, completesTurn, noteOf, placeOf } from "../checks.ts";
 import { Chat, carrying, message } from "../client.ts";
 import { SESSION_HEADER } from "../launch.ts";
-import { answers, chatScenario, completesTurn, noteOf, placeOf } from "../rules.ts";
 import { type Channel, carriedNote, exactlyOnce, reached, wasClosed } from "./channel.ts";
 
 const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";

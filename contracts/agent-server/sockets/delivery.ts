@@ -12,9 +12,10 @@ import {
   type Socket,
 } from "../../kit/index.ts";
 import { byFinishing } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, noteOf, refuses, showsText } from "../checks.ts";
 import { Chat, carrying, get } from "../client.ts";
 import { history } from "../history.ts";
-import { answers, chatScenario, noteOf, refuses, showsText } from "../rules.ts";
 import type { Event, Frame } from "../schemas.ts";
 import { type Channel, delivers, exactlyOnce, neverTwice, SESSION } from "./channel.ts";
 

@@ -11,9 +11,10 @@ import {
   type Stage,
   unobserved,
 } from "../../kit/index.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { lacksText, noteOf, placeOf } from "../checks.ts";
 import { Chat, message } from "../client.ts";
 import { SESSION_HEADER } from "../launch.ts";
-import { chatScenario, lacksText, noteOf, placeOf } from "../rules.ts";
 import { Anything } from "../schemas.ts";
 import { wasClosed } from "./channel.ts";
 

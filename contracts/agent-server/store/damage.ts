@@ -1,18 +1,10 @@
 import { all, broken, each, equal, type FileEdit, HOLDS, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, completesTurn, hasText, noteOf, showsText, statusIs, wasServed } from "../checks.ts";
 import { Chat, creation, get, says } from "../client.ts";
 import { cueOf, history, sameEvents } from "../history.ts";
-import {
-  answers,
-  carries,
-  chatScenario,
-  completesTurn,
-  hasText,
-  noteOf,
-  showsText,
-  statusIs,
-  wasServed,
-} from "../rules.ts";
+import { carries } from "../model-requests.ts";
 import { Conversation, Conversations, Page } from "../schemas.ts";
 
 const damage = (path: string, text: string): FileEdit => ({ kind: "damage", path, text });

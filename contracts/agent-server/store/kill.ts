@@ -11,22 +11,12 @@ import {
   unobserved,
 } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, completesTurn, fileHas, hasText, noteOf, statusIs, wasServed } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, creation, get, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { killAfter } from "../last-writes.ts";
-import {
-  answers,
-  callsModel,
-  carries,
-  chatScenario,
-  completesTurn,
-  fileHas,
-  hasText,
-  noteOf,
-  statusIs,
-  wasServed,
-  wellFormedRequests,
-} from "../rules.ts";
+import { callsModel, carries, wellFormedRequests } from "../model-requests.ts";
 import { Conversation, Conversations, Success } from "../schemas.ts";
 
 const MAX_LIST_PAGES = 20;

@@ -1,8 +1,10 @@
 import { rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { hasText, noteOf } from "../checks.ts";
 import { Chat, model, post } from "../client.ts";
 import { killAfter } from "../last-writes.ts";
-import { callsModel, carries, chatScenario, hasText, noteOf } from "../rules.ts";
+import { callsModel, carries } from "../model-requests.ts";
 
 export const lateMessage: Scenario = chatScenario({
   id: "STORE-KILL-003",

@@ -11,9 +11,10 @@ import {
   scenario,
 } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
+import { answers, completesTurn, hasText } from "../checks.ts";
 import { Chat, get, model, says } from "../client.ts";
 import { history } from "../history.ts";
-import { answers, carries, completesTurn, hasText, wellFormedRequests } from "../rules.ts";
+import { carries, wellFormedRequests } from "../model-requests.ts";
 import { Count, Page } from "../schemas.ts";
 
 const eventId = (number: string): string => `00000000-0000-4000-8000-0000000${number}`;

@@ -1,7 +1,8 @@
 import { rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
 import { ALWAYS_CONFIRM, Chat, model } from "../client.ts";
-import { chatScenario, opensWithOnePrompt } from "../rules.ts";
+import { opensWithOnePrompt } from "../model-requests.ts";
 
 export const promptAfterRestart: Scenario = chatScenario({
   id: "STORE-PROMPT-001",

@@ -12,9 +12,10 @@ import {
   type Scenario,
 } from "../../kit/index.ts";
 import { answerTo, failing, inText } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { showsText } from "../checks.ts";
 import { Chat, carrying, RETRYING, says } from "../client.ts";
 import { cueOf, history } from "../history.ts";
-import { chatScenario, showsText } from "../rules.ts";
 import { Frame } from "../schemas.ts";
 import { streamed, streaming } from "./pieces.ts";
 

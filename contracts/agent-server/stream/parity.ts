@@ -1,9 +1,11 @@
 /** Streaming as a client of REST and the legacy socket sees it. */
 import { all, each, equal, type Finding, type Observed, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { answerTo, byFinishing, inText, running, thinking } from "../answers.ts";
+import { chatScenario } from "../chat-scenario.ts";
+import { answers, completesTurn, eventsAre, fileHas } from "../checks.ts";
 import { Chat, model, post, RETRYING, says } from "../client.ts";
 import { cueOf, history } from "../history.ts";
-import { answers, carries, chatScenario, completesTurn, eventsAre, fileHas } from "../rules.ts";
+import { carries } from "../model-requests.ts";
 import { Event, SideAnswer } from "../schemas.ts";
 import { streamed, streaming } from "./pieces.ts";
 

@@ -1,10 +1,10 @@
 import { all, broken, HOLDS, rule, type Scenario, scenario, unobserved } from "../../kit/index.ts";
 import { byFinishing, inText } from "../answers.ts";
+import { hasText, noteOf } from "../checks.ts";
 import { Chat, SMALL_PAGES } from "../client.ts";
 import { history, holdsTurn, sameEvents } from "../history.ts";
 import { killAfter } from "../last-writes.ts";
 import { modelCalls } from "../model-calls.ts";
-import { hasText, noteOf } from "../rules.ts";
 import { Conversation } from "../schemas.ts";
 import { continuesHistory, liveOrder, replaysHistory } from "./session.ts";
 

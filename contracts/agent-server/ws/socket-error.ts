@@ -1,8 +1,8 @@
 /** Rules for a scenario that sends a frame that is not JSON on the socket "noisy", while "live" looks on. */
 
 import { all, broken, HOLDS, type Observed, proof, type Rule, rule, type Seen, unobserved } from "../../kit/index.ts";
+import { noteOf, showsText } from "../checks.ts";
 import { describe, history } from "../history.ts";
-import { noteOf, showsText } from "../rules.ts";
 import { Frame, type SocketError } from "../schemas.ts";
 
 /** A whole turn passes between the bad frame and the start of this wait. */
