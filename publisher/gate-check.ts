@@ -3,7 +3,7 @@
 import type { RuleVerdict, Verdict } from "../evidence-schema/verdict.ts";
 import type { Change } from "../github/changes.ts";
 import type { Check } from "../github/repository.ts";
-import type { Target } from "../github/targets.ts";
+import type { Target } from "../github/change-state.ts";
 import { quote } from "../platform/shell.ts";
 import { block, causeBlock, commandBlock, list } from "../reports/markdown.ts";
 import type { ControllerState } from "../service/api/formats.ts";

@@ -3,7 +3,7 @@ import { Blocked, type Cause } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { Change, Changes } from "../github/changes.ts";
 import { type Check, WITHDRAWN } from "../github/repository.ts";
-import { expiryOf, targetOf } from "../github/targets.ts";
+import { expiryOf, targetOf } from "../github/change-state.ts";
 import type { ApprovalStore } from "../platform/approval-store.ts";
 import type { Whereabouts } from "./checks.ts";
 import { GATE_CHECK, gateCheck } from "./gate-check.ts";

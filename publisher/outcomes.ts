@@ -2,7 +2,7 @@
 import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import type { Change } from "../github/changes.ts";
-import { gaveWay, isJobFor, type Target, triesAt } from "../github/targets.ts";
+import { gaveWay, isJobFor, type Target, triesAt } from "../github/change-state.ts";
 import { type Standing, sourceOf, standingOf } from "./commit-status.ts";
 import type { Reading } from "./reader.ts";
 import type { Rejudger } from "./rejudge.ts";

@@ -5,7 +5,7 @@ import { Blocked, type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import { withoutCredentials } from "../evidence-schema/repository.ts";
 import { type Change, Changes } from "../github/changes.ts";
 import { GitHub, type Identity } from "../github/client.ts";
-import { expiryOf, gaveWay, isJobFor, type Target, targetOf, triesAt } from "../github/targets.ts";
+import { expiryOf, gaveWay, isJobFor, type Target, targetOf, triesAt } from "../github/change-state.ts";
 import type { ControllerState, Job } from "./api/formats.ts";
 import type { Settings } from "./service.ts";
 import { Successors } from "./successors.ts";
