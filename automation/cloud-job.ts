@@ -1,4 +1,4 @@
-/** A verifier that nobody attends: it claims a run, plays it, and makes sure that the evidence is kept. */
+/** A verifier that nobody attends: it claims a run, plays it, and makes sure that the controller keeps the evidence. */
 import { setTimeout } from "node:timers/promises";
 import { Blocked, causeOf, messageOf } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
@@ -9,60 +9,79 @@ import { openTicket, verify } from "../verifier/verify.ts";
 
 export interface CloudJob {
   readonly controller: ServiceClient;
+  /** The trusted owners' public keys, in PEM. */
   readonly owners: readonly string[];
   readonly bundle: Buffer;
+  /** Whether a person started the job, and not the schedule. */
   readonly manual: boolean;
-  /** How long the controller may be away, as for a restart. */
+  /** How long the controller may be unreachable, as during a restart. */
   readonly patienceSeconds: number;
   say(text: string): void;
 }
 
 const POLL_MS = 1000;
 
-/** Gives one line on the evidence, whatever the verdict. Throws if there is none. */
-export async function runCloudJob({
-  controller,
-  owners,
-  bundle,
-  manual,
-  patienceSeconds,
-  say,
-}: CloudJob): Promise<string> {
-  const [secret, claim] = [newAccessKey(), { manual, bundle: sha256(bundle) }];
-  const until = async (done: (answer: ClaimAnswer) => unknown): Promise<ClaimAnswer> => {
-    for (let heard = Date.now(); ; await setTimeout(POLL_MS)) {
-      try {
-        const answer = await controller.claim(secret, claim);
-        if (answer.job.state === "ended" || done(answer)) return answer;
-        heard = Date.now();
-      } catch (error) {
-        const { code } = causeOf(error);
-        const away = code === "controller-unreachable" && Date.now() - heard < patienceSeconds * 1000;
-        if (!away && code !== "queue-full") throw error;
-      }
-    }
-  };
+function hasEnded({ job }: ClaimAnswer): boolean {
+  return job.state === "ended";
+}
 
-  say("Claiming a run");
-  const offer = await until(({ ticket }) => ticket);
-  let archive: Buffer | undefined;
-  if (offer.ticket) {
-    say(`Verifying the run ${offer.job.id}`);
-    const assignment = await openTicket(offer.ticket, owners.map(parsePublicKey));
-    const playing = verify(assignment, offer.bundle ? Buffer.from(offer.bundle, "base64") : bundle);
-    if (offer.job.candidate.kind === "prepared") {
-      archive = await playing;
-      if (!archive) throw new Blocked("verifier-lost", "The gateway hung up before it had sent the evidence.");
-      await controller.deliver(secret, archive);
-    } else {
-      // The service seals its own runs however they end, and that evidence is still to be waited for.
-      archive = await playing.catch((error: unknown) => void say(messageOf(error)));
+/** Repeats the claim until `isWanted` accepts the answer. The first claim with a secret takes a job. */
+async function claimUntil(
+  { controller, bundle, manual, patienceSeconds }: CloudJob,
+  secret: string,
+  isWanted: (answer: ClaimAnswer) => boolean,
+): Promise<ClaimAnswer> {
+  const claim = { manual, bundle: sha256(bundle) };
+  let lastAnswerAt = Date.now();
+  for (;;) {
+    try {
+      const answer = await controller.claim(secret, claim);
+      if (isWanted(answer)) return answer;
+      lastAnswerAt = Date.now();
+    } catch (error) {
+      const { code } = causeOf(error);
+      const mayBeRestarting = code === "controller-unreachable" && Date.now() - lastAnswerAt < patienceSeconds * 1000;
+      // The queue is full while another verifier has the daily run.
+      if (!mayBeRestarting && code !== "queue-full") throw error;
     }
+    await setTimeout(POLL_MS);
   }
+}
 
-  const { job } = await until(() => false);
+/** Gives the evidence archive that the gateway sent, if it sent one. */
+async function play(cloudJob: CloudJob, secret: string, offer: ClaimAnswer): Promise<Buffer | undefined> {
+  const { controller, owners, say } = cloudJob;
+  if (!offer.ticket) return undefined;
+  say(`Verifying the run ${offer.job.id}`);
+  const assignment = await openTicket(offer.ticket, owners.map(parsePublicKey));
+  const bundle = offer.bundle ? Buffer.from(offer.bundle, "base64") : cloudJob.bundle;
+
+  if (offer.job.candidate.kind === "prepared") {
+    // The run is another controller's, so only this verifier can bring its evidence to the service.
+    const archive = await verify(assignment, bundle);
+    if (!archive) throw new Blocked("verifier-lost", "The gateway hung up before it had sent the evidence.");
+    await controller.deliver(secret, archive);
+    return archive;
+  }
+  try {
+    return await verify(assignment, bundle);
+  } catch (error) {
+    // The service seals its own runs however they end, so there is still evidence to wait for.
+    say(messageOf(error));
+    return undefined;
+  }
+}
+
+/** Gives one line about the evidence, whatever the verdict. Throws if the controller keeps no evidence. */
+export async function runCloudJob(cloudJob: CloudJob): Promise<string> {
+  const secret = newAccessKey();
+  cloudJob.say("Claiming a run");
+  const offer = await claimUntil(cloudJob, secret, (answer) => answer.ticket !== undefined || hasEnded(answer));
+  const archive = await play(cloudJob, secret, offer);
+  const { job } = await claimUntil(cloudJob, secret, hasEnded);
   if (!job.archive) throw new Error(`The run ${job.id} left no evidence. ${job.blockers[0]?.reason ?? ""}`.trim());
-  if (archive && sha256(archive) !== job.archive)
+  if (archive && sha256(archive) !== job.archive) {
     throw new Error(`The controller keeps ${job.archive} for ${job.id}, but it sent ${sha256(archive)}.`);
+  }
   return `The controller keeps the evidence of ${job.id}, sha256 ${job.archive}. This is no verdict.`;
 }

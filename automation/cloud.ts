@@ -1,4 +1,4 @@
-/** The routes of OpenHands Cloud's automation service. */
+/** A client of OpenHands Cloud's automation service. */
 import * as z from "zod";
 import { Blocked, messageOf, orBlock } from "../evidence-schema/blocked.ts";
 import { call, gist } from "../platform/http.ts";
@@ -26,7 +26,10 @@ const Upload = z.object({
   tarball_path: z.string().nullish(),
   error_message: z.string().nullish(),
 });
-const PAGE = 100;
+const AutomationPage = z.object({ automations: z.array(Automation) });
+const RunPage = z.object({ runs: z.array(CloudRun) });
+
+const PAGE_SIZE = 100;
 
 export class Cloud {
   constructor(
@@ -36,16 +39,16 @@ export class Cloud {
 
   async get(id: string): Promise<Automation | undefined> {
     const body = await this.send("GET", `/${id}`);
-    return body && this.parse(Automation, body);
+    return body ? this.parse(Automation, body) : undefined;
   }
 
   async named(name: string): Promise<Automation[]> {
-    const Listing = z.object({ automations: z.array(Automation) });
     const all: Automation[] = [];
-    for (let offset = 0; offset === all.length; offset += PAGE) {
-      all.push(...(await this.json(Listing, "GET", `?limit=${PAGE}&offset=${offset}`)).automations);
+    for (;;) {
+      const { automations } = await this.json(AutomationPage, "GET", `?limit=${PAGE_SIZE}&offset=${all.length}`);
+      all.push(...automations);
+      if (automations.length !== PAGE_SIZE) return all.filter((automation) => automation.name === name);
     }
-    return all.filter((automation) => automation.name === name);
   }
 
   create(definition: object): Promise<Automation> {
@@ -56,16 +59,17 @@ export class Cloud {
     return this.json(Automation, "PATCH", `/${id}`, fields);
   }
 
-  /** Gives its `tarball_path`. A refused upload can still be answered with 201. */
+  /** Gives the upload's `tarball_path`. A refused upload can still be answered with 201. */
   async upload(name: string, tarball: Buffer): Promise<string> {
     const upload = await this.json(Upload, "POST", `/uploads?name=${encodeURIComponent(name)}`, tarball);
     if (upload.status === "COMPLETED" && upload.tarball_path) return upload.tarball_path;
     throw new Blocked("automation-failed", `The upload is ${upload.status}: ${upload.error_message}`);
   }
 
-  /** Undefined if the upload is gone. */
-  tarball({ id, tarball_path }: Automation): Promise<Buffer | undefined> {
-    return tarball_path.startsWith("oh-internal:") ? this.send("GET", `/${id}/tarball`) : Promise.resolve(undefined);
+  /** Undefined if the upload is gone, or if the automation names a tarball outside the service. */
+  async tarball({ id, tarball_path }: Automation): Promise<Buffer | undefined> {
+    if (!tarball_path.startsWith("oh-internal:")) return undefined;
+    return this.send("GET", `/${id}/tarball`);
   }
 
   dispatch(id: string): Promise<CloudRun> {
@@ -74,7 +78,7 @@ export class Cloud {
 
   /** The latest first. */
   async runs(id: string): Promise<CloudRun[]> {
-    return (await this.json(z.object({ runs: z.array(CloudRun) }), "GET", `/${id}/runs?limit=20`)).runs;
+    return (await this.json(RunPage, "GET", `/${id}/runs?limit=20`)).runs;
   }
 
   private parse<T>(schema: z.ZodType<T>, body: Buffer): T {
@@ -92,9 +96,12 @@ export class Cloud {
   /** Undefined for 404. */
   private async send(method: string, path: string, body?: object): Promise<Buffer | undefined> {
     const url = `${this.origin}/api/automation/v1${path}`;
-    const reply = await call(url, { method, headers: { authorization: `Bearer ${this.key}` }, body }).catch(messageOf);
-    if (typeof reply === "string") throw new Blocked("automation-failed", `${method} ${url} got no answer: ${reply}`);
-    if (reply.status < 300 || reply.status === 404) return reply.status === 404 ? undefined : reply.body;
+    const headers = { authorization: `Bearer ${this.key}` };
+    const reply = await call(url, { method, headers, body }).catch((error: unknown) => {
+      throw new Blocked("automation-failed", `${method} ${url} got no answer: ${messageOf(error)}`);
+    });
+    if (reply.status < 300) return reply.body;
+    if (reply.status === 404) return undefined;
     throw new Blocked("automation-failed", `${method} ${url} got ${gist(reply)}`);
   }
 }

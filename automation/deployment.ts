@@ -1,4 +1,4 @@
-/** Puts the automation in place, and holds what is there against what was put there. */
+/** Deploys the automation to OpenHands Cloud, and checks that Cloud still has what was deployed. */
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { Blocked } from "../evidence-schema/blocked.ts";
@@ -7,7 +7,7 @@ import { DAILY } from "../service/api/calendar.ts";
 import type { Automation, Cloud } from "./cloud.ts";
 import { Settings, TARBALL, TIMEOUT_SECONDS } from "./settings.ts";
 
-/** The operator's own note of what was deployed. Anyone with the account's key can change the automation, but not this. */
+/** The operator's own note of what was deployed. Anyone with the account's key can change the automation, but not this note. */
 export const Deployment = z.object({
   format: z.literal("assay.deployment/1"),
   cloud: z.url(),
@@ -24,74 +24,108 @@ function definitionOf(name: string): Record<string, unknown> {
   return { name, trigger: DAILY, entrypoint: `bash ${TARBALL.entry}`, timeout: TIMEOUT_SECONDS, keep_alive: false };
 }
 
-/** The service checks no upload and keeps no digest, so the bytes are fetched and hashed. */
+/** Cloud keeps no digest of an upload, so the bytes are fetched and hashed. `tarball` is the expected digest. */
 async function differences(cloud: Cloud, found: Automation, name: string, tarball: string): Promise<string[]> {
   const stored = await cloud.tarball(found);
-  const [actual, wanted] = [
-    { ...found, tarball: stored ? sha256(stored) : found.tarball_path },
-    { ...definitionOf(name), tarball },
-  ] as [Record<string, unknown>, Record<string, unknown>];
+  const actual: Record<string, unknown> = { ...found, tarball: stored ? sha256(stored) : found.tarball_path };
+  const wanted: Record<string, unknown> = { ...definitionOf(name), tarball };
   return Object.keys(wanted)
     .filter((field) => !isDeepStrictEqual(actual[field], wanted[field]))
     .map((field) => `Its ${field} is ${JSON.stringify(actual[field])}, not ${JSON.stringify(wanted[field])}.`);
 }
 
-/** How the automation differs from what was deployed. None is good. */
+function describeSwitch({ enabled, disabled_reason }: Automation): string {
+  if (enabled) return "It has been switched on.";
+  return disabled_reason ? `It has been switched off: ${disabled_reason}` : "It has been switched off.";
+}
+
+/** One sentence for each way in which the automation differs from what was deployed. */
 export async function inspect(cloud: Cloud, { id, name, tarball, enabled }: Deployment): Promise<string[]> {
   const found = await cloud.get(id);
   if (!found) return ["It has been deleted."];
-  const reason = found.disabled_reason ? `: ${found.disabled_reason}` : ".";
-  const switched = found.enabled ? "It has been switched on." : `It has been switched off${reason}`;
-  return [...(await differences(cloud, found, name, tarball)), ...(found.enabled === enabled ? [] : [switched])];
+  const changes = await differences(cloud, found, name, tarball);
+  if (found.enabled !== enabled) changes.push(describeSwitch(found));
+  return changes;
 }
 
-function refuse(changes: readonly string[]): void {
-  if (changes.length > 0)
-    throw new Blocked("automation-changed", `The automation is not as it was deployed. ${changes.join(" ")}`);
+function notAsDeployed(changes: readonly string[]): Blocked {
+  return new Blocked("automation-changed", `The automation is not as it was deployed. ${changes.join(" ")}`);
 }
 
 export async function checkDeployed(cloud: Cloud, deployment: Deployment): Promise<void> {
-  refuse(await inspect(cloud, deployment));
+  const changes = await inspect(cloud, deployment);
+  if (changes.length > 0) throw notAsDeployed(changes);
 }
 
-/** Switching it off must work whatever has become of it. */
+/** Only an unchanged automation is switched on. Switching off must work whatever has become of the automation. */
 export async function setEnabled(cloud: Cloud, deployment: Deployment, enabled: boolean): Promise<Deployment> {
   const found = await cloud.get(deployment.id);
   if (enabled) await checkDeployed(cloud, { ...deployment, enabled: found?.enabled ?? false });
-  if (found) await cloud.change(found.id, { enabled });
-  if (found && (await cloud.get(found.id))?.enabled !== enabled) refuse(["It did not take the switch."]);
+  if (found) {
+    await cloud.change(found.id, { enabled });
+    const readBack = await cloud.get(found.id);
+    if (readBack?.enabled !== enabled) throw notAsDeployed(["It did not take the switch."]);
+  }
   return { ...deployment, enabled };
 }
 
 export interface PackedAutomation extends Pick<Deployment, "name" | "settings" | "bundle"> {
+  /** The tarball. */
   readonly bytes: Buffer;
 }
 
-async function findOwn(cloud: Cloud, name: string, earlier: Deployment | undefined): Promise<Automation | undefined> {
-  const noted = earlier && (await cloud.get(earlier.id));
-  const [found, ...more] = noted ? [noted] : await cloud.named(name);
-  if (more.length > 0) throw new Blocked("automation-changed", `${more.length + 1} automations are named ${name}.`);
-  return found;
+/** The automation that the operator's note names, or else the only automation with this name. */
+async function findDeployed(
+  cloud: Cloud,
+  name: string,
+  earlier: Deployment | undefined,
+): Promise<Automation | undefined> {
+  const noted = earlier ? await cloud.get(earlier.id) : undefined;
+  if (noted) return noted;
+  const named = await cloud.named(name);
+  if (named.length > 1) throw new Blocked("automation-changed", `${named.length} automations are named ${name}.`);
+  return named[0];
 }
 
-/** A new one starts disabled, and one that is there stays on or off. Nothing is sent if nothing differs. */
+/** Gives the automation's id. Nothing is uploaded if nothing differs. */
+async function createOrUpdate(
+  cloud: Cloud,
+  { name, bytes }: PackedAutomation,
+  found: Automation | undefined,
+  enabled: boolean,
+): Promise<string> {
+  if (found) {
+    const changes = await differences(cloud, found, name, sha256(bytes));
+    if (changes.length === 0) return found.id;
+  }
+  const definition = { ...definitionOf(name), tarball_path: await cloud.upload(name, bytes) };
+  const stored = found ? await cloud.change(found.id, definition) : await cloud.create({ ...definition, enabled });
+  // Some versions of Cloud's service enable every new automation.
+  if (stored.enabled !== enabled) await cloud.change(stored.id, { enabled });
+  return stored.id;
+}
+
+/** A new automation starts disabled. An existing automation stays on or off. */
 export async function deploy(
   cloud: Cloud,
-  shipment: PackedAutomation,
+  packed: PackedAutomation,
   earlier: Deployment | undefined,
 ): Promise<Deployment> {
-  const { bytes, ...what } = shipment;
-  const tarball = sha256(bytes);
-  let found = await findOwn(cloud, what.name, earlier);
+  const { name, settings, bundle, bytes } = packed;
+  const found = await findDeployed(cloud, name, earlier);
   const enabled = found?.enabled ?? false;
-  if (!found || (await differences(cloud, found, what.name, tarball)).length > 0) {
-    const definition = { ...definitionOf(what.name), tarball_path: await cloud.upload(what.name, bytes) };
-    found = await (found ? cloud.change(found.id, definition) : cloud.create({ ...definition, enabled }));
-    // Some versions of the service make every new automation active.
-    if (found.enabled !== enabled) await cloud.change(found.id, { enabled });
-  }
-  const deployment = { format: "assay.deployment/1", cloud: cloud.origin, id: found.id, ...what, tarball } as const;
-  await checkDeployed(cloud, { ...deployment, enabled });
-  // If someone else has thrown the switch, `status` must go on saying so.
-  return { ...deployment, enabled: earlier?.id === found.id ? earlier.enabled : enabled };
+  const id = await createOrUpdate(cloud, packed, found, enabled);
+  const deployment: Deployment = {
+    format: "assay.deployment/1",
+    cloud: cloud.origin,
+    id,
+    name,
+    settings,
+    bundle,
+    tarball: sha256(bytes),
+    enabled,
+  };
+  await checkDeployed(cloud, deployment);
+  // The note keeps what the operator chose. If someone else has switched the automation, `status` must go on saying so.
+  return earlier?.id === id ? { ...deployment, enabled: earlier.enabled } : deployment;
 }

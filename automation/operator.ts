@@ -12,8 +12,8 @@ import { packTarball } from "./tarball.ts";
 
 export function cloudAt(origin: string): Cloud {
   const key = process.env.OPENHANDS_API_KEY?.trim() ?? "";
-  if (!/^[!-~]+$/.test(key))
-    throw new UsageError("Set OPENHANDS_API_KEY to a key of the account that runs the automation.");
+  const fitsInHeader = /^[!-~]+$/.test(key);
+  if (!fitsInHeader) throw new UsageError("Set OPENHANDS_API_KEY to a key of the account that runs the automation.");
   return new Cloud(origin, key);
 }
 
@@ -36,7 +36,7 @@ export function writeDeployment(path: string, deployment: Deployment): Deploymen
   return deployment;
 }
 
-/** Deploys again with another bundle, and with all else as it was. */
+/** Deploys again with another bundle and other owners' keys. All else stays as it was. */
 export async function redeploy(path: string, bundle: Buffer, owners: string[]): Promise<Deployment> {
   const earlier = await readDeployment(path);
   const next = await packAutomation(earlier.name, bundle, { ...earlier.settings, owners });

@@ -11,7 +11,7 @@ export const TARBALL = {
 /** The name under which the claim token is kept among the account's secrets. */
 export const TOKEN_SECRET = "ASSAY_CLAIM_TOKEN";
 
-/** The most that OpenHands Cloud allows. */
+/** The longest run that OpenHands Cloud allows. */
 export const TIMEOUT_SECONDS = 1800;
 
 export const Settings = z.object({ controller: z.url(), owners: z.array(z.string()).min(1) });

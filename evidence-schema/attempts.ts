@@ -1,6 +1,7 @@
 /** Reads the attempt log: a chain of entries, each signed by a controller and naming the digest of the one before it. */
 import * as z from "zod";
 import { type Cause, messageOf } from "./blocked.ts";
+import type { Source } from "./candidate.ts";
 import { sha256 } from "./digest.ts";
 import { Envelope } from "./envelope.ts";
 import { parsePublicKey } from "./keys.ts";
@@ -33,6 +34,24 @@ export interface LoggedRun extends Pick<Attempt, "run" | "approval" | "at" | "ke
   archive?: string | undefined;
   /** `unfinished` is under way, or its controller has died and no other has started since. */
   state: "unfinished" | "ended" | "abandoned";
+}
+
+export interface SourceCommit {
+  readonly commit: string;
+  /** Present if the controller made the commit, by merging `head` into `base`. */
+  readonly merge?: { readonly head: string; readonly base: string } | undefined;
+}
+
+/** The commit that was built, or that an image is labelled with. Undefined for a source that names no commit. */
+export function commitOf(source: Source | null | undefined): SourceCommit | undefined {
+  if (source?.kind === "git") return source;
+  if (source?.kind === "image" && source.commit) return { commit: source.commit };
+  return undefined;
+}
+
+/** The commit to which the log says that the run was bound. */
+export function sourceOf({ bound }: LoggedRun): SourceCommit | undefined {
+  return commitOf(bound?.source);
 }
 
 function fold(runs: Map<string, LoggedRun>, { run, approval, at, key, event }: Attempt): void {

@@ -1,40 +1,53 @@
-/** What is about to be merged into a branch, and which approval judges it. The service and the publisher each ask GitHub. */
+/** Asks GitHub what is about to be merged into a branch. The service and the publisher each ask for themselves. */
 import * as z from "zod";
 import { GitId } from "../evidence-schema/candidate.ts";
-import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { type GitHub, NotFound } from "./client.ts";
 import { headOf, refPath } from "./repository.ts";
 
-export interface Change {
-  readonly pull: number;
-  readonly head: string;
-  /** The branch's head. A pull request's own `base.sha` can lag behind it. */
-  readonly base: string;
-  /** An entry of the merge queue. GitHub has made the merge already, so its head is run as it is. */
-  readonly queued: boolean;
-  readonly author?: { readonly login: string; readonly association: string };
+export interface Author {
+  readonly login: string;
+  /** GitHub's `author_association`, such as MEMBER. */
+  readonly association: string;
 }
 
-const Pulls = z.array(
-  z.object({
-    number: z.int(),
-    draft: z.boolean().optional(),
-    head: z.object({ sha: GitId }),
-    user: z.object({ login: z.string() }).nullable(),
-    author_association: z.string(),
-  }),
-);
+interface ChangeOfPull {
+  /** The number of the pull request. */
+  readonly pull: number;
+  readonly head: string;
+  /** The head of the branch. A pull request's own `base.sha` can lag behind it. */
+  readonly base: string;
+}
+
+/** A change is an open pull request, or an entry of the merge queue. */
+export type Change =
+  | (ChangeOfPull & { readonly inMergeQueue: false; readonly author: Author })
+  | (ChangeOfPull & { readonly inMergeQueue: true });
+
+export interface PullRequest {
+  readonly head: string;
+  /** When the pull request was merged into this branch. A merge into another branch does not count. */
+  readonly mergedAt: string | undefined;
+}
+
+const OpenPull = z.object({
+  number: z.int(),
+  draft: z.boolean().optional(),
+  head: z.object({ sha: GitId }),
+  user: z.object({ login: z.string() }).nullable(),
+  author_association: z.string(),
+});
+type OpenPull = z.infer<typeof OpenPull>;
 const Refs = z.array(z.object({ ref: z.string(), object: z.object({ sha: GitId }) }));
-const Behind = z.object({ behind_by: z.int() });
+const Comparison = z.object({ behind_by: z.int() });
 const Pull = z.object({
   merged_at: z.string().nullable(),
   head: z.object({ sha: GitId }),
   base: z.object({ ref: z.string() }),
 });
 
-/** A successor holds only on top of the very approval against which the owner reviewed it. */
-export function waitingOn(current: Signed<Approval>, successors: readonly Signed<Approval>[]): Signed<Approval>[] {
-  return successors.filter(({ predicate }) => predicate.pull && predicate.previous === current.digest);
+function changeOf({ number, head, user, author_association }: OpenPull, base: string): Change {
+  const author = { login: user?.login ?? "", association: author_association };
+  return { pull: number, head: head.sha, base, inMergeQueue: false, author };
 }
 
 export class Changes {
@@ -47,56 +60,51 @@ export class Changes {
     return headOf(this.github, this.branch);
   }
 
-  /** In the order in which to run them: the merge queue, then the latest pull requests, then drafts. */
+  /** The open changes, in the order in which to run them: the merge queue, pull requests from the newest, drafts. */
   async open(): Promise<Change[]> {
-    const prefix = `gh-readonly-queue/${this.branch}/pr-`;
-    const refs = await this.github.pages(`git/matching-refs/${refPath(prefix)}`, Refs);
-    // By their age, so that a change to one cannot move it to a page that has been read.
-    const query = new URLSearchParams({ state: "open", base: this.branch, direction: "desc", per_page: "100" });
-    const pulls = (await this.github.pages(`pulls?${query}`, Pulls)).flat();
+    const entries = await this.mergeQueue();
+    const pulls = await this.openPulls();
     const base = await this.base();
-    const entries = refs.flat().flatMap(({ ref, object }) => {
-      const pull = Number(/^([1-9]\d{0,8})-\w+$/.exec(ref.slice(`refs/heads/${prefix}`.length))?.[1]);
-      return pulls.some(({ number }) => number === pull) ? [{ pull, head: object.sha, base, queued: true }] : [];
-    });
-    const proposed = pulls
-      .sort((a, b) => Number(a.draft ?? false) - Number(b.draft ?? false))
-      .map(({ number, head, user, author_association: association }) => {
-        return { pull: number, head: head.sha, base, queued: false, author: { login: user?.login ?? "", association } };
-      });
-    return [...entries, ...proposed];
+    const queued = entries
+      .filter(({ pull }) => pulls.some(({ number }) => number === pull))
+      .map(({ pull, head }): Change => ({ pull, head, base, inMergeQueue: true }));
+    const ready = pulls.filter(({ draft }) => !draft).map((pull) => changeOf(pull, base));
+    const drafts = pulls.filter(({ draft }) => draft).map((pull) => changeOf(pull, base));
+    return [...queued, ...ready, ...drafts];
   }
 
-  /** `mergedAt` is of a merge into this branch. Undefined is for a pull request that the repository does not have. */
-  async pull(number: number): Promise<{ head: string; mergedAt: string | undefined } | undefined> {
-    const found = await this.github.request("GET", `pulls/${number}`, Pull).catch(async (error: unknown) => {
+  /** Undefined if the repository has no such pull request. */
+  async pull(number: number): Promise<PullRequest | undefined> {
+    try {
+      const { head, base, merged_at } = await this.github.request("GET", `pulls/${number}`, Pull);
+      return { head: head.sha, mergedAt: merged_at && base.ref === this.branch ? merged_at : undefined };
+    } catch (error) {
       if (!(error instanceof NotFound)) throw error;
-      // GitHub says the same of a repository that it does not show.
+      // GitHub also answers 404 for a repository that it hides from this caller. In that case, this request throws.
       await this.base();
-    });
-    return found
-      ? { head: found.head.sha, mergedAt: (found.base.ref === this.branch && found.merged_at) || undefined }
-      : undefined;
+      return undefined;
+    }
   }
 
   async contains(commit: string, ancestor: string): Promise<boolean> {
-    return (await this.github.request("GET", `compare/${ancestor}...${commit}`, Behind)).behind_by === 0;
+    const comparison = await this.github.request("GET", `compare/${ancestor}...${commit}`, Comparison);
+    return comparison.behind_by === 0;
   }
 
-  /** An entry of the queue has all the entries ahead of it, so the first successor among those is current when it lands. */
-  async approvalOf(
-    change: Change,
-    open: readonly Change[],
-    current: Signed<Approval>,
-    successors: readonly Signed<Approval>[],
-  ): Promise<Signed<Approval>> {
-    const waiting = waitingOn(current, successors);
-    const successorOf = ({ pull }: Change): Signed<Approval> | undefined =>
-      waiting.find(({ predicate }) => predicate.pull === pull);
-    let first = change;
-    for (const other of open.filter((each) => change.queued && each.queued && each !== change && successorOf(each))) {
-      if (await this.contains(first.head, other.head)) first = other;
-    }
-    return successorOf(first) ?? current;
+  /** GitHub keeps each entry as a branch named gh-readonly-queue/BRANCH/pr-NUMBER-SHA. */
+  private async mergeQueue(): Promise<{ pull: number; head: string }[]> {
+    const prefix = `gh-readonly-queue/${this.branch}/pr-`;
+    const pages = await this.github.pages(`git/matching-refs/${refPath(prefix)}`, Refs);
+    return pages.flat().flatMap(({ ref, object }) => {
+      const number = /^([1-9]\d{0,8})-\w+$/.exec(ref.slice(`refs/heads/${prefix}`.length))?.[1];
+      return number ? [{ pull: Number(number), head: object.sha }] : [];
+    });
+  }
+
+  private async openPulls(): Promise<OpenPull[]> {
+    // GitHub sorts them by age, so an edit cannot move a pull request to a page that has been read.
+    const query = new URLSearchParams({ state: "open", base: this.branch, direction: "desc", per_page: "100" });
+    const pages = await this.github.pages(`pulls?${query}`, z.array(OpenPull));
+    return pages.flat();
   }
 }

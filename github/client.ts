@@ -1,4 +1,4 @@
-/** Requests to GitHub for one repository, with the retries and waits that GitHub asks for. */
+/** Requests to GitHub's REST API for one repository. */
 import type { KeyObject } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { SignJWT } from "jose/jwt/sign";
@@ -6,6 +6,7 @@ import * as z from "zod";
 import { Blocked, messageOf, orBlock } from "../evidence-schema/blocked.ts";
 import { repositoryKey } from "../evidence-schema/repository.ts";
 import { call, gist, type Reply } from "../platform/http.ts";
+import { backOffMs, MAX_TRIES, rateLimitWaitMs } from "./retries.ts";
 
 export interface App {
   readonly api: string;
@@ -13,35 +14,66 @@ export interface App {
   readonly key: KeyObject;
 }
 
-/** The publisher is an App, which asks for pull requests only if it gates them. The service has a token that reads. */
-export type Identity = (App & { readonly gate?: boolean }) | { readonly api: string; readonly token: string };
+/** The publisher is a GitHub App. Only with `gate` does the App ask for the right to read pull requests. */
+type AppIdentity = App & { readonly gate?: boolean };
 
-export const ATTEMPTS = 4;
-const MAX_WAIT_MS = 3_700_000;
-const MAX_PAGES = 50;
-const HEADERS = { accept: "application/vnd.github+json", "user-agent": "assay", "x-github-api-version": "2022-11-28" };
-const PERMISSIONS = { checks: "write", contents: "read" };
+/** The service has a token that can only read. */
+interface TokenIdentity {
+  readonly api: string;
+  readonly token: string;
+}
 
-/** The request may have been carried out. */
+export type Identity = AppIdentity | TokenIdentity;
+
+/** GitHub may have carried the request out. */
 export class UnknownOutcome extends Blocked {}
 
 export class NotFound extends Blocked {}
 
-/** How long to wait, if this is a rate limit. A limited request was not carried out. */
-export function limitedFor({ status, headers, body }: Reply, attempt: number, now: number): number | undefined {
-  if (status !== 403 && status !== 429) return undefined;
-  if (headers.has("retry-after")) return (Number(headers.get("retry-after")) || 1) * 1000;
-  if (headers.get("x-ratelimit-remaining") === "0")
-    return Math.max(Number(headers.get("x-ratelimit-reset")) * 1000 - now, 0) + 1000;
-  return status === 429 || /rate limit/i.test(String(body)) ? 60_000 * 2 ** attempt : undefined;
+interface Request {
+  readonly method: string;
+  readonly url: string;
+  readonly body?: object | undefined;
+  /** Whether it is harmless if GitHub carries the request out twice. */
+  readonly repeatable: boolean;
+  /** Called before each try, since a token can expire during a wait. */
+  bearer(): Promise<string>;
 }
 
-export function backOff(attempt: number): Promise<void> {
-  return setTimeout(500 * 2 ** attempt);
-}
+/** One try of a request. `reply` is absent if no answer came. */
+type Try =
+  | { readonly ok: true; readonly reply: Reply }
+  | { readonly ok: false; readonly reply?: Reply; readonly reason: string };
+
+const MAX_WAIT_MS = 3_700_000;
+const MAX_PAGES = 50;
+const TOKEN_RENEWAL_MS = 300_000;
+const HEADERS = { accept: "application/vnd.github+json", "user-agent": "assay", "x-github-api-version": "2022-11-28" };
+const PERMISSIONS = { checks: "write", contents: "read" };
+
+const Installation = z.object({ id: z.int() });
+const AccessToken = z.object({ token: z.string(), expires_at: z.string() });
+type AccessToken = z.infer<typeof AccessToken>;
 
 function parse<T>(schema: z.ZodType<T>, { body }: Reply): T {
   return orBlock("github-failed", "GitHub's answer is malformed", () => schema.parse(JSON.parse(String(body))));
+}
+
+async function tryOnce({ method, url, body, bearer }: Request): Promise<Try> {
+  const headers = { ...HEADERS, authorization: `Bearer ${await bearer()}` };
+  try {
+    const reply = await call(url, { method, headers, body });
+    if (reply.status < 300) return { ok: true, reply };
+    return { ok: false, reply, reason: `${method} ${url} got ${gist(reply)}` };
+  } catch (error) {
+    return { ok: false, reason: `${method} ${url} got no answer: ${messageOf(error)}` };
+  }
+}
+
+/** The App's proof of who it is. It is dated a minute back, in case GitHub's clock is behind. */
+function signAppJwt({ id, key }: App): Promise<string> {
+  const now = Math.floor(Date.now() / 1000);
+  return new SignJWT({ iss: String(id), iat: now - 60, exp: now + 480 }).setProtectedHeader({ alg: "RS256" }).sign(key);
 }
 
 /** OWNER/NAME. */
@@ -53,7 +85,7 @@ export function nameOnGitHub(repository: string): string {
 
 export class GitHub {
   private readonly repository: string;
-  private token: { token: string; expires_at: string } | undefined;
+  private appToken: AccessToken | undefined;
 
   constructor(
     private readonly identity: Identity,
@@ -63,17 +95,21 @@ export class GitHub {
     this.repository = nameOnGitHub(repository);
   }
 
-  /** `path` is below the repository's. Only a POST is not sent again after an unknown outcome. */
+  /** `path` is relative to the repository's URL. A POST is not sent again after an unknown outcome. */
   async request<T>(method: "GET" | "POST" | "PATCH", path: string, schema: z.ZodType<T>, body?: object): Promise<T> {
-    return parse(schema, await this.authorised(method, this.url(path), body));
+    return parse(schema, await this.sendWithToken(method, this.url(path), body));
   }
 
   async pages<T>(path: string, schema: z.ZodType<T>): Promise<T[]> {
     const pages: T[] = [];
-    for (let url: string | undefined = this.url(path); url; ) {
-      if (!url.startsWith(`${this.identity.api}/`) || pages.length === MAX_PAGES)
+    let url: string | undefined = this.url(path);
+    while (url) {
+      // The address of the next page comes from a reply, and the token must not follow it to another host.
+      const isElsewhere = !url.startsWith(`${this.identity.api}/`);
+      if (isElsewhere || pages.length === MAX_PAGES) {
         throw new Blocked("github-failed", `GitHub's pages lead elsewhere, or do not end: ${url}`);
-      const reply = await this.authorised("GET", url);
+      }
+      const reply = await this.sendWithToken("GET", url);
       pages.push(parse(schema, reply));
       url = /<([^>]+)>; *rel="next"/.exec(reply.headers.get("link") ?? "")?.[1];
     }
@@ -84,50 +120,50 @@ export class GitHub {
     return `${this.identity.api}/repos/${this.repository}/${path}`;
   }
 
-  private async authorised(method: string, url: string, body?: object): Promise<Reply> {
-    return this.send(method, url, () => this.accessToken(), body, method !== "POST");
+  private sendWithToken(method: string, url: string, body?: object): Promise<Reply> {
+    return this.send({ method, url, body, repeatable: method !== "POST", bearer: () => this.accessToken() });
   }
 
   private async accessToken(): Promise<string> {
-    const { identity } = this;
-    if ("token" in identity) return identity.token;
-    if (this.token && Date.parse(this.token.expires_at) - Date.now() > 300_000) return this.token.token;
-    const jwt = (now = Math.floor(Date.now() / 1000)): Promise<string> =>
-      new SignJWT({ iss: String(identity.id), iat: now - 60, exp: now + 480 })
-        .setProtectedHeader({ alg: "RS256" })
-        .sign(identity.key);
-    const { id } = parse(z.object({ id: z.int() }), await this.send("GET", this.url("installation"), jwt));
-    const permissions = { ...PERMISSIONS, ...(identity.gate && { pull_requests: "read" }) };
-    const narrow = { repositories: [this.repository.split("/")[1]], permissions };
-    const reply = await this.send("POST", `${this.identity.api}/app/installations/${id}/access_tokens`, jwt, narrow);
-    this.token = parse(z.object({ token: z.string(), expires_at: z.string() }), reply);
-    return this.token.token;
+    if ("token" in this.identity) return this.identity.token;
+    if (!this.appToken || Date.parse(this.appToken.expires_at) - Date.now() <= TOKEN_RENEWAL_MS) {
+      this.appToken = await this.newAppToken(this.identity);
+    }
+    return this.appToken.token;
   }
 
-  private async send(
-    method: string,
-    url: string,
-    bearer: () => Promise<string>,
-    body?: object,
-    repeatable = true,
-  ): Promise<Reply> {
-    for (let attempt = 0; ; attempt += 1) {
-      const headers = { ...HEADERS, authorization: `Bearer ${await bearer()}` };
-      const reply = await call(url, { method, headers, body }).catch(messageOf);
-      const lost = typeof reply === "string";
-      if (!lost && reply.status < 300) return reply;
-      const reason = `${method} ${url} got ${lost ? `no answer: ${reply}` : gist(reply)}`;
-      if (!lost && reply.status === 404) throw new NotFound("github-failed", reason);
-      const unknown = lost || reply.status >= 500;
-      if (unknown && !repeatable) throw new UnknownOutcome("github-failed", reason);
-      const wait = lost ? undefined : limitedFor(reply, attempt, Date.now());
-      // A token can be revoked before it expires.
-      const stale = !lost && reply.status === 401 && attempt === 0;
-      if (stale) this.token = undefined;
-      if (attempt + 1 === ATTEMPTS || !(unknown || stale || (wait && wait <= MAX_WAIT_MS)))
-        throw new Blocked("github-failed", reason);
-      if (wait) this.say(`GitHub's rate limit is reached. Waiting ${Math.ceil(wait / 1000)} s.`);
-      await (wait ? setTimeout(wait) : backOff(attempt));
+  /** The token is for this repository alone, and has only the permissions that the publisher needs. */
+  private async newAppToken(app: AppIdentity): Promise<AccessToken> {
+    const asApp = { repeatable: true, bearer: () => signAppJwt(app) };
+    const installation = parse(
+      Installation,
+      await this.send({ ...asApp, method: "GET", url: this.url("installation") }),
+    );
+    const url = `${app.api}/app/installations/${installation.id}/access_tokens`;
+    const permissions = app.gate ? { ...PERMISSIONS, pull_requests: "read" } : PERMISSIONS;
+    const body = { repositories: [this.repository.split("/")[1]], permissions };
+    return parse(AccessToken, await this.send({ ...asApp, method: "POST", url, body }));
+  }
+
+  private async send(request: Request): Promise<Reply> {
+    for (let retry = 0; ; retry += 1) {
+      const tried = await tryOnce(request);
+      if (tried.ok) return tried.reply;
+      const { reply, reason } = tried;
+      if (reply?.status === 404) throw new NotFound("github-failed", reason);
+
+      const isOutcomeUnknown = !reply || reply.status >= 500;
+      if (isOutcomeUnknown && !request.repeatable) throw new UnknownOutcome("github-failed", reason);
+      // A token can be revoked before it expires, so one refusal is worth a new token.
+      const mayBeRevoked = reply?.status === 401 && retry === 0;
+      if (mayBeRevoked) this.appToken = undefined;
+      const limitMs = reply ? rateLimitWaitMs(reply, retry, Date.now()) : undefined;
+      const canWaitOutLimit = limitMs !== undefined && limitMs <= MAX_WAIT_MS;
+
+      const isWorthRetrying = isOutcomeUnknown || mayBeRevoked || canWaitOutLimit;
+      if (!isWorthRetrying || retry + 1 === MAX_TRIES) throw new Blocked("github-failed", reason);
+      if (canWaitOutLimit) this.say(`GitHub's rate limit is reached. Waiting ${Math.ceil(limitMs / 1000)} s.`);
+      await setTimeout(limitMs ?? backOffMs(retry));
     }
   }
 }

@@ -1,110 +1,129 @@
-/** The text of the checks of a commit and of a day. */
+/** The text of a commit's check and of the daily check. */
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
-import type { Check } from "../github/repository.ts";
-import { block, causeBlock, list, type Row, ruleBlock } from "../reports/markdown.ts";
+import type { Check } from "../github/check-runs.ts";
+import { block, causeBlock, list, ruleBlock } from "../reports/markdown.ts";
 import { count } from "../reports/text.ts";
-import type { Standing, Weighed } from "./commit-status.ts";
+import type { CommitStatus, JudgedAttempt } from "./commit-status.ts";
 import type { Day } from "./days.ts";
 
-/** The commit's verdict, and the day's. They are apart so that a bad day cannot erase a verdict. */
-export const VERDICT_CHECK = "assay";
-export const DAILY_CHECK = "assay daily";
+/** These are two checks, so that a bad day cannot erase a commit's verdict. */
+const VERDICT_CHECK = "assay";
+const DAILY_CHECK = "assay daily";
 
 export const CONCLUSIONS = { pass: "success", fail: "failure", flaky: "failure", blocked: "action_required" } as const;
 
-function attemptBlock({ logged, verdict, failed, waiver }: Weighed): string {
-  const result = [verdict.result, ...new Set(verdict.blockers.map(({ code }) => code))].join(", ");
-  return block(["run", logged.run], ["result", result], ["failed", failed.join(", ")], ["waived", waiver?.reason]);
+export const NEITHER_PASS_NOR_FAIL = "This is neither a pass nor a fail.";
+
+/** How the reader of a check gets to the evidence. */
+export interface EvidenceLinks {
+  /** A page with the evidence, if the operator has named one. */
+  readonly url?: string | undefined;
+  fetchCommand(run: string): string;
+  /** The address of a run's HTML report, if a service has one. */
+  reportUrl(run: string, seal: string | undefined): string | undefined;
 }
 
-/** Where a reader gets the evidence: a command for a run, and a page if there is one. */
-export interface Whereabouts {
-  fetch(run: string): string;
-  readonly url?: string | undefined;
-  /** The address of a run's report, if a service has one. */
-  report(run: string, seal: string | undefined): string | undefined;
+/** What the gate adds to the text of a commit's check. */
+interface GateAdditions {
+  readonly notes: readonly string[];
+  /** How the base alone does on a rule. */
+  onBase(rule: RuleVerdict): string;
 }
 
 function reportLink(url: string | undefined): string[] {
   return url ? [`[Open the report](<${url}>), with the timeline of each scenario.`] : [];
 }
 
-/** What the gate has to add. */
-interface Context {
-  readonly notes: readonly string[];
-  onBase(rule: RuleVerdict): string;
+function attemptBlock({ logged, verdict, failed, waiver }: JudgedAttempt): string {
+  const result = [verdict.result, ...new Set(verdict.blockers.map(({ code }) => code))].join(", ");
+  return block(["run", logged.run], ["result", result], ["failed", failed.join(", ")], ["waived", waiver?.reason]);
 }
 
-export function verdictCheck(standing: Standing, where: Whereabouts, context?: Context): Check {
-  const { commit, result, causes, shown, attempts } = standing;
-  const { verdict, logged, archive } = shown;
-  const rules = verdict.scenarios.flatMap((scenario) => scenario.rules);
-  const required = rules.filter(({ status }) => status === "required");
+function evidenceBlock({ commit, shown: { logged, verdict, archive } }: CommitStatus, links: EvidenceLinks): string {
+  const git = verdict.source?.kind === "git" ? verdict.source : undefined;
+  return block(
+    ["run", logged.run],
+    ["where", links.url ?? links.fetchCommand(logged.run)],
+    ["sha256", archive],
+    ["merge", git?.merge ? commit : undefined],
+    ["tree", git?.tree],
+    ["image", verdict.source?.kind === "image" ? verdict.candidate?.revision : undefined],
+    ["artifact", verdict.candidate?.artifact ?? undefined],
+    ["approval", verdict.approval],
+    ["bundle", verdict.bundle],
+    ["configuration", verdict.configuration],
+    ["seal", verdict.seal],
+  );
+}
+
+function titleOf({ result, causes }: CommitStatus, required: number, failing: number): string {
+  switch (result) {
+    case "pass":
+      return `Pass: all ${required} required rules hold`;
+    case "fail":
+      return `Fail: ${failing} of ${required} required rules failed`;
+    case "flaky":
+      return "Flaky: it passed, but the same source has failed too";
+    case "blocked":
+      return `Blocked: ${causes[0]?.code}`;
+  }
+}
+
+export function verdictCheck(status: CommitStatus, links: EvidenceLinks, gate?: GateAdditions): Check {
+  const { commit, result, causes, shown, attempts } = status;
+  const rules = shown.verdict.scenarios.flatMap((scenario) => scenario.rules);
+  const required = rules.filter((rule) => rule.status === "required");
   const failing = required.filter((rule) => rule.result === "fail");
-  const proposed = rules.filter((rule) => rule.status === "proposed" && rule.result === "fail").length;
-  const kills = attempts.filter((each) => each.verdict.blockers.some(({ code }) => code === "memory-cap")).length;
-  const title = {
-    pass: `Pass: all ${required.length} required rules hold`,
-    fail: `Fail: ${failing.length} of ${required.length} required rules failed`,
-    flaky: "Flaky: it passed, but the same source has failed too",
-    blocked: `Blocked: ${causes[0]?.code}`,
-  }[result];
-  const report = where.report(logged.run, verdict.seal);
-  const finding = `**Finding:** the memory cap has ended ${kills} runs of this source. It needs more memory than is approved.`;
-  const summary = [
-    ...(result === "blocked" ? ["This is neither a pass nor a fail."] : []),
-    ...(kills > 1 ? [finding] : []),
-    ...reportLink(report),
-    ...list("Why", causes.map(causeBlock)),
-    ...list(
-      "Failing rules",
-      failing.map((rule) => ruleBlock(rule, ["on the base", context?.onBase(rule)])),
-    ),
-    ...(context?.notes ?? []),
-    ...(rules.length > 0 ? [`${count(proposed, "proposed rule")} failed without counting.`] : []),
-    ...list("Attempts at this source tree", attempts.length > 1 ? attempts.map(attemptBlock).reverse() : []),
-    "### Evidence",
-    block(
-      ["run", logged.run],
-      ["where", where.url ?? where.fetch(logged.run)],
-      ["sha256", archive],
-      ["merge", verdict.source?.kind === "git" && verdict.source.merge ? commit : undefined],
-      ["tree", verdict.source?.kind === "git" ? verdict.source.tree : undefined],
-      ["image", verdict.source?.kind === "image" ? verdict.candidate?.revision : undefined],
-      ["artifact", verdict.candidate?.artifact ?? undefined],
-      ...(["approval", "bundle", "configuration", "seal"] as const).map((name): Row => [name, verdict[name]]),
-    ),
-  ];
+  const failingProposed = rules.filter((rule) => rule.status === "proposed" && rule.result === "fail");
+  const memoryKills = attempts.filter(({ verdict }) =>
+    verdict.blockers.some(({ code }) => code === "memory-cap"),
+  ).length;
+  const report = links.reportUrl(shown.logged.run, shown.verdict.seal);
+
+  let title = titleOf(status, required.length, failing.length);
+  const paragraphs: string[] = [];
+  if (result === "blocked") paragraphs.push(NEITHER_PASS_NOR_FAIL);
+  // One kill may be chance. Two say something about the source.
+  if (memoryKills > 1) {
+    title += " (over the memory cap again and again)";
+    paragraphs.push(
+      `**Finding:** the memory cap has ended ${memoryKills} runs of this source. It needs more memory than is approved.`,
+    );
+  }
+  paragraphs.push(...reportLink(report), ...list("Why", causes.map(causeBlock)));
+  const ruleBlocks = failing.map((rule) => ruleBlock(rule, ["on the base", gate?.onBase(rule)]));
+  paragraphs.push(...list("Failing rules", ruleBlocks));
+  if (gate) paragraphs.push(...gate.notes);
+  if (rules.length > 0) paragraphs.push(`${count(failingProposed.length, "proposed rule")} failed without counting.`);
+  if (attempts.length > 1)
+    paragraphs.push(...list("Attempts at this source tree", attempts.map(attemptBlock).reverse()));
+  paragraphs.push("### Evidence", evidenceBlock(status, links));
+
   return {
     name: VERDICT_CHECK,
     head_sha: commit,
     external_id: "verdict",
     conclusion: CONCLUSIONS[result],
-    details_url: report ?? where.url,
-    output: {
-      title: `${title}${kills > 1 ? " (over the memory cap again and again)" : ""}`,
-      summary: summary.join("\n\n"),
-    },
+    details_url: report ?? links.url,
+    output: { title, summary: paragraphs.join("\n\n") },
   };
 }
 
-export function dailyCheck({ day, result, causes, run, seal }: Day, commit: string, where: Whereabouts): Check {
-  const report = run ? where.report(run, seal) : undefined;
-  const summary = [
+export function dailyCheck({ day, result, causes, run, seal }: Day, commit: string, links: EvidenceLinks): Check {
+  const report = run ? links.reportUrl(run, seal) : undefined;
+  const title = result === "blocked" ? `${day}: blocked (${causes[0]?.code})` : `${day}: ${result}`;
+  const paragraphs = [
     `This is how the day's run went. The commit's own verdict, if it has one, is in the check "${VERDICT_CHECK}".`,
     ...list("Why", causes.map(causeBlock)),
     ...reportLink(report),
-    ...(run ? [block(["run", run], ["evidence", where.url ?? where.fetch(run)])] : []),
   ];
+  if (run) paragraphs.push(block(["run", run], ["evidence", links.url ?? links.fetchCommand(run)]));
   return {
     name: DAILY_CHECK,
     head_sha: commit,
     external_id: `day ${day}`,
     conclusion: CONCLUSIONS[result],
-    details_url: report ?? where.url,
-    output: {
-      title: `${day}: ${result}${result === "blocked" ? ` (${causes[0]?.code})` : ""}`,
-      summary: summary.join("\n\n"),
-    },
+    details_url: report ?? links.url,
+    output: { title, summary: paragraphs.join("\n\n") },
   };
 }

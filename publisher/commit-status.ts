@@ -1,119 +1,127 @@
-/** How a commit stands, over every attempt at its source tree. A second try never erases a failure. */
-import type { LoggedRun } from "../evidence-schema/attempts.ts";
+/** The status of a commit, over every attempt at its source tree. A second try never erases a failure. */
+import { commitOf, type LoggedRun, sourceOf } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
-import type { Source } from "../evidence-schema/candidate.ts";
-import type { Approval, Signed, Waiver } from "../evidence-schema/statements.ts";
+import type { Waiver } from "../evidence-schema/statements.ts";
+import { differingTerm, type Terms } from "../evidence-schema/terms.ts";
 import type { Result } from "../evidence-schema/verdict.ts";
-import { type Examined, exclusion, loggedExclusion, type Rejudger } from "./rejudge.ts";
+import { exclusionByLog, exclusionOf } from "./exclusions.ts";
+import type { History } from "./reader.ts";
+import type { Rejudged, Rejudger } from "./rejudge.ts";
 
-export interface Facts {
-  readonly current: Signed<Approval>;
-  /** Those that are over, oldest first. */
-  readonly runs: readonly LoggedRun[];
-  /** Those that have no end in the log, and those of them whose controller is known to live. */
-  readonly unfinished: readonly LoggedRun[];
-  readonly underWay: readonly LoggedRun[];
-  readonly waivers: readonly Waiver[];
-}
-
-export interface Weighed extends Examined {
-  /** The rules that failed in it, and that the current approval requires. */
+export interface JudgedAttempt extends Rejudged {
+  /** The rules that failed in this attempt, and that the current approval requires. */
   readonly failed: readonly string[];
   readonly waiver: Waiver | undefined;
 }
 
-export interface Standing {
+export interface CommitStatus {
   readonly commit: string;
   readonly result: Result | "flaky";
-  /** Why it is blocked or flaky. */
+  /** Why the result is blocked or flaky. */
   readonly causes: readonly Cause[];
   /** The attempt that the check is about. */
-  readonly shown: Weighed;
-  readonly attempts: readonly Weighed[];
-}
-
-function commitOf(source: Source | null | undefined): { commit: string; merge?: object | undefined } | undefined {
-  if (source?.kind === "image" && source.commit) return { commit: source.commit };
-  return source?.kind === "git" ? source : undefined;
-}
-
-export function sourceOf({ bound }: LoggedRun): ReturnType<typeof commitOf> {
-  return commitOf(bound?.source);
+  readonly shown: JudgedAttempt;
+  /** Every attempt at the same source tree, on the same terms. */
+  readonly attempts: readonly JudgedAttempt[];
 }
 
 /** An image's digest stands for its tree, whether or not the run named a commit. */
-function filesOf({ bound }: LoggedRun): string | undefined {
-  const source = bound?.source;
-  return source?.kind === "image" ? source.digest : source?.kind === "git" ? source.tree : undefined;
+function treeOf({ bound }: LoggedRun): string | undefined {
+  if (bound?.source?.kind === "git") return bound.source.tree;
+  if (bound?.source?.kind === "image") return bound.source.digest;
+  return undefined;
 }
 
-export function ofCommit(commit: string, { current, runs }: Facts): LoggedRun[] {
-  return runs.filter((run) => sourceOf(run)?.commit === commit && !loggedExclusion(run, current));
+/** The finished runs of this very commit that the log does not exclude from publishing. */
+function runsOfCommit(commit: string, { current, finished }: History): LoggedRun[] {
+  return finished.filter((run) => sourceOf(run)?.commit === commit && exclusionByLog(run, current) === undefined);
 }
 
-type Terms = { readonly bundle?: string | undefined; readonly configuration?: string | undefined };
-
-/** One that does not say which terms it had may have had these. */
-function onTerms(given: Terms, { predicate }: Signed<Approval>): boolean {
-  return (["bundle", "configuration"] as const).every((part) => (given[part] ?? predicate[part]) === predicate[part]);
+function mayHaveCurrentTerms(terms: Partial<Terms>, { current }: History): boolean {
+  return differingTerm(terms, current.predicate) === undefined;
 }
 
 /**
- * Whatever their commit, approval, key or selection of scenarios: none of those may be a way to start afresh.
- * Nor may the death of a controller, so attempts with no end count too.
+ * The runs whose failure counts against the commit: all runs of its source tree on the same terms.
+ * Another commit, approval, key or selection of scenarios must be no way to start afresh.
+ * Nor must the death of a controller, so runs with no end count too.
  */
-export function relatedTo(commit: string, facts: Facts): LoggedRun[] {
-  const own = ofCommit(commit, facts);
-  const trees = own.map(filesOf);
-  // A live run leaves the commit's check as it is, unless another attempt has ended meanwhile and would overtake it.
-  const isOvertaken = (run: LoggedRun): boolean => own.some(({ endedAt }) => endedAt !== undefined && endedAt > run.at);
-  const unfinished = facts.unfinished.filter((run) => !facts.underWay.includes(run) || isOvertaken(run));
-  return [...facts.runs, ...unfinished].filter(
-    (run) => trees.includes(filesOf(run)) && !run.began.selfApproved && onTerms(run.began, facts.current),
+export function runsThatCountFor(commit: string, history: History): LoggedRun[] {
+  const ownRuns = runsOfCommit(commit, history);
+  const trees = ownRuns.map(treeOf);
+  // A run that is under way does not count yet, unless a run of the commit has ended since it began.
+  const isOvertaken = (run: LoggedRun): boolean =>
+    ownRuns.some(({ endedAt }) => endedAt !== undefined && endedAt > run.at);
+  const unfinished = history.unfinished.filter((run) => !history.underWay.includes(run) || isOvertaken(run));
+  return [...history.finished, ...unfinished].filter(
+    (run) => trees.includes(treeOf(run)) && !run.began.selfApproved && mayHaveCurrentTerms(run.began, history),
   );
 }
 
-export function waiverOf({ run, approval }: LoggedRun, { waivers }: Facts): Waiver | undefined {
+export function waiverOf({ run, approval }: LoggedRun, { waivers }: History): Waiver | undefined {
   return waivers.find((waiver) => waiver.run === run && waiver.approval === approval);
 }
 
-function weigh(examined: Examined, facts: Facts): Weighed {
-  const { logged, verdict, whole } = examined;
-  const rules = whole ? verdict.scenarios.flatMap((scenario) => scenario.rules) : [];
-  const failed = [...rules.filter(({ result }) => result === "fail").map(({ id }) => id), ...logged.failed];
-  const counting = [...new Set(failed)].filter((id) => facts.current.predicate.rules[id] === "required");
-  return { ...examined, failed: counting, waiver: waiverOf(logged, facts) };
+/** A failure counts if whole evidence shows it, or if the log names it. */
+function requiredFailures({ logged, verdict, isWhole }: Rejudged, { current }: History): string[] {
+  const rules = isWhole ? verdict.scenarios.flatMap((scenario) => scenario.rules) : [];
+  const inEvidence = rules.filter(({ result }) => result === "fail").map(({ id }) => id);
+  const failed = new Set([...inEvidence, ...logged.failed]);
+  return [...failed].filter((id) => current.predicate.rules[id] === "required");
 }
 
-function decide(shown: Weighed, attempts: readonly Weighed[]): Pick<Standing, "result" | "causes"> {
-  const { result, blockers } = shown.verdict;
-  if (result !== "pass") return { result, causes: blockers };
-  const counting = attempts.filter(({ waiver }) => !waiver);
-  const flaky = counting.flatMap(({ logged, failed }): Cause[] =>
-    failed[0] ? [{ code: "flaky", reason: `The same source failed ${failed[0]} in the run ${logged.run}.` }] : [],
-  );
-  if (flaky.length > 0) return { result: "flaky", causes: flaky };
-  const unproven = counting.flatMap(({ logged, verdict, whole }): Cause[] => {
-    const reason = `The run ${logged.run} of the same source cannot be judged: ${verdict.blockers[0]?.reason}`;
-    return whole ? [] : [{ code: "history-unproven", reason }];
-  });
-  return { result: unproven.length > 0 ? "blocked" : "pass", causes: unproven };
+async function judgeAttempts(commit: string, history: History, rejudger: Rejudger): Promise<JudgedAttempt[]> {
+  const attempts: JudgedAttempt[] = [];
+  for (const run of runsThatCountFor(commit, history)) {
+    const rejudged = await rejudger.rejudge(run);
+    // The log entries of version 0.1.0 state no terms, so only the evidence can tell that they differ.
+    if (!mayHaveCurrentTerms(rejudged.verdict, history)) continue;
+    attempts.push({ ...rejudged, failed: requiredFailures(rejudged, history), waiver: waiverOf(run, history) });
+  }
+  return attempts;
+}
+
+function mayBeShownOn(commit: string, { logged, verdict }: JudgedAttempt, history: History): boolean {
+  if (sourceOf(logged)?.commit !== commit || logged.state === "unfinished") return false;
+  if (exclusionOf(logged, verdict, history.current) !== undefined) return false;
+  // The log's word is enough to block a commit. A pass or a fail needs the signed provenance to name the commit.
+  return verdict.result === "blocked" || commitOf(verdict.source)?.commit === commit;
+}
+
+/** The latest attempt with a pass or a fail, and if possible with no waiver. A blocked attempt replaces neither. */
+function chooseShown(candidates: readonly JudgedAttempt[]): JudgedAttempt | undefined {
+  const conclusive = candidates.filter(({ verdict }) => verdict.result !== "blocked");
+  return conclusive.findLast(({ waiver }) => !waiver) ?? conclusive.at(-1) ?? candidates.at(-1);
+}
+
+function flakyCause({ logged, failed }: JudgedAttempt): Cause {
+  return { code: "flaky", reason: `The same source failed ${failed[0]} in the run ${logged.run}.` };
+}
+
+function unprovenCause({ logged, verdict }: JudgedAttempt): Cause {
+  const reason = `The run ${logged.run} of the same source cannot be judged: ${verdict.blockers[0]?.reason}`;
+  return { code: "history-unproven", reason };
+}
+
+/** A commit passes only if the shown attempt passed, and every attempt without a waiver is proven free of failures. */
+function decide(shown: JudgedAttempt, attempts: readonly JudgedAttempt[]): Pick<CommitStatus, "result" | "causes"> {
+  if (shown.verdict.result !== "pass") return { result: shown.verdict.result, causes: shown.verdict.blockers };
+  const counted = attempts.filter(({ waiver }) => !waiver);
+  const failing = counted.filter(({ failed }) => failed.length > 0);
+  if (failing.length > 0) return { result: "flaky", causes: failing.map(flakyCause) };
+  const unproven = counted.filter(({ isWhole }) => !isWhole);
+  if (unproven.length > 0) return { result: "blocked", causes: unproven.map(unprovenCause) };
+  return { result: "pass", causes: [] };
 }
 
 /** Undefined if no attempt at this commit may be published. */
-export async function standingOf(commit: string, facts: Facts, examiner: Rejudger): Promise<Standing | undefined> {
-  const attempts: Weighed[] = [];
-  for (const run of relatedTo(commit, facts)) {
-    const examined = await examiner.examine(run);
-    if (onTerms(examined.verdict, facts.current)) attempts.push(weigh(examined, facts));
-  }
-  const own = ofCommit(commit, facts);
-  const publishable = attempts.filter(({ logged, verdict }) => {
-    const proven = verdict.result === "blocked" || commitOf(verdict.source)?.commit === commit;
-    return own.includes(logged) && proven && !exclusion(verdict, facts.current);
-  });
-  // A blocked attempt says nothing of the commit, so it does not take the place of a verdict.
-  const conclusive = publishable.filter(({ verdict }) => verdict.result !== "blocked");
-  const shown = conclusive.findLast(({ waiver }) => !waiver) ?? conclusive.at(-1) ?? publishable.at(-1);
-  return shown && { commit, ...decide(shown, attempts), shown, attempts };
+export async function statusOf(
+  commit: string,
+  history: History,
+  rejudger: Rejudger,
+): Promise<CommitStatus | undefined> {
+  const attempts = await judgeAttempts(commit, history, rejudger);
+  const shown = chooseShown(attempts.filter((attempt) => mayBeShownOn(commit, attempt, history)));
+  if (!shown) return undefined;
+  return { commit, ...decide(shown, attempts), shown, attempts };
 }

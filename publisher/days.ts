@@ -1,47 +1,59 @@
-/** What became of a day's run. */
-import type { LoggedRun } from "../evidence-schema/attempts.ts";
+/** The result of one day of the daily check. */
+import { type LoggedRun, sourceOf } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
+import { approvalForDailyRun } from "../evidence-schema/in-force.ts";
 import { dayOf } from "../service/api/calendar.ts";
-import { type Facts, type Standing, sourceOf, standingOf } from "./commit-status.ts";
-import { type Examined, exclusion, loggedExclusion, type Rejudger } from "./rejudge.ts";
+import { type CommitStatus, statusOf } from "./commit-status.ts";
+import { exclusionOf } from "./exclusions.ts";
+import type { History } from "./reader.ts";
+import type { Rejudged, Rejudger } from "./rejudge.ts";
 
 export interface Day {
   readonly day: string;
-  readonly result: Standing["result"];
+  readonly result: CommitStatus["result"];
   readonly causes: readonly Cause[];
-  /** Absent when no commit was built. The day then belongs to the branch's head. */
+  /** Absent when no commit was built. The day's check then goes on the branch's head. */
   readonly commit?: string | undefined;
   readonly run?: string | undefined;
   readonly seal?: string | undefined;
   readonly failed: readonly string[];
 }
 
-/** An entry that the approved controller did not sign cannot make a day arrive. */
-export function runsOfDay(day: string, { runs, current }: Facts): LoggedRun[] {
-  const { controller } = current.predicate.keys;
-  return runs.filter(({ began, at, key }) => began.daily && key === controller && dayOf(Date.parse(at)) === day);
+export function isDailyRunOf(day: string, { began, at }: LoggedRun): boolean {
+  return began.daily === true && dayOf(Date.parse(at)) === day;
 }
 
-export function missedDay(day: string, known: readonly Cause[]): Day {
-  const missed = { code: "run-missed", reason: `The 09:00 run of ${day} has not arrived.` } as const;
-  return { day, result: "blocked", causes: [missed, ...known], failed: [] };
+/** Anyone can add to a log, so only a run that the approved controller logged counts as the day's run. */
+export function runsOfDay(day: string, { finished, current }: History): LoggedRun[] {
+  return finished.filter((run) => isDailyRunOf(day, run) && run.key === current.predicate.keys.controller);
 }
 
-export async function arrivedDay(day: string, facts: Facts, examiner: Rejudger): Promise<Day> {
-  const all: Examined[] = [];
-  for (const run of runsOfDay(day, facts)) all.push(await examiner.examine(run));
-  const { logged, verdict, approval } =
-    all.findLast((each) => each.verdict.result !== "blocked") ?? (all.at(-1) as Examined);
-  const about = { day, run: logged.run, seal: verdict.seal, commit: sourceOf(logged)?.commit };
+/** `knownCauses` may explain why the run is missing. */
+export function missedDay(day: string, knownCauses: readonly Cause[]): Day {
+  const missed: Cause = { code: "run-missed", reason: `The 09:00 run of ${day} has not arrived.` };
+  return { day, result: "blocked", causes: [missed, ...knownCauses], failed: [] };
+}
+
+/** The day's latest run with a pass or a fail, or else its latest run. */
+async function decidingRun(day: string, history: History, rejudger: Rejudger): Promise<Rejudged | undefined> {
+  const all: Rejudged[] = [];
+  for (const run of runsOfDay(day, history)) all.push(await rejudger.rejudge(run));
+  return all.findLast(({ verdict }) => verdict.result !== "blocked") ?? all.at(-1);
+}
+
+/** Undefined if the day has no run. */
+export async function judgeDay(day: string, history: History, rejudger: Rejudger): Promise<Day | undefined> {
+  const deciding = await decidingRun(day, history, rejudger);
+  if (!deciding) return undefined;
+  const { logged, verdict, approval } = deciding;
+  const commit = sourceOf(logged)?.commit;
+  const about = { day, run: logged.run, seal: verdict.seal, commit };
   if (verdict.result === "blocked") return { ...about, result: "blocked", causes: verdict.blockers, failed: [] };
 
-  // A pull request with a successor may have merged while the day's run was under way.
-  const { pull, previous } = facts.current.predicate;
-  const current = pull && approval && approval.digest === previous ? approval : facts.current;
-  const excluded = loggedExclusion(logged, current) ?? exclusion(verdict, current);
-  const standing =
-    about.commit && !excluded ? await standingOf(about.commit, { ...facts, current }, examiner) : undefined;
-  if (standing) return { ...about, result: standing.result, causes: standing.causes, failed: standing.shown.failed };
-  const reason = `The run ${logged.run} is not published: ${excluded}.`;
+  const current = approvalForDailyRun(history.current, approval);
+  const excluded = exclusionOf(logged, verdict, current);
+  const status = commit && !excluded ? await statusOf(commit, { ...history, current }, rejudger) : undefined;
+  if (status) return { ...about, result: status.result, causes: status.causes, failed: status.shown.failed };
+  const reason = `The run ${logged.run} is not published: ${excluded ?? "its evidence is not of the logged commit"}.`;
   return { ...about, result: "blocked", causes: [{ code: "unpublishable", reason }], failed: [] };
 }

@@ -1,4 +1,4 @@
-/** What the publisher keeps between rounds. If it is lost, checks are updated again and a notice may repeat. */
+/** What the publisher keeps between rounds. If the file is lost, checks are updated again and a notice may repeat. */
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod";
@@ -6,32 +6,40 @@ import { orBlock } from "../evidence-schema/blocked.ts";
 import { Digest } from "../evidence-schema/digest.ts";
 import { replaceFile } from "../platform/files.ts";
 
+/** How many older days, and how many older notices, the memory keeps. */
+export const REMEMBERED = 100;
+
+/** The gate's check on one head. */
+const GateEntry = z.object({
+  pull: z.int(),
+  /** Whether the head is an entry of the merge queue. */
+  queued: z.boolean(),
+  /** The check's cache key: the digest of the approval, the pull requests and the base for which it was made. */
+  grounds: Digest,
+  conclusion: z.string().optional(),
+  /** The digest of the check. Null until GitHub has confirmed it. */
+  posted: Digest.nullable(),
+});
+export type GateEntry = z.infer<typeof GateEntry>;
+
 const Memory = z.object({
   format: z.literal("assay.publisher/1"),
-  /** No run is expected for a day that began before this. */
+  /** No run is expected for a day that began before this time. */
   since: z.number(),
-  /** The last entry of the log that it has seen. Every later log must have it. */
+  /** The last entry of the log that the publisher has seen. Every later log must have this entry. */
   log: Digest.nullable().default(null),
   /** For each commit and each day, the digest of all that its check rests on. */
   commits: z.record(z.string(), Digest).default({}),
   days: z.record(z.string(), Digest).default({}),
-  /** For each open head: its check's digest once that is posted, and the digest of the base and approval then. */
-  gates: z
-    .record(
-      z.string(),
-      z.object({
-        pull: z.int(),
-        queued: z.boolean(),
-        grounds: Digest,
-        conclusion: z.string().optional(),
-        posted: Digest.nullable(),
-      }),
-    )
-    .default({}),
+  /** By head. */
+  gates: z.record(z.string(), GateEntry).default({}),
+  /** The commit of the last day that passed. */
   lastPass: z.string().nullable().default(null),
+  /** Whether the last day did not pass. */
   ailing: z.boolean().default(false),
-  /** The keys of the latest notices, and the texts that the webhook has yet to take. */
+  /** The keys of the latest notices. */
   told: z.array(z.string()).default([]),
+  /** The notices that the webhook has yet to take. */
   outbox: z.array(z.string()).default([]),
 });
 export type Memory = z.infer<typeof Memory>;

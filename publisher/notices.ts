@@ -1,42 +1,53 @@
-/** What the webhook is told. */
-import { ADVICE, Blocked, messageOf } from "../evidence-schema/blocked.ts";
+/** The text of the notices that the webhook gets. */
+import { ADVICE, type Cause } from "../evidence-schema/blocked.ts";
+import type { Approval } from "../evidence-schema/statements.ts";
 import type { Commits } from "../github/repository.ts";
-import { call, gist } from "../platform/http.ts";
 import { clip, count, plain } from "../reports/text.ts";
 import type { Day } from "./days.ts";
 
-const SHOWN = 15;
+const MAX_LISTED = 15;
+const MAX_LINE_LENGTH = 400;
 
-function some(lines: readonly string[], total = lines.length): string[] {
-  return [...lines.slice(0, SHOWN), ...(total > SHOWN ? [`  and ${total - SHOWN} more`] : [])];
+/** A pass is told only after a day that did not pass. */
+const STATE = { pass: "has recovered, and passes", fail: "fails", flaky: "is flaky", blocked: "is blocked" } as const;
+
+function shortList(lines: readonly string[], total = lines.length): string[] {
+  const listed = lines.slice(0, MAX_LISTED);
+  return total > MAX_LISTED ? [...listed, `  and ${total - MAX_LISTED} more`] : listed;
 }
 
 export function dayNotice(
   repository: string,
   { day, result, causes, failed, run }: Day,
   commit: string | undefined,
-  since: Commits | undefined,
-  report: string | undefined,
+  sinceLastPass: Commits | undefined,
+  reportUrl: string | undefined,
 ): string {
-  const state = { pass: "has recovered, and passes", fail: "fails", flaky: "is flaky", blocked: "is blocked" }[result];
-  const commits = since?.latest.map(({ sha, subject }) => `  ${sha.slice(0, 10)} ${subject}`) ?? [];
-  return [
-    `assay, ${day}: ${repository} ${state}${commit ? ` at ${commit.slice(0, 10)}` : ""}.${run ? ` Run ${run}.` : ""}`,
-    ...some(failed.map((rule) => `  failed: ${rule}`)),
-    ...some(causes.map(({ code, reason }) => `  ${code}: ${reason}`)),
-    ...(causes[0] ? [`What to do: ${ADVICE[causes[0].code]}`] : []),
-    ...(report ? [`Report: ${report}`] : []),
-    ...(since ? [`${count(since.total, "commit")} since the last pass`, ...some(commits, since.total)] : []),
-  ]
-    .map((line) => clip(plain(line), 400))
-    .join("\n");
+  const atCommit = commit ? ` at ${commit.slice(0, 10)}` : "";
+  const inRun = run ? ` Run ${run}.` : "";
+  const lines = [
+    `assay, ${day}: ${repository} ${STATE[result]}${atCommit}.${inRun}`,
+    ...shortList(failed.map((rule) => `  failed: ${rule}`)),
+    ...shortList(causes.map(({ code, reason }) => `  ${code}: ${reason}`)),
+  ];
+  if (causes[0]) lines.push(`What to do: ${ADVICE[causes[0].code]}`);
+  if (reportUrl) lines.push(`Report: ${reportUrl}`);
+  if (sinceLastPass) {
+    const { latest, total } = sinceLastPass;
+    const commits = latest.map(({ sha, subject }) => `  ${sha.slice(0, 10)} ${subject}`);
+    lines.push(`${count(total, "commit")} since the last pass`, ...shortList(commits, total));
+  }
+  return lines.map((line) => clip(plain(line), MAX_LINE_LENGTH)).join("\n");
 }
 
-/** Slack reads `<…>` as a link or a mention, even with formatting off. The URL is a secret, so no message names it. */
-export async function notify(webhook: string, notice: string): Promise<void> {
-  const text = notice.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-  const body = { text, mrkdwn: false, unfurl_links: false, unfurl_media: false };
-  const reply = await call(webhook, { method: "POST", body, seconds: 20 }).catch(messageOf);
-  if (typeof reply !== "string" && reply.status < 300) return;
-  throw new Blocked("webhook-failed", `The webhook took no notice: ${typeof reply === "string" ? reply : gist(reply)}`);
+export function expiryNotice({ version, repository, notAfter }: Approval): string {
+  return `assay: approval ${version} of ${repository} holds only until ${notAfter}. Approve again, and activate it.`;
+}
+
+export function diskNotice(freeBytes: number): string {
+  return `assay: the controller has only ${(freeBytes / 2 ** 30).toFixed(1)} GiB of disk left.`;
+}
+
+export function gitHubNotice({ reason }: Cause): string {
+  return `assay cannot post to GitHub: ${plain(reason)}`;
 }

@@ -1,58 +1,80 @@
-/** How a change stands. Only judged evidence of this very head, base and approval gives it a verdict. */
+/** Adds the judged evidence to a change's state. Only evidence of this very head, base and approval gives a verdict. */
+import { type LoggedRun, sourceOf } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
+import type { Source } from "../evidence-schema/candidate.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
-import type { Change } from "../github/changes.ts";
-import { gaveWay, isJobFor, type Target, triesAt } from "../github/change-state.ts";
-import { type Standing, sourceOf, standingOf } from "./commit-status.ts";
-import type { Reading } from "./reader.ts";
+import { type GatedChange, progressOf, stateOf, type Target, type TargetState } from "../github/change-state.ts";
+import { type CommitStatus, statusOf } from "./commit-status.ts";
+import type { Snapshot } from "./reader.ts";
 import type { Rejudger } from "./rejudge.ts";
+
+/** How the base does without the change. */
+export type BaseResult = Verdict | "awaited" | "blocked";
 
 export type Outcome =
   | { readonly kind: "queued" | "running" | "held" | "unserved" | "blocked"; readonly causes: readonly Cause[] }
-  /** `base` is the verdict of the base alone, for a change that fails. */
-  | { readonly kind: "judged"; readonly standing: Standing; readonly base: Verdict | "awaited" | "blocked" };
+  /** `base` is worked out only for a change that fails. */
+  | { readonly kind: "judged"; readonly status: CommitStatus; readonly base: BaseResult };
 
-async function standingAt(target: Target, facts: Reading, examiner: Rejudger): Promise<Standing | undefined> {
-  const [commit] = triesAt(target, facts.runs).flatMap((run) => sourceOf(run)?.commit ?? []);
-  const standing = commit ? await standingOf(commit, { ...facts, current: target.approval }, examiner) : undefined;
-  // The log only led to the evidence. It is the signed provenance that says what was built.
-  const source = standing?.shown.verdict.source;
-  if (source?.kind !== "git") return undefined;
-  const { head, base } = source.merge ?? { head: source.commit };
-  return head === target.ref && base === target.base ? standing : undefined;
+function stateIn({ finished, controller }: Snapshot, target: Target): TargetState {
+  return stateOf(target, finished, controller.jobs);
 }
 
-async function onBase(target: Target, facts: Reading, examiner: Rejudger): Promise<Verdict | "awaited" | "blocked"> {
-  const verdict = (await standingAt(target, facts, examiner))?.shown.verdict;
+function isSourceOf({ ref, base }: Target, source: Source | undefined): boolean {
+  if (source?.kind !== "git") return false;
+  if (source.merge) return source.merge.head === ref && source.merge.base === base;
+  return source.commit === ref && base === undefined;
+}
+
+async function statusOfTarget(
+  target: Target,
+  snapshot: Snapshot,
+  rejudger: Rejudger,
+): Promise<CommitStatus | undefined> {
+  const [commit] = stateIn(snapshot, target).runs.flatMap((run) => sourceOf(run)?.commit ?? []);
+  if (!commit) return undefined;
+  const status = await statusOf(commit, { ...snapshot, current: target.approval }, rejudger);
+  // The log only leads to the evidence. It is the signed provenance that says what was built.
+  return isSourceOf(target, status?.shown.verdict.source) ? status : undefined;
+}
+
+async function resultOfBase(baseAlone: Target, snapshot: Snapshot, rejudger: Rejudger): Promise<BaseResult> {
+  const verdict = (await statusOfTarget(baseAlone, snapshot, rejudger))?.shown.verdict;
   if (verdict && verdict.result !== "blocked") return verdict;
-  return triesAt(target, facts.runs).every(gaveWay) ? "awaited" : "blocked";
+  return stateIn(snapshot, baseAlone).tries.length === 0 ? "awaited" : "blocked";
 }
 
-export async function outcomeOf(change: Change, target: Target, facts: Reading, examiner: Rejudger): Promise<Outcome> {
-  const standing = await standingAt(target, facts, examiner);
-  const judged = async (known: Standing): Promise<Outcome> => {
-    const alone = { ref: change.base, approval: target.approval };
-    const base = known.result === "fail" ? await onBase(alone, facts, examiner) : "awaited";
-    return { kind: "judged", standing: known, base };
-  };
-  if (standing && standing.shown.verdict.result !== "blocked") return judged(standing);
+/** For a try that gave the change no verdict. If the try was not blocked, its evidence is of something else. */
+async function whyNoVerdict(lastTry: LoggedRun, rejudger: Rejudger): Promise<readonly Cause[]> {
+  const { blockers } = (await rejudger.rejudge(lastTry)).verdict;
+  if (blockers.length > 0) return blockers;
+  return [{ code: "proof-foreign", reason: `The run ${lastTry.run} is not a whole one of this change.` }];
+}
 
-  const { jobs, gate } = facts.controller;
-  const job = jobs.findLast((each) => isJobFor(target, each));
-  if (job && job.state !== "ended") return { kind: job.state === "running" ? "running" : "queued", causes: [] };
-  const last = triesAt(target, facts.runs).findLast((run) => !gaveWay(run));
-  if (last && standing?.shown.logged === last) return judged(standing);
-  // A run that is refused before it begins leaves only the service's word, which is enough to block.
-  const refusals = job?.blockers.filter(({ code }) => code !== "superseded") ?? [];
-  if (!last && refusals.length > 0) return { kind: "blocked", causes: refusals };
-  if (last) {
-    const { blockers } = (await examiner.examine(last)).verdict;
-    const foreign = {
-      code: "proof-foreign",
-      reason: `The run ${last.run} is not a whole one of this change.`,
-    } as const;
-    return { kind: "blocked", causes: blockers.length > 0 ? blockers : [foreign] };
+function untriedOutcome({ change }: GatedChange, { controller: { gate } }: Snapshot): Outcome {
+  const isHeld = !change.inMergeQueue && gate?.held.includes(change.pull);
+  return { kind: isHeld ? "held" : "queued", causes: gate?.trouble ? [gate.trouble] : [] };
+}
+
+export async function outcomeOf(gated: GatedChange, snapshot: Snapshot, rejudger: Rejudger): Promise<Outcome> {
+  const status = await statusOfTarget(gated.target, snapshot, rejudger);
+  if (status && status.shown.verdict.result !== "blocked") {
+    const base = status.result === "fail" ? await resultOfBase(gated.baseAlone, snapshot, rejudger) : "awaited";
+    return { kind: "judged", status, base };
   }
-  const causes = gate?.trouble ? [gate.trouble] : [];
-  return { kind: !change.queued && gate?.held.includes(change.pull) ? "held" : "queued", causes };
+
+  // From here on there is no pass or fail, so the controller's word can only keep the check pending or block it.
+  const progress = progressOf(stateIn(snapshot, gated.target));
+  switch (progress.kind) {
+    case "untried":
+      return untriedOutcome(gated, snapshot);
+    case "queued":
+    case "running":
+      return { kind: progress.kind, causes: [] };
+    case "refused":
+      return { kind: "blocked", causes: progress.causes };
+    case "tried":
+      if (status?.shown.logged === progress.lastTry) return { kind: "judged", status, base: "awaited" };
+      return { kind: "blocked", causes: await whyNoVerdict(progress.lastTry, rejudger) };
+  }
 }

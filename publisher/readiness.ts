@@ -1,89 +1,100 @@
-/** Whether the daily runs have been steady enough for the gate to become required. Each is judged afresh. */
-
+/** Whether the daily runs have been steady enough for the gate to become a required check. Each run is judged again. */
+import { sourceOf } from "../evidence-schema/attempts.ts";
 import { repositoryKey } from "../evidence-schema/repository.ts";
-import { dayOf, nameOfDay, slotAt } from "../service/api/calendar.ts";
-import { type Facts, sourceOf, standingOf } from "./commit-status.ts";
+import { dayStartAt, nameOfDay, previousDayStart } from "../service/api/calendar.ts";
+import { statusOf } from "./commit-status.ts";
+import { isDailyRunOf } from "./days.ts";
+import { exclusionByVerdict } from "./exclusions.ts";
 import { GATE_CHECK } from "./gate-check.ts";
-import { type Examined, exclusion, type Rejudger } from "./rejudge.ts";
+import type { History } from "./reader.ts";
+import type { Rejudged, Rejudger } from "./rejudge.ts";
 
-export interface PastDay {
-  readonly day: string;
+interface DayResult {
   readonly result: "pass" | "fail" | "flaky" | "blocked" | "late" | "missed";
   readonly reason?: string | undefined;
+}
+
+export interface PastDay extends DayResult {
+  readonly day: string;
 }
 
 export interface Readiness {
   readonly ready: boolean;
   /** Oldest first. */
   readonly days: readonly PastDay[];
-  /** The proposed rules that passed on every one of those days. */
+  /** The proposed rules that passed on every one of the days. */
   readonly promotable: readonly string[];
 }
 
-/** Approvals are renewed and keys rotated, so each run is held against the approval that it had. */
-async function attemptsOn(day: string, { runs, current }: Facts, examiner: Rejudger): Promise<Examined[]> {
-  const own: Examined[] = [];
-  for (const run of runs.filter(({ began, at }) => began.daily && dayOf(Date.parse(at)) === day)) {
-    const examined = await examiner.examine(run);
-    const { keys, repository } = (examined.approval ?? current).predicate;
-    const here = repositoryKey(repository ?? "") === repositoryKey(current.predicate.repository ?? "");
-    if (here && run.key === keys.controller) own.push(examined);
+/** Approvals are renewed and keys are rotated, so each run is checked against the approval that it had. */
+async function attemptsOn(day: string, { finished, current }: History, rejudger: Rejudger): Promise<Rejudged[]> {
+  const attempts: Rejudged[] = [];
+  for (const run of finished.filter((each) => isDailyRunOf(day, each))) {
+    const attempt = await rejudger.rejudge(run);
+    const { keys, repository } = (attempt.approval ?? current).predicate;
+    const isSameRepository = repositoryKey(repository ?? "") === repositoryKey(current.predicate.repository ?? "");
+    if (isSameRepository && run.key === keys.controller) attempts.push(attempt);
   }
-  return own;
+  return attempts;
 }
 
-async function flaw(examined: Examined, facts: Facts, examiner: Rejudger): Promise<Omit<PastDay, "day"> | undefined> {
-  const { logged, verdict, approval: current = facts.current } = examined;
-  const blocked = verdict.blockers[0]?.reason ?? exclusion(verdict, current);
+/** Whether the attempt was blocked or flaky. Undefined if it was steady. */
+async function unsteadiness(attempt: Rejudged, history: History, rejudger: Rejudger): Promise<DayResult | undefined> {
+  const { logged, verdict } = attempt;
+  const current = attempt.approval ?? history.current;
+  const blocked = verdict.blockers[0]?.reason ?? exclusionByVerdict(verdict, current);
   if (blocked) return { result: "blocked", reason: `${logged.run}: ${blocked}` };
-  const standing = await standingOf(sourceOf(logged)?.commit ?? "", { ...facts, current }, examiner);
-  if (!standing || standing.result === "blocked") return { result: "blocked", reason: standing?.causes[0]?.reason };
-  // In either order: a source that fails after it has passed is no steadier.
-  const failed = standing.attempts.find((each) => each.failed.length > 0 && !each.waiver);
-  const passed = standing.attempts.find((each) => each.verdict.result === "pass" && each.verdict.omitted.length === 0);
+  const status = await statusOf(sourceOf(logged)?.commit ?? "", { ...history, current }, rejudger);
+  if (!status || status.result === "blocked") return { result: "blocked", reason: status?.causes[0]?.reason };
+  // The order does not matter here: a source that fails after it has passed is flaky too.
+  const failed = status.attempts.find((each) => each.failed.length > 0 && !each.waiver);
+  const passed = status.attempts.find((each) => each.verdict.result === "pass" && each.verdict.omitted.length === 0);
   if (!failed || !passed) return undefined;
   return { result: "flaky", reason: `The same source passed ${passed.logged.run} and failed ${failed.logged.run}.` };
 }
 
-/** A retry does not mend a day here, since a pull request would have had to wait for it. */
-async function pastDay(
+/** A retry does not mend a day here, since a pull request would have had to wait for that retry. */
+async function resultOfDay(
+  attempts: readonly Rejudged[],
   deadline: number,
-  attempts: Examined[],
-  facts: Facts,
-  examiner: Rejudger,
-): Promise<Omit<PastDay, "day">> {
+  history: History,
+  rejudger: Rejudger,
+): Promise<DayResult> {
   const [first] = attempts;
   if (!first) return { result: "missed" };
   for (const attempt of attempts) {
-    const found = await flaw(attempt, facts, examiner);
-    if (found) return found;
+    const unsteady = await unsteadiness(attempt, history, rejudger);
+    if (unsteady) return unsteady;
   }
   if (Date.parse(first.logged.at) > deadline) return { result: "late", reason: `It began at ${first.logged.at}.` };
   return { result: attempts.some(({ verdict }) => verdict.result === "fail") ? "fail" : "pass" };
 }
 
-function passedIn({ verdict }: Examined, id: string): boolean {
+function passedIn({ verdict }: Rejudged, ruleId: string): boolean {
   const rules = verdict.scenarios.flatMap((scenario) => scenario.rules);
-  return verdict.result !== "blocked" && rules.some((rule) => rule.id === id && rule.result === "pass");
+  return verdict.result !== "blocked" && rules.some(({ id, result }) => id === ruleId && result === "pass");
 }
 
+/** Looks at the last `length` days whose run is overdue by `now`. */
 export async function readiness(
-  facts: Facts,
-  examiner: Rejudger,
+  history: History,
+  rejudger: Rejudger,
   { length, graceSeconds, now }: { length: number; graceSeconds: number; now: number },
 ): Promise<Readiness> {
-  const { rules } = facts.current.predicate;
+  const { rules } = history.current.predicate;
+  const graceMs = graceSeconds * 1000;
   const days: PastDay[] = [];
   let promotable = Object.keys(rules).filter((id) => rules[id] === "proposed");
-  for (let slot = slotAt(now - graceSeconds * 1000); days.length < length; slot = slotAt(slot - 1)) {
-    const attempts = await attemptsOn(nameOfDay(slot), facts, examiner);
-    days.unshift({ day: nameOfDay(slot), ...(await pastDay(slot + graceSeconds * 1000, attempts, facts, examiner)) });
+  for (let start = dayStartAt(now - graceMs); days.length < length; start = previousDayStart(start)) {
+    const day = nameOfDay(start);
+    const attempts = await attemptsOn(day, history, rejudger);
+    days.unshift({ day, ...(await resultOfDay(attempts, start + graceMs, history, rejudger)) });
     promotable = promotable.filter((id) => attempts.length > 0 && attempts.every((each) => passedIn(each, id)));
   }
   return { ready: days.every(({ result }) => result === "pass" || result === "fail"), days, promotable };
 }
 
-/** The body of a ruleset. It is strict because the publisher polls, and so withdraws a result only after a while. */
+/** The body of a GitHub ruleset. It is strict because the publisher withdraws a stale green only at its next poll. */
 export function branchRule(branch: string, app: number): object {
   const checks = [{ context: GATE_CHECK.name, integration_id: app }];
   const parameters = { required_status_checks: checks, strict_required_status_checks_policy: true };

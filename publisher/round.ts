@@ -1,9 +1,23 @@
-import type { Cause } from "../evidence-schema/blocked.ts";
-import type { Check } from "../github/repository.ts";
+/** One round of the publisher: what it posted, what it told, and what it could not do. */
+import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
+import type { Check } from "../github/check-runs.ts";
 
 export interface Round {
   readonly checks: Check[];
   readonly notices: string[];
-  /** What could not be done. */
   readonly troubles: Cause[];
+}
+
+export function newRound(): Round {
+  return { checks: [], notices: [], troubles: [] };
+}
+
+/** A step that throws is noted among the round's troubles and gives undefined, so that the other steps still happen. */
+export async function tryStep<T>(round: Round, step: () => Promise<T>): Promise<T | undefined> {
+  try {
+    return await step();
+  } catch (error) {
+    round.troubles.push(causeOf(error));
+    return undefined;
+  }
 }

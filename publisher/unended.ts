@@ -1,10 +1,10 @@
-/** An attempt with no end counts by what it left. If that cannot be judged, it may have hidden a failure. */
+/** An attempt with no end counts by the evidence that it left. If that cannot be judged, it may hide a failure. */
 import type { LoggedRun } from "../evidence-schema/attempts.ts";
 import type { BlockedCode, Cause } from "../evidence-schema/blocked.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 
-/** These say that sealed evidence is damaged. Any other code there is the run's own outcome. */
-const DAMAGED: readonly BlockedCode[] = [
+/** In the verdict on sealed evidence, these codes mean damage. Any other code tells how the run itself went. */
+const DAMAGE_CODES: readonly BlockedCode[] = [
   "evidence-unreadable",
   "archive-invalid",
   "proof-missing",
@@ -16,17 +16,23 @@ const DAMAGED: readonly BlockedCode[] = [
   "bundle-unavailable",
 ];
 
-export function interruption({ run, state }: LoggedRun): Cause {
+export function interruptionOf({ run, state }: LoggedRun): Cause {
   const reason = state === "abandoned" ? `The controller died during the run ${run}.` : `The run ${run} has no end.`;
   return { code: "interrupted", reason };
 }
 
-/** Why the verdict on what the attempt left may lack a failure that its record showed. Undefined if it cannot. */
+function isDamage({ code }: Cause, isSealed: boolean): boolean {
+  if (isSealed) return DAMAGE_CODES.includes(code);
+  // Unsealed evidence always lacks some proofs. Any other blocker may have kept the judge from reading the record.
+  return code !== "proof-missing";
+}
+
+/** Why the verdict may lack a failure that the attempt's record showed. Undefined if the verdict can lack none. */
 export function damageOf({ seal, blockers, scenarios, stages = [] }: Verdict, hasRecord: boolean): Cause | undefined {
-  // Without a seal, proofs are missing as a matter of course. Any other blocker may have kept the judge from the record.
-  const flaws = blockers.filter(({ code }) => (seal ? DAMAGED.includes(code) : code !== "proof-missing"));
-  if (flaws[0]) return flaws[0];
+  const damage = blockers.find((blocker) => isDamage(blocker, seal !== undefined));
+  if (damage) return damage;
   if (scenarios.length === 0) return { code: "proof-missing", reason: "None of its scenarios could be judged." };
   const hadBegunToPlay = stages.some(({ stage }) => stage === "verify");
-  return hadBegunToPlay && !hasRecord ? { code: "proof-missing", reason: "Its record is gone." } : undefined;
+  if (hadBegunToPlay && !hasRecord) return { code: "proof-missing", reason: "Its record is gone." };
+  return undefined;
 }

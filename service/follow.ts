@@ -1,4 +1,4 @@
-/** Which commit the daily run is of. */
+/** Finds the commit that the service follows: the head of a branch, or the latest release's tag. */
 import { listRefs } from "../controller/candidate/git.ts";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { withoutCredentials } from "../evidence-schema/repository.ts";
@@ -6,17 +6,32 @@ import { quickScope } from "../tools/run/preflight.ts";
 
 export const LATEST_RELEASE = "latest-release";
 
-const byNumber = new Intl.Collator("en", { numeric: true }).compare;
+export interface Followed {
+  readonly ref: string;
+  readonly commit: string;
+}
+
+const compareVersions = new Intl.Collator("en", { numeric: true }).compare;
 
 /** A release is followed by its tag, and not through the package index, since only a commit can be published. */
-export async function resolveFollowed(location: string, follow: string): Promise<{ ref: string; commit: string }> {
-  const release = follow === LATEST_RELEASE;
-  const refs = await listRefs(quickScope(), location, release ? "refs/tags/*" : `refs/heads/${follow}`);
-  const version = (tag: string): string => /^refs\/tags\/v?(\d+\.\d+\.\d+)$/.exec(tag)?.[1] ?? "";
-  const tags = [...refs.keys()].filter(version).sort((a, b) => byNumber(version(b), version(a)));
-  const ref = release ? (tags[0] ?? "") : `refs/heads/${follow}`;
-  const commit = refs.get(ref);
-  if (commit) return { ref, commit };
-  const what = release ? "tag such as v1.2.3" : `branch ${follow}`;
-  throw new Blocked("commit-unknown", `${withoutCredentials(location)} has no ${what}.`);
+async function latestRelease(location: string): Promise<Followed> {
+  const tags = await listRefs(quickScope(), location, "refs/tags/*");
+  const releases = [...tags].flatMap(([ref, commit]) => {
+    const version = /^refs\/tags\/v?(\d+\.\d+\.\d+)$/.exec(ref)?.[1];
+    return version ? [{ ref, commit, version }] : [];
+  });
+  const latest = releases.sort((a, b) => compareVersions(b.version, a.version))[0];
+  if (!latest) throw new Blocked("commit-unknown", `${withoutCredentials(location)} has no tag such as v1.2.3.`);
+  return { ref: latest.ref, commit: latest.commit };
+}
+
+async function headOfBranch(location: string, branch: string): Promise<Followed> {
+  const ref = `refs/heads/${branch}`;
+  const commit = (await listRefs(quickScope(), location, ref)).get(ref);
+  if (!commit) throw new Blocked("commit-unknown", `${withoutCredentials(location)} has no branch ${branch}.`);
+  return { ref, commit };
+}
+
+export function resolveFollowed(location: string, follow: string): Promise<Followed> {
+  return follow === LATEST_RELEASE ? latestRelease(location) : headOfBranch(location, follow);
 }

@@ -1,13 +1,27 @@
-/** Which runs the open pull requests need. It is all read from GitHub and the attempt log, so a restart loses nothing. */
+/** Chooses the runs for the open pull requests. It works from GitHub and the attempt log, so a restart loses nothing. */
 import { AttemptLog } from "../controller/state/attempts.ts";
 import { type LoggedRun, openLog } from "../evidence-schema/attempts.ts";
 import { Blocked, type Cause, causeOf } from "../evidence-schema/blocked.ts";
+import { expiryOf } from "../evidence-schema/in-force.ts";
 import { withoutCredentials } from "../evidence-schema/repository.ts";
+import type { Approval, Signed } from "../evidence-schema/statements.ts";
+import {
+  approvalFor,
+  type GatedChange,
+  gatedUnder,
+  hasFailed,
+  headsAdmittedBefore,
+  isAdmitted,
+  isJobFor,
+  needsTry,
+  stateOf,
+  type Target,
+} from "../github/change-state.ts";
 import { type Change, Changes } from "../github/changes.ts";
 import { GitHub, type Identity } from "../github/client.ts";
-import { expiryOf, gaveWay, isJobFor, type Target, targetOf, triesAt } from "../github/change-state.ts";
-import type { ControllerState, Job } from "./api/formats.ts";
-import type { Settings } from "./service.ts";
+import type { GateStatus, Job } from "./api/formats.ts";
+import type { NewJob } from "./jobs.ts";
+import type { Settings } from "./settings.ts";
 import { Successors } from "./successors.ts";
 
 export interface GateRequest {
@@ -16,20 +30,9 @@ export interface GateRequest {
   readonly authors: readonly string[];
 }
 
-interface Wanted {
-  readonly change: Change;
-  readonly target: Target;
-  /** The base alone, which says whether a failure is the change's doing. */
-  readonly alone: Target;
-}
-
-type GateJob = Pick<Job, "candidate" | "gate" | "here">;
-
-const COLLABORATORS = ["OWNER", "MEMBER", "COLLABORATOR"];
-const TRIES = 3;
 const POLLS_BETWEEN_TRIES = 5;
 
-function jobOf({ pull }: Change, { ref, base, approval }: Target): GateJob {
+function jobOf({ pull }: Change, { ref, base, approval }: Target): NewJob {
   return { candidate: { kind: "commit", ref, base }, gate: { pull, approval: approval.digest }, here: true };
 }
 
@@ -38,16 +41,18 @@ function keyOf({ ref, base }: Pick<Target, "ref" | "base">): string {
 }
 
 export class Gate {
-  /** Undefined until GitHub has answered. */
-  private wanted: Wanted[] | undefined;
-  private trouble: Cause | null = null;
-  private looking: Promise<void> = Promise.resolve();
+  /** The open changes, as of the last poll that GitHub answered. Undefined before the first such poll. */
+  private gated: GatedChange[] | undefined;
+  private pollFailure: Cause | undefined;
+  private polling: Promise<void> = Promise.resolve();
   /** The heads that an operator has asked for, or that have run before. */
-  private readonly asked = new Set<string>();
-  /** Until when a target waits after a blocked run, and all of them after a run that could not begin. */
-  private readonly resting = new Map<string, number>();
-  private refusal: { cause: Cause; until: number } | undefined;
-  private idle: { wanted: unknown; jobs: unknown } | undefined;
+  private readonly permittedHeads = new Set<string>();
+  /** For each target whose last run was blocked: the time before which it is not tried again. */
+  private readonly retryTimes = new Map<string, number>();
+  /** After a job whose run could not even begin, as on a full disk, no target is tried until this time. */
+  private pause: { cause: Cause; until: number } | undefined;
+  /** What `nextJob` last chose from. */
+  private lastChoice: { gated: readonly GatedChange[] | undefined; jobs: readonly Job[] } | undefined;
   private log: { head: string | null; runs: LoggedRun[] } = { head: null, runs: [] };
 
   private constructor(
@@ -65,107 +70,112 @@ export class Gate {
     return new Gate(settings, authors, changes, successors);
   }
 
-  status(): ControllerState["gate"] {
-    const { follow: branch, location, publicUrl: url } = this.settings;
-    const successors = this.successors.waiting.map(({ envelope }) => envelope);
-    const held = (this.wanted ?? []).flatMap(({ change }) => (this.admits(change) ? [] : [change.pull]));
+  status(): GateStatus {
+    const held = (this.gated ?? []).filter(({ change }) => !this.admits(change));
     return {
-      branch,
-      location: withoutCredentials(location),
-      url,
-      successors,
-      held,
-      trouble: this.trouble ?? this.refusal?.cause ?? null,
+      branch: this.settings.follow,
+      location: withoutCredentials(this.settings.location),
+      url: this.settings.publicUrl,
+      successors: this.successors.waiting.map(({ envelope }) => envelope),
+      held: held.map(({ change }) => change.pull),
+      trouble: this.pollFailure ?? this.pause?.cause ?? null,
     };
   }
 
-  /** One look at a time, so that an earlier answer never takes the place of a later one. */
-  look(): Promise<void> {
-    this.looking = this.looking
-      .then(() => this.read())
-      .catch((error: unknown) => {
-        if (!this.trouble) this.settings.say(`The pull requests cannot be read: ${causeOf(error).reason}`);
-        this.trouble = causeOf(error);
-      });
-    return this.looking;
+  /** Reads the open changes from GitHub. Polls take turns, so that an old answer never replaces a newer one. */
+  poll(): Promise<void> {
+    this.polling = this.polling.then(() => this.pollOnce());
+    return this.polling;
   }
 
-  private async read(): Promise<void> {
-    const open = await this.changes.open();
-    // After the base is known, so that a base with a merge in it comes with that merge's approval.
-    await this.successors.promote();
-    const wanted: Wanted[] = [];
-    for (const change of open) {
-      const approval = await this.changes.approvalOf(
-        change,
-        open,
-        this.settings.approval.current,
-        this.successors.waiting,
-      );
-      wanted.push({ change, target: targetOf(change, approval), alone: { ref: change.base, approval } });
-    }
-    [this.wanted, this.trouble] = [wanted, null];
+  /** Whether an open change still needs the job. Until GitHub has answered, every job is taken to be needed. */
+  needs(job: Job): boolean {
+    if (!this.gated) return true;
+    return this.gated.some(({ target, baseAlone }) => isJobFor(target, job) || isJobFor(baseAlone, job));
   }
 
-  wants(job: Job): boolean {
-    return this.wanted?.some(({ target, alone }) => isJobFor(target, job) || isJobFor(alone, job)) ?? true;
-  }
-
-  async ask(pull: number): Promise<GateJob> {
-    await this.look();
-    if (this.trouble) throw new Blocked(this.trouble.code, this.trouble.reason);
-    const found = this.wanted?.find(({ change }) => change.pull === pull && !change.queued);
+  /** An operator asks for a pull request. That admits its present head, whoever the author is. */
+  async permit(pull: number): Promise<NewJob> {
+    await this.poll();
+    if (this.pollFailure) throw new Blocked(this.pollFailure.code, this.pollFailure.reason);
+    const found = this.gated?.find(({ change }) => change.pull === pull && !change.inMergeQueue);
     if (!found) throw new Blocked("request-refused", `No pull request ${pull} into ${this.settings.follow} is open.`);
-    this.asked.add(found.change.head);
+    this.permittedHeads.add(found.change.head);
     return jobOf(found.change, found.target);
   }
 
-  /** What to run now that the service has nothing else to do. */
-  async next(jobs: readonly Job[]): Promise<GateJob | undefined> {
-    // It is asked many times a second, and nothing has changed unless there has been a look or a job.
-    if (this.trouble || (this.idle?.wanted === this.wanted && this.idle?.jobs === jobs)) return undefined;
-    this.idle = { wanted: this.wanted, jobs };
-    const log = new AttemptLog(this.settings.records.address);
-    const head = log.head().digest;
-    if (head !== this.log.head) this.log = { head, runs: (await openLog(log.entries())).runs };
-    const begun = [...this.log.runs.map(({ began }) => began.git), ...jobs.map(({ candidate }) => candidate)];
-    for (const each of begun) if (each && "base" in each && each.base) this.asked.add(each.ref);
-    for (const [key, until] of this.resting) if (until < Date.now()) this.resting.delete(key);
-    if (this.refusal && this.refusal.until > Date.now()) return undefined;
-    const inUse = this.successors.inUse.map(({ digest }) => digest);
-    for (const { change, target, alone } of this.wanted ?? []) {
-      if (!inUse.includes(target.approval.digest) || expiryOf(target.approval)) continue;
-      if (this.admits(change) && this.isDue(target)) return jobOf(change, target);
-      const red = triesAt(target, this.log.runs).some(({ ended }) => ended?.result === "fail");
-      if (red && this.isDue(alone)) return jobOf(change, alone);
+  /** The job to run now that the service has nothing else to do. */
+  async nextJob(jobs: readonly Job[]): Promise<NewJob | undefined> {
+    if (this.pollFailure) return undefined;
+    // This is called many times a second. Only a poll or a change of the queue can change the answer.
+    const isUnchanged = this.lastChoice?.gated === this.gated && this.lastChoice?.jobs === jobs;
+    if (isUnchanged) return undefined;
+    this.lastChoice = { gated: this.gated, jobs };
+
+    const runs = await this.loggedRuns();
+    for (const head of headsAdmittedBefore(runs, jobs)) this.permittedHeads.add(head);
+    for (const [key, time] of this.retryTimes) {
+      if (time < Date.now()) this.retryTimes.delete(key);
+    }
+    if (this.pause && this.pause.until > Date.now()) return undefined;
+
+    const isDue = (target: Target): boolean =>
+      needsTry(stateOf(target, runs, jobs)) && !this.retryTimes.has(keyOf(target));
+    for (const { change, target, baseAlone } of this.gated ?? []) {
+      if (!this.mayRunUnder(target.approval)) continue;
+      if (this.admits(change) && isDue(target)) return jobOf(change, target);
+      if (hasFailed(stateOf(target, runs, jobs)) && isDue(baseAlone)) return jobOf(change, baseAlone);
     }
     return undefined;
   }
 
-  /** `began` is whether the job got as far as the attempt log. */
-  ended({ candidate }: Job, [cause]: readonly Cause[], began: boolean): void {
+  /** `hasEvidence` is false if the job was refused before its run began. */
+  noteEnd({ candidate }: Job, blockers: readonly Cause[], hasEvidence: boolean): void {
+    this.pause = undefined;
+    const cause = blockers[0];
+    if (!cause || cause.code === "superseded") return;
     const until = Date.now() + POLLS_BETWEEN_TRIES * this.settings.pollSeconds * 1000;
-    const blocked = cause && cause.code !== "superseded";
-    if (blocked && candidate.kind === "commit") this.resting.set(keyOf(candidate), until);
-    this.refusal = blocked && !began ? { cause, until } : undefined;
+    if (candidate.kind === "commit") this.retryTimes.set(keyOf(candidate), until);
+    if (!hasEvidence) this.pause = { cause, until };
   }
 
-  /** An operator's yes is for one head. It lasts when the base moves, and not when the author pushes. */
-  private admits({ author, head }: Change): boolean {
-    const names = [
-      "@everyone",
-      author?.login.toLowerCase(),
-      COLLABORATORS.includes(author?.association ?? "") && "@collaborators",
-    ];
-    return !author || this.asked.has(head) || this.authors.some((each) => names.includes(each));
+  private admits(change: Change): boolean {
+    return isAdmitted(change, { authors: this.authors, permittedHeads: this.permittedHeads });
   }
 
-  /** A verdict or a conflict is final. What else blocks a run may pass, so it is tried again after a while. */
-  private isDue(target: Target): boolean {
-    const tries = triesAt(target, this.log.runs).filter((run) => !gaveWay(run));
-    const final = tries.some(
-      ({ ended }) => ended && (ended.result !== "blocked" || ended.blocked.includes("merge-conflict")),
-    );
-    return !final && tries.length < TRIES && !this.resting.has(keyOf(target));
+  /** The approval may have been replaced, or have expired, since the last poll. */
+  private mayRunUnder(approval: Signed<Approval>): boolean {
+    const isInUse = this.successors.inUse.some(({ digest }) => digest === approval.digest);
+    return isInUse && expiryOf(approval, new Date()) === undefined;
+  }
+
+  private async pollOnce(): Promise<void> {
+    try {
+      this.gated = await this.readChanges();
+      this.pollFailure = undefined;
+    } catch (error) {
+      const cause = causeOf(error);
+      if (!this.pollFailure) this.settings.say(`The pull requests cannot be read: ${cause.reason}`);
+      this.pollFailure = cause;
+    }
+  }
+
+  private async readChanges(): Promise<GatedChange[]> {
+    const open = await this.changes.open();
+    // This comes after the base is known, so that a base that contains a merge comes with that merge's successor.
+    await this.successors.promote();
+    const gated: GatedChange[] = [];
+    for (const change of open) {
+      const approvals = { current: this.settings.approval.current, successors: this.successors.waiting };
+      gated.push(gatedUnder(await approvalFor(change, open, approvals, this.changes), change));
+    }
+    return gated;
+  }
+
+  private async loggedRuns(): Promise<LoggedRun[]> {
+    const log = new AttemptLog(this.settings.records.address);
+    const head = log.head().digest;
+    if (head !== this.log.head) this.log = { head, runs: (await openLog(log.entries())).runs };
+    return this.log.runs;
   }
 }

@@ -1,66 +1,101 @@
-/** The service's queue. Each change is on disk before anyone hears of it. */
+/** The service's queue. Each change is on disk before any caller hears of it. */
 import { existsSync, readFileSync } from "node:fs";
 import * as z from "zod";
 import { Blocked, type Cause, orBlock } from "../evidence-schema/blocked.ts";
 import { Digest } from "../evidence-schema/digest.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
 import { replaceFile } from "../platform/files.ts";
+import { newRunId } from "../tools/run/plan.ts";
 import { isDaily, Job } from "./api/formats.ts";
 
 const MAX_OPEN = 20;
 const MAX_ENDED = 100;
+const WAIT_FOR_A_CLAIM_MS = 86_400_000;
 
-const Kept = Job.extend({
-  /** The digest of the secret with which a verifier claimed it. */
+const StoredJob = Job.extend({
+  /** The digest of the secret with which a verifier claimed the job. */
   claim: Digest.optional(),
-  /** Of a prepared candidate, until its job has ended. */
+  /** The ticket of a prepared candidate, until the job has ended. */
   ticket: Ticket.optional(),
-  /** When it is given up, if it is still waiting for a verifier. */
+  /** When the job is given up, if it is still waiting for a verifier. */
   expires: z.number(),
 });
-export type Kept = z.infer<typeof Kept>;
+export type StoredJob = z.infer<typeof StoredJob>;
 
-const Queue = z.object({ format: z.literal("assay.queue/1"), jobs: z.array(Kept) });
+export type NewJob = Pick<StoredJob, "candidate" | "here"> &
+  Partial<Pick<StoredJob, "id" | "only" | "gate" | "state" | "ticket">>;
+
+const Queue = z.object({ format: z.literal("assay.queue/1"), jobs: z.array(StoredJob) });
+
+/** A job as a caller may see it. The claim and the ticket are secret, and parsing drops them. */
+export function withoutSecrets(job: StoredJob): Job {
+  return Job.parse(job);
+}
+
+function readJobs(path: string): StoredJob[] {
+  if (!existsSync(path)) return [];
+  return orBlock("internal-error", `${path} cannot be read`, () => Queue.parse(JSON.parse(readFileSync(path, "utf8"))))
+    .jobs;
+}
 
 export class Jobs {
-  all: readonly Kept[];
+  private stored: readonly StoredJob[];
 
   constructor(private readonly path: string) {
-    const read = (): Kept[] => Queue.parse(JSON.parse(readFileSync(path, "utf8"))).jobs;
-    this.all = existsSync(path) ? orBlock("internal-error", `${path} cannot be read`, read) : [];
+    this.stored = readJobs(path);
   }
 
-  get open(): Kept[] {
-    return this.all.filter(({ state }) => state !== "ended");
+  /** Oldest first. Each change makes a new array. */
+  get all(): readonly StoredJob[] {
+    return this.stored;
   }
 
-  /** The day's run has a place of its own, so a full queue cannot keep it out. */
-  add(job: Kept): Kept {
-    if (this.all.some(({ id }) => id === job.id)) throw new Blocked("request-refused", `${job.id} has been queued.`);
-    const rivals = this.open.filter((other) => isDaily(other) === isDaily(job));
-    if (rivals.length >= (isDaily(job) ? 1 : MAX_OPEN)) {
-      const reason = isDaily(job) ? `The day's run is queued already, as ${rivals[0]?.id}.` : `${MAX_OPEN} jobs wait.`;
-      throw new Blocked("queue-full", reason);
-    }
-    this.save([...this.all, job]);
+  get open(): StoredJob[] {
+    return this.stored.filter(({ state }) => state !== "ended");
+  }
+
+  add(given: NewJob): StoredJob {
+    const job: StoredJob = {
+      id: newRunId(),
+      queuedAt: new Date().toISOString(),
+      expires: Date.now() + WAIT_FOR_A_CLAIM_MS,
+      only: [],
+      blockers: [],
+      archive: null,
+      state: "queued",
+      ...given,
+    };
+    if (this.stored.some(({ id }) => id === job.id)) throw new Blocked("request-refused", `${job.id} has been queued.`);
+    this.checkRoomFor(job);
+    this.save([...this.stored, job]);
     return job;
   }
 
-  update({ id }: Job, change: Partial<Kept>): Kept {
-    this.save(this.all.map((job) => (job.id === id ? { ...job, ...change } : job)));
-    return this.all.find((job) => job.id === id) as Kept;
+  update({ id }: Job, change: Partial<StoredJob>): void {
+    this.save(this.stored.map((job) => (job.id === id ? { ...job, ...change } : job)));
   }
 
   end(job: Job, blockers: Cause[], archive: string | null = null): void {
     this.update(job, { state: "ended", blockers, archive, ticket: undefined });
   }
 
-  private save(all: readonly Kept[]): void {
+  /** The daily run has a place of its own, so a full queue cannot keep it out. */
+  private checkRoomFor(job: Job): void {
+    if (isDaily(job)) {
+      const daily = this.open.find(isDaily);
+      if (daily) throw new Blocked("queue-full", `The day's run is queued already, as ${daily.id}.`);
+      return;
+    }
+    const others = this.open.filter((other) => !isDaily(other));
+    if (others.length >= MAX_OPEN) throw new Blocked("queue-full", `${MAX_OPEN} jobs wait.`);
+  }
+
+  private save(all: readonly StoredJob[]): void {
     // The last daily job is how the service knows that the day has had its run.
-    const daily = all.findLast(isDaily);
-    const forgotten = all.filter((job) => job.state === "ended" && job !== daily).slice(0, -MAX_ENDED);
+    const lastDaily = all.findLast(isDaily);
+    const forgotten = all.filter((job) => job.state === "ended" && job !== lastDaily).slice(0, -MAX_ENDED);
     const jobs = all.filter((job) => !forgotten.includes(job));
     replaceFile(this.path, JSON.stringify({ format: "assay.queue/1", jobs }));
-    this.all = jobs;
+    this.stored = jobs;
   }
 }

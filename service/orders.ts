@@ -1,17 +1,18 @@
-/** What an operator can ask for. Each is checked now, so that a mistake is not found only when its turn comes. */
-
-import { Blocked } from "../evidence-schema/blocked.ts";
-import { checkMayReplace } from "../evidence-schema/in-force.ts";
+/** All that an operator's token can change. Each order is checked at once, and not only when its turn comes. */
+import { Blocked, type Cause } from "../evidence-schema/blocked.ts";
+import { checkMayReplace, isSuccessor } from "../evidence-schema/in-force.ts";
 import { parseBundle } from "../evidence-schema/manifest.ts";
 import { selectScenarios } from "../evidence-schema/selection.ts";
 import { checkValidity, openApproval, openOwners } from "../evidence-schema/statements.ts";
+import type { Ticket } from "../evidence-schema/ticket.ts";
 import { approvedBundle, storeBundle } from "../platform/bundle-store.ts";
 import { checkRoleKeys } from "../tools/roles/keys.ts";
 import { approvedConfiguration, checkApprovedSettings } from "../tools/run/approval.ts";
 import { history } from "../tools/runs/history.ts";
 import { openTicket } from "../verifier/verify.ts";
-import { type ApprovalWithBundle, Job, type Order } from "./api/formats.ts";
+import type { Job, Order } from "./api/formats.ts";
 import type { Gate } from "./gate.ts";
+import { type NewJob, withoutSecrets } from "./jobs.ts";
 import type { Service } from "./service.ts";
 
 function gateOf({ gate }: Service): Gate {
@@ -19,46 +20,59 @@ function gateOf({ gate }: Service): Gate {
   return gate;
 }
 
-export async function queue(service: Service, { candidate, only, here }: Order): Promise<Job> {
-  const { owners, approval } = service.settings;
+/** Throws if a pattern matches no scenario of the contract in force. */
+function checkPatterns({ settings }: Service, only: readonly string[]): void {
+  const bundle = approvedBundle(settings.approval.current.predicate.bundle, undefined);
+  const ids = parseBundle(bundle).manifest.scenarios.map(({ id }) => id);
+  selectScenarios(ids, only);
+}
+
+async function preparedJob({ settings }: Service, given: Ticket): Promise<NewJob> {
+  const { ticket, binding, approval } = await openTicket(given, settings.owners);
+  // This throws unless the store has the bundle, which the verifier may need to be sent.
+  approvedBundle(approval.predicate.bundle, undefined);
+  return { id: binding.predicate.run, candidate: { kind: "prepared" }, ticket, here: false, state: "waiting" };
+}
+
+async function jobFor(service: Service, { candidate, only, here }: Order): Promise<NewJob> {
+  const isFiltered = only.length > 0;
   if (candidate.kind === "pull") {
-    if (only.length > 0) throw new Blocked("request-refused", "A pull request is run on the whole contract.");
-    return Job.parse(service.add(await gateOf(service).ask(candidate.number)));
+    if (isFiltered) throw new Blocked("request-refused", "A pull request is run on the whole contract.");
+    return gateOf(service).permit(candidate.number);
   }
-  if (candidate.kind !== "prepared") {
-    const { scenarios } = parseBundle(approvedBundle(approval.current.predicate.bundle, undefined)).manifest;
-    selectScenarios(
-      scenarios.map(({ id }) => id),
-      only,
-    );
-    return Job.parse(service.add({ candidate, only, here: here ?? service.settings.here }));
+  if (candidate.kind === "prepared") {
+    if (here || isFiltered) throw new Blocked("request-refused", "A ticket has its scenarios, and needs a claim.");
+    return preparedJob(service, candidate.ticket);
   }
-  if (here || only.length > 0) throw new Blocked("request-refused", "A ticket has its scenarios, and needs a claim.");
-  const { ticket, binding, approval: its } = await openTicket(candidate.ticket, owners);
-  approvedBundle(its.predicate.bundle, undefined);
-  const job = { id: binding.predicate.run, candidate: { kind: candidate.kind }, ticket, here: false };
-  return Job.parse(service.add({ ...job, state: "waiting" }));
+  checkPatterns(service, only);
+  return { candidate, only, here: here ?? service.settings.here };
 }
 
-export async function cancel(service: Service, id: string): Promise<void> {
-  const job = service.jobs.open.find((each) => each.id === id);
+export async function queue(service: Service, order: Order): Promise<Job> {
+  return withoutSecrets(service.jobs.add(await jobFor(service, order)));
+}
+
+export function cancel({ jobs, workers }: Service, id: string): void {
+  const job = jobs.open.find((each) => each.id === id);
   if (!job) throw new Blocked("not-found", `No job ${id} is open.`);
-  const cause = { code: "interrupted", reason: "An operator cancelled it." } as const;
-  if (job.state === "running" && !job.ticket) service.lane.stop(cause);
-  else service.jobs.end(job, [cause]);
+  const cause: Cause = { code: "interrupted", reason: "An operator cancelled it." };
+  const hasWorker = job.state === "running" && job.candidate.kind !== "prepared";
+  if (hasWorker) workers.stop(cause);
+  else jobs.end(job, [cause]);
 }
 
-export async function release({ settings: { records } }: Service, id: string): Promise<void> {
-  const state = (await history(records)).runs.find(({ run }) => run === id)?.state;
-  if (!state || state === "unfinished") throw new Blocked("not-found", `No run ${id} has ended.`);
+export async function removeStorage({ settings: { records } }: Service, id: string): Promise<void> {
+  const { runs } = await history(records);
+  const found = runs.find(({ run }) => run === id);
+  if (!found || found.state === "unfinished") throw new Blocked("not-found", `No run ${id} has ended.`);
   await records.removeStorage(id);
 }
 
-/** The token only lets it be offered. It is the owner's signature that puts it in force. */
+/** The operator's token only lets an approval be offered. It is the owner's signature that puts it in force. */
 export async function activate(service: Service, envelope: string, bundle: Buffer): Promise<void> {
   const { settings } = service;
   const next = await openApproval(envelope, settings.owners);
-  // A renewal must work even when GitHub does not.
+  // A successor may be due, and `next` must then be later than it. But a renewal must work even when GitHub does not.
   await service.gate?.successors.promote().catch(() => {});
   checkMayReplace(settings.approval.current, next);
   checkValidity(next.predicate, new Date().toISOString());
@@ -66,20 +80,14 @@ export async function activate(service: Service, envelope: string, bundle: Buffe
   const { manifest } = parseBundle(approvedBundle(next.predicate.bundle, bundle));
   checkApprovedSettings(approvedConfiguration(next.predicate, undefined), manifest);
   storeBundle(bundle);
-  if (next.predicate.pull && next.digest !== settings.approval.current.digest)
-    return gateOf(service).successors.add(next);
+
+  const isInForceAlready = next.digest === settings.approval.current.digest;
+  if (!isInForceAlready && isSuccessor(next)) return gateOf(service).successors.add(next);
   settings.approval.replaceWith(next);
   settings.say(`Approval ${next.predicate.version} is in force`);
 }
 
-/** What an author needs to reproduce a run. The approval's digest, which only its checks tell, is the key to it. */
-export async function terms({ approvals, settings }: Service, digest: string): Promise<ApprovalWithBundle> {
-  const approval = approvals.find((each) => each.digest === digest);
-  const bundle = approval && (await settings.records.bundle(approval.predicate.bundle));
-  if (!bundle) throw new Blocked("not-found", "The controller does not use this approval any more.");
-  return { approval: approval.envelope, bundle: bundle.toString("base64") };
-}
-
+/** Only a waiver that a trusted owner has signed is stored. */
 export async function waive({ settings }: Service, envelope: string): Promise<void> {
   await openOwners("waiver", envelope, settings.owners);
   await settings.records.waive(envelope);

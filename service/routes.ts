@@ -1,128 +1,133 @@
 /** The service's routes, and which token opens each. */
-
-import { readFile } from "node:fs/promises";
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { RequestListener } from "node:http";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { Hono, type MiddlewareHandler } from "hono";
 import * as z from "zod";
-import { RunFolder } from "../controller/state/run-folder.ts";
-import { Blocked, type BlockedCode, causeOf, orBlock, UsageError } from "../evidence-schema/blocked.ts";
-import { hasBearerKey } from "../evidence-schema/keys.ts";
+import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
 import { MAX_TRANSFER_BYTES } from "../platform/http.ts";
-import { readUpTo } from "../platform/streams.ts";
 import { ApprovalWithBundle, Claim, Heartbeat, Order, type TokenKind } from "./api/formats.ts";
+import { bytesReply, errorReply, gzippedHtmlReply, jsonReply, readBytes, readJson } from "./bodies.ts";
 import { answerClaim, deliver } from "./claims.ts";
-import { activate, cancel, queue, release, terms, waive } from "./orders.ts";
+import { activate, cancel, queue, removeStorage, waive } from "./orders.ts";
+import { approvalWithBundle, gzippedReport } from "./public.ts";
 import type { Service } from "./service.ts";
+import { checkToken, type Tokens } from "./tokens.ts";
 
-export type Tokens = Readonly<Record<TokenKind, string>>;
+type Env = { Bindings: HttpBindings };
 
-type Handler = (service: Service, request: IncomingMessage, part: string) => Promise<unknown>;
+const MAX_APPROVAL_BYTES = 2 ** 25;
+const WaiverBody = z.object({ waiver: z.string() });
 
-async function bytes(request: IncomingMessage, limit: number): Promise<Buffer> {
-  const body = Number(request.headers["content-length"]) > limit ? undefined : await readUpTo(request, limit);
-  if (!body) throw new Blocked("request-refused", `The request is over ${limit} bytes.`);
-  return body;
-}
+// Parameters become parts of file names, so none of these patterns admits a dot, a slash or a percent sign.
+const ID = "{[\\w-]{1,64}}";
+const DIGEST = "{\\w{64}}";
+const SECRET = "{\\w{32,64}}";
 
-async function json<T>(request: IncomingMessage, schema: z.ZodType<T>, limit = 2 ** 20): Promise<T> {
-  const body = await bytes(request, limit);
-  return orBlock("request-refused", "The request is malformed", () => schema.parse(JSON.parse(String(body))));
-}
-
-async function present(what: string, found: Promise<Buffer | undefined>): Promise<Buffer> {
-  return (await found) ?? Promise.reject(new Blocked("not-found", `The controller has no ${what}.`));
-}
-
-class Page {
-  constructor(readonly gzipped: Buffer) {}
-}
-
-async function report({ settings }: Service, run = "", seal = ""): Promise<Page> {
-  const path = new RunFolder(settings.records.address, run).report(seal);
-  return new Page(
-    await present(
-      "such report",
-      readFile(path).catch(() => undefined),
-    ),
-  );
-}
-
-const Waiving = z.object({ waiver: z.string() });
-const READERS: TokenKind[] = ["publisher", "operator"];
-
-const ROUTES: [route: RegExp, who: TokenKind[] | "anyone", handle: Handler][] = [
-  [/^PUT claims\/(\w{32,64})$/, ["claim"], async (s, r, secret) => answerClaim(s, secret, await json(r, Claim))],
-  [
-    /^PUT claims\/(\w{32,64})\/evidence$/,
-    ["claim"],
-    (s, r, secret) => deliver(s, secret, () => bytes(r, MAX_TRANSFER_BYTES)),
-  ],
-  [/^GET terms\/(\w{64})$/, "anyone", (s, _, digest) => terms(s, digest)],
-  [/^GET reports\/([\w-]{1,64}\/\w{64})$/, "anyone", (s, _, part) => report(s, ...part.split("/"))],
-  [/^GET status$/, READERS, (s) => s.status()],
-  [/^GET log$/, READERS, (s) => s.settings.records.log()],
-  [
-    /^GET runs\/([\w-]{1,64})\/evidence$/,
-    READERS,
-    (s, _, run) => present(`evidence of ${run}`, s.settings.records.evidence(run)),
-  ],
-  [/^GET bundles\/(\w{64})$/, READERS, (s, _, digest) => present("such bundle", s.settings.records.bundle(digest))],
-  [
-    /^PUT publisher$/,
-    ["publisher"],
-    async (s, r) => {
-      s.publisher = { ...(await json(r, Heartbeat)), at: new Date().toISOString() };
-    },
-  ],
-  [/^POST jobs$/, ["operator"], async (s, r) => queue(s, await json(r, Order))],
-  [/^DELETE jobs\/([\w-]{1,64})$/, ["operator"], (s, _, id) => cancel(s, id)],
-  [/^DELETE runs\/([\w-]{1,64})\/storage$/, ["operator"], (s, _, run) => release(s, run)],
-  [
-    /^PUT approval$/,
-    ["operator"],
-    async (s, r) => {
-      const { approval, bundle } = await json(r, ApprovalWithBundle, 2 ** 25);
-      return activate(s, approval, Buffer.from(bundle, "base64"));
-    },
-  ],
-  [/^POST waivers$/, ["operator"], async (s, r) => waive(s, (await json(r, Waiving)).waiver)],
-];
-
-const STATUS: Partial<Record<BlockedCode, number>> = {
-  "token-refused": 401,
-  "not-found": 404,
-  "queue-full": 429,
-  "internal-error": 500,
-};
-
-async function route(service: Service, tokens: Tokens, request: IncomingMessage): Promise<unknown> {
-  const asked = `${request.method} ${/^\/v1\/(.*)/.exec(request.url ?? "")?.[1]}`;
-  const [pattern, who, handle] = ROUTES.find(([each]) => each.test(asked)) ?? [];
-  if (!pattern || !who || !handle) throw new Blocked("not-found", "The controller has no such route or run.");
-  if (who !== "anyone" && !who.some((kind) => hasBearerKey(request.headers.authorization, tokens[kind]))) {
-    throw new Blocked("token-refused", `The controller wants its ${who.join(" or ")} token for this.`);
-  }
-  return handle(service, request, pattern.exec(asked)?.[1] ?? "");
-}
-
-export async function answer(
-  service: Service,
-  tokens: Tokens,
-  request: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
-  const send = (status: number, body: unknown = {}): void => {
-    const [bytes, headers] =
-      body instanceof Page
-        ? [body.gzipped, { "content-type": "text/html", "content-encoding": "gzip" }]
-        : Buffer.isBuffer(body)
-          ? [body, { "content-type": "application/octet-stream" }]
-          : [JSON.stringify(body), { "content-type": "application/json" }];
-    response.writeHead(status, { ...headers, "cache-control": "no-store", connection: "close" }).end(bytes);
+/** Goes before a route's handler, so no body is read until the token has been checked. */
+function requireToken(tokens: Tokens, ...allowed: TokenKind[]): MiddlewareHandler<Env> {
+  return (c, next) => {
+    checkToken(c.env.incoming.headers.authorization, tokens, allowed);
+    return next();
   };
-  try {
-    send(200, await route(service, tokens, request));
-  } catch (thrown) {
-    const error = causeOf(thrown instanceof UsageError ? new Blocked("request-refused", thrown.message) : thrown);
-    send(STATUS[error.code] ?? 400, { error });
-  }
+}
+
+function addPublicRoutes(app: Hono<Env>, service: Service): void {
+  app.get(`/v1/terms/:digest${DIGEST}`, async (c) => {
+    return jsonReply(await approvalWithBundle(service, c.req.param("digest")));
+  });
+  app.get(`/v1/reports/:run${ID}/:seal${DIGEST}`, async (c) => {
+    return gzippedHtmlReply(await gzippedReport(service, c.req.param("run"), c.req.param("seal")));
+  });
+}
+
+function addClaimRoutes(app: Hono<Env>, service: Service, tokens: Tokens): void {
+  const claimToken = requireToken(tokens, "claim");
+  app.put(`/v1/claims/:secret${SECRET}`, claimToken, async (c) => {
+    const claim = await readJson(c.env.incoming, Claim);
+    return jsonReply(await answerClaim(service, c.req.param("secret"), claim));
+  });
+  app.put(`/v1/claims/:secret${SECRET}/evidence`, claimToken, async (c) => {
+    await deliver(service, c.req.param("secret"), () => readBytes(c.env.incoming, MAX_TRANSFER_BYTES));
+    return jsonReply({});
+  });
+}
+
+function addReadingRoutes(app: Hono<Env>, service: Service, tokens: Tokens): void {
+  const { records } = service.settings;
+  const publisherOrOperatorToken = requireToken(tokens, "publisher", "operator");
+  app.get("/v1/status", publisherOrOperatorToken, async () => jsonReply(await service.status()));
+  app.get("/v1/log", publisherOrOperatorToken, async () => jsonReply(await records.log()));
+  app.get(`/v1/runs/:run${ID}/evidence`, publisherOrOperatorToken, async (c) => {
+    const run = c.req.param("run");
+    const archive = await records.evidence(run);
+    if (!archive) throw new Blocked("not-found", `The controller has no evidence of ${run}.`);
+    return bytesReply(archive);
+  });
+  app.get(`/v1/bundles/:digest${DIGEST}`, publisherOrOperatorToken, async (c) => {
+    const bundle = await records.bundle(c.req.param("digest"));
+    if (!bundle) throw new Blocked("not-found", "The controller has no such bundle.");
+    return bytesReply(bundle);
+  });
+}
+
+function addPublisherRoutes(app: Hono<Env>, service: Service, tokens: Tokens): void {
+  app.put("/v1/publisher", requireToken(tokens, "publisher"), async (c) => {
+    const heartbeat = await readJson(c.env.incoming, Heartbeat);
+    service.publisher = { ...heartbeat, at: new Date().toISOString() };
+    return jsonReply({});
+  });
+}
+
+function addOperatorRoutes(app: Hono<Env>, service: Service, tokens: Tokens): void {
+  const operatorToken = requireToken(tokens, "operator");
+  app.post("/v1/jobs", operatorToken, async (c) => {
+    const order = await readJson(c.env.incoming, Order);
+    return jsonReply(await queue(service, order));
+  });
+  app.delete(`/v1/jobs/:job${ID}`, operatorToken, (c) => {
+    cancel(service, c.req.param("job"));
+    return jsonReply({});
+  });
+  app.delete(`/v1/runs/:run${ID}/storage`, operatorToken, async (c) => {
+    await removeStorage(service, c.req.param("run"));
+    return jsonReply({});
+  });
+  app.put("/v1/approval", operatorToken, async (c) => {
+    const { approval, bundle } = await readJson(c.env.incoming, ApprovalWithBundle, MAX_APPROVAL_BYTES);
+    await activate(service, approval, Buffer.from(bundle, "base64"));
+    return jsonReply({});
+  });
+  app.post("/v1/waivers", operatorToken, async (c) => {
+    const { waiver } = await readJson(c.env.incoming, WaiverBody);
+    await waive(service, waiver);
+    return jsonReply({});
+  });
+}
+
+function noSuchRoute(): Response {
+  return errorReply(new Blocked("not-found", "The controller has no such route or run."));
+}
+
+export function requestListener(service: Service, tokens: Tokens): RequestListener {
+  // A route must match the request's target as it was sent: nothing is decoded, and a query matches no route.
+  const app = new Hono<Env>({ getPath: (_request, options) => options?.env?.incoming.url ?? "" });
+  // Hono would answer HEAD by the route for GET.
+  app.use(async (c, next) => (c.env.incoming.method === "HEAD" ? noSuchRoute() : next()));
+  addPublicRoutes(app, service);
+  addClaimRoutes(app, service, tokens);
+  addReadingRoutes(app, service, tokens);
+  addPublisherRoutes(app, service, tokens);
+  addOperatorRoutes(app, service, tokens);
+  app.notFound(noSuchRoute);
+  app.onError(errorReply);
+
+  return getRequestListener(app.fetch, {
+    // For a request of HTTP/1.0 that names no host. No route reads the host.
+    hostname: "localhost",
+    overrideGlobalObjects: false,
+    // The adapter would read on in a body that has been refused.
+    autoCleanupIncoming: false,
+    errorHandler: (error) =>
+      errorReply(new Blocked("request-refused", `The request is malformed: ${messageOf(error)}`)),
+  });
 }

@@ -1,17 +1,26 @@
-/** The approvals that the owner has signed for one pull request each, until that one merges. */
+/** Keeps the approvals that the owner has signed for one pull request each, until that pull request merges. */
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../evidence-schema/blocked.ts";
+import {
+  checkMayWait,
+  firstMerged,
+  type Successor,
+  type SuccessorMerge,
+  waitingSuccessors,
+} from "../evidence-schema/in-force.ts";
 import { type Approval, openAll, type Signed } from "../evidence-schema/statements.ts";
-import { type Changes, waitingOn } from "../github/changes.ts";
+import type { Changes } from "../github/changes.ts";
 import { replaceFile } from "../platform/files.ts";
-import type { Settings } from "./service.ts";
+import type { Settings } from "./settings.ts";
 
-const PATIENCE_MS = 120_000;
+/** The client waits out a rate limit for up to an hour. The daily run must not wait for that. */
+const GITHUB_TIMEOUT_MS = 120_000;
 
 export class Successors {
-  private all: Signed<Approval>[] = [];
+  /** This includes the successors that have lapsed. */
+  private stored: Signed<Approval>[] = [];
   private readonly folder: string;
 
   constructor(
@@ -24,50 +33,47 @@ export class Successors {
   async load(): Promise<void> {
     const names = existsSync(this.folder) ? readdirSync(this.folder).filter((name) => name.endsWith(".json")) : [];
     const envelopes = names.map((name) => readFileSync(join(this.folder, name), "utf8"));
-    this.all = await openAll("approval", envelopes, this.settings.owners);
+    this.stored = await openAll("approval", envelopes, this.settings.owners);
   }
 
-  get waiting(): Signed<Approval>[] {
-    return waitingOn(this.settings.approval.current, this.all);
+  get waiting(): Successor[] {
+    return waitingSuccessors(this.settings.approval.current, this.stored);
   }
 
+  /** The approvals under which a job may run. The approval in force comes first. */
   get inUse(): Signed<Approval>[] {
     return [this.settings.approval.current, ...this.waiting];
   }
 
-  async add(next: Signed<Approval>): Promise<void> {
-    const { approval, say } = this.settings;
-    const { pull, version, notBefore } = next.predicate;
-    if (waitingOn(approval.current, [next]).length === 0) {
-      const reason = `It does not follow approval ${approval.current.predicate.version}, which is in force: approve it again.`;
-      throw new Blocked("approval-superseded", reason);
-    }
-    if (this.waiting.some(({ predicate }) => predicate.pull === pull && predicate.notBefore > notBefore))
-      throw new Blocked("approval-superseded", `Pull request ${pull} has a later successor than this one.`);
-    if (!(await this.changes.pull(pull as number)))
-      throw new Blocked("request-refused", `There is no pull request ${pull}.`);
+  async add(next: Successor): Promise<void> {
+    const { pull, version } = next.predicate;
+    checkMayWait(next, this.settings.approval.current, this.waiting);
+    const found = await this.changes.pull(pull);
+    if (!found) throw new Blocked("request-refused", `There is no pull request ${pull}.`);
     mkdirSync(this.folder, { recursive: true });
     replaceFile(join(this.folder, `${pull}.json`), next.envelope);
-    this.all = [...this.all.filter(({ predicate }) => predicate.pull !== pull), next];
-    say(`Approval ${version} holds for pull request ${pull}`);
+    this.stored = [...this.stored.filter(({ predicate }) => predicate.pull !== pull), next];
+    this.settings.say(`Approval ${version} holds for pull request ${pull}`);
   }
 
-  /** Puts in force the one whose pull request merged first. The others were reviewed against the old one, and lapse. */
+  /** Puts a successor in force if GitHub says that its pull request has merged. */
   async promote(): Promise<void> {
-    const { approval, say } = this.settings;
-    const asked = Promise.all(
-      this.waiting.map(async (each) => ({
-        each,
-        at: (await this.changes.pull(each.predicate.pull as number))?.mergedAt,
-      })),
-    );
-    const answers = await Promise.race([asked, setTimeout(PATIENCE_MS, undefined, { ref: false })]);
-    if (!answers) throw new Blocked("github-failed", "GitHub does not say in time whether a successor is due.");
-    const [first] = answers.filter(({ at }) => at).sort((a, b) => Date.parse(a.at ?? "") - Date.parse(b.at ?? ""));
-    if (!first || !this.waiting.includes(first.each)) return;
-    approval.replaceWith(first.each);
-    say(
-      `Approval ${first.each.predicate.version} is in force, since pull request ${first.each.predicate.pull} has merged`,
+    const merges = await Promise.race([this.askForMerges(), setTimeout(GITHUB_TIMEOUT_MS, undefined, { ref: false })]);
+    if (!merges) throw new Blocked("github-failed", "GitHub does not say in time whether a successor is due.");
+    const successor = firstMerged(merges);
+    // The successor may have lapsed, or been replaced, while GitHub was being asked.
+    if (!successor || !this.waiting.includes(successor)) return;
+    this.settings.approval.replaceWith(successor);
+    const { version, pull } = successor.predicate;
+    this.settings.say(`Approval ${version} is in force, since pull request ${pull} has merged`);
+  }
+
+  private askForMerges(): Promise<SuccessorMerge[]> {
+    return Promise.all(
+      this.waiting.map(async (successor) => {
+        const pull = await this.changes.pull(successor.predicate.pull);
+        return { successor, mergedAt: pull?.mergedAt };
+      }),
     );
   }
 }

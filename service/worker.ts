@@ -29,27 +29,38 @@ export interface Task {
   readonly candidate: CandidateSpec;
   readonly only: readonly string[];
   readonly daily: boolean;
+  /** The approval's envelope. */
   readonly approval: string;
+  /** The trusted owners' public keys, in PEM. */
   readonly owners: readonly string[];
+  /** The folder of the roles' keys. */
   readonly keys: string;
 }
 
-export type Report = { say: string } | { ticket: Ticket } | { blockers: Cause[] };
+export type WorkerMessage = { say: string } | { ticket: Ticket } | { blockers: Cause[] };
 
 const interrupt = new AbortController();
-const report = (message: Report): Promise<unknown> => new Promise((resolve) => process.send?.(message, resolve));
 
-/** It is made here and once, so that no reader can make the service work. */
+/** Resolves when the message is sent, or cannot be sent since the service has died. */
+function tellService(message: WorkerMessage): Promise<void> {
+  return new Promise((resolve) => process.send?.(message, () => resolve()));
+}
+
+function say(text: string): void {
+  void tellService({ say: text });
+}
+
+/** The HTML report needs no token. It is made once, here, so that a request for it costs the service no work. */
 async function keepReport(id: string, judged: Judged, owner: KeyObject): Promise<void> {
   if (!judged.verdict.seal) return;
   const page = gzipSync(await renderHtml(await subjectOf(judged, [owner])));
   replaceFile(new RunFolder(home(), id).report(judged.verdict.seal), page);
 }
 
+/** Gives why the task was blocked, if it was. */
 async function perform({ work, id, candidate, only, daily, keys, ...task }: Task): Promise<Cause[]> {
   const [approval, owner] = await openOwners("approval", task.approval, task.owners.map(parsePublicKey));
   const terms = await approvedTerms({ kind: "owner", approval, owner, keys });
-  const say = (text: string): void => void report({ say: text });
   const request: RunRequest = {
     ...terms,
     id,
@@ -65,21 +76,22 @@ async function perform({ work, id, candidate, only, daily, keys, ...task }: Task
     const outcome = await prebuildFor(request);
     return "refusals" in outcome ? outcome.refusals : [];
   }
-  const remote = { gateway: { listen: LOOPBACK }, issue: async (ticket: Ticket) => void (await report({ ticket })) };
+  const remote = { gateway: { listen: LOOPBACK }, issue: (ticket: Ticket) => tellService({ ticket }) };
   const { verdict, evidence } = await run({ ...request, remote: work === "run here" ? undefined : remote });
   await keepReport(id, { verdict, evidence }, owner).catch((error: unknown) => say(`No report: ${messageOf(error)}`));
   return verdict.blockers;
 }
 
-// Only the last line, which follows the report, ends this process with 0.
+// Only the last line, which follows the final message, ends this process with 0.
 process.exitCode = 1;
 refuseDebugger();
 process.on("disconnect", () => interrupt.abort("the end of the service"));
 process.on("uncaughtException", (error) => interrupt.abort(error));
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort(signal));
 
-// The first message is the task. Any later one is a cause for which to stop.
+// The first message is the task. Any later message is a cause for which to stop.
 const [task] = await once(process, "message");
 process.on("message", ({ code, reason }: Cause) => interrupt.abort(new Blocked(code, reason)));
-await report({ blockers: await perform(task).catch((error: unknown) => [causeOf(error)]) });
+const blockers = await perform(task).catch((error: unknown) => [causeOf(error)]);
+await tellService({ blockers });
 process.exit(0);

@@ -9,6 +9,7 @@ import { parsePublicKey, publicPem } from "../../evidence-schema/keys.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import { readApproval, readBundle, readTrust } from "../../platform/inputs.ts";
 import { DAILY } from "../../service/api/calendar.ts";
+import { awaitsClaim } from "../../service/api/formats.ts";
 import { dispatch } from "../../tools/jobs/jobs.ts";
 import { APPROVED_BUNDLE_FLAG, TRUST_FLAG } from "../flags/approval.ts";
 import { DEPLOYMENT_FILE, SERVICE_FLAGS, type ServiceFlags, serviceOf } from "../flags/connection.ts";
@@ -79,7 +80,7 @@ async function dispatchCommand(options: DeploymentFlags & ServiceFlags & { out?:
   const { cloud: origin, id: automation, settings } = await readDeployment(options.deployment);
   const [cloud, controller] = [cloudAt(origin), await serviceOf({ controller: settings.controller, ...options })];
   const { id } =
-    (await controller.state()).jobs.find(({ here, state }) => !here && ["queued", "waiting"].includes(state)) ??
+    (await controller.state()).jobs.find(awaitsClaim) ??
     (await controller.queue({ candidate: { kind: "followed" }, only: [], here: false }));
   const owners = settings.owners.map(parsePublicKey);
   await showJob(controller, id, owners, options, (say) => dispatch(controller, id, cloud, automation, say));

@@ -2,23 +2,27 @@
 export const DAILY = { type: "cron", schedule: "0 9 * * *", timezone: "Europe/Stockholm" } as const;
 
 const HOUR_MS = 3_600_000;
-/** The scheduler's clock is not the controller's. */
+/** A run may begin this much too early, since the clock of OpenHands Cloud is not the controller's. */
 const EARLY_MS = 300_000;
 
 const hourOf = new Intl.DateTimeFormat("en-GB", { timeZone: DAILY.timezone, hour: "2-digit", hourCycle: "h23" });
 
-/** The last 09:00 that is not after this time. It goes back hour by hour, so a day may have 23 or 25. */
-export function slotAt(time: number): number {
-  let slot = time - (time % HOUR_MS);
-  while (hourOf.format(slot) !== "09") slot -= HOUR_MS;
-  return slot;
+/** The last 09:00 that is not after `time`. The search goes hour by hour, since a day may have 23 or 25 hours. */
+export function dayStartAt(time: number): number {
+  let start = time - (time % HOUR_MS);
+  while (hourOf.format(start) !== "09") start -= HOUR_MS;
+  return start;
 }
 
-export function nameOfDay(slot: number): string {
-  return new Date(slot).toISOString().slice(0, 10);
+export function previousDayStart(dayStart: number): number {
+  return dayStartAt(dayStart - 1);
 }
 
-/** The day for which a run that began at this time counts. */
+export function nameOfDay(dayStart: number): string {
+  return new Date(dayStart).toISOString().slice(0, 10);
+}
+
+/** The day for which a run that began at `time` counts. */
 export function dayOf(time: number): string {
-  return nameOfDay(slotAt(time + EARLY_MS));
+  return nameOfDay(dayStartAt(time + EARLY_MS));
 }

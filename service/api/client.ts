@@ -16,7 +16,7 @@ function causeIn(body: Buffer): Cause | undefined {
   }
 }
 
-function unlessAbsent(error: unknown): undefined {
+function ignoreNotFound(error: unknown): undefined {
   if (error instanceof Blocked && error.code === "not-found") return undefined;
   throw error;
 }
@@ -36,18 +36,18 @@ export class ServiceClient implements Records {
   }
 
   evidence(run: string): Promise<Buffer | undefined> {
-    return this.send("GET", `runs/${encodeURIComponent(run)}/evidence`).catch(unlessAbsent);
+    return this.send("GET", `runs/${encodeURIComponent(run)}/evidence`).catch(ignoreNotFound);
   }
 
   bundle(digest: string): Promise<Buffer | undefined> {
-    return this.send("GET", `bundles/${digest}`).catch(unlessAbsent);
+    return this.send("GET", `bundles/${digest}`).catch(ignoreNotFound);
   }
 
-  async beat(heartbeat: Heartbeat): Promise<void> {
+  async sendHeartbeat(heartbeat: Heartbeat): Promise<void> {
     await this.send("PUT", "publisher", heartbeat);
   }
 
-  /** The verifier makes up the secret. Asking again with the same one only reads how the claim stands. */
+  /** The verifier makes up the secret. A second call with the same secret only reads the state of the claimed job. */
   claim(secret: string, claim: Claim): Promise<ClaimAnswer> {
     return this.json(ClaimAnswer, "PUT", `claims/${secret}`, claim);
   }
@@ -85,14 +85,14 @@ export class ServiceClient implements Records {
 
   /** An answer that is not the service's own refusal comes from a proxy, behind which the service may be down. */
   private async send(method: string, path: string, body?: object): Promise<Buffer> {
-    const lost = (reason: string): Blocked =>
+    const unreachable = (reason: string): Blocked =>
       new Blocked("controller-unreachable", `The controller at ${this.address} does not answer: ${reason}`);
     const headers = { authorization: `Bearer ${this.token}` };
     const reply = await call(`${this.address}/v1/${path}`, { method, headers, body }).catch((error: unknown) => {
-      throw lost(messageOf(error));
+      throw unreachable(messageOf(error));
     });
     if (reply.status === 200) return reply.body;
     const cause = causeIn(reply.body);
-    throw cause ? new Blocked(cause.code, cause.reason) : lost(gist(reply));
+    throw cause ? new Blocked(cause.code, cause.reason) : unreachable(gist(reply));
   }
 }

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { dayOf, slotAt } from "../../dist/service/api/calendar.js";
+import { dayOf, dayStartAt } from "../../dist/service/api/calendar.js";
 import { ServiceClient } from "../../dist/service/api/client.js";
 import { freePort, write } from "../support/cli.ts";
 import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
@@ -13,16 +13,16 @@ test.each([
   ["2027-10-31", "08"],
 ])("09:00 in Stockholm on %s is %s:00 UTC", (day, hour) => {
   const slot = Date.parse(`${day}T${hour}:00:00Z`);
-  expect([slotAt(slot), slotAt(slot + 22 * 3_600_000)]).toEqual([slot, slot]);
-  expect(slot - slotAt(slot - 1)).toBe({ "2027-03-28": 23, "2027-10-31": 25 }[day] * 3_600_000 || DAY);
+  expect([dayStartAt(slot), dayStartAt(slot + 22 * 3_600_000)]).toEqual([slot, slot]);
+  expect(slot - dayStartAt(slot - 1)).toBe({ "2027-03-28": 23, "2027-10-31": 25 }[day] * 3_600_000 || DAY);
   expect(dayOf(slot - 60_000)).toBe(day);
   expect(dayOf(slot - 600_000)).not.toBe(day);
 });
 
 describe("a day", () => {
-  const first = slotAt(Date.now()) + DAY;
+  const first = dayStartAt(Date.now()) + DAY;
   /** Sets the clock to so many minutes past 09:00, on the nth day. */
-  const at = (nth, minutes) => vi.setSystemTime(slotAt(first + nth * DAY + 7_200_000) + minutes * 60_000);
+  const at = (nth, minutes) => vi.setSystemTime(dayStartAt(first + nth * DAY + 7_200_000) + minutes * 60_000);
   let [it, hub] = [];
   const daily = () =>
     hub.checks.filter(({ name }) => name === "assay daily").map((each) => [each.head_sha[0], each.conclusion]);

@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { blockedVerdict } from "../../dist/evidence-schema/verdict.js";
-import { GitHub, limitedFor } from "../../dist/github/client.js";
+import { GitHub } from "../../dist/github/client.js";
 import { repositoryOn } from "../../dist/github/repository.js";
+import { rateLimitWaitMs } from "../../dist/github/retries.js";
 import { verdictCheck } from "../../dist/publisher/checks.js";
 import { REPOSITORY, startGitHub } from "../support/github.ts";
 
@@ -81,7 +82,7 @@ test.each([
   [429, {}, "", 240_000],
   [403, { "x-ratelimit-remaining": "9" }, "Resource not accessible by integration", undefined],
 ])("the wait after %s with %j %s is %s ms on the third attempt", (status, headers, body, wait) => {
-  expect(limitedFor({ status, headers: new Headers(headers), body: Buffer.from(body) }, 2, 1_000_000)).toBe(wait);
+  expect(rateLimitWaitMs({ status, headers: new Headers(headers), body: Buffer.from(body) }, 2, 1_000_000)).toBe(wait);
 });
 
 test("whatever a candidate writes stays inside a code block, and the summary within GitHub's limit", () => {
@@ -112,8 +113,8 @@ test("whatever a candidate writes stays inside a code block, and the summary wit
       waiver: { reason: text },
     };
     const causes = Array(length).fill({ code: "start-failed", reason: text });
-    const standing = { commit: "", result: "blocked", causes, shown, attempts: Array(length).fill(shown) };
-    const { title, summary } = verdictCheck(standing, { fetch: () => "", report: () => undefined }).output;
+    const status = { commit: "", result: "blocked", causes, shown, attempts: Array(length).fill(shown) };
+    const { title, summary } = verdictCheck(status, { fetchCommand: () => "", reportUrl: () => undefined }).output;
     expect(Buffer.byteLength(summary)).toBeLessThan(65_535);
     expect(summary).toContain("SAID");
     expect(title + summary.replace(/^```text\n(\w[^\n\r]*\n)*```$/gm, "")).not.toMatch(/SAID|```/);

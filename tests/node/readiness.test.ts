@@ -6,7 +6,7 @@ import { judge } from "../../dist/judge/judge.js";
 import { ControllerReader } from "../../dist/publisher/reader.js";
 import { readiness } from "../../dist/publisher/readiness.js";
 import { Rejudger } from "../../dist/publisher/rejudge.js";
-import { slotAt } from "../../dist/service/api/calendar.js";
+import { dayStartAt } from "../../dist/service/api/calendar.js";
 import { assay, write } from "../support/cli.ts";
 import { KEYS } from "../support/forge.ts";
 import { APP_ID, checkRuleset } from "../support/github.ts";
@@ -25,7 +25,7 @@ afterEach(() => {
 
 /** A daily run, so many days before the last one that is due. */
 async function daily(ago, result, { minutes = 1, ...more } = {}) {
-  vi.setSystemTime(slotAt(slotAt(now - 3_600_000) - ago * DAY + 7_200_000) + minutes * 60_000);
+  vi.setSystemTime(dayStartAt(dayStartAt(now - 3_600_000) - ago * DAY + 7_200_000) + minutes * 60_000);
   const run = await it.attempt(result, { daily: true, ...more });
   vi.useRealTimers();
   return run;

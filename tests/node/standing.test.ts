@@ -15,7 +15,7 @@ afterEach(() => {
   expect(hub.refused).toEqual([]);
 });
 
-async function standing(commit = sha(1)) {
+async function commitCheck(commit = sha(1)) {
   expect((await it.publish()).troubles).toEqual([]);
   const [check, ...more] = hub.on(commit);
   expect(more).toEqual([]);
@@ -47,7 +47,7 @@ test("an image's failure counts even if that run named no commit", async () => {
 describe("one attempt", () => {
   test("that passes is green on its commit, with the digests and the way to the evidence", async () => {
     const run = await it.attempt("pass");
-    const { conclusion, summary } = await standing();
+    const { conclusion, summary } = await commitCheck();
     expect(conclusion).toBe("success");
     for (const name of ["sha256", "artifact", "approval", "bundle", "configuration", "seal"])
       expect(summary).toMatch(new RegExp(`^${name} +[0-9a-f]{64}$`, "m"));
@@ -58,12 +58,12 @@ describe("one attempt", () => {
 
   test("that fails is red and names the rule, whatever the log claims", async () => {
     await it.attempt("fail", { logged: { result: "pass", failed: [] } });
-    expect(await standing()).toMatchObject({ conclusion: "failure", summary: expect.stringContaining(RULE) });
+    expect(await commitCheck()).toMatchObject({ conclusion: "failure", summary: expect.stringContaining(RULE) });
   });
 
   test("that is blocked needs action, and says what to do", async () => {
     await it.attempt("pass", { change: cut("verifier-lost") });
-    expect(await standing()).toMatchObject({
+    expect(await commitCheck()).toMatchObject({
       conclusion: "action_required",
       title: "Blocked: verifier-lost",
       summary: expect.stringContaining("what to do"),
@@ -73,7 +73,7 @@ describe("one attempt", () => {
   test("is not green with the evidence of another", async () => {
     const [good, bad] = [await it.attempt("pass", { commit: sha(2) }), await it.attempt("fail")];
     write(archiveOf(bad), await it.records.evidence(good));
-    expect(await standing()).toMatchObject({ conclusion: "action_required", title: "Blocked: proof-foreign" });
+    expect(await commitCheck()).toMatchObject({ conclusion: "action_required", title: "Blocked: proof-foreign" });
   });
 
   const asRelease = (parts) => {
@@ -88,7 +88,7 @@ describe("one attempt", () => {
   ])("is refused when it is %s", async (reason, how) => {
     const { troubles } = await it.publish({ runs: [await it.attempt("pass", how)] });
     expect(troubles).toEqual([{ code: "unpublishable", reason: expect.stringContaining(reason) }]);
-    expect(await standing()).toBeUndefined();
+    expect(await commitCheck()).toBeUndefined();
   });
 
   test("is refused when it is not in the log", async () => {
@@ -107,7 +107,7 @@ describe("a pass after a failure", () => {
     const run = await it.attempt("fail", how);
     for (let tries = 0; tries < 2; tries += 1) {
       await it.attempt("pass");
-      expect(await standing()).toMatchObject({
+      expect(await commitCheck()).toMatchObject({
         conclusion: "failure",
         title: expect.stringContaining("Flaky"),
         summary: expect.stringContaining(`failed ${RULE} in the run ${run}`),
@@ -118,16 +118,19 @@ describe("a pass after a failure", () => {
   test("of another tree is a pass", async () => {
     await it.attempt("fail", { commit: sha(2) });
     await it.attempt("pass");
-    expect((await standing()).conclusion).toBe("success");
+    expect((await commitCheck()).conclusion).toBe("success");
   });
 
   test("is a pass once the owner, and nobody else, has waived the failure", async () => {
     const run = await it.attempt("fail");
     await it.waive(run, "controller");
     await it.attempt("pass");
-    expect((await standing()).conclusion).toBe("failure");
+    expect((await commitCheck()).conclusion).toBe("failure");
     await it.waive(run);
-    expect(await standing()).toMatchObject({ conclusion: "success", summary: expect.stringContaining("The disk was") });
+    expect(await commitCheck()).toMatchObject({
+      conclusion: "success",
+      summary: expect.stringContaining("The disk was"),
+    });
   });
 
   test("is not a pass when that failure's evidence is removed or changed", async () => {
@@ -135,10 +138,10 @@ describe("a pass after a failure", () => {
     const evidence = await unpackArchive(await it.records.evidence(run));
     write(archiveOf(run), await packArchive(new Map(evidence).set("record.jsonl", Buffer.from(""))));
     await it.attempt("pass");
-    expect((await standing()).title).toBe("Blocked: history-unproven");
+    expect((await commitCheck()).title).toBe("Blocked: history-unproven");
     rmSync(archiveOf(run));
     await it.attempt("pass");
-    expect((await standing()).title).toBe("Blocked: history-unproven");
+    expect((await commitCheck()).title).toBe("Blocked: history-unproven");
   });
 
   test.each([
@@ -157,22 +160,22 @@ describe("a pass after a failure", () => {
 
 test("a waiver alone makes no pass", async () => {
   await it.waive(await it.attempt("fail"));
-  expect((await standing()).conclusion).toBe("failure");
+  expect((await commitCheck()).conclusion).toBe("failure");
 });
 
 test("a green commit turns red when the same tree fails later, and stays green after a blocked attempt", async () => {
   await it.attempt("pass");
   await it.attempt("pass", { change: cut("verifier-lost") });
-  expect((await standing()).conclusion).toBe("success");
+  expect((await commitCheck()).conclusion).toBe("success");
   await it.attempt("fail", { commit: sha(2), tree: sha(1) });
-  expect((await standing()).conclusion).toBe("failure");
+  expect((await commitCheck()).conclusion).toBe("failure");
 });
 
 test("a second kill by the memory cap is a finding about the source", async () => {
   await it.attempt("pass", { change: cut("memory-cap") });
-  expect((await standing()).summary).not.toContain("Finding");
+  expect((await commitCheck()).summary).not.toContain("Finding");
   await it.attempt("pass", { change: cut("memory-cap") });
-  expect(await standing()).toMatchObject({
+  expect(await commitCheck()).toMatchObject({
     conclusion: "action_required",
     summary: expect.stringContaining("**Finding:** the memory cap has ended 2 runs"),
   });

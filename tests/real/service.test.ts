@@ -21,7 +21,7 @@ const runs = async () => (await it.operate("runs", "--json")).json.runs;
 const queue = async (...args) => (await it.operate("queue", ...args, "--json")).json;
 const verifyHere = (...args) => it.operate("queue", ...args, "--here", "--wait", ...it.trust, "--json");
 const publish = async (...args) => (await assay(["publish", ...args, ...it.publishFlags, "--json"], it.publisher)).json;
-const errand = (manual, own = bundle) => {
+const cloudJob = (manual, own = bundle) => {
   const owners = [readFileSync(join(it.owner.cwd, "keys/owner.pub.pem"), "utf8")];
   return runCloudJob({ controller: as("claim"), owners, bundle: own, manual, patienceSeconds: 0, say: () => {} });
 };
@@ -46,7 +46,7 @@ describe("a claim", () => {
   test("gets the branch's head, which was built ahead with no attempt logged", async () => {
     await service.says(`${repository.commit} is built`);
     expect(await runs()).toEqual([]);
-    const summary = await errand(false);
+    const summary = await cloudJob(false);
     const [run] = await runs();
     expect(run).toMatchObject({ daily: true, result: "pass", source: { commit: repository.commit } });
     expect(summary).toContain(sha256(await as("publisher").evidence(run.run)));
@@ -58,7 +58,7 @@ describe("a claim", () => {
   });
 
   test("with another bundle is given the approved one", async () => {
-    await errand(false, smallBundle());
+    await cloudJob(false, smallBundle());
     expect((await runs()).at(-1).result).toBe("pass");
   });
 
@@ -176,7 +176,7 @@ describe("an operator", () => {
     );
     await until(async () => (await jobs()).at(-1).candidate).toEqual({ kind: "prepared" });
     expect(JSON.stringify(await jobs())).not.toContain("assay.ticket");
-    await errand(true);
+    await cloudJob(true);
     expectPass(await waiting);
     expect((await waiting).json.seal).toBe((await preparing.done).json.seal);
   });
@@ -186,7 +186,7 @@ describe("an operator", () => {
     const queued = [];
     for (let count = 0; count < 20; count += 1) queued.push(await as("operator").queue(order));
     expectBlocked(await it.operate("queue", "--release", "1.58.2", "--json"), "queue-full");
-    await errand(false);
+    await cloudJob(false);
     expect((await runs()).at(-1)).toMatchObject({ daily: true, result: "pass" });
     for (const { id } of queued) await as("operator").cancel(id);
     expect((await jobs()).filter(({ state }) => state !== "ended")).toEqual([]);
@@ -229,7 +229,7 @@ describe("a service that is killed", () => {
     expect((await job(claimed.id)).archive).toBe(sha256(await as("operator").evidence(claimed.id)));
     await until(() => living(all)).toEqual([]);
 
-    await errand(true);
+    await cloudJob(true);
     expect((await runs()).at(-1)).toMatchObject({ run: waiting.id, result: "pass" });
   });
 });

@@ -1,7 +1,5 @@
 /** Checks each part of a deployment, and takes one scenario the whole way. A filtered run is never posted. */
 import type { KeyObject } from "node:crypto";
-import { get } from "node:http";
-import { get as getSecurely } from "node:https";
 import { checkDeployed, type Deployment } from "../../automation/deployment.ts";
 import { cloudAt } from "../../automation/operator.ts";
 import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
@@ -10,15 +8,16 @@ import { type Approval, checkValidity, openApproval, type Signed } from "../../e
 import { type App, GitHub } from "../../github/client.ts";
 import { headOf } from "../../github/repository.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
+import { tryHandshake } from "../../platform/http.ts";
 import type { ServiceClient } from "../../service/api/client.ts";
-import { GATEWAY_HEADER, type Status } from "../../service/api/formats.ts";
+import { awaitsClaim, GATEWAY_HEADER, type GateStatus, type Status } from "../../service/api/formats.ts";
 import { dispatch, judgeJob, waitForEnd } from "../jobs/jobs.ts";
 import { type Diagnosis, diagnose, unchecked } from "./diagnosis.ts";
 
-export interface Parts {
+export interface DeploymentParts {
   readonly controller: ServiceClient;
   readonly owners: readonly KeyObject[];
-  /** The owner's own copy, against which the controller's is held. */
+  /** The owner's own copy, with which the controller's approval is compared. */
   readonly approval: Signed<Approval> | undefined;
   readonly deployment: Deployment | undefined;
   readonly app: App | undefined;
@@ -26,41 +25,81 @@ export interface Parts {
   say(text: string): void;
 }
 
-const HEARTBEAT_MS = 900_000;
+const MAX_HEARTBEAT_AGE_MS = 900_000;
+const HANDSHAKE_SECONDS = 15;
+
+// Each check gives one line on what it found, or throws.
+
+function checkController({ disk, follows }: Status, address: string): string {
+  if (disk.low) throw new Blocked("disk-low", `It has ${(disk.free / 2 ** 30).toFixed(1)} GiB of disk left.`);
+  return `follows ${follows}, at ${address}`;
+}
+
+function checkApproval(current: Signed<Approval>, named: Signed<Approval> | undefined): string {
+  const { version, repository, notAfter } = current.predicate;
+  checkValidity(current.predicate, new Date().toISOString());
+  if (named && named.digest !== current.digest) {
+    throw new Error(`The controller holds approval ${version}, which is not the one that was named.`);
+  }
+  return `version ${version} for ${repository}, valid until ${notAfter}`;
+}
 
 async function checkGateway(url: string): Promise<string> {
-  const headers = { connection: "Upgrade", upgrade: "websocket", "sec-websocket-version": "13" };
-  const trouble = await new Promise<string | undefined>((resolve) => {
-    (url.startsWith("https") ? getSecurely : get)(url, { headers, signal: AbortSignal.timeout(15_000) }, (response) =>
-      resolve(response.resume().headers[GATEWAY_HEADER] ? undefined : `it got ${response.statusCode}`),
-    ).on("error", (error) => resolve(messageOf(error)));
+  const failure = (why: string): Blocked =>
+    new Blocked("controller-unreachable", `No WebSocket gets through to ${url}: ${why}`);
+  const { status, headers } = await tryHandshake(url, HANDSHAKE_SECONDS).catch((error: unknown) => {
+    throw failure(messageOf(error));
   });
-  if (trouble) throw new Blocked("controller-unreachable", `No WebSocket gets through to ${url}: ${trouble}`);
+  if (!headers[GATEWAY_HEADER]) throw failure(`it got ${status}`);
   return `WebSockets get through to ${url}`;
 }
 
-function checkPublisher(
-  { at, approval, version, trouble }: NonNullable<Status["publisher"]>,
-  current: Signed<Approval>,
-): string {
-  if (Date.now() - Date.parse(at) > HEARTBEAT_MS) throw new Error(`It was last heard from at ${at}.`);
+async function checkAutomation(deployment: Deployment): Promise<string> {
+  await checkDeployed(cloudAt(deployment.cloud), deployment);
+  return `as it was deployed, and ${deployment.enabled ? "enabled" : "still disabled: run `assay automation enable`"}`;
+}
+
+function checkGate({ branch, trouble }: GateStatus): string {
+  if (trouble) throw new Blocked(trouble.code, trouble.reason);
+  return `the service reads the pull requests into ${branch}`;
+}
+
+/** GitHub gives the App a token only if the App has each permission that is asked for. */
+async function checkGitHub(
+  app: App,
+  { branch, say }: DeploymentParts,
+  approval: Approval,
+  gate: boolean,
+): Promise<string> {
+  const head = await headOf(new GitHub({ ...app, gate }, approval.repository ?? "", say), branch);
+  return `App ${app.id} may post checks${gate ? " and read pull requests" : ""}, and ${branch} is at ${head}`;
+}
+
+function checkPublisher(heartbeat: NonNullable<Status["publisher"]>, current: Signed<Approval>): string {
+  const { at, approval, version, trouble } = heartbeat;
+  if (Date.now() - Date.parse(at) > MAX_HEARTBEAT_AGE_MS) throw new Error(`It was last heard from at ${at}.`);
   if (approval !== current.digest) throw new Error(`It holds approval ${version}, which is not the controller's.`);
   if (trouble) throw new Error(trouble);
   return `holds approval ${version}, and was heard from at ${at}`;
 }
 
-function checkGate({ branch, trouble }: NonNullable<Status["gate"]>): string {
-  if (trouble) throw new Blocked(trouble.code, trouble.reason);
-  return `the service reads the pull requests into ${branch}`;
+/** A scenario with no released client needs the least installing. */
+async function cheapScenario(controller: ServiceClient, { bundle }: Approval): Promise<string> {
+  const { scenarios } = parseBundle(approvedBundle(bundle, await controller.bundle(bundle))).manifest;
+  const scenario = scenarios.find(({ client }) => !client) ?? scenarios[0];
+  return scenario?.id ?? "";
 }
 
-async function rehearse({ controller, owners, deployment, say }: Parts, { bundle }: Approval): Promise<string> {
-  const { scenarios } = parseBundle(approvedBundle(bundle, await controller.bundle(bundle))).manifest;
-  const only = (scenarios.find(({ client }) => !client) ?? scenarios[0])?.id ?? "";
-  const { jobs } = await controller.state();
-  const ahead = deployment && jobs.find(({ here, state }) => !here && ["queued", "waiting"].includes(state));
-  if (ahead) throw new Blocked("queue-full", `The automation would take ${ahead.id} first.`);
-  const { id } = await controller.queue({ candidate: { kind: "followed" }, only: [only], here: !deployment });
+async function checkOneRun(
+  { controller, owners, deployment, say }: DeploymentParts,
+  approval: Approval,
+): Promise<string> {
+  const scenario = await cheapScenario(controller, approval);
+  if (deployment) {
+    const earlier = (await controller.state()).jobs.find(awaitsClaim);
+    if (earlier) throw new Blocked("queue-full", `The automation would take ${earlier.id} first.`);
+  }
+  const { id } = await controller.queue({ candidate: { kind: "followed" }, only: [scenario], here: !deployment });
   const ending = deployment
     ? dispatch(controller, id, cloudAt(deployment.cloud), deployment.id, say)
     : waitForEnd(controller, id, say);
@@ -70,58 +109,49 @@ async function rehearse({ controller, owners, deployment, say }: Parts, { bundle
   });
   const { result, blockers, candidate } = (await judgeJob(controller, job, owners, undefined)).verdict;
   if (blockers[0]) throw new Blocked(blockers[0].code, blockers[0].reason);
-  return `${only} on ${candidate?.revision}, verified by ${deployment ? "the automation" : "the service"}: ${result}`;
+  const verifier = deployment ? "the automation" : "the service";
+  return `${scenario} on ${candidate?.revision}, verified by ${verifier}: ${result}`;
 }
 
-export async function smokeTest(parts: Parts): Promise<Diagnosis[]> {
-  const { controller, owners, deployment, app, branch } = parts;
-  let found: [Status, Signed<Approval>] | undefined;
-  const reached = await diagnose("controller", async () => {
+async function diagnoseOtherParts(
+  parts: DeploymentParts,
+  status: Status,
+  current: Signed<Approval>,
+): Promise<Diagnosis[]> {
+  const { deployment, app } = parts;
+  const { gateway, publisher, here, gate } = status;
+  const found: Diagnosis[] = [];
+  const add = async (name: string, check: () => string | Promise<string>, fix?: string): Promise<void> => {
+    found.push(await diagnose(name, check, fix));
+  };
+  const skip = (name: string, why: string): void => {
+    found.push(unchecked(name, why));
+  };
+
+  const renew = "Approve again if it has expired, then run `assay activate`.";
+  await add("approval", () => checkApproval(current, parts.approval), renew);
+  await add("gateway", () => checkGateway(gateway), "Have the proxy pass WebSockets on, and check --public-url.");
+  if (deployment) await add("automation", () => checkAutomation(deployment));
+  else skip("automation", here ? "the service verifies by itself" : "name --deployment FILE to check it");
+  if (gate) await add("gate", () => checkGate(gate));
+  await add("run", () => checkOneRun(parts, current.predicate));
+  if (app) await add("github", () => checkGitHub(app, parts, current.predicate, gate !== undefined));
+  else skip("github", "name --app-id and --app-key to check them");
+  const readLog = "Read the log of `assay publish --follow`.";
+  if (publisher) await add("publisher", () => checkPublisher(publisher, current), readLog);
+  else skip("publisher", "none has called since the service started");
+  return found;
+}
+
+export async function smokeTest(parts: DeploymentParts): Promise<Diagnosis[]> {
+  const { controller, owners } = parts;
+  let answer: { status: Status; current: Signed<Approval> } | undefined;
+  const ofController = await diagnose("controller", async () => {
     const status = await controller.state();
-    found = [status, await openApproval(status.approval ?? "", owners)];
-    if (status.disk.low)
-      throw new Blocked("disk-low", `It has ${(status.disk.free / 2 ** 30).toFixed(1)} GiB of disk left.`);
-    return `follows ${status.follows}, at ${controller.address}`;
+    answer = { status, current: await openApproval(status.approval ?? "", owners) };
+    return checkController(status, controller.address);
   });
-  if (!found) return [reached];
-  const [{ gateway, publisher, here, gate }, current] = found;
-  const { version, repository, notAfter } = current.predicate;
-  const checkApproval = (): string => {
-    checkValidity(current.predicate, new Date().toISOString());
-    if (parts.approval && parts.approval.digest !== current.digest)
-      throw new Error(`The controller holds approval ${version}, which is not the one that was named.`);
-    return `version ${version} for ${repository}, valid until ${notAfter}`;
-  };
-  const checkAutomation = async (noted: Deployment): Promise<string> => {
-    await checkDeployed(cloudAt(noted.cloud), noted);
-    return `as it was deployed, and ${noted.enabled ? "enabled" : "still disabled: run `assay automation enable`"}`;
-  };
-  const checkGitHub = async (own: App): Promise<string> => {
-    const head = await headOf(new GitHub({ ...own, gate: gate !== undefined }, repository ?? "", parts.say), branch);
-    return `App ${own.id} may post checks${gate ? " and read pull requests" : ""}, and ${branch} is at ${head}`;
-  };
-  return [
-    reached,
-    await diagnose("approval", checkApproval, "Approve again if it has expired, then run `assay activate`."),
-    await diagnose(
-      "gateway",
-      () => checkGateway(gateway),
-      "Have the proxy pass WebSockets on, and check --public-url.",
-    ),
-    deployment
-      ? await diagnose("automation", () => checkAutomation(deployment))
-      : unchecked("automation", here ? "the service verifies by itself" : "name --deployment FILE to check it"),
-    ...(gate ? [await diagnose("gate", () => checkGate(gate))] : []),
-    await diagnose("run", () => rehearse(parts, current.predicate)),
-    app
-      ? await diagnose("github", () => checkGitHub(app))
-      : unchecked("github", "name --app-id and --app-key to check them"),
-    publisher
-      ? await diagnose(
-          "publisher",
-          () => checkPublisher(publisher, current),
-          "Read the log of `assay publish --follow`.",
-        )
-      : unchecked("publisher", "none has called since the service started"),
-  ];
+  // A low disk does not keep the other parts from being checked. A controller that does not answer does.
+  if (!answer) return [ofController];
+  return [ofController, ...(await diagnoseOtherParts(parts, answer.status, answer.current))];
 }

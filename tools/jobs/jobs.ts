@@ -14,37 +14,50 @@ import { judgeEvidence } from "../judge/judge-evidence.ts";
 import type { Judged } from "../judge/judged.ts";
 
 const POLL_MS = 500;
-const PATIENCE_MS = 120_000;
+const CLOUD_POLL_MS = 2000;
+/** How long the service may be unreachable, as during a restart. */
+const RESTART_MS = 120_000;
 
 type Say = (text: string) => void;
 
-/** The service may be restarted meanwhile. `watch` is called between looks, and may throw. */
-export async function untilJob(
+/** Polls the service until `isDone` accepts the job. `afterPoll` is called between polls, and may throw. */
+async function waitForJob(
   controller: ServiceClient,
   id: string,
-  done: (job: Job) => boolean,
   say: Say,
-  watch: (job: Job) => Promise<void> = async () => {},
+  isDone: (job: Job) => boolean,
+  afterPoll?: (job: Job) => Promise<void>,
 ): Promise<Job> {
-  for (let [heard, state] = [Date.now(), ""]; ; await setTimeout(POLL_MS)) {
+  let lastAnswerAt = Date.now();
+  let lastState: Job["state"] | undefined;
+  for (;;) {
     const status = await controller.state().catch((error: unknown) => {
-      if (causeOf(error).code !== "controller-unreachable" || Date.now() - heard > PATIENCE_MS) throw error;
+      const isUnreachable = causeOf(error).code === "controller-unreachable";
+      const mayBeRestarting = isUnreachable && Date.now() - lastAnswerAt <= RESTART_MS;
+      if (!mayBeRestarting) throw error;
     });
-    if (!status) continue;
-    const job = status.jobs.find((each) => each.id === id);
-    if (!job) throw new Blocked("not-found", `The controller has no job ${id}.`);
-    if (job.state !== state) say(`${id} is ${job.state}`);
-    if (job.state === "ended" || done(job)) return job;
-    [heard, state] = [Date.now(), job.state];
-    await watch(job);
+    if (status) {
+      const job = status.jobs.find((each) => each.id === id);
+      if (!job) throw new Blocked("not-found", `The controller has no job ${id}.`);
+      if (job.state !== lastState) say(`${id} is ${job.state}`);
+      if (isDone(job)) return job;
+      lastAnswerAt = Date.now();
+      lastState = job.state;
+      await afterPoll?.(job);
+    }
+    await setTimeout(POLL_MS);
   }
 }
 
-export function waitForEnd(controller: ServiceClient, id: string, say: Say): Promise<Job> {
-  return untilJob(controller, id, () => false, say);
+function hasEnded({ state }: Job): boolean {
+  return state === "ended";
 }
 
-/** Has the automation take a job, once that is built. Gives the job when it has ended. */
+export function waitForEnd(controller: ServiceClient, id: string, say: Say): Promise<Job> {
+  return waitForJob(controller, id, say, hasEnded);
+}
+
+/** Has the automation claim a job, once the job is built. Gives the job when it has ended. */
 export async function dispatch(
   controller: ServiceClient,
   id: string,
@@ -52,35 +65,42 @@ export async function dispatch(
   automation: string,
   say: Say,
 ): Promise<Job> {
-  const built = await untilJob(controller, id, ({ state }) => state !== "queued", say);
-  if (built.state !== "waiting") return untilJob(controller, id, () => false, say);
+  const built = await waitForJob(controller, id, say, ({ state }) => state !== "queued");
+  if (built.state !== "waiting") return waitForEnd(controller, id, say);
   const started = await cloud.dispatch(automation);
   say(`OpenHands Cloud has begun its run ${started.id}`);
-  let looked = 0;
-  // Once the service has a claim on a run of its own, it sees that run to its end, whatever Cloud says.
-  const watch = async ({ state, candidate }: Job): Promise<void> => {
-    if ((state !== "waiting" && candidate.kind !== "prepared") || Date.now() - looked < 2000) return;
-    looked = Date.now();
-    const run = (await cloud.runs(automation).catch(() => [])).find((each) => each.id === started.id);
-    if (!run || ["PENDING", "RUNNING"].includes(run.status)) return;
-    if ((await controller.state()).jobs.some((job) => job.id === id && job.state !== state)) return;
-    const reason = `The automation ended as ${run.status} without verifying ${id}. ${run.error_detail ?? ""}`;
+
+  let lastCloudPollAt = 0;
+  const checkCloudGoesOn = async ({ state, candidate }: Job): Promise<void> => {
+    // Once its own run has been claimed, the service sees that run to its end, whatever Cloud says.
+    const dependsOnCloud = state === "waiting" || candidate.kind === "prepared";
+    if (!dependsOnCloud || Date.now() - lastCloudPollAt < CLOUD_POLL_MS) return;
+    lastCloudPollAt = Date.now();
+    const cloudRuns = await cloud.runs(automation).catch(() => []);
+    const cloudRun = cloudRuns.find((each) => each.id === started.id);
+    if (!cloudRun || ["PENDING", "RUNNING"].includes(cloudRun.status)) return;
+    // Cloud's run may have done its work since the service was last polled.
+    const { jobs } = await controller.state();
+    if (jobs.some((job) => job.id === id && job.state !== state)) return;
+    const reason = `The automation ended as ${cloudRun.status} without verifying ${id}. ${cloudRun.error_detail ?? ""}`;
     throw new Blocked("automation-failed", reason.trim());
   };
-  return untilJob(controller, id, () => false, say, watch);
+  return waitForJob(controller, id, say, hasEnded, checkCloudGoesOn);
 }
 
-/** It has the logs of the server and of the build. */
+/** With `out`, the evidence is also written to that folder. */
 export async function fetchEvidence(records: Records, run: string, out: string | undefined): Promise<Evidence> {
   const archive = await records.evidence(run);
   if (!archive) throw new Blocked("not-found", `The controller has no evidence of ${run}.`);
   const evidence = await unpackArchive(archive);
-  if (out) makeEmptyFolder(out);
-  if (out) await writeFolder(evidence, out);
+  if (out) {
+    makeEmptyFolder(out);
+    await writeFolder(evidence, out);
+  }
   return evidence;
 }
 
-/** The verdict is judged here. The controller's word can only say why there is nothing to judge. */
+/** The evidence is judged on this machine. The controller's word can only say why there is nothing to judge. */
 export async function judgeJob(
   controller: ServiceClient,
   job: Job,

@@ -1,5 +1,4 @@
-/** Gives the publisher its place on this machine. */
-
+/** Puts a publisher together on this machine: its files, its judge and its way to GitHub. */
 import type { KeyObject } from "node:crypto";
 import { join } from "node:path";
 import { causeOf } from "../../evidence-schema/blocked.ts";
@@ -10,8 +9,10 @@ import { type Repository, repositoryOn } from "../../github/repository.ts";
 import { ApprovalStore } from "../../platform/approval-store.ts";
 import { findBundle } from "../../platform/bundle-store.ts";
 import { home } from "../../platform/places.ts";
+import type { EvidenceLinks } from "../../publisher/checks.ts";
+import type { Dependencies } from "../../publisher/dependencies.ts";
 import { readMemory, writeMemory } from "../../publisher/memory.ts";
-import { notify } from "../../publisher/notices.ts";
+import { callWebhook } from "../../publisher/outbox.ts";
 import { Publisher } from "../../publisher/publisher.ts";
 import type { Round } from "../../publisher/round.ts";
 import { ServiceClient } from "../../service/api/client.ts";
@@ -22,68 +23,100 @@ export interface PublisherSettings {
   readonly records: Records;
   readonly owners: readonly KeyObject[];
   readonly approval: Signed<Approval>;
-  /** A dry run can do without. */
+  /** Only a dry run can do without an App. */
   readonly app: App | undefined;
   readonly branch: string;
-  /** Whether it gates the pull requests into that branch. */
+  /** Whether the publisher gates the pull requests into `branch`. */
   readonly gate?: boolean | undefined;
   readonly graceSeconds: number;
   readonly since: number | undefined;
   readonly webhook: string | undefined;
   readonly evidenceUrl: string | undefined;
+  /** A dry run posts nothing, tells nothing and stores nothing. */
   readonly dryRun: boolean;
   say(text: string): void;
 }
 
-const UNSEEN: Omit<Repository, "post"> = {
+/** Does one round: for the named runs, or with no names, for all that is new. */
+export type DoRound = (runs: string[], now?: number) => Promise<Round>;
+
+const MAX_TROUBLE_LENGTH = 2000;
+
+/** Stands in for GitHub in a dry run that has no App. */
+const NO_REPOSITORY: Repository = {
+  post: async () => {},
   head: async (branch) => `the head of ${branch}`,
   between: () => Promise.reject(new Error("there is no App to ask with")),
 };
 
-/** Gives what does one round: for these runs, or with none, for all that is new. */
-export async function openPublisher(
-  request: PublisherSettings,
-): Promise<(runs: string[], now?: number) => Promise<Round>> {
-  const { records, owners, app, webhook, dryRun, say, gate = false } = request;
-  const [memoryFile, approvalFile] = ["memory.json", "approval.json"].map((name) =>
-    join(home(), "publisher", name),
-  ) as [string, string];
-  const approval = await ApprovalStore.open(approvalFile, request.approval, owners, { readOnly: dryRun });
+function connectToGitHub(
+  { app, gate = false, branch, dryRun, say }: PublisherSettings,
+  approval: Approval,
+): Pick<Dependencies, "repository" | "changes"> {
+  if (!app) return { repository: NO_REPOSITORY, changes: undefined };
+  const github = new GitHub({ ...app, gate }, approval.repository ?? "", say);
+  const repository = repositoryOn(github, app.id);
+  return {
+    repository: dryRun ? { ...repository, post: NO_REPOSITORY.post } : repository,
+    changes: gate ? new Changes(github, branch) : undefined,
+  };
+}
+
+function linksOf({ records, evidenceUrl: url }: PublisherSettings): EvidenceLinks {
+  if (!(records instanceof ServiceClient)) {
+    return { url, fetchCommand: (run) => `assay runs fetch ${run}`, reportUrl: () => undefined };
+  }
+  return {
+    url,
+    fetchCommand: (run) => `assay runs fetch ${run} --controller ${records.address}`,
+    reportUrl: (run, seal) => (seal ? `${records.address}/v1/reports/${run}/${seal}` : undefined),
+  };
+}
+
+async function sendHeartbeat(records: Records, { digest, predicate }: Signed<Approval>, round: Round): Promise<void> {
+  if (!(records instanceof ServiceClient)) return;
+  const trouble = round.troubles[0]?.reason.slice(0, MAX_TROUBLE_LENGTH) ?? null;
+  // A controller that does not answer is among the round's troubles already.
+  await records.sendHeartbeat({ approval: digest, version: predicate.version, trouble }).catch(() => {});
+}
+
+export async function openPublisher(settings: PublisherSettings): Promise<DoRound> {
+  const { records, owners, branch, graceSeconds, webhook, dryRun } = settings;
+  const approvalFile = join(home(), "publisher", "approval.json");
+  const memoryFile = join(home(), "publisher", "memory.json");
+  const approval = await ApprovalStore.open(approvalFile, settings.approval, owners, { readOnly: dryRun });
   const memory = readMemory(memoryFile, Date.now());
-  memory.since = request.since ?? memory.since;
-  const remember = (): void => (dryRun ? undefined : writeMemory(memoryFile, memory));
-  const github = app && new GitHub({ ...app, gate }, approval.current.predicate.repository ?? "", say);
-  const repository = app && github && repositoryOn(github, app.id);
-  const service = records instanceof ServiceClient ? records : undefined;
+  memory.since = settings.since ?? memory.since;
+  const saveMemory = (): void => {
+    if (!dryRun) writeMemory(memoryFile, memory);
+  };
+  const notify = async (text: string): Promise<void> => {
+    if (webhook && !dryRun) await callWebhook(webhook, text);
+  };
   const publisher = new Publisher({
-    ...request,
+    ...connectToGitHub(settings, approval.current.predicate),
+    records,
+    owners,
     approval,
-    memory,
     bundle: findBundle,
     judge: judgeInOwnProcess,
-    remember,
-    repository: repository && !dryRun ? repository : { ...(repository ?? UNSEEN), post: async () => {} },
-    changes: github && gate ? new Changes(github, request.branch) : undefined,
-    where: {
-      url: request.evidenceUrl,
-      report: (run, seal) => service && seal && `${service.address}/v1/reports/${run}/${seal}`,
-      fetch: (run) => `assay runs fetch ${run}${service ? ` --controller ${service.address}` : ""}`,
-    },
-    notify: async (text) => (webhook && !dryRun ? notify(webhook, text) : undefined),
+    branch,
+    graceSeconds,
+    links: linksOf(settings),
+    memory,
+    saveMemory,
+    notify,
   });
 
   return async (runs, now = Date.now()) => {
-    const round = await (runs.length > 0 ? publisher.publish(runs) : publisher.catchUp(now));
+    const round = runs.length > 0 ? await publisher.publish(runs) : await publisher.catchUp(now);
     if (dryRun) return round;
     try {
-      remember();
+      saveMemory();
     } catch (error) {
       round.troubles.push(causeOf(error));
     }
-    const { digest, predicate } = approval.current;
-    const trouble = round.troubles[0]?.reason.slice(0, 2000) ?? null;
-    // A controller that cannot hear this is among the round's troubles already.
-    await service?.beat({ approval: digest, version: predicate.version, trouble }).catch(() => {});
+    await sendHeartbeat(records, approval.current, round);
     return round;
   };
 }

@@ -2,7 +2,7 @@
 import type { KeyObject } from "node:crypto";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import { findBundle } from "../../platform/bundle-store.ts";
-import { ControllerReader, type Reading } from "../../publisher/reader.ts";
+import { ControllerReader, type Snapshot } from "../../publisher/reader.ts";
 import { type Readiness, readiness } from "../../publisher/readiness.ts";
 import { Rejudger } from "../../publisher/rejudge.ts";
 import type { Records } from "../../service/api/formats.ts";
@@ -12,7 +12,7 @@ export async function readinessOf(
   records: Records,
   owners: readonly KeyObject[],
   period: { readonly length: number; readonly graceSeconds: number },
-): Promise<{ found: Readiness; snapshot: Reading }> {
+): Promise<{ found: Readiness; snapshot: Snapshot }> {
   const reader = new ControllerReader(records, owners, async (held) => {
     if (held) return held;
     throw new Blocked("not-approved", `No service at ${records.address} holds an approval by this owner.`);

@@ -16,7 +16,7 @@ export interface RunSummary {
   readonly daily: boolean;
   readonly selfApproved: boolean;
   readonly approval: string;
-  /** The id of the key that signed its first entry. */
+  /** The id of the key that signed the run's first entry. */
   readonly controller: string;
   readonly candidate: Candidate | null;
   readonly source: Source | null;
@@ -24,17 +24,18 @@ export interface RunSummary {
   readonly result: Result | null;
   readonly failed: readonly string[];
   readonly blocked: readonly string[];
-  /** What the controller keeps, if it is on this machine. */
+  /** These two are paths. They are null if the files are gone, or if the controller is on another machine. */
   readonly evidence: string | null;
   readonly storage: string | null;
 }
 
+function ifPresent(path: string | undefined): string | null {
+  return path !== undefined && existsSync(path) ? path : null;
+}
+
 async function summarise(logged: LoggedRun, records: Records): Promise<RunSummary> {
   const { run, began, bound, ended, state } = logged;
-  const kept = (part: "archive" | "storage"): string | null => {
-    const path = records instanceof LocalRecords && new RunFolder(records.address, run)[part];
-    return path && existsSync(path) ? path : null;
-  };
+  const folder = records instanceof LocalRecords ? new RunFolder(records.address, run) : undefined;
   return {
     run,
     startedAt: logged.at,
@@ -49,8 +50,8 @@ async function summarise(logged: LoggedRun, records: Records): Promise<RunSummar
     result: ended?.result ?? (state === "abandoned" ? "blocked" : null),
     failed: logged.failed,
     blocked: ended?.blocked ?? [],
-    evidence: kept("archive"),
-    storage: kept("storage"),
+    evidence: ifPresent(folder?.archive),
+    storage: ifPresent(folder?.storage),
   };
 }
 

@@ -14,24 +14,26 @@ import { cache } from "../../platform/places.ts";
 import type { ControllerState, Records } from "../../service/api/formats.ts";
 import { freeBytes } from "../run/preflight.ts";
 
-/** A few builds' worth, so that the warning comes before runs are refused. */
+/** Room for a few builds, so that the warning comes before runs are refused. */
 const LOW_DISK_BYTES = 10 * 2 ** 30;
 
 export class LocalRecords implements Records {
   readonly approvalFile: string;
-  private readonly waivers: string;
+  private readonly waiverFolder: string;
 
   constructor(readonly address: string) {
     this.approvalFile = join(address, "service", "approval.json");
-    this.waivers = join(address, "waivers");
+    this.waiverFolder = join(address, "waivers");
   }
 
   async state(): Promise<ControllerState> {
-    const names = existsSync(this.waivers) ? readdirSync(this.waivers).filter((name) => name.endsWith(".json")) : [];
+    const names = existsSync(this.waiverFolder)
+      ? readdirSync(this.waiverFolder).filter((name) => name.endsWith(".json"))
+      : [];
     const free = Math.min(freeBytes(this.address), freeBytes(cache()));
     return {
       approval: existsSync(this.approvalFile) ? readFileSync(this.approvalFile, "utf8") : null,
-      waivers: names.sort().map((name) => readFileSync(join(this.waivers, name), "utf8")),
+      waivers: names.sort().map((name) => readFileSync(join(this.waiverFolder, name), "utf8")),
       log: new AttemptLog(this.address).head().digest,
       disk: { free, low: free < LOW_DISK_BYTES },
       jobs: [],
@@ -42,10 +44,12 @@ export class LocalRecords implements Records {
     return new AttemptLog(this.address).entries();
   }
 
-  /** Of a run that has no end, it is what has been written so far. */
+  /** For a run that has no end, this is an archive of what has been written so far. */
   async evidence(run: string): Promise<Buffer | undefined> {
     const own = await new RunFolder(this.address, run).readArchive();
-    return own ?? (existsSync(this.delivered(run)) ? readFile(this.delivered(run)) : undefined);
+    if (own) return own;
+    const delivered = this.deliveredArchive(run);
+    return existsSync(delivered) ? readFile(delivered) : undefined;
   }
 
   /** A run whose lease cannot be read is not known to be under way. */
@@ -62,14 +66,14 @@ export class LocalRecords implements Records {
     return findBundle(digest, this.address);
   }
 
-  /** What a verifier brings from another controller lies apart, so it can never take the place of this one's own. */
-  delivered(run: string): string {
+  /** Evidence that a verifier delivers is stored apart, so that it can never replace this controller's own evidence. */
+  deliveredArchive(run: string): string {
     return join(this.address, "service", `${run}.tar.gz`);
   }
 
   async waive(waiver: string): Promise<void> {
-    mkdirSync(this.waivers, { recursive: true });
-    replaceFile(join(this.waivers, `${sha256(waiver)}.dsse.json`), waiver);
+    mkdirSync(this.waiverFolder, { recursive: true });
+    replaceFile(join(this.waiverFolder, `${sha256(waiver)}.dsse.json`), waiver);
   }
 
   /** Removes the storage that a run keeps. */
