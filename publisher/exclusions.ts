@@ -42,5 +42,8 @@ export function exclusionByVerdict(verdict: Verdict, current: Signed<Approval>):
 
 /** By the log and the evidence together. */
 export function exclusionOf(run: LoggedRun, verdict: Verdict, current: Signed<Approval>): string | undefined {
-  return exclusionByLog(run, current) ?? exclusionByVerdict(verdict, current);
+  const excluded = exclusionByLog(run, current) ?? exclusionByVerdict(verdict, current);
+  if (excluded) return excluded;
+  // If the run has no end or its evidence is lost, only the log shows that the run was filtered.
+  return run.began.filtered ? "it left out some of the contract's scenarios" : undefined;
 }

@@ -27,8 +27,10 @@ function cacheKeyOf(commit: string, history: History): unknown[] {
  * Whether only another attempt, waiver or approval can change the status.
  * Otherwise it can also change when evidence is restored, or when an unfinished run records more.
  */
-function isSettled({ attempts }: CommitStatus): boolean {
-  const deciding = attempts.filter(({ waiver }) => !waiver);
+function isSettled({ shown, attempts }: CommitStatus): boolean {
+  // A waived attempt is shown when no other attempt has a pass or a fail. Until one has, its evidence matters too.
+  const hasUnwaivedVerdict = !shown.waiver && shown.verdict.result !== "blocked";
+  const deciding = hasUnwaivedVerdict ? attempts.filter(({ waiver }) => !waiver) : attempts;
   return deciding.every(({ logged, isWhole }) => isWhole && logged.state !== "unfinished");
 }
 

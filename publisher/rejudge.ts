@@ -106,7 +106,15 @@ export class Rejudger {
     // No ticket is issued before the binding is logged, so this attempt played nothing and can hide no failure.
     if (!ended && !bound) return { logged, verdict: blockedVerdict(interruptionOf(logged)), isWhole: true };
 
-    const bytes = await this.records.evidence(run);
+    let bytes: Buffer | undefined;
+    try {
+      bytes = await this.records.evidence(run);
+    } catch (error) {
+      // The controller has answered that the attempt's folder cannot be packed. That does say something of the attempt.
+      const cause = causeOf(error);
+      if (cause.code === "evidence-unreadable") return notWhole(logged, cause);
+      throw error;
+    }
     if (!bytes) return notWhole(logged, { code: "evidence-lost", reason: `The controller has no evidence of ${run}.` });
     const judgement = await this.judgementOf(bytes);
     return ended ? matchEnded(logged, ended, judgement) : matchUnended(logged, judgement);

@@ -90,3 +90,40 @@ test("evidence that is moved away blocks a publisher that goes on, as it does a 
   renameSync(join(it.cwd, "away"), archiveOf(run));
   expect(await title(round)).toMatch(/^Pass/);
 });
+
+test("an unfinished attempt whose folder cannot be packed takes the green away, and can be waived", async () => {
+  await it.attempt("pass");
+  expect(await title()).toMatch(/^Pass/);
+  const run = await died("fail");
+  const record = join(it.controller, "runs", run, "evidence", "record.jsonl");
+  rmSync(record);
+  mkdirSync(record);
+  expect(await title()).toBe("Blocked: history-unproven");
+  await it.waive(run);
+  expect(await title()).toMatch(/^Pass/);
+});
+
+test.each([
+  ["is abandoned", () => it.attempt("pass", { filtered: true, logged: { kind: "abandoned" } })],
+  [
+    "has lost its evidence",
+    async () => {
+      const run = await it.attempt("pass", { filtered: true });
+      rmSync(archiveOf(run));
+      return run;
+    },
+  ],
+])("a filtered run that %s is not posted", async (_, attempt) => {
+  const run = await attempt();
+  expect(await it.publish()).toMatchObject({ checks: [], troubles: [] });
+  expect(await it.publish({ runs: [run] })).toMatchObject({ checks: [], troubles: [{ code: "unpublishable" }] });
+});
+
+test("a check that shows a waived attempt mends itself once that attempt's evidence is back", async () => {
+  const run = await it.attempt("fail");
+  await it.waive(run);
+  renameSync(archiveOf(run), join(it.cwd, "away"));
+  expect(await title()).toBe("Blocked: evidence-lost");
+  renameSync(join(it.cwd, "away"), archiveOf(run));
+  expect(await title()).toMatch(/^Fail/);
+});

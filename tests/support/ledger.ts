@@ -42,7 +42,7 @@ export async function ledger(forge) {
   /** Gives the run's id. */
   async function attempt(
     result,
-    { commit = sha(1), tree = commit, daily, change, under, signer = "controller", logged, merge, git } = {},
+    { commit = sha(1), tree = commit, daily, change, under, signer = "controller", logged, merge, git, filtered } = {},
   ) {
     const run = `run-${++count}`;
     const parts = structuredClone(result === "pass" ? good : bad);
@@ -70,6 +70,7 @@ export async function ledger(forge) {
         configuration,
         daily,
         git,
+        filtered,
       },
       {
         kind: "bound",
