@@ -5,19 +5,19 @@ import type { Build } from "./builds.ts";
 /** A candidate that has been measured and can be started. */
 export interface Artifact {
   readonly candidate: Candidate;
-  /** If the controller built it. */
+  /** Present if the controller built the candidate. */
   readonly build?: Build;
   /** May hold `{{port}}`. */
   readonly argv: readonly string[];
   readonly cwd?: string | undefined;
-  /** Its own variables, under those of the run. */
+  /** The candidate's own variables. The run's variables override them. */
   readonly env?: Readonly<Record<string, string>>;
-  /** The files that it sees in place of this machine's system. */
+  /** An image's files, which the candidate sees in place of this machine's system. */
   readonly root?: string;
-  /** What it needs to see in the sandbox, read-only. */
+  /** What the candidate needs to see in the sandbox, read-only. */
   readonly mounts: readonly Mount[];
-  /** Throws if what was measured has been touched since. */
-  readonly checkUnchanged?: () => void;
-  /** Whether it was there before this run. */
+  /** Rejects if the measured files have changed since. */
+  readonly checkUnchanged?: () => Promise<void>;
+  /** Whether the files were there before this run. */
   readonly warm?: boolean;
 }

@@ -20,7 +20,7 @@ export interface BuildFolders {
 }
 
 export interface BuildEnvironment {
-  /** These two are as uv sees them. */
+  /** `venv` and `python` are as uv sees them. */
   readonly venv: string;
   readonly python: string;
   /** Runs uv in the source's folder, and gives its status. */
@@ -56,14 +56,17 @@ export function bareBuildEnvironment(
 function certificates(): { mounts: Mount[]; env: Record<string, string> } {
   const { SSL_CERT_FILE, UV_SYSTEM_CERTS } = process.env;
   const stores = ["/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust"].filter((from) => existsSync(from));
-  const own = SSL_CERT_FILE && existsSync(SSL_CERT_FILE) && { from: SSL_CERT_FILE, to: "/opt/certificates.pem" };
-  return {
-    mounts: [...stores.map((from) => ({ from })), ...(own ? [own] : [])],
-    env: { ...(own && { SSL_CERT_FILE: own.to }), ...(UV_SYSTEM_CERTS && { UV_SYSTEM_CERTS }) },
-  };
+  const mounts: Mount[] = stores.map((from) => ({ from }));
+  const env: Record<string, string> = {};
+  if (SSL_CERT_FILE && existsSync(SSL_CERT_FILE)) {
+    env.SSL_CERT_FILE = "/opt/certificates.pem";
+    mounts.push({ from: SSL_CERT_FILE, to: env.SSL_CERT_FILE });
+  }
+  if (UV_SYSTEM_CERTS) env.UV_SYSTEM_CERTS = UV_SYSTEM_CERTS;
+  return { mounts, env };
 }
 
-/** uv's cache is the build's own, and goes with it. So a build cannot alter what another will use. */
+/** Each build has a uv cache of its own, which is removed afterwards. So no build can alter what another build will use. */
 export async function sandboxedBuildEnvironment(
   run: Run,
   toolchain: Toolchain,

@@ -6,22 +6,29 @@ import { canonicalJson, sha256 } from "../../evidence-schema/digest.ts";
 import { Provenance } from "../../evidence-schema/statements.ts";
 import { replaceFile } from "../../platform/files.ts";
 import { removeTree } from "../state/remove.ts";
-import { checkStamps, measure, stamps } from "./measure.ts";
+import { measure } from "./measure.ts";
+import { checkUnchanged, type Snapshot, stampOf, takeSnapshot } from "./snapshot.ts";
 
 export const Build = Provenance.omit({ run: true, approval: true, aliases: true });
 export type Build = Omit<Provenance, "run" | "approval" | "aliases">;
 
-/** Where a run builds. It is on the cache's file system, so that the result can be moved in at once. */
+/** A build that has just been measured, and is not yet in the cache. */
+export interface NewBuild {
+  readonly build: Build;
+  readonly folder: string;
+}
+
+/** Where a run builds. The folder is on the cache's file system, so that the result can be moved in at once. */
 export function draftOf(cache: string, run: string): string {
   return join(cache, "drafts", run);
 }
 
-/** `stamps` are those of the files when they were measured. */
+/** `stamps` is what `stampOf` gave for the files when they were measured. */
 const Entry = Build.extend({ stamps: z.string().optional() });
 
 export class Builds {
-  /** The stamps of each artifact that was taken. */
-  private readonly taken = new Map<string, string>();
+  /** By digest, each artifact as it was when this run found or kept it. */
+  private readonly snapshots = new Map<string, Snapshot>();
 
   constructor(private readonly cache: string) {}
 
@@ -29,63 +36,74 @@ export class Builds {
     return join(this.cache, "artifacts", artifact);
   }
 
-  /** `inputs` is all that decides what a build makes. */
+  /** `inputs` is the cache key: all that decides what a build makes. */
   async find(inputs: object, signal: AbortSignal): Promise<Build | undefined> {
-    const entry = this.read(this.entry(inputs));
+    const entry = this.read(this.entryPath(inputs));
     if (!entry || !existsSync(this.folder(entry))) return undefined;
-    const { stamps: measured, ...build } = entry;
+    const { stamps, ...build } = entry;
     const folder = this.folder(build);
-    const now = stamps(folder);
-    if (now === measured || (await measure(folder, signal)) === build.artifact) return this.take(inputs, build, now);
+    const snapshot = takeSnapshot(folder);
+    const isUntouched = stampOf(snapshot) === stamps;
+    const digest = isUntouched ? build.artifact : await measure(folder, signal);
+    if (digest === build.artifact) return this.use(inputs, build, snapshot);
     await removeTree(folder);
     return undefined;
   }
 
-  /** `made` has just been measured. */
-  async keep(inputs: object, build: Build, made: string, signal: AbortSignal): Promise<Build> {
+  /** Moves a new build into the cache. */
+  async keep(inputs: object, { build, folder: draft }: NewBuild, signal: AbortSignal): Promise<Build> {
     for (const name of ["artifacts", "builds"]) mkdirSync(join(this.cache, name), { recursive: true });
     const folder = this.folder(build);
     try {
-      renameSync(made, folder);
+      renameSync(draft, folder);
     } catch (error) {
-      // Another run may have made the very same files, and be using them.
-      const now = stamps(folder);
       if (!existsSync(folder)) throw error;
-      if ((await measure(folder, signal)) === build.artifact) return this.take(inputs, build, now);
+      // Another run may have made the very same files, and be using them.
+      const snapshot = takeSnapshot(folder);
+      const digest = await measure(folder, signal);
+      if (digest === build.artifact) return this.use(inputs, build, snapshot);
       await removeTree(folder);
-      renameSync(made, folder);
+      renameSync(draft, folder);
     }
-    return this.take(inputs, build, stamps(folder));
+    return this.use(inputs, build, takeSnapshot(folder));
   }
 
-  /** Gives what throws if the artifact has been touched since it was found or kept. */
-  watch(build: Build): () => void {
-    return () => checkStamps(this.folder(build), this.taken.get(build.artifact));
+  /** Gives a check that rejects if the artifact has changed since it was found or kept. */
+  watch(build: Build): () => Promise<void> {
+    const snapshot = this.snapshots.get(build.artifact);
+    if (!snapshot) throw new Error(`The artifact ${build.artifact} was neither found in the cache nor kept there.`);
+    const hasSameContent = async (): Promise<boolean> => (await measure(this.folder(build))) === build.artifact;
+    return () => checkUnchanged([snapshot], hasSameContent);
   }
 
   /** Removes all but the builds that were used last. Only for a cache in which no run is under way. */
   async prune(keep: number): Promise<void> {
-    const within = (name: string): string[] =>
-      existsSync(join(this.cache, name))
-        ? readdirSync(join(this.cache, name)).map((each) => join(this.cache, name, each))
-        : [];
-    const entries = within("builds").sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
-    for (const entry of entries.splice(keep)) rmSync(entry);
-    const used = entries.flatMap((entry) => this.read(entry) ?? []).map((build) => this.folder(build));
-    for (const folder of within("artifacts")) if (!used.includes(folder)) await removeTree(folder);
+    const newestFirst = this.pathsIn("builds").sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
+    for (const path of newestFirst.slice(keep)) rmSync(path);
+    const kept = newestFirst.slice(0, keep).flatMap((path) => this.read(path) ?? []);
+    const keptFolders = kept.map((build) => this.folder(build));
+    for (const folder of this.pathsIn("artifacts")) {
+      if (!keptFolders.includes(folder)) await removeTree(folder);
+    }
   }
 
-  /** The entry is written anew each time, and so its time says when it was used last. */
-  private take(inputs: object, build: Build, now: string): Build {
-    this.taken.set(build.artifact, now);
-    replaceFile(this.entry(inputs), JSON.stringify({ ...build, stamps: now }));
+  private pathsIn(name: string): string[] {
+    const folder = join(this.cache, name);
+    return existsSync(folder) ? readdirSync(folder).map((each) => join(folder, each)) : [];
+  }
+
+  /** The entry is written anew each time, so its file's time says when the build was used last. */
+  private use(inputs: object, build: Build, snapshot: Snapshot): Build {
+    this.snapshots.set(build.artifact, snapshot);
+    replaceFile(this.entryPath(inputs), JSON.stringify({ ...build, stamps: stampOf(snapshot) }));
     return build;
   }
 
-  private entry(inputs: object): string {
+  private entryPath(inputs: object): string {
     return join(this.cache, "builds", `${sha256(canonicalJson(inputs))}.json`);
   }
 
+  /** Undefined if the entry is missing or damaged. The build is then made again. */
   private read(entry: string): z.infer<typeof Entry> | undefined {
     try {
       return Entry.parse(JSON.parse(readFileSync(entry, "utf8")));

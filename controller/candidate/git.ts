@@ -20,10 +20,10 @@ export async function aliasesOf(scope: Scope, location: string): Promise<string[
   return origin === "" ? [realpathSync(location)] : [realpathSync(location), withoutCredentials(origin)];
 }
 
-const FETCHING = { GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
+const FETCH_VARIABLES = { GIT_ALLOW_PROTOCOL: "file:git:http:https:ssh", GIT_TERMINAL_PROMPT: "0", LC_ALL: "C" };
 
-/** Old commits often have a malformed date or author. Those do no harm, and a merge fetches them all. */
-const HARMLESS = [
+/** Old commits often have a malformed date or author. Such flaws do no harm, and a merge fetches every old commit. */
+const HARMLESS_FLAWS = [
   "badTimezone",
   "badDate",
   "badEmail",
@@ -34,10 +34,10 @@ const HARMLESS = [
   "zeroPaddedDate",
   "zeroPaddedFilemode",
 ];
-const CHECKS = ["fetch.fsckObjects=true", ...HARMLESS.map((flaw) => `fetch.fsck.${flaw}=ignore`)];
+const CHECKS = ["fetch.fsckObjects=true", ...HARMLESS_FLAWS.map((flaw) => `fetch.fsck.${flaw}=ignore`)];
 
 /** So that the same head and base give the same merge commit on any machine. */
-const NOBODY = Object.fromEntries(
+const FIXED_IDENTITY = Object.fromEntries(
   ["AUTHOR", "COMMITTER"].flatMap((role) => [
     [`GIT_${role}_NAME`, "assay"],
     [`GIT_${role}_EMAIL`, ""],
@@ -53,7 +53,7 @@ function unfetchable(location: string, stderr: string): Blocked {
 /** The refs that match, by their full names, and what each points at. A tag is followed to its commit. */
 export async function listRefs(scope: Scope, location: string, ...patterns: string[]): Promise<Map<string, string>> {
   const { status, stdout, stderr } = await runTool(scope, ["git", "ls-remote", "--", location, ...patterns], {
-    env: FETCHING,
+    env: FETCH_VARIABLES,
   });
   if (status !== 0) throw unfetchable(location, stderr);
   return new Map([...stdout.matchAll(/^(\w+)\t([^^\n]+)/gm)].map(([, id = "", name = ""]) => [name, id]));
@@ -71,16 +71,17 @@ export class Repository {
     const head = await this.fetch(location, ref, base !== undefined);
     const merge = base === undefined ? undefined : { head, base: await this.fetch(location, base, true) };
     const commit = merge ? await this.merge(head, merge.base) : head;
-    const tree = await this.must(["rev-parse", `${commit}^{tree}`]);
+    const tree = await this.gitOrBlock(["rev-parse", `${commit}^{tree}`]);
     const source = { kind: "git", location: withoutCredentials(location), ref, commit, tree };
     return Source.options[1].parse(merge ? { ...source, merge } : source);
   }
 
-  /** The commits from one to the other, along first parents. It is empty unless `from` is an ancestor of `to`. */
+  /** The commits from `from` to `to`, along first parents. The list is empty unless `from` is an ancestor of `to`. */
   async commitsBetween(location: string, from: string, to: string): Promise<string[]> {
     await this.create();
-    const [oldest, newest] = [await this.fetch(location, from, true), await this.fetch(location, to, true)];
-    const later = await this.must([
+    const oldest = await this.fetch(location, from, true);
+    const newest = await this.fetch(location, to, true);
+    const later = await this.gitOrBlock([
       "rev-list",
       "--first-parent",
       "--ancestry-path",
@@ -92,25 +93,24 @@ export class Repository {
 
   private async create(): Promise<void> {
     mkdirSync(join(this.folder, "info"), { recursive: true });
-    await this.must(["init", "--bare", "--template="]);
+    await this.gitOrBlock(["init", "--bare", "--template="]);
     // The commit's own .gitattributes must not change its bytes on their way out, or choose how they are merged.
     writeFileSync(join(this.folder, "info/attributes"), "* -text -ident -filter -working-tree-encoding !merge\n");
   }
 
   private async fetch(location: string, ref: string, withHistory: boolean): Promise<string> {
-    // A server gives a commit only by its full id, so a short one is looked for in every branch and tag. It may be the name of one.
-    const short = /^[0-9a-f]{4,39}$/i.test(ref);
-    const what = short
-      ? ["--", location, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
-      : [...(withHistory ? [] : ["--depth=1"]), "--", location, ref];
+    // A server gives a commit only by its full id. So for what looks like a short id, every branch and tag is fetched.
+    const mayBeShortId = /^[0-9a-f]{4,39}$/i.test(ref);
+    const depth = withHistory || mayBeShortId ? [] : ["--depth=1"];
+    const refs = mayBeShortId ? ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"] : [ref];
+    const what = [...depth, "--", location, ...refs];
     const fetched = await this.git(
       [...CHECKS.flatMap((each) => ["-c", each]), "fetch", "--quiet", "--no-tags", "--update-head-ok", ...what],
       true,
     );
     const place = withoutCredentials(location);
-    if (fetched.status !== 0 && !/couldn't find remote ref|not our ref|unadvertised object/.test(fetched.stderr)) {
-      throw unfetchable(location, fetched.stderr);
-    }
+    const isRefUnknown = /couldn't find remote ref|not our ref|unadvertised object/.test(fetched.stderr);
+    if (fetched.status !== 0 && !isRefUnknown) throw unfetchable(location, fetched.stderr);
     const name = /^[0-9a-f]{4,40}$/i.test(ref) ? ref : "FETCH_HEAD";
     const { status, stdout } = await this.git(["rev-parse", `${name}^{commit}`]);
     if (fetched.status !== 0 || status !== 0) throw new Blocked("commit-unknown", `${place} has no commit ${ref}.`);
@@ -118,8 +118,8 @@ export class Repository {
   }
 
   private async merge(head: string, base: string): Promise<string> {
-    if ((await this.git(["merge-base", base, head])).status === 1)
-      throw new Blocked("merge-conflict", `${head} and ${base} have no history in common.`);
+    const ancestor = await this.git(["merge-base", base, head]);
+    if (ancestor.status === 1) throw new Blocked("merge-conflict", `${head} and ${base} have no history in common.`);
     const flags = ["--write-tree", "--name-only", "--no-messages", "-z"];
     const { status, stdout, stderr } = await this.git(["merge-tree", ...flags, base, head]);
     const [tree = "", ...paths] = stdout.split("\0").filter(Boolean);
@@ -129,16 +129,16 @@ export class Repository {
     }
     if (status === 129) throw new Blocked("git-missing", "A merge needs git 2.38 or later.");
     if (status !== 0) throw new Blocked("fetch-failed", `git could not merge (${status}): ${lastWords(stderr)}`);
-    return this.must(["commit-tree", "-p", base, "-p", head, "-m", "Merge", tree]);
+    return this.gitOrBlock(["commit-tree", "-p", base, "-p", head, "-m", "Merge", tree]);
   }
 
   /** Not `git archive`, which leaves out and rewrites files at the commit's request. */
   async writeTree(tree: string, folder: string): Promise<void> {
     mkdirSync(folder, { recursive: true });
-    await this.must([`--work-tree=${folder}`, "read-tree", "--reset", "-u", tree]);
+    await this.gitOrBlock([`--work-tree=${folder}`, "read-tree", "--reset", "-u", tree]);
   }
 
-  private async must(args: string[]): Promise<string> {
+  private async gitOrBlock(args: string[]): Promise<string> {
     const { status, stdout, stderr } = await this.git(args);
     if (status !== 0) throw new Blocked("fetch-failed", `git failed: ${lastWords(stderr)}`);
     return stdout;
@@ -149,8 +149,8 @@ export class Repository {
     const env = {
       GIT_DIR: this.folder,
       GIT_INDEX_FILE: join(this.folder, "index"),
-      ...FETCHING,
-      ...(asUser ? {} : { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", ...NOBODY }),
+      ...FETCH_VARIABLES,
+      ...(asUser ? {} : { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", ...FIXED_IDENTITY }),
     };
     return runTool(this.scope, ["git", ...args], { env });
   }

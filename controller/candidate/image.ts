@@ -1,4 +1,4 @@
-/** An OCI image, fetched by its digest and unpacked as plain files. Neither step runs any of it. */
+/** An OCI image, fetched by its digest and unpacked as plain files. Neither step runs any of the image's code. */
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
@@ -8,7 +8,7 @@ import { GitId, type Source } from "../../evidence-schema/candidate.ts";
 import { lastWords } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import type { Artifact } from "./artifact.ts";
-import { type Build, Builds } from "./builds.ts";
+import { Builds, type NewBuild } from "./builds.ts";
 import { measure } from "./measure.ts";
 import { newDraft } from "./python-build.ts";
 import { runTool, type Scope } from "./tool.ts";
@@ -33,21 +33,21 @@ const ImageConfig = z.object({
 export async function requireImageTools(scope: Scope): Promise<void> {
   for (const name of ["skopeo", "umoci"]) {
     if ((await runTool(scope, [name, "--version"])).status !== 0)
-      throw new Blocked("image-tools-missing", `${name} does not run.`);
+      throw new Blocked("image-tools-missing", `${name} does not run, and --image needs it.`);
   }
 }
 
-async function unpack(run: Run, { name, digest }: Spec, source: Source): Promise<[Build, string]> {
-  const must = async (...argv: string[]): Promise<string> => {
+async function unpack(run: Run, { name, digest }: Spec, source: Source): Promise<NewBuild> {
+  const draft = newDraft(run, "image");
+  const runOrBlock = async (...argv: string[]): Promise<string> => {
     const { status, stdout, stderr } = await runTool(run, argv, { cwd: draft });
     if (status !== 0) throw new Blocked("fetch-failed", `${argv[0]} failed on ${name}: ${lastWords(stderr)}`);
     return stdout;
   };
-  const draft = newDraft(run, "image");
-  // skopeo holds what it gets against the digest, so a registry on this machine may speak plain HTTP.
+  // skopeo checks what it gets against the digest, so a registry on this machine may speak plain HTTP.
   const local = /^(localhost|127\.0\.0\.1)[:/]/.test(name) ? ["--src-tls-verify=false"] : [];
   const untagged = name.replace(/:[^:/]+$/, "");
-  await must(
+  await runOrBlock(
     "skopeo",
     "copy",
     "--remove-signatures",
@@ -55,14 +55,14 @@ async function unpack(run: Run, { name, digest }: Spec, source: Source): Promise
     `docker://${untagged}@sha256:${digest}`,
     "oci:layout:it",
   );
-  await must("umoci", "unpack", "--rootless", "--image", "layout:it", "unpacked");
-  await must("chmod", "-R", "u+rX", "unpacked");
+  await runOrBlock("umoci", "unpack", "--rootless", "--image", "layout:it", "unpacked");
+  await runOrBlock("chmod", "-R", "u+rX", "unpacked");
   const folder = join(draft, "artifact");
   mkdirSync(folder);
   renameSync(join(draft, "unpacked/rootfs"), join(folder, "rootfs"));
-  writeFileSync(join(folder, "config.json"), await must("skopeo", "inspect", "--config", "oci:layout:it"));
+  writeFileSync(join(folder, "config.json"), await runOrBlock("skopeo", "inspect", "--config", "oci:layout:it"));
   const artifact = await measure(folder, run.signal);
-  return [{ source, artifact, builtAt: new Date().toISOString(), python: "", sandboxed: true }, folder];
+  return { build: { source, artifact, builtAt: new Date().toISOString(), python: "", sandboxed: true }, folder };
 }
 
 /** The label is only the image's own claim. */
@@ -73,14 +73,25 @@ function commitOf(label: string | undefined, asked: string | undefined): string 
   throw new Blocked("revision-mismatch", `The image is not of the commit ${asked}: its label ${REVISION} ${says}.`);
 }
 
+function variablesOf(lines: readonly string[]): Record<string, string> {
+  const variables = new Map<string, string>();
+  for (const line of lines) {
+    const [, name, value = ""] = /^([A-Za-z_]\w*)=(.*)$/s.exec(line) ?? [];
+    // A proxy would send the model calls another way than the probes go.
+    if (name && !/_proxy$/i.test(name)) variables.set(name, value);
+  }
+  return Object.fromEntries(variables);
+}
+
 export async function image(run: Run, spec: Spec): Promise<Artifact> {
   const { name, digest } = spec;
-  const [builds, source] = [new Builds(run.plan.cache), { kind: "image", name, digest } as const];
+  const builds = new Builds(run.plan.cache);
+  const source: Source = { kind: "image", name, digest };
   const inputs = { image: digest, arch: process.arch };
   const known = await builds.find(inputs, run.signal);
   const build = await run.stage("fetch", `${known ? "Reusing" : "Fetching"} the image ${name}`, async (warm) => {
     if (known) warm();
-    return known ?? builds.keep(inputs, ...(await unpack(run, spec, source)), run.signal);
+    return known ?? builds.keep(inputs, await unpack(run, spec, source), run.signal);
   });
   const folder = builds.folder(build);
   const { config } = orBlock("candidate-absent", "The image's configuration cannot be read", () =>
@@ -89,14 +100,12 @@ export async function image(run: Run, spec: Spec): Promise<Artifact> {
   const commit = commitOf(config.Labels?.[REVISION], spec.commit);
   const argv = [...(config.Entrypoint ?? []), ...(run.plan.manifest.launch.imageArgs ?? config.Cmd ?? [])];
   if (argv.length === 0) throw new Blocked("candidate-absent", "The image has no Entrypoint and no Cmd.");
-  const variables = (config.Env ?? []).map((line) => /^([A-Za-z_]\w*)=(.*)$/s.exec(line)?.slice(1) ?? []);
   return {
     candidate: { kind: "image", revision: `${name}@sha256:${digest}`, artifact: build.artifact },
     build: { ...build, source: { ...source, commit } },
     argv,
     cwd: config.WorkingDir || "/",
-    // A proxy would take the model calls another way than the probes.
-    env: Object.fromEntries(variables.filter(([variable]) => variable && !/_proxy$/i.test(variable))),
+    env: variablesOf(config.Env ?? []),
     root: join(folder, "rootfs"),
     mounts: [],
     checkUnchanged: builds.watch(build),

@@ -8,26 +8,29 @@ import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { pythonOf } from "../../evidence-schema/manifest.ts";
 import type { Run } from "../run.ts";
-import { INSIDE, isSystem, isWithin, type Mount } from "../sandbox/policy.ts";
+import { INSIDE, isSystem, isWithin, type Mount, systemMounts } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
-import { measure, watch } from "./measure.ts";
+import { editablePackages, normalName } from "./editable.ts";
+import { measure } from "./measure.ts";
+import { checkUnchanged, takeSnapshots } from "./snapshot.ts";
 import { withExec } from "./with-exec.ts";
 
 type Spec<Kind> = Extract<CandidateSpec, { kind: Kind }>;
 
-/** A folder that holds all of the user's files is never shown unasked. */
+/** A folder that holds all of the user's files is shown in the sandbox only if the user asks for that. */
 function isTooWide(path: string): boolean {
   return isWithin(path, homedir()) || isWithin(path, tmpdir());
 }
 
-/** What a file needs around it: its folder, or for a program in `bin` its installation. Likewise where it links to. */
+/** A file needs its folder, and a program in `bin` needs the folder above. A link also needs what its target needs. */
 function foldersNeededBy(file: string): string[] {
   const folder = basename(dirname(file)) === "bin" ? dirname(dirname(file)) : dirname(file);
-  const target = lstatSync(file).isSymbolicLink() ? resolve(dirname(file), readlinkSync(file)) : file;
-  return [isTooWide(folder) ? file : folder, ...(target === file ? [] : foldersNeededBy(target))];
+  const needed = isTooWide(folder) ? file : folder;
+  if (!lstatSync(file).isSymbolicLink()) return [needed];
+  return [needed, ...foldersNeededBy(resolve(dirname(file), readlinkSync(file)))];
 }
 
-/** The outermost of these paths. The system's own are there already. */
+/** Mounts the outermost of these paths. The system's own folders are in every sandbox already. */
 function mountsOf(paths: readonly string[]): Mount[] {
   const wanted = [...new Set(paths)].filter((path) => !isSystem(path));
   return wanted
@@ -46,49 +49,85 @@ export async function reference(run: Run, { folder, faults }: Spec<"reference">)
   };
 }
 
+/**
+ * A server whose own package is hidden cannot start, so that blocks the run. Any other editable package may be a
+ * tool that the server never imports, so the user is only told.
+ */
+function checkEditablePackages(run: Run, venv: string, mounts: readonly Mount[]): void {
+  const { sandboxed, manifest } = run.plan;
+  const serverPackages = pythonOf(manifest.launch).packages.map(normalName);
+  const shownFolders = [...systemMounts(), ...mounts].map(({ from }) => from);
+  for (const { name, source } of editablePackages(venv)) {
+    const fact = `The package ${name} is an editable install, with its source in ${source}.`;
+    const isHidden = sandboxed && !shownFolders.some((folder) => isWithin(folder, source));
+    if (!isHidden) {
+      run.say(`${fact} The candidate's digest does not cover that source.`);
+    } else if (serverPackages.includes(name)) {
+      const advice =
+        "Install the package as a copy (`uv sync --no-editable`, or `pip install` without -e), or use --git or --no-sandbox.";
+      throw new Blocked("candidate-absent", `${fact} The sandbox shows only the environment ${venv}. ${advice}`);
+    } else {
+      run.say(`${fact} The sandbox does not show that source, so the server cannot import the package.`);
+    }
+  }
+}
+
+/** An environment borrows its interpreter from elsewhere, and names that place as its home. */
+function interpreterMounts(venv: string): Mount[] {
+  const python = join(venv, "bin/python");
+  const home = /^home *= *(.+)$/m.exec(readFileSync(join(venv, "pyvenv.cfg"), "utf8"))?.[1]?.trim() ?? "/";
+  const places = [dirname(home), ...foldersNeededBy(python), ...foldersNeededBy(realpathSync(python))];
+  return mountsOf(places.filter((path) => path !== venv && existsSync(join(path, "lib")) && !isTooWide(path)));
+}
+
 export async function venv(run: Run, { folder }: Spec<"venv">): Promise<Artifact> {
   const python = join(folder, "bin/python");
   if (!existsSync(python) || !existsSync(join(folder, "pyvenv.cfg"))) {
     throw new Blocked("candidate-absent", `${folder} is no Python environment: it needs bin/python and pyvenv.cfg.`);
   }
-  const checkUnchanged = watch([folder]);
+  const interpreter = interpreterMounts(folder);
+  checkEditablePackages(run, folder, interpreter);
+  const snapshots = takeSnapshots([folder]);
   const artifact = await run.stage("fetch", `Measuring ${folder}`, (warm) => {
     warm();
     return measure(realpathSync(folder), run.signal);
   });
-  // An environment borrows its interpreter from elsewhere, and names that as its home.
-  const home = /^home *= *(.+)$/m.exec(readFileSync(join(folder, "pyvenv.cfg"), "utf8"))?.[1]?.trim() ?? "/";
-  const interpreter = [dirname(home), ...foldersNeededBy(python), ...foldersNeededBy(realpathSync(python))];
-  const outside = interpreter.filter((path) => path !== folder && existsSync(join(path, "lib")) && !isTooWide(path));
+  const hasSameContent = async (): Promise<boolean> => (await measure(realpathSync(folder))) === artifact;
   return {
     candidate: { kind: "venv", revision: folder, artifact },
     argv: [
       join(run.plan.sandboxed ? INSIDE.artifact : folder, "bin/python"),
       ...pythonOf(run.plan.manifest.launch).args,
     ],
-    mounts: [...mountsOf(outside), { from: folder, to: INSIDE.artifact }],
-    checkUnchanged,
+    mounts: [...interpreter, { from: folder, to: INSIDE.artifact }],
+    checkUnchanged: () => checkUnchanged(snapshots, hasSameContent),
     warm: true,
   };
 }
 
-/** Nobody can say all that a command will load. Its digest covers its text and the files that it names, but for its output. */
+/** The words of a shell command, quoted or not. The files to which it redirects its output are left out. */
+function wordsOf(command: string): string[] {
+  const withoutOutputs = command.replace(/>+\s*\S+/g, "");
+  const matches = withoutOutputs.matchAll(/"([^"]+)"|'([^']+)'|[^\s"'=;&|<>()]+/g);
+  return [...matches].map(([bare, inDoubleQuotes, inSingleQuotes]) => inDoubleQuotes ?? inSingleQuotes ?? bare);
+}
+
+/** Nobody can say all that a command will load. Its digest covers only its text and the files that the text names. */
 export function command(run: Run, { command: text, cwd, mounts }: Spec<"command">): Artifact {
-  const words = [...text.replace(/>+\s*\S+/g, "").matchAll(/"([^"]+)"|'([^']+)'|[^\s"'=;&|<>()]+/g)].map(
-    (word) => word[1] ?? word[2] ?? word[0],
-  );
+  const words = wordsOf(text);
   const named = words.map((word) => resolve(cwd, word)).filter((path) => existsSync(path) && !isSystem(path));
   const files = named.filter((path) => statSync(path).isFile());
-  const checkUnchanged = watch(files);
-  const artifact = sha256(JSON.stringify([text, ...files.map((path) => sha256(readFileSync(path)))]));
+  const snapshots = takeSnapshots(files);
+  const digest = (): string => sha256(JSON.stringify([text, ...files.map((path) => sha256(readFileSync(path)))]));
+  const artifact = digest();
   const folders = [cwd, ...named].filter((path) => statSync(path).isDirectory() && !isTooWide(path));
   const shown = mountsOf([process.execPath, ...folders, ...files.flatMap(foldersNeededBy), ...mounts]);
-  const visible = !run.plan.sandboxed || shown.some(({ from }) => isWithin(cwd, from) || isWithin(from, cwd));
+  const isCwdShown = !run.plan.sandboxed || shown.some(({ from }) => isWithin(cwd, from) || isWithin(from, cwd));
   return {
     candidate: { kind: "command", revision: text, artifact },
     argv: ["/bin/sh", "-c", withExec(text).replace(/\{\{port\}\}|\{port\}/g, "{{port}}")],
-    cwd: visible ? cwd : undefined,
+    cwd: isCwdShown ? cwd : undefined,
     mounts: shown,
-    checkUnchanged,
+    checkUnchanged: () => checkUnchanged(snapshots, async () => digest() === artifact),
   };
 }

@@ -6,7 +6,7 @@ import { lastWords } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
-import { type Build, Builds } from "./builds.ts";
+import { Builds, type NewBuild } from "./builds.ts";
 import { measure } from "./measure.ts";
 import { newDraft } from "./python-build.ts";
 import { runTool, type Scope } from "./tool.ts";
@@ -41,7 +41,7 @@ export async function buildWithNpm(
   id: string,
   name: string,
   { version, cutOff }: Published,
-): Promise<[Build, string]> {
+): Promise<NewBuild> {
   const folder = newDraft(run, id);
   const flags = [
     "--ignore-scripts",
@@ -53,7 +53,7 @@ export async function buildWithNpm(
   ];
   await npm(run, "install", `${name}@${version}`, ...flags);
   const made = { artifact: await measure(folder, run.signal), builtAt: new Date().toISOString() };
-  return [{ source: { kind: "release", version, cutOff }, ...made, python: "", sandboxed: true }, folder];
+  return { build: { source: { kind: "release", version, cutOff }, ...made, python: "", sandboxed: true }, folder };
 }
 
 export async function npmRelease(
@@ -74,9 +74,9 @@ export async function npmRelease(
   return run.stage("build", `${known ? "Reusing the build of" : "Building"} ${release.version}`, async (warm) => {
     if (known) warm();
     const build =
-      known ??
-      (await builds.keep(inputs, ...(await buildWithNpm(run, "candidate", recipe.package, release)), run.signal));
-    const [folder, { sandboxed }] = [builds.folder(build), run.plan];
+      known ?? (await builds.keep(inputs, await buildWithNpm(run, "candidate", recipe.package, release), run.signal));
+    const folder = builds.folder(build);
+    const { sandboxed } = run.plan;
     const cwd = sandboxed ? INSIDE.artifact : folder;
     return {
       candidate: { kind: "release", revision: release.version, artifact: build.artifact },

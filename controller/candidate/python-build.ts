@@ -8,7 +8,7 @@ import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { removeTree } from "../state/remove.ts";
 import { type BuildEnvironment, bareBuildEnvironment, sandboxedBuildEnvironment } from "./build-environment.ts";
-import { type Build, draftOf } from "./builds.ts";
+import { draftOf, type NewBuild } from "./builds.ts";
 import { measure } from "./measure.ts";
 import type { Toolchain } from "./uv.ts";
 
@@ -20,34 +20,32 @@ export interface BuildRequest {
   writeSource?: ((folder: string) => Promise<void>) | undefined;
 }
 
-function steps({ source, packages }: BuildRequest, { venv, python }: BuildEnvironment): string[][] {
-  const install =
-    source.kind === "release"
-      ? [
-          "pip",
-          "install",
-          "--python",
-          venv,
-          "--exclude-newer",
-          source.cutOff,
-          ...packages.map((name) => `${name}==${source.version}`),
-        ]
-      : [
-          "sync",
-          "--python",
-          python,
-          "--frozen",
-          "--no-dev",
-          "--no-editable",
-          ...packages.flatMap((name) => ["--package", name]),
-        ];
-  return [
-    ["venv", "--no-project", "--relocatable", "--allow-existing", "--python", python, venv],
-    [...install, "--compile-bytecode", "--link-mode=copy"],
-  ];
+function installArguments({ source, packages }: BuildRequest, { venv, python }: BuildEnvironment): string[] {
+  if (source.kind === "release") {
+    const pinned = packages.map((name) => `${name}==${source.version}`);
+    return ["pip", "install", "--python", venv, "--exclude-newer", source.cutOff, ...pinned];
+  }
+  const selected = packages.flatMap((name) => ["--package", name]);
+  return ["sync", "--python", python, "--frozen", "--no-dev", "--no-editable", ...selected];
 }
 
-/** A new folder for one build. It goes when the run does. */
+/** Gives the status of the first step that fails, or 0. */
+async function runSteps(request: BuildRequest, environment: BuildEnvironment): Promise<number> {
+  const { venv, python } = environment;
+  const status = await environment.uv([
+    "venv",
+    "--no-project",
+    "--relocatable",
+    "--allow-existing",
+    "--python",
+    python,
+    venv,
+  ]);
+  if (status !== 0) return status;
+  return environment.uv([...installArguments(request, environment), "--compile-bytecode", "--link-mode=copy"]);
+}
+
+/** A new folder for one build. The run's clean-up removes it. */
 export function newDraft(run: Run, name: string): string {
   const drafts = draftOf(run.plan.cache, run.id);
   run.defer("clean-up", () => removeTree(drafts));
@@ -55,8 +53,7 @@ export function newDraft(run: Run, name: string): string {
   return join(drafts, name);
 }
 
-/** Gives the build, and the folder in which it lies. */
-export async function buildWithUv(run: Run, toolchain: Toolchain, request: BuildRequest): Promise<[Build, string]> {
+export async function buildWithUv(run: Run, toolchain: Toolchain, request: BuildRequest): Promise<NewBuild> {
   const { sandboxed, configuration } = run.plan;
   const draft = newDraft(run, request.name);
   const folders = { venv: join(draft, "venv"), work: join(draft, "work"), log: new Tail(configuration.limits.log) };
@@ -67,14 +64,15 @@ export async function buildWithUv(run: Run, toolchain: Toolchain, request: Build
   const environment = sandboxed
     ? await sandboxedBuildEnvironment(run, toolchain, folders)
     : bareBuildEnvironment(run, toolchain, folders);
-  let status = 0;
-  for (const args of steps(request, environment)) status ||= await environment.uv(args);
+  const status = await runSteps(request, environment);
   await environment.close();
   if (status !== 0)
-    throw new Blocked("build-failed", `uv ended with status ${status}: ${lastWords(String(folders.log.bytes()), 6)}`);
+    throw new Blocked(
+      "build-failed",
+      `The build failed. uv ended with status ${status}: ${lastWords(String(folders.log.bytes()), 6)}`,
+    );
   const artifact = await measure(folders.venv, run.signal);
-  return [
-    { source: request.source, artifact, builtAt: new Date().toISOString(), python: toolchain.version, sandboxed },
-    folders.venv,
-  ];
+  const builtAt = new Date().toISOString();
+  const build = { source: request.source, artifact, builtAt, python: toolchain.version, sandboxed };
+  return { build, folder: folders.venv };
 }

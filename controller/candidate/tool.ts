@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { killTree, MARKER } from "../hosting/processes.ts";
 import { Tail } from "../hosting/tail.ts";
 
-/** On whose behalf it runs, and what ends it early. */
+/** The run or command on whose behalf a program runs, and the signal that ends the program early. */
 export interface Scope {
   readonly id: string;
   readonly signal: AbortSignal;
@@ -32,7 +32,8 @@ export async function runTool(scope: Scope, argv: readonly string[], options: To
   const child = spawn("/bin/sh", ["-c", 'exec "$@"', "sh", ...argv], { cwd: options.cwd ?? "/", env, detached: true });
   // A child that could not be spawned may have no streams.
   await once(child, "spawn");
-  const [stdout, stderr] = [new Tail(2 ** 24), new Tail(2 ** 20)];
+  const stdout = new Tail(2 ** 24);
+  const stderr = new Tail(2 ** 20);
   child.stdout.on("data", stdout.add);
   child.stderr.on("data", stderr.add);
   // A program that does not read its input says why by its status.

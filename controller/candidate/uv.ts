@@ -19,7 +19,7 @@ const DESCRIBE = `import json, os, platform, sys
 paths = dict(uv=os.environ["UV"], python=sys.executable, prefix=sys.base_prefix)
 print(json.dumps(dict({k: os.path.realpath(v) for k, v in paths.items()}, version=platform.python_version())))`;
 
-/** uv fetches an interpreter if there is none and it may. It stumbles over the shims of pyenv, so that is asked first. */
+/** With `mayFetch`, uv downloads an interpreter if there is none. uv cannot use the shims of pyenv, so pyenv is asked first. */
 export async function findToolchain(scope: Scope, version: string, mayFetch: boolean): Promise<Toolchain> {
   const pyenv = await runTool(scope, ["pyenv", "prefix", version]);
   const wanted = process.env.UV_PYTHON || (pyenv.status === 0 ? `${pyenv.stdout}/bin/python` : version);
@@ -29,6 +29,7 @@ export async function findToolchain(scope: Scope, version: string, mayFetch: boo
   return Toolchain.parse(JSON.parse(stdout));
 }
 
+/** Has uv resolve one requirement, with no dependencies and no build. */
 async function resolve(scope: Scope, { python }: Toolchain, input: string, flags: string[]): Promise<Finished> {
   const argv = ["uv", "pip", "compile", "--quiet", "--python", python, "--no-deps", "--no-build", "--no-header"];
   return runTool(scope, [...argv, "--refresh", ...flags, "-"], { input });
@@ -56,7 +57,7 @@ export function withTodaysDependencies({ version, cutOff }: Published): Publishe
   return { version, cutOff: today > cutOff ? today : cutOff };
 }
 
-/** The latest one between two others, if there is one. */
+/** The latest release that is before `later` and not before `earlier`, if there is such a release. */
 export async function releaseBefore(
   scope: Scope,
   toolchain: Toolchain,
@@ -83,7 +84,7 @@ export async function lookUp(scope: Scope, toolchain: Toolchain, name: string, w
   return { version, cutOff: cutOffAfter(day) };
 }
 
-/** The index that uv is set to use on this machine, then the place of its files. A build gets no credentials for them. */
+/** The index that uv is set to use on this machine, then the URL of one of its files. A build gets no credentials for either. */
 export async function findIndex(scope: Scope, toolchain: Toolchain, name: string): Promise<[URL, URL]> {
   const [list, lock] = await Promise.all([
     resolve(scope, toolchain, name, ["--emit-index-url"]),

@@ -5,7 +5,7 @@ import { pythonMounts } from "../candidate/build-environment.ts";
 import { Builds } from "../candidate/builds.ts";
 import { buildWithNpm, NODE } from "../candidate/npm.ts";
 import { buildWithUv } from "../candidate/python-build.ts";
-import { findToolchain, requireUv } from "../candidate/uv.ts";
+import { findToolchain, requireUv, type Toolchain } from "../candidate/uv.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, type Mount } from "../sandbox/policy.ts";
 
@@ -21,12 +21,17 @@ export interface Client {
 /** By scenario. */
 export type Clients = ReadonlyMap<string, Client>;
 
+/** Undefined for a client from npm, which runs on assay's own Node. */
+async function toolchainFor(run: Run, pin: Pin): Promise<Toolchain | undefined> {
+  if (pin.registry !== "python") return undefined;
+  await requireUv(run);
+  return findToolchain(run, pythonOf(run.plan.manifest.launch).version, true);
+}
+
 async function install(run: Run, id: string, pin: Pin): Promise<Client> {
-  const { cache, manifest } = run.plan;
-  if (pin.registry === "python") await requireUv(run);
-  const toolchain =
-    pin.registry === "python" ? await findToolchain(run, pythonOf(manifest.launch).version, true) : undefined;
-  const [builds, inputs] = [new Builds(cache), { ...pin, python: toolchain?.version ?? null }];
+  const toolchain = await toolchainFor(run, pin);
+  const builds = new Builds(run.plan.cache);
+  const inputs = { ...pin, python: toolchain?.version ?? null };
   let build = await builds.find(inputs, run.signal);
   if (!build) {
     run.say(`Installing the client ${id}`);
@@ -34,7 +39,8 @@ async function install(run: Run, id: string, pin: Pin): Promise<Client> {
     const made = toolchain
       ? await buildWithUv(run, toolchain, { name: id, source, packages: [pin.name] })
       : await buildWithNpm(run, id, pin.name, pin);
-    build = (await builds.find(inputs, run.signal)) ?? (await builds.keep(inputs, ...made, run.signal));
+    // Another run may have been quicker.
+    build = (await builds.find(inputs, run.signal)) ?? (await builds.keep(inputs, made, run.signal));
   }
   const runtime = toolchain ? pythonMounts(toolchain) : [NODE];
   return {
@@ -48,8 +54,8 @@ export async function installClients(run: Run): Promise<Clients> {
   const { manifest, scenarios } = run.plan;
   const clients = new Map<string, Client>();
   for (const { id, client = "" } of manifest.scenarios) {
-    const pin = scenarios.includes(id) && manifest.launch.clients?.[client];
-    if (pin) clients.set(id, await install(run, client, pin));
+    const pin = manifest.launch.clients?.[client];
+    if (pin && scenarios.includes(id)) clients.set(id, await install(run, client, pin));
   }
   return clients;
 }
