@@ -23,13 +23,15 @@ interface RuleSide {
   readonly reason?: string | undefined;
 }
 
+/** The keys whose values differ in what `comparable` makes of them. Null stands for a key that one side lacks. */
 function differing<T>(
   a: Map<string, T>,
   b: Map<string, T>,
-  gist: (value?: T) => unknown,
+  comparable: (value?: T) => unknown,
 ): [string, T | null, T | null][] {
-  const keys = [...new Set([...a.keys(), ...b.keys()])].filter((key) => gist(a.get(key)) !== gist(b.get(key)));
-  return keys.map((key) => [key, a.get(key) ?? null, b.get(key) ?? null]);
+  const keys = new Set([...a.keys(), ...b.keys()]);
+  const changed = [...keys].filter((key) => comparable(a.get(key)) !== comparable(b.get(key)));
+  return changed.map((key) => [key, a.get(key) ?? null, b.get(key) ?? null]);
 }
 
 function rulesOf({ verdict }: Side): Map<string, RuleSide> {
@@ -44,38 +46,67 @@ function inputsOf({
   return new Map(flatten({ candidate, source, sandboxed, bundle, configuration, settings }));
 }
 
-function word(rule?: RuleSide | null): string {
-  return rule ? `${rule.result}${rule.status === "proposed" ? " (proposed)" : ""}` : "not run";
+function describeRule(rule?: RuleSide | null): string {
+  if (!rule) return "not run";
+  return rule.status === "proposed" ? `${rule.result} (proposed)` : rule.result;
 }
 
 export function compare(first: Side, second: Side): Difference {
   return {
-    rules: differing(rulesOf(first), rulesOf(second), word).map(([id, a, b]) => ({ id, a, b })),
+    rules: differing(rulesOf(first), rulesOf(second), describeRule).map(([id, a, b]) => ({ id, a, b })),
     inputs: differing(inputsOf(first), inputsOf(second), (value) => value).map(([what, a, b]) => ({ what, a, b })),
   };
 }
 
+function describeResult({ result, blockers }: Verdict): string {
+  return blockers[0] ? `${result} (${blockers[0].code})` : result;
+}
+
+function ruleLines(rules: Difference["rules"]): string[] {
+  const inBoth = rules.filter(({ a, b }) => a && b);
+  const lines = [inBoth.length > 0 ? `${count(inBoth.length, "rule")} changed:` : "No rule that both ran has changed."];
+  for (const { id, a, b } of inBoth) {
+    lines.push(`  ${id}: ${describeRule(a)} → ${describeRule(b)}`);
+    if (a?.reason) lines.push(`    A: ${clip(a.reason, 300)}`);
+    if (b?.reason) lines.push(`    B: ${clip(b.reason, 300)}`);
+  }
+  const onlyInA = rules.filter(({ b }) => !b).length;
+  const onlyInB = rules.filter(({ a }) => !a).length;
+  if (onlyInA > 0) lines.push(`${count(onlyInA, "rule")} ran only in A.`);
+  if (onlyInB > 0) lines.push(`${count(onlyInB, "rule")} ran only in B.`);
+  return lines;
+}
+
+/** Says why the run's digest of the candidate may not cover the code that ran. Undefined if it does cover that code. */
+function whyUnmeasured({ candidate, sandboxed }: Verdict): string | undefined {
+  if (!candidate) return "a run has no proof of its candidate";
+  if (candidate.kind === "command")
+    return "of a --command, assay measures only the text and the files that the text names";
+  if (candidate.kind === "url") return "assay cannot measure what a --url serves";
+  if (candidate.kind === "venv" && !sandboxed)
+    return "with no sandbox, a --venv can load source from outside its folder";
+  return undefined;
+}
+
+function inputLines(inputs: Difference["inputs"], a: Verdict, b: Verdict): string[] {
+  const reason = whyUnmeasured(a) ?? whyUnmeasured(b);
+  const unknown = `Whether the server's code differed is not known: ${reason}.`;
+  if (inputs.length === 0) {
+    if (reason) return ["The bundle and the configuration are the same.", unknown];
+    return ["The candidate, the bundle and the configuration are the same."];
+  }
+  const lines = inputs.map((input) => `  ${input.what}: ${input.a ?? "none"} → ${input.b ?? "none"}`);
+  const candidatesDiffer = inputs.some(({ what }) => what.startsWith("candidate"));
+  if (reason && !candidatesDiffer) lines.push(unknown);
+  return ["What differed:", ...lines];
+}
+
 export function differenceAsLines({ rules, inputs }: Difference, a: Verdict, b: Verdict): string[] {
-  const both = rules.filter((rule) => rule.a && rule.b);
-  const alone = (side: "a" | "b"): string[] => {
-    const { length } = rules.filter((rule) => rule[side] && !both.includes(rule));
-    return length > 0 ? [`${count(length, "rule")} ran only in ${side.toUpperCase()}.`] : [];
-  };
-  const reasons = (rule: (typeof rules)[number]): string[] =>
-    (["a", "b"] as const).flatMap((side) => {
-      const reason = rule[side]?.reason;
-      return reason ? [`    ${side.toUpperCase()}: ${clip(reason, 300)}`] : [];
-    });
-  const result = ({ result: own, blockers }: Verdict): string => `${own}${blockers[0] ? ` (${blockers[0].code})` : ""}`;
   return [
-    `Verdict: ${result(a)} → ${result(b)}`,
+    `Verdict: ${describeResult(a)} → ${describeResult(b)}`,
     "",
-    both.length > 0 ? `${count(both.length, "rule")} changed:` : "No rule that both ran has changed.",
-    ...both.flatMap((rule) => [`  ${rule.id}: ${word(rule.a)} → ${word(rule.b)}`, ...reasons(rule)]),
-    ...alone("a"),
-    ...alone("b"),
+    ...ruleLines(rules),
     "",
-    inputs.length > 0 ? "What differed:" : "The candidate, the bundle and the configuration are the same.",
-    ...inputs.map((input) => `  ${input.what}: ${input.a ?? "none"} → ${input.b ?? "none"}`),
+    ...inputLines(inputs, a, b),
   ];
 }
