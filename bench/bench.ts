@@ -6,7 +6,7 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { freePort } from "../controller/hosting/bare-launcher.ts";
+import { freePort } from "../controller/hosting/free-port.ts";
 import { statusOf } from "../controller/http.ts";
 import { built } from "../platform/places.ts";
 import { meter, type Reading } from "./meter.ts";

@@ -1,6 +1,6 @@
-/** Keeps a candidate from filling the disk, and a disk that is full, read-only or gone from being held against it. */
+/** Watches the disk. A candidate must not fill it, and must not be blamed for a disk that is full, read-only or gone. */
 import { execFile } from "node:child_process";
-import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, statfsSync, statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import type { Run } from "./run.ts";
@@ -15,7 +15,7 @@ function checkRoom({ folder }: Run): number {
   if (bavail * bsize < MIN_FREE_BYTES) {
     throw new Blocked("disk-low", `The disk of ${folder.path} filled up during the run.`);
   }
-  // A file system that has no fixed number of inodes says that it has none.
+  // A file system that has no fixed number of inodes reports zero inodes.
   if (files > 0 && ffree < MIN_FREE_INODES) {
     throw new Blocked(
       "disk-low",
@@ -37,7 +37,10 @@ function isOnReadOnlyDisk(path: string): boolean {
 
 /** Watches the top folder of a server's storage. From the sandbox, the candidate can change only what is in it. */
 export function watchFolder(run: Run, path: string): void {
-  const made = statSync(path);
+  // While the folder is held open, a new folder in its place cannot get the same inode number.
+  const descriptor = openSync(path, "r");
+  run.defer("export", () => closeSync(descriptor));
+  const made = fstatSync(descriptor);
   const check = (): void => {
     const found = statSync(path, { throwIfNoEntry: false });
     if (found?.ino !== made.ino || found.dev !== made.dev) {
@@ -52,7 +55,8 @@ export function watchFolder(run: Run, path: string): void {
 function sizeOf(path: string, signal: AbortSignal): Promise<number> {
   return new Promise((resolve, reject) => {
     execFile("du", ["-sk", path], { env: { PATH: "/usr/bin:/bin" }, signal }, (error, output) => {
-      if (output === "" && !signal.aborted && existsSync(path)) reject(error);
+      const hasFailed = output === "" && !signal.aborted && existsSync(path);
+      if (hasFailed) reject(error);
       else resolve(1024 * (Number.parseInt(output, 10) || 0));
     });
   });
@@ -61,8 +65,8 @@ function sizeOf(path: string, signal: AbortSignal): Promise<number> {
 /** The storage is added up only when the disk has lost enough room for it to be over the limit. */
 export function watchDisk(run: Run): void {
   const { storage: limit } = run.plan.configuration.limits;
-  // An approval may be older than this limit. Going past it then blocks the run, and fails nothing.
-  const approved = Object.hasOwn(Object(run.plan.approval.predicate.settings.limits), "storage");
+  // An approval may be older than this limit. Going past the limit then blocks the run, and fails nothing.
+  const isLimitApproved = Object.hasOwn(Object(run.plan.approval.predicate.settings.limits), "storage");
   const over = new AbortController();
   run.defer("export", () => over.abort());
   run.defer(
@@ -73,14 +77,18 @@ export function watchDisk(run: Run): void {
   async function watch(): Promise<void> {
     // The free bytes that there would be without the storage.
     let room = checkRoom(run);
-    while (await setTimeout(INTERVAL_MS, undefined, { ref: false }).then(() => !over.signal.aborted)) {
+    for (;;) {
+      await setTimeout(INTERVAL_MS, undefined, { ref: false });
+      if (over.signal.aborted) return;
       const free = checkRoom(run);
       room = Math.max(room, free);
-      if (room - free <= limit) continue;
+      const mayBeOverLimit = room - free > limit;
+      if (!mayBeOverLimit) continue;
       const used = await sizeOf(run.folder.storage, over.signal);
       room = free + used;
       if (used <= limit || over.signal.aborted) continue;
-      if (approved) run.record({ kind: "flood", scenario: null, detail: `more than ${limit} bytes in its storage` });
+      if (isLimitApproved)
+        run.record({ kind: "flood", scenario: null, detail: `more than ${limit} bytes in its storage` });
       throw new Blocked("storage-full", `The candidate's storage grew past ${limit} bytes.`);
     }
   }

@@ -1,4 +1,4 @@
-/** This machine's limits, which a server inherits. One that meets them fails its requests, through no fault of its own. */
+/** This machine's limits, which a server inherits. A server that reaches one fails its requests, through no fault of its own. */
 import { existsSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Blocked } from "../evidence-schema/blocked.ts";
@@ -8,7 +8,7 @@ import type { Run } from "./run.ts";
 import { killCheck, killCounter } from "./sandbox/watchdog.ts";
 import type { Check } from "./watch.ts";
 
-/** A process that could not be started leaves no trace, so the run is blocked while this many are still left. */
+/** A process that could not be started leaves no trace, so the run is blocked as soon as fewer than this many are left. */
 const SPARE_PROCESSES = 64;
 
 /** Infinity for `unlimited`. Node has raised its limit on open files as far as it may, and its children inherit that. */
@@ -17,7 +17,7 @@ function softLimit(name: string): number {
   return digits === undefined ? Infinity : Number(digits);
 }
 
-/** Each must leave a server all that the configuration allows it. */
+/** Each limit must leave a server all that the configuration allows. */
 function checkInheritedLimits({ deadlines, limits }: Configuration): void {
   const needs = [
     { name: "open files", flag: "-n", least: 1024, unit: "files" },
@@ -63,7 +63,8 @@ function isMachineRoot(): boolean {
 
 function threadCheck(): Check {
   const ofUser = isMachineRoot() ? Infinity : softLimit("processes");
-  const ofKernel = Math.min(numberIn("/proc/sys/kernel/threads-max"), numberIn("/proc/sys/kernel/pid_max"));
+  const kernelLimits = ["threads-max", "pid_max"].map((name) => numberIn(`/proc/sys/kernel/${name}`));
+  const ofKernel = Math.min(...kernelLimits.filter((limit) => !Number.isNaN(limit)));
   return () => {
     const onMachine = Number(/\/(\d+)/.exec(readFileSync("/proc/loadavg", "latin1"))?.[1]);
     checkSpare(onMachine, ofKernel, "the kernel");
@@ -72,16 +73,19 @@ function threadCheck(): Check {
   };
 }
 
-/** Our cgroup and those above it, as far as they can limit processes. A container sees its own at the top. */
+function withAncestors(path: string): string[] {
+  const parent = dirname(path);
+  return parent === path ? [path] : [path, ...withAncestors(parent)];
+}
+
+/** Our cgroup and the cgroups above it, where they can limit processes. A container sees its own cgroup at the top. */
 function pidCgroups(): string[] {
   const memberships = procFile("self", "cgroup");
   const inVersion1 = /:pids:(.*)/.exec(memberships)?.[1];
   const top = inVersion1 ? "/sys/fs/cgroup/pids" : "/sys/fs/cgroup";
-  const paths = new Set<string>();
-  for (let path = inVersion1 ?? /^0::(.*)/m.exec(memberships)?.[1] ?? "/"; !paths.has(path); path = dirname(path)) {
-    paths.add(path);
-  }
-  return [...paths].map((path) => (path === "/" ? top : top + path)).filter((each) => existsSync(`${each}/pids.max`));
+  const own = inVersion1 ?? /^0::(.*)/m.exec(memberships)?.[1] ?? "/";
+  const folders = withAncestors(own).map((path) => (path === "/" ? top : top + path));
+  return folders.filter((folder) => existsSync(`${folder}/pids.max`));
 }
 
 function cgroupCheck(cgroup: string): Check {
@@ -97,7 +101,7 @@ function cgroupCheck(cgroup: string): Check {
   };
 }
 
-/** Throws if a limit is too low to begin with, and watches the rest until the evidence is exported. */
+/** Throws if a limit is too low to begin with, and watches the limits on processes and memory until the evidence is exported. */
 export function watchLimits(run: Run): void {
   if (!HAS_PROC) return;
   checkInheritedLimits(run.plan.configuration);

@@ -6,7 +6,8 @@ import { Blocked } from "../../evidence-schema/blocked.ts";
 import { fill, redactor } from "../../evidence-schema/content.ts";
 import type { Traffic } from "../gateway/traffic.ts";
 import { KILLS, SYSTEM_PATH } from "../hosting/launcher.ts";
-import type { Outcome, Server } from "../hosting/server.ts";
+import type { Outcome } from "../hosting/outcome.ts";
+import type { Server } from "../hosting/server.ts";
 import { checkNotStarved } from "../hosting/starvation.ts";
 import { Tail } from "../hosting/tail.ts";
 import { isLocalError } from "../http.ts";
@@ -16,13 +17,13 @@ import { Sandbox } from "../sandbox/sandbox.ts";
 import type { Client } from "./install.ts";
 import { serveTap } from "./tap.ts";
 
-/** The candidate cannot send a signal into a client's sandbox. */
+/** The candidate cannot send a signal into a client's sandbox, so such a signal is never the candidate's doing. */
 function checkUndisturbed(sandbox: Sandbox): void {
   const trouble = sandbox.hasStopped() ? "stopped" : sandbox.relayTrouble();
   if (trouble) throw new Blocked("client-killed", `A released client's sandbox was ${trouble}, and not by assay.`);
 }
 
-/** A client is as little trusted as the candidate, and has a sandbox of its own. It has as long as a server has to start. */
+/** A client is as little trusted as the candidate, and has a sandbox of its own. Its deadline is `deadlines.start`. */
 export async function runClient(
   run: Run,
   client: Client,
@@ -34,8 +35,11 @@ export async function runClient(
   const name = randomUUID().slice(0, 8);
   const storage = join(run.folder.work, `client-${name}`);
   mkdirSync(join(storage, "tmp"), { recursive: true });
-  const trouble = (error: unknown): void => (isLocalError(error) ? run.abort(error) : run.watch.look());
-  const tap = { to: server.endpoint(), limit: limits.message, signal: run.signal, see: traffic.tap, trouble };
+  const onTrouble = (error: unknown): void => {
+    if (isLocalError(error)) run.abort(error);
+    else run.watch.look();
+  };
+  const tap = { to: server.endpoint(), limit: limits.message, signal: run.signal, record: traffic.tap, onTrouble };
   const sandbox = await Sandbox.open(run, {
     name,
     storage,

@@ -10,66 +10,67 @@ export interface Tap {
   readonly to: Endpoint;
   readonly limit: number;
   readonly signal: AbortSignal;
-  see(what: string, data: Buffer): void;
+  record(what: string, data: Buffer): void;
   /** The server answered 5xx, or the connection to it failed with this error. */
-  trouble(error?: unknown): void;
+  onTrouble(error?: unknown): void;
 }
 
-/** Without those of the connection itself, which the next one makes anew. */
-function passed(headers: object): Record<string, string> {
-  const own =
+/** Leaves out the headers that describe one connection. The next connection sets its own. */
+function headersToPass(headers: object): Record<string, string> {
+  const ofConnection =
     /^(host|connection|keep-alive|upgrade|content-length|transfer-encoding|accept-encoding|sec-websocket-.*)$/;
-  return Object.fromEntries(Object.entries(headers).filter(([name]) => !own.test(name)));
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !ofConnection.test(name)));
 }
 
 async function passRequest(
-  { to, limit, signal, see, trouble }: Tap,
+  { to, limit, signal, record, onTrouble }: Tap,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
   const { method = "GET", url: path = "/" } = request;
   const body = await readUpTo(request, limit);
-  see(`→ ${method} ${path}`, body ?? Buffer.alloc(0));
-  const answer = await exchange(to, { method, path, headers: passed(request.headers), body }, limit, signal);
-  see(`← ${answer.status}`, answer.body);
-  if (answer.status >= 500) trouble();
-  response.writeHead(answer.status, passed(answer.headers)).end(answer.body);
+  record(`→ ${method} ${path}`, body ?? Buffer.alloc(0));
+  const answer = await exchange(to, { method, path, headers: headersToPass(request.headers), body }, limit, signal);
+  record(`← ${answer.status}`, answer.body);
+  if (answer.status >= 500) onTrouble();
+  response.writeHead(answer.status, headersToPass(answer.headers)).end(answer.body);
 }
 
-function passFrames(from: WebSocket, to: WebSocket, see: (data: Buffer) => void): void {
+function passFrames(from: WebSocket, to: WebSocket, record: (data: Buffer) => void): void {
   from.on("error", () => to.terminate()).on("close", () => to.close());
   from.on("message", (data: Buffer, binary) => {
-    see(data);
+    record(data);
     to.send(data, { binary });
   });
 }
 
 export async function serveTap(path: string, tap: Tap): Promise<Server> {
-  const { to, limit, see, trouble } = tap;
+  const { to, limit, record, onTrouble } = tap;
   const sockets = new WebSocketServer({ noServer: true, maxPayload: limit });
   const server = createServer((request, response) =>
     passRequest(tap, request, response).catch((error: unknown) => {
-      trouble(error);
+      onTrouble(error);
       response.destroy();
     }),
   );
   server.on("upgrade", (request, stream, head) => {
-    see(`→ open ${request.url}`, Buffer.alloc(0));
-    const options = { headers: passed(request.headers), maxPayload: limit, perMessageDeflate: false };
+    record(`→ open ${request.url}`, Buffer.alloc(0));
+    const options = { headers: headersToPass(request.headers), maxPayload: limit, perMessageDeflate: false };
     const far = new WebSocket(to.url + request.url, {
       ...options,
       createConnection: () => connect(to.socketPath ?? ""),
     });
     stream.on("error", () => far.terminate());
-    far
-      .on("error", trouble)
-      .on("error", () => stream.destroy())
-      .on("open", () =>
-        sockets.handleUpgrade(request, stream, head, (near) => {
-          passFrames(near, far, (data) => see("→ frame", data));
-          passFrames(far, near, (data) => see("← frame", data));
-        }),
-      );
+    far.on("error", (error) => {
+      onTrouble(error);
+      stream.destroy();
+    });
+    far.on("open", () =>
+      sockets.handleUpgrade(request, stream, head, (near) => {
+        passFrames(near, far, (data) => record("→ frame", data));
+        passFrames(far, near, (data) => record("← frame", data));
+      }),
+    );
   });
   await once(server.listen(path), "listening");
   return server;

@@ -5,7 +5,8 @@ import { ProviderCommand } from "../../evidence-schema/provider.ts";
 import { type Action, MAX_KILL_GAP_MS } from "../../evidence-schema/record.ts";
 import type { Clients } from "../clients/install.ts";
 import { runClient } from "../clients/run-client.ts";
-import { OK, type Outcome, type Server } from "../hosting/server.ts";
+import { OK, type Outcome } from "../hosting/outcome.ts";
+import type { Server } from "../hosting/server.ts";
 import type { Storage } from "../hosting/storage.ts";
 import { statusOf } from "../http.ts";
 import type { ProviderLink } from "../provider-link.ts";
@@ -164,7 +165,12 @@ export class Gateway {
       this.playing(request.scenario).traffic.request(this.server.endpoint(), request),
     );
     const refused = new Map<Action, Outcome>();
-    const restarted = this.server.restart(() => {
+    const outcome = await this.server.restart((stoppedMs) => {
+      for (const [scenario, repliedMs] of firstReplyMs) {
+        const state = this.scenarios.get(scenario);
+        const gapMs = stoppedMs - repliedMs + stallMs;
+        if (state && gapMs > MAX_KILL_GAP_MS) state.killedLate = true;
+      }
       for (const action of waiting) {
         const edited = this.onStorage((storage) => {
           for (const edit of action.whileDown ?? []) storage.edit(edit);
@@ -173,12 +179,6 @@ export class Gateway {
         if (edited !== OK) refused.set(action, edited);
       }
     });
-    // By now every process of the server is stopped.
-    for (const [scenario, repliedMs] of firstReplyMs) {
-      const state = this.scenarios.get(scenario);
-      if (state && this.run.now() - repliedMs + stallMs > MAX_KILL_GAP_MS) state.killedLate = true;
-    }
-    const outcome = await restarted;
     for (const action of waiting) this.answer(action, { ...(refused.get(action) ?? outcome), stallMs });
   }
 

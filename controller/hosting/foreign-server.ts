@@ -15,8 +15,13 @@ export function foreignServer(run: Run, url: string, values: Values): Server {
     endpoint: () => ({ url }),
     isUp: () => true,
     async start() {
-      const answer = await run.until(statusOf({ url }, readyPath, {}, configuration.deadlines.wait).catch(messageOf));
-      if (answer !== 200) throw new Blocked("candidate-absent", `No server is ready at ${url}${readyPath}: ${answer}`);
+      const notReady = (why: string): Blocked =>
+        new Blocked("candidate-absent", `No server is ready at ${url}${readyPath}: ${why}`);
+      const asked = statusOf({ url }, readyPath, {}, configuration.deadlines.wait).catch((error: unknown) => {
+        throw notReady(messageOf(error));
+      });
+      const status = await run.until(asked);
+      if (status !== 200) throw notReady(`the answer was ${status}.`);
     },
     restart: async () => ({ outcome: "unavailable", detail: "assay cannot restart a server that it did not start." }),
     settle: async () => {},

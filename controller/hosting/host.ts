@@ -1,4 +1,4 @@
-/** Gives a candidate its place, its storage and this run's keys. */
+/** Gives a candidate its launcher, its storage and this run's keys. */
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { newAccessKey } from "../../evidence-schema/keys.ts";
@@ -17,14 +17,18 @@ export interface Hosted {
   readonly providerRoute: Endpoint;
 }
 
-interface Place {
+interface HostOptions {
   readonly providerUrl: string;
   readonly modelKey: string;
   readonly lane: number | undefined;
 }
 
 /** Lanes share no storage, or one server could swap a link in while the other's files are being edited. */
-export async function host(run: Run, artifact: Artifact, { providerUrl, modelKey, lane }: Place): Promise<Hosted> {
+export async function host(
+  run: Run,
+  artifact: Artifact,
+  { providerUrl, modelKey, lane }: HostOptions,
+): Promise<Hosted> {
   const { candidate, id, sandboxed } = run.plan;
   const keys = { "session-key": newAccessKey(), "storage-key": newAccessKey(), "provider-key": modelKey };
   if (candidate.kind === "url") {
@@ -40,8 +44,11 @@ export async function host(run: Run, artifact: Artifact, { providerUrl, modelKey
     ? await sandboxLauncher(run, `server-${lane ?? 1}`, storage, new URL(providerUrl), artifact)
     : bareLauncher(`${id}/${lane ?? 1}`, storage, providerUrl);
   // Scenarios put the path into JSON as it stands. A body broken by that would be held against the candidate.
-  if (JSON.stringify(launcher.storage) !== `"${launcher.storage}"`) {
-    throw new Error(`The path ${storage} has a quote, a backslash or a control character. Set ASSAY_HOME to another.`);
+  const needsEscapes = JSON.stringify(launcher.storage) !== `"${launcher.storage}"`;
+  if (needsEscapes) {
+    throw new Error(
+      `The path ${storage} has a quote, a backslash or a control character. Set ASSAY_HOME to a path without these.`,
+    );
   }
   const values = { ...keys, storage: launcher.storage, "provider-url": launcher.providerUrl };
   return {

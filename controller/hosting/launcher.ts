@@ -4,7 +4,7 @@ import type { Process } from "./processes.ts";
 export interface Program {
   readonly argv: readonly string[];
   readonly env: Readonly<Record<string, string>>;
-  /** The storage, if not given. */
+  /** The default is the storage. */
   readonly cwd?: string | undefined;
 }
 
@@ -22,9 +22,9 @@ export interface Started {
   readonly ended: Promise<Exit>;
 }
 
-/** Where a candidate runs. It lasts for the whole run. */
+/** Starts and ends a candidate's processes, in a sandbox or with none. A launcher lasts for the whole run. */
 export interface Launcher {
-  /** These two are as the candidate sees them. */
+  /** `storage` and `providerUrl` are as the candidate sees them. */
   readonly storage: string;
   readonly providerUrl: string;
   /** How the controller reaches the provider by the candidate's route. */
@@ -34,7 +34,7 @@ export interface Launcher {
   start(program: (port: number) => Program, output: (chunk: Buffer) => void): Promise<Started>;
   /** Where the controller finds the storage's small disk. Only a sandbox has one. */
   readonly smallDisk?: string;
-  /** Every process of the candidate. It looks at all of the machine's, which takes some milliseconds. */
+  /** Every process of the candidate. The search goes through all processes of the machine, which takes some milliseconds. */
   processes(): Process[];
   /** The folders in /proc of the candidate's processes. It is quick, and may miss a process that hides. */
   folders(): string[];
@@ -44,9 +44,10 @@ export interface Launcher {
   kill(): Promise<void>;
 }
 
+/** The status after SIGKILL. */
 export const KILLED = 137;
 
-/** SIGHUP, SIGINT, SIGKILL and SIGTERM. A program does not crash by these: they come from the kernel or from a person. */
+/** The statuses after SIGHUP, SIGINT, SIGKILL and SIGTERM. These signals are no crash: the kernel or a person sends them. */
 export const KILLS: readonly number[] = [129, 130, KILLED, 143];
 
 export const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";

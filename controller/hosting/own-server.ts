@@ -1,16 +1,17 @@
 /** A server that the controller starts, watches and kills. */
-import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
-import { fill, redactor, type Values } from "../../evidence-schema/content.ts";
+import { redactor, type Values } from "../../evidence-schema/content.ts";
 import { FILES } from "../../evidence-schema/files.ts";
 import type { Fact } from "../../evidence-schema/record.ts";
 import type { Artifact } from "../candidate/artifact.ts";
 import { type Endpoint, isLocalError, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
-import { type Exit, KILLED, KILLS, type Launcher, type Program, SYSTEM_PATH } from "./launcher.ts";
-import { OK, type Outcome, type Server } from "./server.ts";
+import { type Exit, KILLED, KILLS, type Launcher, type Program } from "./launcher.ts";
+import { OK, type Outcome } from "./outcome.ts";
+import type { Server } from "./server.ts";
 import { ServerProcess } from "./server-process.ts";
+import { serverProgram } from "./server-program.ts";
 import { checkNotStarved, Starvation } from "./starvation.ts";
 import { Storage } from "./storage.ts";
 import { lastWords, Tail } from "./tail.ts";
@@ -20,7 +21,7 @@ function pauseAfter(ms: number): number {
   return Math.min(10 + ms / 10, 200);
 }
 
-/** How long a server that has closed its port gets to end by itself. Only its end shows whose doing that was. */
+/** How long a server that has closed its port gets to end by itself. Only its exit shows who is to blame. */
 const SHUTDOWN_MS = 5000;
 const NO_SUCH_PROGRAM = [126, 127];
 
@@ -38,7 +39,7 @@ export class OwnServer implements Server {
   constructor(
     private readonly run: Run,
     private readonly launcher: Launcher,
-    private readonly program: Pick<Artifact, "argv" | "cwd" | "env">,
+    private readonly artifact: Artifact,
     readonly values: Values,
     readonly lane: number | undefined,
     folder: string,
@@ -46,9 +47,8 @@ export class OwnServer implements Server {
     this.storage = new Storage(folder, values, launcher.smallDisk);
     this.starvation.add(() => launcher.folders());
     this.log = new Tail(run.plan.configuration.limits.log);
-    run.defer("export", () =>
-      run.evidence.append(FILES.log, `${lane ? `\n--- Lane ${lane} ---\n` : ""}${this.output()}`),
-    );
+    const heading = lane ? `\n--- Lane ${lane} ---\n` : "";
+    run.defer("export", () => run.evidence.append(FILES.log, heading + this.output()));
     run.defer("export", () => this.kill());
   }
 
@@ -69,35 +69,40 @@ export class OwnServer implements Server {
   }
 
   /** The same files started before, so a server that does not come back is at fault. */
-  async restart(whileDown: () => void): Promise<Outcome> {
-    const killed = this.kill();
+  async restart(whileDown: (stoppedMs: number) => void): Promise<Outcome> {
+    // The kill comes even before the message, since the time since the server's last reply is being measured.
+    const stoppedMs = await this.kill();
     this.run.say("Killing the server and starting it again");
-    await killed;
-    whileDown();
+    whileDown(stoppedMs);
     const problem = await this.launch();
-
     return problem ? { outcome: "failed", detail: problem.message } : OK;
   }
 
   async settle(): Promise<void> {
-    if (!this.up || (await this.ask()) === "ready") return;
+    if (!this.up) return;
+    const answer = await this.ask();
+    if (answer === "ready") return;
     await Promise.race([this.process?.ended, setTimeout(1000, undefined, { ref: false })]);
   }
 
-  /** Nothing may come before the stop: the server could use that time to save what it has already acknowledged. */
-  private async kill(): Promise<void> {
-    const { process: server, up: wasUp } = this;
-    if (!server) return;
+  /**
+   * Gives the time after which the server ran no more. Nothing may come before the stop: the server could use that
+   * time to save what it has already acknowledged.
+   */
+  private async kill(): Promise<number> {
+    const server = this.process;
+    if (!server) return this.run.now();
+    const wasUp = this.up;
     this.up = false;
     this.stopWatching();
     let stoppedMs: number;
     let wasEnding: boolean;
     try {
-      stoppedMs = this.stop();
-      wasEnding = wasUp && (await server.wasEnding());
+      stoppedMs = await this.stop(server);
+      wasEnding = wasUp && server.isEnding();
       if (wasEnding) {
         await this.letEnd(server);
-        stoppedMs = this.stop();
+        stoppedMs = await this.stop(server);
       }
     } finally {
       await this.launcher.kill();
@@ -107,18 +112,18 @@ export class OwnServer implements Server {
       const exit = await server.ended;
       if (exit.status !== KILLED) this.died(server, exit);
     }
-    this.run.record({
-      kind: "server",
-      event: "killed",
-      detail: "SIGKILL to every process",
-      lane: this.lane,
-      stoppedMs,
-    });
+    const detail = "SIGKILL to every process";
+    this.run.record({ kind: "server", event: "killed", detail, lane: this.lane, stoppedMs });
+    return stoppedMs;
   }
 
-  /** Gives the time by which every process had got the signal. */
-  private stop(): number {
+  /**
+   * Gives the time by which the server had stopped. The time of the signal will not do, since a server can have
+   * SIGCONT sent to itself and run on.
+   */
+  private async stop(server: ServerProcess): Promise<number> {
     this.launcher.stop();
+    await server.untilStopped();
     return this.run.now();
   }
 
@@ -145,7 +150,9 @@ export class OwnServer implements Server {
     run.signal.throwIfAborted();
     this.stopWatching = run.watch.add(() => {
       server.checkNotStopped();
+      // A server that listens again was not shutting down. An old date would excuse all its failures since then.
       if (server.hasClosedPort()) server.closedPortMs ??= run.now();
+      else server.closedPortMs = undefined;
     });
     server.ended
       .then((exit) => {
@@ -157,21 +164,22 @@ export class OwnServer implements Server {
     server.identify();
     if (!isReady || server.exit) return this.whyNotReady(server, starvedMs());
     // A command may have a daemon listen in its place, as `docker run` does.
-    if (server.sawStranger && run.plan.candidate.kind !== "command") throw portTaken(server);
+    if (server.sawOtherListener && run.plan.candidate.kind !== "command") throw portTaken(server);
     this.isWrapped = !server.isServerItself();
     this.up = true;
+    server.readyMs = run.now();
     this.note("ready", "");
     return undefined;
   }
 
-  /** False if the server has ended, or its time is over. */
+  /** False if the server has ended, or `deadlines.start` is over. */
   private async awaitReady(server: ServerProcess): Promise<boolean> {
     const began = performance.now();
     const deadline = began + this.run.plan.configuration.deadlines.start * 1000;
     while (!server.exit && performance.now() < deadline) {
       const answer = await this.run.until(this.ask());
       if (answer === "ready") return true;
-      // A stranger may have left again by the time the server has failed for want of its port.
+      // Another program that holds the port may have left again by the time the server has failed for want of its port.
       if (answer === "not ready" && this.launcher.sharesNetwork) server.identify();
       await setTimeout(pauseAfter(performance.now() - began));
     }
@@ -183,7 +191,7 @@ export class OwnServer implements Server {
     this.run.watch.look();
     this.run.signal.throwIfAborted();
     if (exit && this.wasKilled(exit)) throw killedFromOutside(exit);
-    if (server.sawStranger) throw portTaken(server);
+    if (server.sawOtherListener) throw portTaken(server);
     if (exit) {
       const code = NO_SUCH_PROGRAM.includes(exit.status) ? "candidate-absent" : "start-failed";
       return new Blocked(code, this.withLog(`The server exited with status ${exit.status}.`));
@@ -198,11 +206,15 @@ export class OwnServer implements Server {
   private died(server: ServerProcess, exit: Exit): void {
     this.up = false;
     this.run.watch.look();
-    // A server that catches the signal closes its port first, and may take seconds more to end.
-    if (this.wasKilled(exit)) this.run.abortSince(server.closedPortMs ?? this.run.now(), killedFromOutside(exit));
-    // It was the stranger that had answered as ready.
-    else if (server.sawStranger && server.isPortOpen()) this.run.abort(portTaken(server));
-    else this.note("exited", `exit status ${exit.status}`);
+    if (this.wasKilled(exit)) {
+      // A server that catches the signal closes its port first, and may take seconds more to end.
+      this.run.abortSince(server.closedPortMs ?? this.run.now(), killedFromOutside(exit));
+    } else if (server.wasImpersonated()) {
+      // Every answer since the ready route's came from the other program.
+      this.run.abortSince(server.readyMs, portTaken(server));
+    } else {
+      this.note("exited", `exit status ${exit.status}`);
+    }
   }
 
   /** Where a signal and an exit cannot be told apart, the candidate is not blamed. */
@@ -217,37 +229,17 @@ export class OwnServer implements Server {
       return status === 200 ? "ready" : "not ready";
     } catch (error) {
       if (isLocalError(error)) throw error;
-      return error instanceof Error && "code" in error && error.code === "ECONNREFUSED" ? "refused" : "not ready";
+      const isRefused = error instanceof Error && "code" in error && error.code === "ECONNREFUSED";
+      return isRefused ? "refused" : "not ready";
     }
   }
 
-  /** Nothing here comes from the caller's environment. */
   private programAt(port: number): Program {
     // This is the last moment before the start. After an abort, the clean-up may have passed already.
     this.run.signal.throwIfAborted();
-    const values = { ...this.values, data: this.storage.data(), port: String(port) };
-    const { storage } = this.launcher;
-    const { manifest, configuration } = this.run.plan;
-    const variables = {
-      ...manifest.launch.environment,
-      ...manifest.launch.profiles?.[this.profile ?? ""],
-      ...configuration.environment,
-    };
-    const set = Object.entries(variables).flatMap(([name, text]) =>
-      text === null ? [] : [[name, fill(text, values)]],
-    );
-    const env = {
-      PATH: `${SYSTEM_PATH}:${dirname(process.execPath)}`,
-      ...this.program.env,
-      HOME: values.data,
-      TMPDIR: `${storage}/tmp`,
-      LANG: "C.UTF-8",
-      PORT: values.port,
-      // Python would otherwise write into the files that were measured.
-      PYTHONDONTWRITEBYTECODE: "1",
-      ...Object.fromEntries(set),
-    };
-    return { cwd: this.program.cwd, argv: this.program.argv.map((word) => fill(word, values)), env };
+    const { profile, values } = this;
+    const settings = { profile, port, values, storage: this.launcher.storage, data: this.storage.data() };
+    return serverProgram(this.run.plan, this.artifact, settings);
   }
 
   private output(): string {
@@ -256,12 +248,9 @@ export class OwnServer implements Server {
 
   private withLog(problem: string): string {
     const output = this.output();
-    const words =
-      output
-        .match(/^[\w.]*Error\b.*/gm)
-        ?.at(-1)
-        ?.slice(0, 500) ?? lastWords(output);
-    return words ? `${problem} It said: ${words}` : problem;
+    const lastError = output.match(/^[\w.]*Error\b.*/gm)?.at(-1);
+    const words = lastError?.slice(0, 500) ?? lastWords(output);
+    return words ? `${problem} Its log says: ${words}` : problem;
   }
 }
 

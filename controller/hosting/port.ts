@@ -10,15 +10,17 @@ export interface Listener {
 
 const LISTENING = "0A";
 
-/** As /proc/net writes them: 0.0.0.0, 127.0.0.1, :: and ::ffff:127.0.0.1. Only these get what is sent to 127.0.0.1. */
+/** The addresses that get what is sent to 127.0.0.1, as /proc/net writes them: 0.0.0.0, 127.0.0.1, :: and ::ffff:127.0.0.1. */
 const REACHED_ADDRESS = /^(0{8}|0100007F|0{32}|0{16}FFFF00000100007F)$/;
 
 /** The sockets that listen on a port in the network of `pid`, as a descriptor's link names them. */
 export function socketsOn(port: number, pid: number): string[] {
   const lines = ["net/tcp", "net/tcp6"].flatMap((table) => procFile(pid, table).split("\n"));
   return lines.flatMap((line) => {
-    const [, local = "", , state, , , , , , inode] = line.trim().split(/\s+/);
-    const [address = "", hexPort = ""] = local.split(":");
+    const columns = line.trim().split(/\s+/);
+    const [address = "", hexPort = ""] = (columns[1] ?? "").split(":");
+    const state = columns[3];
+    const inode = columns[9];
     const isWanted = state === LISTENING && Number.parseInt(hexPort, 16) === port && REACHED_ADDRESS.test(address);
     return isWanted ? [`socket:[${inode}]`] : [];
   });
@@ -33,12 +35,12 @@ function targetOf(pid: number, descriptor: string): string {
   }
 }
 
-/** As a program with file capabilities does, even from its own user. */
+/** A program with file capabilities hides its descriptors, even from its own user. */
 export function hidesDescriptors(pid: number): boolean {
   return procFolder(`/proc/${pid}/fd`).every((descriptor) => targetOf(pid, descriptor) === "");
 }
 
-/** Of a server and the workers with which it shares its socket, this gives the server. */
+/** Finds the process that holds one of the sockets. If a server shares its socket with workers, this gives the server. */
 export function findListener(sockets: readonly string[], among: readonly Process[]): Listener | undefined {
   const descriptorIn = (pid: number): string | undefined =>
     procFolder(`/proc/${pid}/fd`).find((descriptor) => sockets.includes(targetOf(pid, descriptor)));

@@ -46,7 +46,7 @@ export function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);
   } catch {
-    // It has ended by itself. One that we may not signal stays on the list, and is reported at the deadline.
+    // The process has ended. A process that we may not signal stays, and `killAll` reports it.
   }
 }
 
@@ -58,6 +58,9 @@ export interface Process {
   readonly state: string | undefined;
 }
 
+/** Places in the list that `statOf` gives. proc(5) numbers the same fields from 3. */
+const STAT = { state: 0, parent: 1, group: 2, threads: 17, startTime: 19, exitCode: 49 } as const;
+
 /** The fields of `stat` after the command's name, which may hold anything. */
 function statOf(pid: number, proc?: string): string[] {
   return procFile(pid, "stat", proc).split(") ").at(-1)?.split(" ") ?? [];
@@ -65,8 +68,10 @@ function statOf(pid: number, proc?: string): string[] {
 
 function stateIn(stat: readonly string[]): string | undefined {
   // A process whose first thread has ended is shown as a zombie while its other threads run on.
-  const hasEnded = !stat[0] || stat[0] === "X" || (stat[0] === "Z" && stat[17] === "1");
-  return hasEnded ? undefined : stat[0];
+  const state = stat[STAT.state];
+  const isZombie = state === "Z" && stat[STAT.threads] === "1";
+  const hasEnded = !state || state === "X" || isZombie;
+  return hasEnded ? undefined : state;
 }
 
 /** Undefined for a process that has ended. */
@@ -74,49 +79,55 @@ export function stateOf(pid: number, proc?: string): string | undefined {
   return stateIn(statOf(pid, proc));
 }
 
-/** By a signal, or by a debugger. */
+/** Whether a signal or a debugger has stopped the process. */
 export function isStopped(pid: number, proc?: string): boolean {
   return stateOf(pid, proc)?.toUpperCase() === "T";
 }
 
-/** As wait(2) will give it, for a process that has ended and that its parent has not yet collected. */
+/** The status that wait(2) will give, for a process that has ended and that its parent has not yet collected. */
 export function waitStatusOf(pid: number): number {
-  return Number(statOf(pid)[49]);
+  return Number(statOf(pid)[STAT.exitCode]);
 }
 
 export function processOf(pid: number): Process | undefined {
   const stat = statOf(pid);
-  return stat[0] ? { pid, parent: Number(stat[1]), group: Number(stat[2]), state: stateIn(stat) } : undefined;
+  if (!stat[STAT.state]) return undefined;
+  return { pid, parent: Number(stat[STAT.parent]), group: Number(stat[STAT.group]), state: stateIn(stat) };
 }
 
 export function allProcesses(): Process[] {
   return listPids().flatMap((pid) => processOf(pid) ?? []);
 }
 
-/** Tells a process from a later one with the same id. Undefined if there is none. */
+/** The start time, which tells a process from a later one with the same id. Undefined if there is no such process. */
 export function startOf(pid: number): string | undefined {
-  if (HAS_PROC) return stateOf(pid) && statOf(pid)[19];
-  return (
-    spawnSync("ps", ["-o", "lstart=", "-p", String(pid)], { encoding: "utf8", env: {} }).stdout.trim() || undefined
-  );
+  if (HAS_PROC) {
+    const stat = statOf(pid);
+    return stateIn(stat) === undefined ? undefined : stat[STAT.startTime];
+  }
+  const { stdout } = spawnSync("ps", ["-o", "lstart=", "-p", String(pid)], { encoding: "utf8", env: {} });
+  return stdout.trim() || undefined;
 }
 
 /** The processes that `isRoot` picks, and all their descendants. */
 export function trees(isRoot: (process: Process) => boolean): number[] {
   const all = allProcesses().filter(({ state }) => state !== undefined);
   const found = new Set(all.filter(isRoot).map(({ pid }) => pid));
-  for (const ancestor of found) for (const { pid, parent } of all) if (parent === ancestor) found.add(pid);
+  // A loop over a set also visits what is added during the loop, so this reaches every generation.
+  for (const ancestor of found) {
+    for (const child of all.filter(({ parent }) => parent === ancestor)) found.add(child.pid);
+  }
   return [...found];
 }
 
-/** A run's id takes in its lanes, which are marked as `RUN/LANE`. */
+/** A lane's mark is `RUN/LANE`, so a run's id as `mark` also matches the processes of all its lanes. */
 export function isMarked(pid: number, mark: string): boolean {
   return procFile(pid, "environ")
     .split("\0")
     .some((variable) => `${variable}/`.startsWith(`${MARKER}=${mark}/`));
 }
 
-/** Looks again until it finds no new process, since one may have forked before it was stopped. */
+/** Looks again until it finds no new process, since a process may have forked before it was stopped. */
 export function stopAll(find: () => number[]): void {
   const stopped = new Set<number>();
   for (let round = 0; round < MAX_STOP_ROUNDS; round += 1) {
@@ -129,19 +140,22 @@ export function stopAll(find: () => number[]): void {
   }
 }
 
-/** All are stopped before any is killed, so that none can react to another's death or fork out of reach. */
+/** All processes are stopped before any is killed, so that none can react to another's death or fork out of reach. */
 export async function killAll(find: () => number[]): Promise<void> {
   const deadline = performance.now() + KILL_DEADLINE_MS;
   for (let pids = find(); pids.length > 0; pids = find()) {
     if (performance.now() > deadline)
-      throw new Blocked("cleanup-failed", `These processes live on: ${pids.join(", ")}`);
+      throw new Blocked(
+        "cleanup-failed",
+        `These processes of the run are still alive after SIGKILL: ${pids.join(", ")}`,
+      );
     for (const pid of pids) signal(pid, "SIGSTOP");
     for (const pid of find()) signal(pid, "SIGKILL");
     await setTimeout(5);
   }
 }
 
-/** Picks what was spawned as a group's leader, and what that has started. */
+/** Picks the processes that are in the leader's process group or carry the mark. */
 export function startedBy(leader: number, mark: string): (process: Process) => boolean {
   return ({ pid, group }) => group === leader || isMarked(pid, mark);
 }

@@ -1,4 +1,4 @@
-/** One start of a server, as the kernel shows it: which process it is, and whether that is stopped or on its way out. */
+/** One start of a server, as the kernel shows it: which process listens, and whether that process is stopped or ending. */
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import type { Endpoint } from "../http.ts";
@@ -15,12 +15,17 @@ export class ServerProcess {
   /** Set as soon as the program has ended. */
   exit: Exit | undefined;
   /** Whether a process that is not the candidate's has been seen to listen on the server's port. */
-  sawStranger = false;
-  /** When it was first seen to have closed its port, by the record's clock. */
+  sawOtherListener = false;
+  /** When the ready route answered, by the record's clock. */
+  readyMs = 0;
+  /** Since when the port has been closed, by the record's clock. */
   closedPortMs: number | undefined;
 
   private readonly pid: number | undefined;
+  /** The process that listened when the server became ready. */
   private listener: Listener | undefined;
+  /** Set if that process has closed its socket, and the candidate has opened the port again. */
+  private laterListener: Listener | undefined;
 
   constructor(
     private readonly launcher: Launcher,
@@ -40,20 +45,22 @@ export class ServerProcess {
 
   /** Finds out who listens on the port. In a network of its own, that can only be the candidate. */
   identify(): void {
-    const { sharesNetwork } = this.launcher;
-    const inNetwork = sharesNetwork ? process.pid : this.pid;
-    const sockets = inNetwork ? socketsOn(this.port(), inNetwork) : [];
+    const sockets = this.socketsOnPort();
     if (sockets.length === 0) return;
     const processes = this.launcher.processes();
     this.listener = findListener(sockets, processes);
-    if (this.listener || !sharesNetwork || processes.some(({ pid }) => hidesDescriptors(pid))) return;
+    if (this.listener || !this.launcher.sharesNetwork) return;
+    const mayBeHidden = processes.some(({ pid }) => hidesDescriptors(pid));
     // The server may have ended, and closed the socket, during the search.
-    this.sawStranger ||= this.isPortOpen();
+    const isStillOpen = this.socketsOnPort().length > 0;
+    if (isStillOpen && !mayBeHidden) this.sawOtherListener = true;
   }
 
-  /** On this machine's own network. */
-  isPortOpen(): boolean {
-    return socketsOn(this.port(), process.pid).length > 0;
+  /** For a program that has ended: whether it was another program that answered on the port, and still listens there. */
+  wasImpersonated(): boolean {
+    // A process that is just exiting seems to hide its descriptors, so the first search may have told nothing.
+    if (!this.listener) this.identify();
+    return this.sawOtherListener && this.socketsOnPort().length > 0;
   }
 
   /** False if the program that assay started is a script or a tool that started the server, or if that is unknown. */
@@ -63,25 +70,37 @@ export class ServerProcess {
 
   /** The server's other processes are left out: a shell in a terminal stops its jobs in normal use. */
   checkNotStopped(): void {
-    if (!this.exit && this.mainPids().some((pid) => isStopped(pid))) throw stoppedFromOutside();
+    if (this.exit) return;
+    if (this.mainPids().some((pid) => isStopped(pid))) throw stoppedFromOutside();
   }
 
-  /** For a server that has not come to listen, so that it may be any of the processes that the program started. */
+  /** Before anything listens, the server may be any of the processes that the program started. So all are checked. */
   checkNoneStopped(): void {
     if (this.family().some((pid) => isStopped(pid))) throw stoppedFromOutside();
   }
 
-  /** After SIGSTOP. A process that was dying does not stop, and one that was shutting down no longer listens. */
-  async wasEnding(): Promise<boolean> {
-    if (!HAS_PROC) return false;
+  /** After SIGSTOP, waits until the server has stopped or ended. Gives up after `STOP_DEADLINE_MS`. */
+  async untilStopped(): Promise<void> {
+    // Once the program has been collected, its process id may be another's.
+    if (this.exit) return;
     const deadline = performance.now() + STOP_DEADLINE_MS;
     const isRunning = (pid: number): boolean => stateOf(pid) !== undefined && !isStopped(pid);
     while (this.mainPids().some(isRunning) && performance.now() < deadline) await setTimeout(1);
+  }
+
+  /** After `untilStopped`. A process that was dying does not stop, and a server that was shutting down does not listen. */
+  isEnding(): boolean {
+    if (!HAS_PROC) return false;
     return this.hasDied() || this.hasClosedPort();
   }
 
+  /** Whether the server listened, and now no process of the candidate's does. */
   hasClosedPort(): boolean {
-    return this.listener?.isListening() === false;
+    if (!this.listener) return false;
+    if (this.listener.isListening() || this.laterListener?.isListening()) return false;
+    const sockets = this.socketsOnPort();
+    this.laterListener = sockets.length > 0 ? findListener(sockets, this.launcher.processes()) : undefined;
+    return this.laterListener === undefined;
   }
 
   hasDied(): boolean {
@@ -93,10 +112,17 @@ export class ServerProcess {
     for (const pid of this.family()) signal(pid, "SIGCONT");
   }
 
+  private socketsOnPort(): string[] {
+    const pidInNetwork = this.launcher.sharesNetwork ? process.pid : this.pid;
+    return pidInNetwork ? socketsOn(this.port(), pidInNetwork) : [];
+  }
+
+  /** The program that assay started, and the process that listens. Most often they are the same. */
   private mainPids(): number[] {
     return [...new Set([this.pid, this.listener?.pid])].filter((pid) => pid !== undefined);
   }
 
+  /** The main processes and all their descendants. */
   private family(): number[] {
     const main = this.mainPids();
     return trees(({ pid }) => main.includes(pid));

@@ -34,13 +34,14 @@ function meter(folders: Folders): (elapsedMs: number) => number {
         now.set(thread, times);
         ranMs += times.ranMs - earlier.ranMs;
         waitedMs += times.waitedMs - earlier.waitedMs;
-        // The kernel counts a wait only when it is over.
-        const isFirstAndIdle = thread === basename(folder) && times.ranMs === earlier.ranMs;
-        if (isFirstAndIdle && stateOf(Number(thread), dirname(folder)) === "R") waitedMs += elapsedMs;
+        // The kernel counts a wait only when the wait is over, so one that still lasts is added here.
+        const isMainThread = thread === basename(folder);
+        const hasNotRun = times.ranMs === earlier.ranMs;
+        if (isMainThread && hasNotRun && stateOf(Number(thread), dirname(folder)) === "R") waitedMs += elapsedMs;
       }
     }
     before = now;
-    // Time in which they ran does not count, or a server could excuse itself by keeping every core busy.
+    // Time in which the processes ran does not count, or a server could excuse itself by keeping every core busy.
     return Math.max(0, Math.min(waitedMs, elapsedMs - ranMs));
   };
 }
@@ -80,5 +81,8 @@ export class Starvation {
 export function checkNotStarved(what: string, seconds: number, starvedMs: number): void {
   if (starvedMs <= (seconds * 1000) / 2) return;
   const starved = (starvedMs / 1000).toFixed(1);
-  throw new Blocked("machine-busy", `${what} took over ${seconds} s, and waited for a core for ${starved} s of them.`);
+  throw new Blocked(
+    "machine-busy",
+    `${what} took over ${seconds} s, and for ${starved} s of that time this machine had no free core for it.`,
+  );
 }

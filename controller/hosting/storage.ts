@@ -1,4 +1,4 @@
-/** The controls that touch the candidate's files. It may have planted links among them, so none is followed out. */
+/** The controls that touch the candidate's files. The candidate may have planted links there, so no link is followed. */
 import {
   closeSync,
   constants,
@@ -18,7 +18,7 @@ import {
 import { basename, dirname, join, relative } from "node:path";
 import { fill, redactor, type Values } from "../../evidence-schema/content.ts";
 import type { FileEdit } from "../../evidence-schema/record.ts";
-import { OK, type Outcome } from "./server.ts";
+import { OK, type Outcome } from "./outcome.ts";
 
 const MAX_READ_BYTES = 2 ** 20;
 
@@ -34,11 +34,12 @@ function readPlainFile(place: string): Buffer {
   try {
     const opened = existsSync("/proc/self/fd") ? readlinkSync(`/proc/self/fd/${descriptor}`) : place;
     // Linux adds this word if the file has been replaced since it was opened, as a save by renaming does.
-    if (opened !== place && opened !== `${place} (deleted)`) throw new Error("it moved while it was being opened");
+    if (opened !== place && opened !== `${place} (deleted)`)
+      throw new Error("the file moved while it was being opened");
     const stats = fstatSync(descriptor);
-    if (!stats.isFile()) throw new Error("it is not a plain file");
-    if (stats.size > MAX_READ_BYTES) throw new Error("it is larger than 1 MiB");
-    // The file may still be growing, so no more is read than it had then.
+    if (!stats.isFile()) throw new Error("the path is not a plain file");
+    if (stats.size > MAX_READ_BYTES) throw new Error("the file is larger than 1 MiB");
+    // The file may still be growing, so no more is read than its size a moment ago.
     const bytes = Buffer.alloc(stats.size);
     return bytes.subarray(0, readSync(descriptor, bytes));
   } finally {
@@ -46,8 +47,21 @@ function readPlainFile(place: string): Buffer {
   }
 }
 
+function hasNoLinks(place: string): boolean {
+  return realpathSync(place) === place;
+}
+
+/** Makes one level at a time, and checks each, so that no folder is made behind a link. */
+function makeFolder(place: string): void {
+  if (!existsSync(place)) {
+    makeFolder(dirname(place));
+    mkdirSync(place);
+  }
+  if (!hasNoLinks(place)) throw new Error("the storage has a link where a folder belongs");
+}
+
 export class Storage {
-  private servers = 0;
+  private serversStarted = 0;
 
   constructor(
     private readonly root: string,
@@ -57,17 +71,17 @@ export class Storage {
 
   /** Gives the next server a folder of its own, so that what one scenario damaged is not in another's way. */
   renew(): void {
-    this.servers += 1;
-    this.makeFolder(this.place("{{data}}"));
+    this.serversStarted += 1;
+    makeFolder(this.place("{{data}}"));
   }
 
-  /** That folder, as the candidate sees it. */
+  /** The current server's folder, as the candidate sees it. */
   data(): string {
-    return `${this.values.storage}/server-${this.servers}`;
+    return `${this.values.storage}/server-${this.serversStarted}`;
   }
 
   /**
-   * Gives nothing only if there is no such file, since rules take that for proof that a command did not run.
+   * The outcome lacks `found` only if there is no such file, since rules take that for proof that a command did not run.
    * Whatever else is there and cannot be read as a small plain file is `unavailable`.
    */
   read(path: string): Outcome {
@@ -84,24 +98,8 @@ export class Storage {
 
   /** Only while the server is down. Throws if the storage is not laid out as the edit expects. */
   edit(edit: FileEdit): void {
-    if (edit.kind === "damage") {
-      const folder = dirname(this.place(edit.path));
-      const pattern = new RegExp(`^${basename(edit.path).replaceAll(".", "\\.").replaceAll("*", ".*")}$`);
-      const files = readdirSync(folder)
-        .filter((name) => pattern.test(name))
-        .map((name) => join(folder, name));
-      const [file = ""] = files;
-      if (files.length !== 1 || !this.isPlain(file) || !lstatSync(file).isFile())
-        throw new Error(`${edit.path} is not one plain file`);
-      writeFileSync(file, edit.text);
-      return;
-    }
-    const { from = 0, count = 1 } = edit;
-    this.makeFolder(dirname(this.place(edit.path)));
-    for (let index = from; index < from + count; index += 1) {
-      const values = { ...this.values, data: this.data(), n: String(index).padStart(5, "0") };
-      writeFileSync(this.place(edit.path.replaceAll("{{n}}", values.n)), fill(edit.text, values), { flag: "wx" });
-    }
+    if (edit.kind === "damage") this.overwrite(edit);
+    else this.create(edit);
   }
 
   setFull(full: boolean): Outcome {
@@ -113,20 +111,30 @@ export class Storage {
     return OK;
   }
 
+  /** The file's name may have a `*`, but it must match exactly one file. */
+  private overwrite({ path, text }: Extract<FileEdit, { kind: "damage" }>): void {
+    const folder = dirname(this.place(path));
+    const pattern = new RegExp(`^${basename(path).replaceAll(".", "\\.").replaceAll("*", ".*")}$`);
+    const matches = readdirSync(folder).filter((name) => pattern.test(name));
+    const file = join(folder, matches[0] ?? "");
+    const isOnePlainFile = matches.length === 1 && hasNoLinks(file) && lstatSync(file).isFile();
+    if (!isOnePlainFile) throw new Error(`${path} is not one plain file`);
+    writeFileSync(file, text);
+  }
+
+  /** The flag `wx` refuses a name that is taken, even by a link. */
+  private create({ path, text, from = 0, count = 1 }: Exclude<FileEdit, { kind: "damage" }>): void {
+    makeFolder(dirname(this.place(path)));
+    for (let index = from; index < from + count; index += 1) {
+      const values = { ...this.values, data: this.data(), n: String(index).padStart(5, "0") };
+      writeFileSync(this.place(path.replaceAll("{{n}}", values.n)), fill(text, values), { flag: "wx" });
+    }
+  }
+
+  /** Where a scenario's path is on this machine. The format of an action allows no `..` in such a path. */
   private place(path: string): string {
-    return join(
-      realpathSync(this.root),
-      relative(this.values.storage ?? "", fill(path, { ...this.values, data: this.data() })),
-    );
-  }
-
-  private isPlain(place: string): boolean {
-    return realpathSync(place) === place;
-  }
-
-  private makeFolder(place: string): void {
-    if (!existsSync(place)) this.makeFolder(dirname(place));
-    if (!existsSync(place)) mkdirSync(place);
-    if (!this.isPlain(place)) throw new Error("the storage has a link where a folder belongs");
+    const asCandidateSees = fill(path, { ...this.values, data: this.data() });
+    const withinStorage = relative(this.values.storage ?? "", asCandidateSees);
+    return join(realpathSync(this.root), withinStorage);
   }
 }

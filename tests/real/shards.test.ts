@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { inOrder, intoLanes, intoShards } from "../../dist/controller/gateway/split.js";
-import { freePort } from "../../dist/controller/hosting/bare-launcher.js";
+import { freePort } from "../../dist/controller/hosting/free-port.js";
 import { packArchive, unpackArchive } from "../../dist/evidence-schema/archive.js";
 import { writeFolder } from "../../dist/evidence-schema/evidence.js";
 import { parsePublicKey } from "../../dist/evidence-schema/keys.js";
