@@ -16,14 +16,20 @@ export async function bind(run: Run, { candidate, build }: Artifact): Promise<Si
   }
   const { bundle, configuration } = approval.predicate;
   // With no sandbox, a command may put the server into a container, where the provider's address leads somewhere else.
-  const probes = !sandboxed && ["command", "url"].includes(candidate.kind) ? "outside" : "inside";
-  const terms = { bundle, configuration, seed: newAccessKey(), sandboxed, probes } as const;
-  const binding = await signStatement(
-    "binding",
-    { ...run.ref, startedAt: new Date().toISOString(), candidate, ...terms, scenarios: [...scenarios], shard },
-    subjects,
-    key,
-  );
+  const mayHaveOtherRoute = !sandboxed && (candidate.kind === "command" || candidate.kind === "url");
+  const predicate: Binding = {
+    ...run.ref,
+    startedAt: new Date().toISOString(),
+    candidate,
+    bundle,
+    configuration,
+    seed: newAccessKey(),
+    sandboxed,
+    probes: mayHaveOtherRoute ? "outside" : "inside",
+    scenarios: [...scenarios],
+    shard,
+  };
+  const binding = await signStatement("binding", predicate, subjects, key);
   run.evidence.append(FILES.binding, binding.envelope);
   await run.log({ kind: "bound", candidate, source: build?.source ?? null, binding: binding.digest });
   run.signal.throwIfAborted();

@@ -22,13 +22,7 @@ export class EvidenceWriter {
   ) {}
 
   append(name: string, content: string | Buffer): void {
-    const file = this.files.get(name) ?? {
-      own: openSync(join(this.folder, name), "wx"),
-      copy: this.onCopy(() => (this.out ? openSync(join(this.out, name), "wx") : undefined)),
-      hash: createHash("sha256"),
-    };
-    this.files.set(name, file);
-    const { own, copy, hash } = file;
+    const { own, copy, hash } = this.files.get(name) ?? this.open(name);
     writeFileSync(own, content);
     hash.update(content);
     if (copy !== undefined) this.onCopy(() => writeFileSync(copy, content));
@@ -36,14 +30,26 @@ export class EvidenceWriter {
 
   /** Closes the files written so far, and gives their digests. */
   close(): Record<string, string> {
-    const digests = [...this.files].map(([name, { own, copy, hash }]) => {
-      for (const descriptor of [own, copy]) if (descriptor !== undefined) closeSync(descriptor);
-      return [name, hash.digest("hex")];
-    });
+    const digests: Record<string, string> = {};
+    for (const [name, { own, copy, hash }] of this.files) {
+      closeSync(own);
+      if (copy !== undefined) closeSync(copy);
+      digests[name] = hash.digest("hex");
+    }
     this.files.clear();
-    return Object.fromEntries(digests);
+    return digests;
   }
 
+  private open(name: string): OpenFile {
+    const { out } = this;
+    const own = openSync(join(this.folder, name), "wx");
+    const copy = out ? this.onCopy(() => openSync(join(out, name), "wx")) : undefined;
+    const file = { own, copy, hash: createHash("sha256") };
+    this.files.set(name, file);
+    return file;
+  }
+
+  /** Trouble with the caller's copy is reported, and does not stop the controller's own writing. */
   private onCopy<T>(work: () => T): T | undefined {
     try {
       return work();

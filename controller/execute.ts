@@ -1,4 +1,4 @@
-/** One run, from the candidate's name to the seal. However it ends, what it started is ended and its evidence is sealed. */
+/** One run, from the candidate's name to the seal. However the run ends, its processes are ended and its evidence is sealed. */
 import { mkdirSync, rmSync } from "node:fs";
 import { movedInto, packArchive } from "../evidence-schema/archive.ts";
 import { causeOf } from "../evidence-schema/blocked.ts";
@@ -20,6 +20,7 @@ import { endOf, termsOf } from "./state/attempts.ts";
 import { removeLeftovers, takeLease } from "./state/lease.ts";
 import { type RecoveryDependencies, recover } from "./state/recovery.ts";
 
+/** Fetches or builds the candidate, and the released clients that the scenarios need. */
 export async function buildAll(run: Run): Promise<{ artifact: Artifact; clients: Clients }> {
   const { build } = run.plan.configuration.deadlines;
   return {
@@ -28,23 +29,28 @@ export async function buildAll(run: Run): Promise<{ artifact: Artifact; clients:
   };
 }
 
-async function perform(run: Run, listener: VerifierListener, dependencies: Dependencies): Promise<void> {
+async function buildAndPlay(run: Run, listener: VerifierListener, dependencies: Dependencies): Promise<void> {
   const { approval, configuration, gateway } = run.plan;
   const { deadlines } = configuration;
   run.evidence.append(FILES.approval, approval.envelope);
   run.evidence.append(FILES.configuration, canonicalJson(approval.predicate.settings));
-  const door = await listener.open();
+  const access = await listener.open();
   const { artifact, clients } = await buildAll(run);
   if (artifact.checkUnchanged) run.defer("export", artifact.checkUnchanged);
   const binding = await bind(run, artifact);
-  const ticket = { format: "assay.ticket/1", ...door, approval: approval.envelope, binding: binding.envelope } as const;
+  const ticket = {
+    format: "assay.ticket/1",
+    ...access,
+    approval: approval.envelope,
+    binding: binding.envelope,
+  } as const;
 
   await run.within(deadlines.run, "run-timeout", "The run", async () => {
     const prepared = await run.stage("start", "Starting the server", (warm) => {
       if (artifact.warm) warm();
       return start(run, artifact, dependencies);
     });
-    await run.stage("verify", gateway && "Waiting for the verifier", () => {
+    await run.stage("verify", gateway ? "Waiting for the verifier" : undefined, () => {
       dependencies.issue(ticket).catch(run.abort);
       return verify(run, prepared, clients, listener);
     });
@@ -54,7 +60,7 @@ async function perform(run: Run, listener: VerifierListener, dependencies: Depen
 /** Gives up the run's lease, unless its clean-up failed. The next run then removes what is left. */
 type GiveUpLease = () => void;
 
-/** Clears away what other runs left, and makes this one's own folder. */
+/** Clears away what other runs left, and makes this run's lease and folder. */
 export async function claimRunFolder(run: Run, dependencies: RecoveryDependencies): Promise<GiveUpLease> {
   const { home, key } = run.plan;
   await recover(home, key, dependencies);
@@ -73,9 +79,9 @@ export async function claimRunFolder(run: Run, dependencies: RecoveryDependencie
   };
 }
 
-async function begin(run: Run): Promise<void> {
+async function logBeginning(run: Run): Promise<void> {
   const { owner, approval, candidate, daily, scenarios, manifest } = run.plan;
-  // Closed at once, since it lies beside the proofs and is not sealed.
+  // The owner's key is closed at once, so that the seal does not list it. It lies beside the proofs, and is none itself.
   if (approval.predicate.selfApproved) run.evidence.append(FILES.ownerKey, publicPem(owner));
   run.evidence.close();
   const asked = describeCandidate(candidate);
@@ -84,13 +90,18 @@ async function begin(run: Run): Promise<void> {
   await run.log({ kind: "began", asked, ...terms, daily, git, filtered: scenarios.length < manifest.scenarios.length });
 }
 
-/** Only a pass leaves nothing to look into. */
-async function end(run: Run, verdict: Verdict): Promise<void> {
+/** After any result but a pass, the candidate's storage is kept for the user to look into. */
+async function logEnding(run: Run, verdict: Verdict): Promise<void> {
   await run.log(endOf(verdict));
   if (verdict.result === "pass") await run.folder.removeStorage();
 }
 
-/** If it throws, as when the judge is lost, the lease stays. The next controller then judges and logs the attempt. */
+/** A judge with no key signs nothing, and then the evidence has no such file. */
+function filesOfVerdict(envelope: string | undefined): Map<string, Buffer> {
+  return new Map(envelope ? [[FILES.verdict, Buffer.from(envelope)]] : []);
+}
+
+/** If this throws, as when the judge is lost, the lease stays. The next controller then judges and logs the attempt. */
 export async function executeRun(
   plan: Plan,
   dependencies: Dependencies,
@@ -100,21 +111,26 @@ export async function executeRun(
   const listener = new VerifierListener(run);
   try {
     const giveUpLease = await claimRunFolder(run, dependencies);
-    await begin(run);
-    await perform(run, listener, dependencies).catch(run.abort);
+    await logBeginning(run);
+    await buildAndPlay(run, listener, dependencies).catch(run.abort);
     await run.unwind("export", "Collecting the witness and the log");
     await run.unwind("clean-up", "Cleaning up");
     // The room is needed for the seal, and for the runs to come.
-    if (["storage-full", "disk-low"].includes(causeOf(run.signal.reason).code)) await run.folder.removeStorage();
+    const { code } = causeOf(run.signal.reason);
+    if (code === "storage-full" || code === "disk-low") await run.folder.removeStorage();
     const sealed = await run.seal();
     // Compressing takes another core, so it goes on while the judge works.
     const judging = dependencies.judge(sealed);
-    const signed = judging.then(({ envelope }) => new Map(envelope ? [[FILES.verdict, Buffer.from(envelope)]] : []));
-    const [{ verdict, envelope }, archive] = await Promise.all([judging, packArchive(sealed, signed), signed]);
+    const verdictFiles = judging.then(({ envelope }) => filesOfVerdict(envelope));
+    const [{ verdict, envelope }, archive] = await Promise.all([
+      judging,
+      packArchive(sealed, verdictFiles),
+      verdictFiles,
+    ]);
     if (envelope) run.evidence.append(FILES.verdict, envelope);
     run.evidence.close();
     run.folder.keep(archive);
-    await end(run, verdict);
+    await logEnding(run, verdict);
     giveUpLease();
     if (plan.gateway) await listener.handOver(archive);
     return { verdict, evidence: movedInto(archive, sealed) };

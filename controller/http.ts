@@ -1,8 +1,8 @@
-import http, { type ClientRequest, type IncomingMessage } from "node:http";
+import http, { type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
 import { readUpTo } from "../platform/streams.ts";
 
-/** A base URL with no slash at its end, and the Unix socket that leads there, if it is not reached over TCP. */
+/** A base URL with no slash at its end, and the Unix socket that leads there, if TCP does not. */
 export interface Endpoint {
   readonly url: string;
   readonly socketPath?: string;
@@ -23,7 +23,7 @@ interface Request {
 
 const LOCAL_ERRORS: readonly unknown[] = ["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"];
 
-/** With such an error, it is this machine that ran short. It must not be taken for the candidate's answer. */
+/** Whether this machine ran short of something. Such an error must not be taken for the candidate's answer. */
 export function isLocalError(error: unknown): boolean {
   return error instanceof Error && "code" in error && LOCAL_ERRORS.includes(error.code);
 }
@@ -55,11 +55,8 @@ export async function exchange(to: Endpoint, request: Request, limit: number, si
   signal.throwIfAborted();
   const url = new URL(to.url);
   const { method, body } = request;
-  const headers = {
-    ...request.headers,
-    connection: "keep-alive",
-    ...(body?.length && { "content-length": Buffer.byteLength(body) }),
-  };
+  const headers: OutgoingHttpHeaders = { ...request.headers, connection: "keep-alive" };
+  if (body?.length) headers["content-length"] = Buffer.byteLength(body);
   const path = to.url.slice(url.origin.length) + request.path;
   const call = (url.protocol === "https:" ? https : http).request(url, {
     method,

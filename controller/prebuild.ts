@@ -1,4 +1,4 @@
-/** Builds a candidate and its clients into the cache, for a run that is yet to come. It is no attempt, and is not logged. */
+/** Builds a candidate and its clients into the cache, for a run that is yet to come. A build is no attempt, and is not logged. */
 
 import type { Candidate, Source } from "../evidence-schema/candidate.ts";
 import { Builds } from "./candidate/builds.ts";

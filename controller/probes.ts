@@ -1,4 +1,4 @@
-/** Asks the provider, by each lane's route, whether it is there. That is what separates `fail` from `blocked`. */
+/** Asks the provider, by each lane's route, whether it answers. A silent server is blamed only while the provider does. */
 import { setTimeout } from "node:timers/promises";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
 import type { Hosted } from "./hosting/host.ts";
@@ -8,7 +8,7 @@ import type { Run } from "./run.ts";
 
 const INTERVAL_MS = 1000;
 
-/** Probes until the evidence is exported. The function that it gives probes once more. */
+/** Probes until the evidence is exported. Gives a function that probes once more. */
 export async function startProbes(
   run: Run,
   lanes: readonly Hosted[],
@@ -25,11 +25,15 @@ export async function startProbes(
   const routes = lanes.map(({ providerRoute }) => providerRoute);
   const stopwatches = lanes.map(({ server }) => server.starvation.stopwatch());
 
-  const ask = (route: Endpoint): Promise<string> =>
-    statusOf(route, "/v1/models", { authorization: `Bearer ${modelKey}` }, seconds).then(
-      (status) => (status === 200 ? "" : `it answered ${status}`),
-      (error: unknown) => messageOf(error) || "no connection",
-    );
+  /** Gives the problem, or an empty text if the route is healthy. */
+  const ask = async (route: Endpoint): Promise<string> => {
+    try {
+      const status = await statusOf(route, "/v1/models", { authorization: `Bearer ${modelKey}` }, seconds);
+      return status === 200 ? "" : `it answered ${status}`;
+    } catch (error) {
+      return messageOf(error) || "no connection";
+    }
+  };
   const probe = async (): Promise<string> => {
     const problem = (await Promise.all(routes.map(ask))).find(Boolean) ?? "";
     if (over) return problem;
@@ -40,7 +44,11 @@ export async function startProbes(
     return problem;
   };
   const repeat = async (): Promise<void> => {
-    while (await setTimeout(INTERVAL_MS, undefined, { ref: false }).then(() => !over)) await probe();
+    for (;;) {
+      await setTimeout(INTERVAL_MS, undefined, { ref: false });
+      if (over) return;
+      await probe();
+    }
   };
 
   const problem = await run.until(probe());

@@ -18,10 +18,11 @@ import { connectWithKey } from "../platform/websocket.ts";
 import type { Run } from "./run.ts";
 
 export class ProviderLink {
+  /** For each command that the provider has not acknowledged, what to call when it does. */
   private readonly pending: (() => void)[] = [];
   private readonly gone: Promise<never>;
-  private witnessed = false;
-  private flooded = false;
+  private hasWitness = false;
+  private hasNotedFlood = false;
 
   private constructor(
     private readonly run: Run,
@@ -30,13 +31,16 @@ export class ProviderLink {
     /** Where the controller itself reaches the sites. */
     readonly url: string,
   ) {
-    // The WebSocket says so only some turns later. By then the server's answer to the same death could be in the record.
+    // The TCP connection is watched, since the WebSocket reports its end only some turns later. By then the server's
+    // reaction to the provider's death could be in the record.
     this.gone = new Promise((_resolve, reject) => {
       for (const event of ["end", "error", "close"])
         connection.on(event, () => reject(new Blocked("provider-lost", "The provider's connection ended.")));
     });
-    this.gone.catch((error: unknown) => this.witnessed || run.abort(error));
-    socket.on("message", (data) => this.hear(String(data)).catch(run.abort));
+    this.gone.catch((error: unknown) => {
+      if (!this.hasWitness) run.abort(error);
+    });
+    socket.on("message", (data) => this.receive(String(data)).catch(run.abort));
   }
 
   static async open(run: Run, address: ProviderAddress, modelKey: string, values: Values[]): Promise<ProviderLink> {
@@ -58,32 +62,46 @@ export class ProviderLink {
     const { lag } = this.run.plan.configuration.deadlines;
     const done = new Promise<void>((resolve) => this.pending.push(resolve));
     this.socket.send(JSON.stringify(command));
-    const late = await Promise.race([done, this.gone, setTimeout(lag * 1000, true, { ref: false })]);
-    if (late) throw new Blocked("provider-lost", `The provider did not answer in ${lag} s.`);
+    const isLate = await Promise.race([done, this.gone, setTimeout(lag * 1000, true, { ref: false })]);
+    if (isLate) throw new Blocked("provider-lost", `The provider did not answer in ${lag} s.`);
   }
 
-  private async hear(text: string): Promise<void> {
+  private async receive(text: string): Promise<void> {
+    const { run } = this;
     const notice = ProviderNotice.parse(JSON.parse(text));
-    if (notice.kind === "done") this.pending.shift()?.();
-    else if (notice.kind === "call") {
-      const { scenario, call, cue, refused: route } = ModelCall.parse(JSON.parse(notice.line));
-      this.run.evidence.append(FILES.calls, notice.line);
-      if (route === undefined) this.run.record({ kind: "model-call", scenario, call, cue });
-      else this.run.record({ kind: "model-refused", scenario, call, cue, route });
-    } else if (notice.kind === "visit") {
-      const { scenario, visit } = Visit.parse(JSON.parse(notice.line));
-      this.run.evidence.append(FILES.visits, notice.line);
-      this.run.record({ kind: "visit", scenario, visit });
-    } else if (notice.kind === "left") {
-      this.run.record({ kind: "model-left", scenario: notice.scenario, cue: notice.cue });
-    } else if (notice.kind === "witness") {
-      this.run.evidence.append(FILES.witness, notice.envelope);
-      if (notice.sites) this.run.evidence.append(FILES.visits, "");
-      if (notice.sites) this.run.evidence.append(FILES.sites, notice.sites);
-      this.witnessed = true;
-    } else if (!this.flooded) {
-      this.flooded = true;
-      this.run.record({ kind: "flood", scenario: null, detail: notice.detail });
+    switch (notice.kind) {
+      case "done":
+        this.pending.shift()?.();
+        return;
+      case "call": {
+        const { scenario, call, cue, refused: route } = ModelCall.parse(JSON.parse(notice.line));
+        run.evidence.append(FILES.calls, notice.line);
+        if (route === undefined) run.record({ kind: "model-call", scenario, call, cue });
+        else run.record({ kind: "model-refused", scenario, call, cue, route });
+        return;
+      }
+      case "visit": {
+        const { scenario, visit } = Visit.parse(JSON.parse(notice.line));
+        run.evidence.append(FILES.visits, notice.line);
+        run.record({ kind: "visit", scenario, visit });
+        return;
+      }
+      case "left":
+        run.record({ kind: "model-left", scenario: notice.scenario, cue: notice.cue });
+        return;
+      case "witness":
+        run.evidence.append(FILES.witness, notice.envelope);
+        if (notice.sites) {
+          // The file of visits must exist even if no site had a visit.
+          run.evidence.append(FILES.visits, "");
+          run.evidence.append(FILES.sites, notice.sites);
+        }
+        this.hasWitness = true;
+        return;
+      case "flood":
+        if (this.hasNotedFlood) return;
+        this.hasNotedFlood = true;
+        run.record({ kind: "flood", scenario: null, detail: notice.detail });
     }
   }
 }

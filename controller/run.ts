@@ -14,7 +14,7 @@ import { AttemptLog } from "./state/attempts.ts";
 import { RunFolder } from "./state/run-folder.ts";
 import { Watch } from "./watch.ts";
 
-type Closing = Extract<StageName, "export" | "clean-up">;
+type ClosingStage = Extract<StageName, "export" | "clean-up">;
 
 /** With the witnesses and the logs at their usual limits, the evidence then stays within what a judge reads. */
 const MAX_RECORD_BYTES = 640 * 2 ** 20;
@@ -30,7 +30,7 @@ export class Run {
   onEntries: (lines: Buffer) => void = () => {};
 
   private readonly controller = new AbortController();
-  private readonly disposers: { stage: Closing; dispose: () => unknown }[] = [];
+  private readonly disposers: { stage: ClosingStage; dispose: () => unknown }[] = [];
   private readonly recorder = new Recorder((lines) => {
     this.append(FILES.record, lines);
     this.onEntries(lines);
@@ -51,12 +51,13 @@ export class Run {
     );
     this.signal = this.controller.signal;
     setMaxListeners(0, this.signal, interrupt);
-    const interrupted = ({ reason } = interrupt): void =>
-      this.abort(
-        reason instanceof Error ? reason : new Blocked("interrupted", `The run was interrupted by ${reason}.`),
-      );
-    if (interrupt.aborted) interrupted();
-    interrupt.addEventListener("abort", () => interrupted());
+    const abortOnInterrupt = (): void => {
+      const { reason } = interrupt;
+      if (reason instanceof Error) this.abort(reason);
+      else this.abort(new Blocked("interrupted", `The run was interrupted by ${reason}.`));
+    };
+    if (interrupt.aborted) abortOnInterrupt();
+    interrupt.addEventListener("abort", abortOnInterrupt);
   }
 
   /** Ends the run early. The first cause is the one that is sealed. */
@@ -99,7 +100,7 @@ export class Run {
     });
   }
 
-  /** Aborts the run if `work` takes longer. */
+  /** Aborts the run if `work` takes longer than `seconds`. */
   async within<T>(seconds: number, code: BlockedCode, what: string, work: () => Promise<T>): Promise<T> {
     const timer = setTimeout(() => this.abort(new Blocked(code, `${what} took over ${seconds} s.`)), seconds * 1000);
     try {
@@ -109,7 +110,7 @@ export class Run {
     }
   }
 
-  /** `work` calls `warm` if it uses what an earlier run left. */
+  /** Runs one stage, and writes its receipts. `work` calls `warm` if it uses what an earlier run left. */
   async stage<T>(stage: StageName, text: string | undefined, work: (warm: () => void) => Promise<T>): Promise<T> {
     const write = (receipt: Receipt): void => this.append(FILES.receipts, `${JSON.stringify(receipt)}\n`);
     const began = performance.now();
@@ -129,18 +130,21 @@ export class Run {
     }
   }
 
-  defer(stage: Closing, dispose: () => unknown): void {
+  /** Notes work for a closing stage. `unwind` does that work. */
+  defer(stage: ClosingStage, dispose: () => unknown): void {
     this.disposers.push({ stage, dispose });
   }
 
-  /** Runs a stage's disposers, the last first. One that fails does not stop the rest. */
-  async unwind(stage: Closing, text: string): Promise<void> {
+  /** Runs a stage's disposers, the last first. A disposer that fails does not stop the rest. */
+  async unwind(stage: ClosingStage, text: string): Promise<void> {
     const work = async (): Promise<void> => {
       const errors: unknown[] = [];
       for (const { dispose } of this.disposers.filter((each) => each.stage === stage).reverse()) {
-        await Promise.resolve()
-          .then(dispose)
-          .catch((error: unknown) => errors.push(error));
+        try {
+          await dispose();
+        } catch (error) {
+          errors.push(error);
+        }
       }
       const [first] = errors;
       if (first) throw first instanceof Blocked ? first : new Blocked("cleanup-failed", messageOf(first));

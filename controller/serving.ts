@@ -22,14 +22,16 @@ interface Prepared {
   probe(): Promise<unknown>;
 }
 
-/** Waits for all, so that nothing is still being started when the clean-up begins. The first error stops the others. */
-async function together<T>(run: Run, work: readonly Promise<T>[]): Promise<T[]> {
+/** Waits for all the work, so that nothing is still starting when the clean-up begins. The first error aborts the run. */
+async function settleAll<T>(run: Run, work: readonly Promise<T>[]): Promise<T[]> {
   await Promise.all(work.map((each) => each.catch(run.abort)));
   return Promise.all(work);
 }
 
-function takesUsualKey({ environment, profiles }: Launch, profile = ""): boolean {
-  return Object.keys(profiles?.[profile] ?? {}).every((name) => !environment[name]?.includes("{{session-key}}"));
+/** False if the profile changes a variable that holds the session key. The server may then rightly refuse that key. */
+function takesSessionKey({ environment, profiles }: Launch, profile = ""): boolean {
+  const changedVariables = Object.keys(profiles?.[profile] ?? {});
+  return !changedVariables.some((name) => environment[name]?.includes("{{session-key}}"));
 }
 
 export async function start(run: Run, artifact: Artifact, dependencies: Dependencies): Promise<Prepared> {
@@ -43,7 +45,7 @@ export async function start(run: Run, artifact: Artifact, dependencies: Dependen
     const lane = parts.length > 1 ? index + 1 : undefined;
     return { scenarios, ...(await host(run, artifact, { providerUrl, modelKey, lane })) };
   });
-  const lanes = await together(run, hosting);
+  const lanes = await settleAll(run, hosting);
   watchDisk(run);
   const provider = await ProviderLink.open(
     run,
@@ -52,12 +54,12 @@ export async function start(run: Run, artifact: Artifact, dependencies: Dependen
     lanes.map(({ server }) => server.values),
   );
   const probe = await startProbes(run, lanes, modelKey, providerUrl);
-  await together(
+  await settleAll(
     run,
     lanes.map(({ server, scenarios }) => server.start(scenarios[0]?.profile)),
   );
-  const checked = lanes.find(({ scenarios }) => takesUsualKey(manifest.launch, scenarios[0]?.profile));
-  if (checked) await checkKey(run, checked.server);
+  const laneWithKey = lanes.find(({ scenarios }) => takesSessionKey(manifest.launch, scenarios[0]?.profile));
+  if (laneWithKey) await checkKey(run, laneWithKey.server);
   return { lanes, provider, probe };
 }
 
@@ -70,10 +72,16 @@ export async function verify(
   const verifier = await run.until(listener.verifier);
   run.record(await run.until(verifier.claim));
   const { length } = run.plan.scenarios;
-  run.say(`Playing ${length} scenario${length === 1 ? "" : "s"}${lanes.length > 1 ? ` in ${lanes.length} lanes` : ""}`);
+  const inLanes = lanes.length > 1 ? ` in ${lanes.length} lanes` : "";
+  run.say(`Playing ${length} ${length === 1 ? "scenario" : "scenarios"}${inLanes}`);
+  // The record must flow to the verifier before a gateway begins its first scenario.
   verifier.serve(async (action) => {
     const gateway = gateways.find((each) => each.isPlaying(action.scenario));
-    if (!gateway) throw new Blocked("verifier-deviated", `The verifier acted for ${action.scenario} out of turn.`);
+    if (!gateway)
+      throw new Blocked(
+        "verifier-deviated",
+        `The verifier acted for ${action.scenario} out of turn: that scenario was not under way.`,
+      );
     return gateway.perform(action);
   });
   const gateways: Gateway[] = lanes.map(

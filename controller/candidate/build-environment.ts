@@ -104,7 +104,7 @@ export async function sandboxedBuildEnvironment(
     uv: (args) => run.until(sandbox.run({ argv: [uv.to, ...args], env, cwd: `${INSIDE.storage}/source` })),
     async close() {
       await sandbox.close();
-      sandbox.inspect();
+      sandbox.checkMemoryNow();
     },
   };
 }

@@ -62,7 +62,7 @@ export async function runClient(
   let status: number | undefined;
   try {
     status = await run.until(Promise.race([ended, setTimeout(deadlines.start * 1000, undefined, { ref: false })]));
-    sandbox.inspect();
+    sandbox.checkMemoryNow();
     run.watch.look();
     if (status === undefined) checkNotStarved("A released client", deadlines.start, starvedMs());
     else if (KILLS.includes(status)) {

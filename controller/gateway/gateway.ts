@@ -1,4 +1,4 @@
-/** Records each of the verifier's actions in one lane, and carries it out. Whether it was the right one is for the judge. */
+/** Records each of the verifier's actions in one lane, and carries it out. The judge decides whether it was the right action. */
 import { Blocked, messageOf, orBlock } from "../../evidence-schema/blocked.ts";
 import { fill } from "../../evidence-schema/content.ts";
 import { ProviderCommand } from "../../evidence-schema/provider.ts";
@@ -15,25 +15,32 @@ import { type Request, sendLastWrites } from "./last-writes.ts";
 import { type Play, Schedule } from "./schedule.ts";
 import { Traffic } from "./traffic.ts";
 
+type ActionOf<Kind> = Extract<Action, { kind: Kind }>;
+
+/** What the gateway keeps of a scenario that is under way. */
 interface Playing {
   readonly traffic: Traffic;
-  asked: number;
-  ranClient?: true;
-  /** The requests that it has handed over, and that have not been sent. */
+  /** The size of its actions in the record. */
+  actionBytes: number;
+  hasRunClient: boolean;
+  /** The requests that the scenario has handed over, and that have not been sent. */
   readonly held: Record<NonNullable<Request["heldFor"]>, Request[]>;
-  killedLate?: true;
+  /** Whether a kill came too long after the reply to its last writes. */
+  killedLate: boolean;
 }
+
+const KNOCK_SECONDS = 5;
 
 export class Gateway {
   /** Resolves when the last scenario has ended. */
   readonly finished: Promise<void>;
   private readonly schedule: Schedule;
   private readonly scenarios = new Map<string, Playing>();
-  private readonly restarts = new Map<string, Extract<Action, { kind: "restart" }>>();
+  private readonly restarts = new Map<string, ActionOf<"restart">>();
 
   constructor(
     private readonly run: Run,
-    takes: readonly Play[],
+    plays: readonly Play[],
     private readonly server: Server,
     private readonly provider: ProviderLink,
     private readonly clients: Clients,
@@ -42,7 +49,7 @@ export class Gateway {
     this.finished = new Promise((resolve) => {
       finish = resolve;
     });
-    this.schedule = new Schedule([...takes], run.plan.manifest.launch.maxRuns ?? Infinity, {
+    this.schedule = new Schedule([...plays], run.plan.manifest.launch.maxRuns ?? Infinity, {
       serverIsUp: () => server.isUp(),
       renew: (profile) => {
         run.say(profile ? `Starting a server for the "${profile}" scenarios` : "Starting a fresh server");
@@ -51,7 +58,9 @@ export class Gateway {
       begin: ({ id: scenario, retake }) => {
         this.scenarios.set(scenario, {
           traffic: new Traffic(run, scenario, server.values),
-          asked: 0,
+          actionBytes: 0,
+          hasRunClient: false,
+          killedLate: false,
           held: { restart: [], open: [] },
         });
         if (retake) run.say(`Playing ${scenario} again, alone`);
@@ -70,18 +79,17 @@ export class Gateway {
     return this.scenarios.has(scenario);
   }
 
-  /** Only for a scenario that it is playing. */
+  /** Only for a scenario of which `isPlaying` is true. */
   async perform(action: Action): Promise<void> {
     const state = this.playing(action.scenario);
-    state.asked += this.run.record(action);
-    if (state.asked > this.run.plan.configuration.limits.scenario) {
-      throw new Blocked("verifier-deviated", `The verifier's actions for ${action.scenario} are over the limit.`);
+    state.actionBytes += this.run.record(action);
+    if (state.actionBytes > this.run.plan.configuration.limits.scenario) {
+      throw new Blocked("verifier-deviated", `The verifier's actions for ${action.scenario} are over limits.scenario.`);
     }
     const { traffic } = state;
     switch (action.kind) {
       case "request":
-        if (action.heldFor) return void state.held[action.heldFor].push(action);
-        return traffic.request(this.server.endpoint(), action);
+        return this.request(state, action);
       case "open":
         return this.open(state, action);
       case "send":
@@ -92,53 +100,27 @@ export class Gateway {
         return traffic.stall(action.label);
       case "script":
       case "release":
-      case "site": {
-        const command = orBlock(
-          "verifier-deviated",
-          `The verifier's ${action.kind} is malformed once it is filled in`,
-          () => ProviderCommand.parse(JSON.parse(fill(JSON.stringify(action), this.server.values))),
-        );
-        await this.provider.command(command);
-        return this.answer(action, OK);
-      }
-      case "knock": {
-        const headers = { authorization: `Bearer ${action.token}` };
-        const status = await statusOf(
-          this.provider,
-          `/sites/${encodeURIComponent(action.cue)}${action.path}`,
-          headers,
-          5,
-        );
-        return this.answer(action, { ...OK, found: { text: String(status) } });
-      }
+      case "site":
+        return this.passToProvider(action);
+      case "knock":
+        return this.knock(action);
       case "read":
         return this.answer(
           action,
           this.onStorage((storage) => storage.read(action.path)),
         );
-      case "client": {
-        const client = this.clients.get(action.scenario);
-        if (!client || state.ranClient)
-          throw new Blocked("verifier-deviated", `${action.scenario} has no client left to run.`);
-        state.ranClient = true;
-        return this.answer(action, await runClient(this.run, client, this.server, traffic, action.program));
-      }
       case "disk":
         return this.answer(
           action,
           this.onStorage((storage) => storage.setFull(action.full)),
         );
+      case "client":
+        return this.runClient(state, action);
       case "restart":
         this.restarts.set(action.scenario, action);
         return this.schedule.arrive(action.scenario);
       case "end":
-        traffic.stop();
-        this.scenarios.delete(action.scenario);
-        this.restarts.delete(action.scenario);
-        await Promise.all([
-          this.provider.command(action),
-          this.schedule.end(action.scenario, action.label === "disturbed", state.killedLate),
-        ]);
+        return this.end(state, action);
     }
   }
 
@@ -146,17 +128,57 @@ export class Gateway {
     return this.scenarios.get(scenario) as Playing;
   }
 
-  /** When the first of several writes is answered, the server is in the middle of the others. */
-  private async open({ held, traffic }: Playing, action: Extract<Action, { kind: "open" }>): Promise<void> {
-    const send = (request: Request): Promise<void> => traffic.request(this.server.endpoint(), request);
-    const writes = held.open.splice(0);
-    const early = writes.splice(0, Math.floor(writes.length / 2)).map(send);
-    if (early.length > 0) await Promise.race(early);
-    traffic.open(this.server.endpoint(), action);
-    await Promise.all([...early, ...writes.map(send)]);
+  private async request({ held, traffic }: Playing, action: Request): Promise<void> {
+    if (action.heldFor) held[action.heldFor].push(action);
+    else await traffic.request(this.server.endpoint(), action);
   }
 
-  /** No step of the verifier's comes between the last writes and the kill, so its pace cannot help the server. */
+  /** Filling in placeholders can make a valid action invalid. That is the verifier's doing, and no error of ours. */
+  private async passToProvider(action: ActionOf<"script" | "release" | "site">): Promise<void> {
+    const filled = fill(JSON.stringify(action), this.server.values);
+    const context = `The verifier's ${action.kind} is malformed once it is filled in`;
+    const command = orBlock("verifier-deviated", context, () => ProviderCommand.parse(JSON.parse(filled)));
+    await this.provider.command(command);
+    this.answer(action, OK);
+  }
+
+  /** The controller itself visits one of the scenario's sites. */
+  private async knock(action: ActionOf<"knock">): Promise<void> {
+    const path = `/sites/${encodeURIComponent(action.cue)}${action.path}`;
+    const status = await statusOf(this.provider, path, { authorization: `Bearer ${action.token}` }, KNOCK_SECONDS);
+    this.answer(action, { ...OK, found: { text: String(status) } });
+  }
+
+  private async runClient(state: Playing, action: ActionOf<"client">): Promise<void> {
+    const client = this.clients.get(action.scenario);
+    if (!client || state.hasRunClient) {
+      throw new Blocked("verifier-deviated", `${action.scenario} has no client left to run.`);
+    }
+    state.hasRunClient = true;
+    const outcome = await runClient(this.run, client, this.server, state.traffic, action.program);
+    this.answer(action, outcome);
+  }
+
+  private async end({ traffic, killedLate }: Playing, action: ActionOf<"end">): Promise<void> {
+    traffic.stop();
+    this.scenarios.delete(action.scenario);
+    this.restarts.delete(action.scenario);
+    const disturbed = action.label === "disturbed";
+    await Promise.all([this.provider.command(action), this.schedule.end(action.scenario, disturbed, killedLate)]);
+  }
+
+  /** The socket opens in the middle of the held writes: when the first is answered, the server is busy with the others. */
+  private async open({ held, traffic }: Playing, action: ActionOf<"open">): Promise<void> {
+    const send = (request: Request): Promise<void> => traffic.request(this.server.endpoint(), request);
+    const writes = held.open.splice(0);
+    const half = Math.floor(writes.length / 2);
+    const early = writes.slice(0, half).map(send);
+    if (early.length > 0) await Promise.race(early);
+    traffic.open(this.server.endpoint(), action);
+    await Promise.all([...early, ...writes.slice(half).map(send)]);
+  }
+
+  /** No step of the verifier's comes between the last writes and the kill, so the verifier's pace cannot help the server. */
   private async restart(): Promise<void> {
     const waiting = [...this.restarts.values()];
     this.restarts.clear();
@@ -172,17 +194,21 @@ export class Gateway {
         if (state && gapMs > MAX_KILL_GAP_MS) state.killedLate = true;
       }
       for (const action of waiting) {
-        const edited = this.onStorage((storage) => {
-          for (const edit of action.whileDown ?? []) storage.edit(edit);
-          return OK;
-        });
-        if (edited !== OK) refused.set(action, edited);
+        const edited = this.editStorage(action);
+        if (edited.outcome !== "ok") refused.set(action, edited);
       }
     });
     for (const action of waiting) this.answer(action, { ...(refused.get(action) ?? outcome), stallMs });
   }
 
-  /** How a server lays out its files is its own affair. A control that does not fit them blocks, and does not fail. */
+  private editStorage({ whileDown = [] }: ActionOf<"restart">): Outcome {
+    return this.onStorage((storage) => {
+      for (const edit of whileDown) storage.edit(edit);
+      return OK;
+    });
+  }
+
+  /** How a server lays out its files is not in the contract. So a control that does not fit the files blocks, and fails nothing. */
   private onStorage(work: (storage: Storage) => Outcome): Outcome {
     try {
       if (!this.server.storage) throw new Error("assay did not start the server");

@@ -5,8 +5,8 @@ import type { Run } from "../run.ts";
 
 export type Request = Extract<Action, { kind: "request" }>;
 
-export interface Acknowledged {
-  /** By scenario, when its first reply was recorded. */
+export interface LastWriteTimes {
+  /** For each scenario, when its first reply was recorded. */
   readonly firstReplyMs: ReadonlyMap<string, number>;
   /** The controller's own longest pause meanwhile. A reply may have lain unread for that long. */
   readonly stallMs: number;
@@ -14,12 +14,12 @@ export interface Acknowledged {
 
 const TICK_MS = 5;
 
-/** `send` resolves when the answer is in the record. Each write gets as long for that as any request does. */
+/** `send` resolves when the answer is in the record. Like any request, each write gets `deadlines.wait` for that. */
 export async function sendLastWrites(
   run: Run,
   writes: readonly Request[],
   send: (request: Request) => Promise<void>,
-): Promise<Acknowledged> {
+): Promise<LastWriteTimes> {
   const { wait } = run.plan.configuration.deadlines;
   const firstReplyMs = new Map<string, number>();
   let lastTickMs = run.now();

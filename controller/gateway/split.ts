@@ -1,4 +1,4 @@
-/** Shares scenarios out among lanes or shards. Costs are in starts of the server, since all else is small beside one. */
+/** Shares scenarios out among lanes or shards. Costs are in starts of the server, since all other work is small beside a start. */
 import type { Manifest, ScenarioSpec } from "../../evidence-schema/manifest.ts";
 
 const USUAL_COST = 0.1;
@@ -12,12 +12,13 @@ export function inOrder(manifest: Manifest, ids: readonly string[]): ScenarioSpe
   return [...profiles].flatMap((wanted) => chosen.filter(({ profile }) => profile === wanted));
 }
 
-/** At index N, the cost of the first N. Each profile needs a start, and one more for all its scenarios that restart. */
+/** At index N, the cost of the first N scenarios. Each profile needs a start, and one more for all its scenarios that restart. */
 function runningCosts(scenarios: readonly ScenarioSpec[]): number[] {
   const starts = new Set<string>();
   let work = 0;
   const costs = scenarios.map(({ profile, restarts, cost = USUAL_COST }) => {
-    starts.add(`start ${profile}`).add(`${restarts ? "restart" : "start"} ${profile}`);
+    starts.add(`start ${profile}`);
+    if (restarts) starts.add(`restart ${profile}`);
     work += cost;
     return starts.size + work;
   });
@@ -25,7 +26,7 @@ function runningCosts(scenarios: readonly ScenarioSpec[]): number[] {
 }
 
 interface Split {
-  /** That of its dearest part. */
+  /** The cost of the most costly part. */
   readonly cost: number;
   readonly parts: ScenarioSpec[][];
 }
@@ -55,6 +56,7 @@ export function intoShards(scenarios: readonly ScenarioSpec[], count: number): S
   return splits(scenarios, count)[count - 1]?.parts;
 }
 
+/** Takes the fewest lanes that are nearly as quick as the best split. */
 export function intoLanes(scenarios: readonly ScenarioSpec[], jobs: number): ScenarioSpec[][] {
   const ways = splits(scenarios, jobs);
   const least = Math.min(...ways.map(({ cost }) => cost));

@@ -1,4 +1,4 @@
-/** One scenario's requests and sockets. It fills keys in on the way out, and cuts them out of all that comes back. */
+/** One scenario's requests and sockets. It fills keys in on the way out, and redacts them from all that comes back. */
 import { setMaxListeners } from "node:events";
 import { connect } from "node:net";
 import { WebSocket } from "ws";
@@ -12,16 +12,19 @@ import type { Run } from "../run.ts";
 type Step = Pick<Action, "scenario" | "label" | "step">;
 type Of<Kind> = Extract<Action, { kind: Kind }>;
 
-/** What a server also does when the machine is short of something. */
+const ABNORMAL_CLOSURE = 1006;
+const INTERNAL_ERROR = 1011;
+
+/** Whether a good server could also have done this, had the machine been short of something. */
 function isTrouble(fact: Fact): boolean {
   if (fact.kind === "reply") return fact.status >= 500;
-  if (fact.kind === "closed") return fact.code === 1006 || fact.code === 1011;
+  if (fact.kind === "closed") return fact.code === ABNORMAL_CLOSURE || fact.code === INTERNAL_ERROR;
   return fact.kind === "broken";
 }
 
 export class Traffic {
   private readonly sockets = new Map<string, WebSocket>();
-  private readonly over = new AbortController();
+  private readonly stopped = new AbortController();
   private readonly redact: Redact;
   private bytes = 0;
 
@@ -31,7 +34,7 @@ export class Traffic {
     private readonly values: Values,
   ) {
     this.redact = redactor(values);
-    setMaxListeners(0, this.over.signal);
+    setMaxListeners(0, this.stopped.signal);
   }
 
   async request(to: Endpoint, { scenario, label, step, method, path, headers, body }: Of<"request">): Promise<void> {
@@ -42,44 +45,48 @@ export class Traffic {
       headers: fillAll(headers, values),
       body: body && fill(body, values),
     };
-    await exchange(to, request, this.run.plan.configuration.limits.message, this.over.signal).then(
+    await exchange(to, request, this.run.plan.configuration.limits.message, this.stopped.signal).then(
       (answer) => this.observe(this.reply({ scenario, label, step }, answer)),
       (error: unknown) => this.observe(this.broken({ scenario, label, step }, error)),
     );
   }
 
   open({ url, socketPath }: Endpoint, { scenario, label, step, path, headers }: Of<"open">): void {
-    if (this.over.signal.aborted) return;
+    if (this.stopped.signal.aborted) return;
     const at = { scenario, label, step };
     const limit = this.run.plan.configuration.limits.message;
+    const viaUnixSocket = socketPath ? { createConnection: () => connect(socketPath) } : {};
     const socket = new WebSocket(url + fill(path, this.values), {
       headers: fillAll(headers, this.values),
       maxPayload: limit,
       perMessageDeflate: false,
-      ...(socketPath && { createConnection: () => connect(socketPath) }),
+      ...viaUnixSocket,
     });
     this.close(label);
     this.sockets.set(label, socket);
-    const see = (fact: Fact): void => {
+    // A socket that was closed or replaced under its label is no longer recorded.
+    const record = (fact: Fact): void => {
       if (this.sockets.get(label) === socket) this.observe(fact);
     };
-    const seeLast = (fact: Fact): void => {
-      see(fact);
+    const recordLast = (fact: Fact): void => {
+      record(fact);
       if (this.sockets.get(label) === socket) this.sockets.delete(label);
       socket.terminate();
     };
-    socket.on("open", () => see({ kind: "opened", ...at }));
+    socket.on("open", () => record({ kind: "opened", ...at }));
     socket.on("message", (data: Buffer, binary) =>
-      see({ kind: "frame", scenario, label, step, data: this.redact(data), binary: binary || undefined }),
+      record({ kind: "frame", scenario, label, step, data: this.redact(data), binary: binary || undefined }),
     );
-    socket.on("close", (code, reason) => seeLast({ kind: "closed", ...at, code, reason: this.redact(reason) }));
-    socket.on("error", (error) => seeLast(this.broken(at, error)));
+    socket.on("close", (code, reason) => recordLast({ kind: "closed", ...at, code, reason: this.redact(reason) }));
+    socket.on("error", (error) => recordLast(this.broken(at, error)));
     socket.on("unexpected-response", (_request, response) => {
       const { statusCode: status = 0, headers } = response;
       readUpTo(response, limit).then(
-        (body) =>
-          seeLast(body ? this.reply(at, { status, headers, body }) : this.broken(at, `a body over ${limit} bytes`)),
-        (error: unknown) => seeLast(this.broken(at, error)),
+        (body) => {
+          if (body) recordLast(this.reply(at, { status, headers, body }));
+          else recordLast(this.broken(at, `a body over ${limit} bytes`));
+        },
+        (error: unknown) => recordLast(this.broken(at, error)),
       );
     });
   }
@@ -97,7 +104,7 @@ export class Traffic {
     this.sockets.get(label)?.pause();
   }
 
-  /** Nothing that the socket does from here on is recorded, so it is not left to linger. */
+  /** Nothing that the socket does from here on is recorded, so the socket gets only a second to close. */
   close(label: string): void {
     const socket = this.sockets.get(label);
     this.sockets.delete(label);
@@ -106,7 +113,7 @@ export class Traffic {
   }
 
   stop(): void {
-    this.over.abort();
+    this.stopped.abort();
     for (const label of this.sockets.keys()) this.close(label);
   }
 
@@ -120,7 +127,7 @@ export class Traffic {
   }
 
   private observe(fact: Fact): void {
-    if (this.over.signal.aborted || this.run.signal.aborted) return;
+    if (this.stopped.signal.aborted || this.run.signal.aborted) return;
     this.bytes += this.run.record(fact);
     if (isTrouble(fact)) this.run.watch.look();
     const limit = this.run.plan.configuration.limits.scenario;

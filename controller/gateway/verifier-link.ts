@@ -17,37 +17,41 @@ export class VerifierLink {
   private perform: (action: Action) => Promise<void> = async () => {
     throw new Blocked("verifier-deviated", "The verifier acted before any scenario had begun.");
   };
-  private needed = true;
+  private isNeeded = true;
 
   constructor(
     private readonly run: Run,
     private readonly socket: WebSocket,
   ) {
     const lose = (reason: string): void => {
-      if (this.needed) run.abort(new Blocked("verifier-lost", reason));
+      if (this.isNeeded) run.abort(new Blocked("verifier-lost", reason));
     };
-    const take = async (data: RawData): Promise<void> => {
-      if (this.needed && !run.signal.aborted) await this.perform(parse(Action, data));
+    const performMessage = async (data: RawData): Promise<void> => {
+      if (this.isNeeded && !run.signal.aborted) await this.perform(parse(Action, data));
     };
     this.claim = new Promise<RawData>((resolve) => {
       socket.once("message", (first) => {
-        socket.on("message", (data) => take(data).catch(run.abort));
+        socket.on("message", (data) => performMessage(data).catch(run.abort));
         resolve(first);
       });
     }).then((data) => parse(Claim, data));
     this.claim.catch(run.abort);
     socket.on("close", () => lose("The verifier hung up before the last scenario had ended."));
 
-    // A connection through a proxy can die without a word. Ticks are counted, since the controller itself may stall.
+    // A connection through a proxy can die with no notice. Ticks are counted, since the controller itself may stall.
     const { lag } = run.plan.configuration.deadlines;
-    let unanswered = 0;
+    let unansweredPings = 0;
     const heartbeat = setInterval(() => {
-      if (++unanswered <= lag || !this.needed) return socket.ping();
-      lose(`The verifier has been silent for ${lag} s.`);
-      socket.terminate();
+      unansweredPings += 1;
+      if (unansweredPings > lag && this.isNeeded) {
+        lose(`The verifier has been silent for ${lag} s.`);
+        socket.terminate();
+      } else {
+        socket.ping();
+      }
     }, 1000);
     socket.on("pong", () => {
-      unanswered = 0;
+      unansweredPings = 0;
     });
     socket.on("close", () => clearInterval(heartbeat));
   }
@@ -57,12 +61,12 @@ export class VerifierLink {
     this.run.onEntries = (lines) => this.socket.send(lines.subarray(0, -1), { binary: false });
   }
 
-  /** From here on the verifier may do as it likes. */
+  /** From here on the verifier's actions are ignored, and the verifier may hang up. */
   dismiss(): void {
-    this.needed = false;
+    this.isNeeded = false;
   }
 
-  /** The verifier hangs up once it has all of it. If it does not, the controller still has its own copy. */
+  /** Sends the sealed evidence, and waits for the verifier to hang up. The controller keeps its own copy in any case. */
   async handOver(archive: Buffer): Promise<void> {
     if (this.socket.readyState !== WebSocket.OPEN) return;
     this.socket.send(archive);

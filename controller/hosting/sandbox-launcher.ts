@@ -42,7 +42,7 @@ export async function sandboxLauncher(
     stop: () => sandbox.stop(),
     async kill() {
       await sandbox.kill();
-      sandbox.inspect();
+      sandbox.checkMemoryNow();
     },
   };
 }

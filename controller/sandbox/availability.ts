@@ -17,12 +17,17 @@ function onPath(name: string): string | undefined {
   return folders.map((folder) => resolve(folder, name)).find((path) => existsSync(path));
 }
 
-/** One that needs no library, since in an image's sandbox every library is the image's. */
+function runsWithNoLibraries(shell: string): boolean {
+  const bwrap = findBubblewrap();
+  const args = [...OUTER, bwrap, ...CONFINEMENT, ...bind({ from: shell, to: "/sh" }), "/sh", "-c", ":"];
+  return spawnSync(bwrap, args, { env: {}, timeout: 10_000 }).status === 0;
+}
+
+/** Finds a shell that needs no library, since in an image's sandbox every library is the image's. */
 export function findStaticShell(): string {
-  const from = onPath("busybox");
-  const alone = from && [...OUTER, findBubblewrap(), ...CONFINEMENT, ...bind({ from, to: "/sh" }), "/sh", "-c", ":"];
-  if (alone && spawnSync(findBubblewrap(), alone, { env: {}, timeout: 10_000 }).status === 0) return from;
-  throw new Blocked("image-tools-missing", "There is no static busybox on PATH.");
+  const busybox = onPath("busybox");
+  if (busybox && runsWithNoLibraries(busybox)) return busybox;
+  throw new Blocked("image-tools-missing", "There is no static busybox on PATH, and --image needs one.");
 }
 
 export function findBubblewrap(): string {
@@ -31,7 +36,7 @@ export function findBubblewrap(): string {
   return found;
 }
 
-/** Makes a real one, since a version number says nothing of what the kernel allows. */
+/** Starts a real sandbox, since a version number says nothing of what the kernel allows. */
 export function checkSandbox(): string {
   const bwrap = findBubblewrap();
   const args = [...OUTER, bwrap, ...CONFINEMENT, ...systemMounts().flatMap(bind), "/bin/sh", "-c", ":"];

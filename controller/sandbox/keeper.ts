@@ -1,6 +1,7 @@
 /**
  * A shell gives the status 143 both for `exit(143)`, which is a crash, and for SIGTERM, which is not. So a server's
- * parent is a second shell, the keeper, which is stopped. A server that has ended then stays in /proc, which shows how.
+ * parent is a second shell, the keeper, which is stopped. A stopped parent does not collect its child. So a server that has
+ * ended stays in /proc, which shows how it ended.
  */
 import { setTimeout } from "node:timers/promises";
 import type { Exit } from "../hosting/launcher.ts";
@@ -10,7 +11,7 @@ import { INTERVAL_MS } from "../watch.ts";
 /** In the parentheses, `$$` is still the keeper. What the keeper itself says is no part of the server's log. */
 const SCRIPT = 'exec 2>/dev/null; (exec 2>&1; kill -STOP $$; exec "$@"); exit $?';
 
-export interface Kept {
+export interface KeptProgram {
   /** Undefined if the program ended before it was found. */
   readonly pid: number | undefined;
   readonly ended: Promise<Exit>;
@@ -27,7 +28,7 @@ function eldestChildOf(firstPid: number): Process | undefined {
 }
 
 /** `firstPid` is the sandbox's first process, whose child the keeper is. `status` is the keeper's. */
-export async function follow(firstPid: number, status: Promise<number>): Promise<Kept> {
+export async function followKeptProgram(firstPid: number, status: Promise<number>): Promise<KeptProgram> {
   let isOver = false;
   const plainExit = status.then((value): Exit => {
     isOver = true;
@@ -40,16 +41,19 @@ export async function follow(firstPid: number, status: Promise<number>): Promise
     const waitStatus = waitStatusOf(pid);
     signal(keeper, "SIGCONT");
     const value = await status;
+    // wait(2) gives an exit's status in its second byte, and a signal in its first.
     return { status: value, calledExit: waitStatus === value * 256 };
   }
 
-  for (; !isOver; await setTimeout(5)) {
+  while (!isOver) {
     const keeper = eldestChildOf(firstPid);
-    if (!keeper) continue;
-    const program = allProcesses().find(({ parent }) => parent === keeper.pid);
-    if (program) return { pid: program.pid, ended: awaitExit(program.pid, keeper.pid) };
-    // A keeper that is stopped and has no child collected the program just before it stopped.
-    if (keeper.state === "T") signal(keeper.pid, "SIGCONT");
+    if (keeper) {
+      const program = allProcesses().find(({ parent }) => parent === keeper.pid);
+      if (program) return { pid: program.pid, ended: awaitExit(program.pid, keeper.pid) };
+      // A keeper that is stopped and has no child collected the program just before it stopped.
+      if (keeper.state === "T") signal(keeper.pid, "SIGCONT");
+    }
+    await setTimeout(5);
   }
   return { pid: undefined, ended: plainExit };
 }

@@ -24,7 +24,7 @@ export interface Mount {
 }
 
 export interface Policy {
-  /** The writable folder. It has a `tmp`. */
+  /** The writable folder. It must have a folder `tmp`. */
   readonly storage: string;
   /** An image's files, in place of this machine's system. */
   readonly root?: string | undefined;
@@ -35,6 +35,7 @@ export interface Policy {
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache"];
 
+/** Whether `path` is `folder` itself, or lies below it. Links are not followed. */
 export function isWithin(folder: string, path: string): boolean {
   return relative(folder, path).split("/")[0] !== "..";
 }
@@ -47,10 +48,13 @@ export function systemMounts(): Mount[] {
   return SYSTEM.filter((from) => existsSync(from)).map((from) => ({ from }));
 }
 
-/** Only an empty network. Our own relay runs in here, and sees the machine's files. */
+/** The outer bubblewrap gives only an empty network. Our own relay runs in it, and sees the machine's files. */
 export const OUTER = ["--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"];
 
-/** Root's capabilities would let a candidate remount its files, and a user namespace of its own would give it some. */
+/**
+ * The inner bubblewrap confines the candidate. With root's capabilities a candidate could remount its files, so it has
+ * none, and may not make a user namespace, which would give it some.
+ */
 export const CONFINEMENT = [
   ["--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"],
   ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-cgroup-try", "--unshare-uts", "--hostname", "assay"],
@@ -61,10 +65,15 @@ export function bind({ from, to = from, writable }: Mount): string[] {
   return [writable ? "--bind" : "--ro-bind", from, to];
 }
 
+/** If the mount would show the secret, covers the secret with an empty folder or an empty file. */
 function hide({ from, to = from }: Mount, secret: string): string[] {
-  if (!existsSync(secret) || !isWithin(realpathSync(from), realpathSync(secret))) return [];
-  const place = join(to, relative(realpathSync(from), realpathSync(secret)));
-  return statSync(secret).isDirectory() ? ["--tmpfs", place, "--remount-ro", place] : ["--ro-bind", "/dev/null", place];
+  if (!existsSync(secret)) return [];
+  const realMount = realpathSync(from);
+  const realSecret = realpathSync(secret);
+  if (!isWithin(realMount, realSecret)) return [];
+  const place = join(to, relative(realMount, realSecret));
+  if (statSync(secret).isDirectory()) return ["--tmpfs", place, "--remount-ro", place];
+  return ["--ro-bind", "/dev/null", place];
 }
 
 const NOT_FROM_AN_IMAGE = [
@@ -79,27 +88,32 @@ const NOT_FROM_AN_IMAGE = [
   "/etc/hosts",
 ];
 
-/** Entry by entry, and a link as a link. So no path of the image is followed on this machine, or leads a later mount astray. */
+/**
+ * Mounts an image entry by entry, and makes a link as a link. So no link of the image is followed on this machine,
+ * and none can redirect a later mount.
+ */
 function imageArguments(root: string): string[] {
-  const folders = lstatSync(join(root, "etc"), { throwIfNoEntry: false })?.isDirectory() ? ["/", "/etc"] : ["/"];
+  const hasEtc = lstatSync(join(root, "etc"), { throwIfNoEntry: false })?.isDirectory();
+  const folders = hasEtc ? ["/", "/etc"] : ["/"];
   const paths = folders.flatMap((folder) => readdirSync(join(root, folder)).map((name) => join(folder, name)));
   return paths.flatMap((to) => {
-    const [from, stats] = [join(root, to), lstatSync(join(root, to))];
     if (NOT_FROM_AN_IMAGE.includes(to)) return [];
-    return stats.isSymbolicLink() ? ["--symlink", readlinkSync(from), to] : bind({ from, to });
+    const from = join(root, to);
+    return lstatSync(from).isSymbolicLink() ? ["--symlink", readlinkSync(from), to] : bind({ from, to });
   });
 }
 
+const SMALL_DISK_BYTES = 2 ** 23;
+
+/** A later mount covers an earlier one, so the secrets are hidden after all that could show them. */
 export function innerArguments({ storage, root, mounts, secret }: Policy): string[] {
   const scratch = ["/tmp", "/dev/shm"].map((to) => ({ from: join(storage, "tmp"), to, writable: true }));
-  const shown = [...(root ? [] : systemMounts()), ...mounts];
-  const outermost = secret.filter((path) => !secret.some((other) => other !== path && isWithin(other, path)));
-  return [
-    ...CONFINEMENT,
-    ...(root ? imageArguments(root) : []),
-    ...[...scratch, ...shown, { from: storage, to: INSIDE.storage, writable: true }].flatMap(bind),
-    ...shown.flatMap((mount) => outermost.flatMap((path) => hide(mount, path))),
-    ...["--size", String(2 ** 23), "--tmpfs", INSIDE.smallDisk],
-    ...["--remount-ro", "/dev", "--remount-ro", "/"],
-  ];
+  const shown = root ? mounts : [...systemMounts(), ...mounts];
+  const outermostSecrets = secret.filter((path) => !secret.some((other) => other !== path && isWithin(other, path)));
+  const image = root ? imageArguments(root) : [];
+  const bound = [...scratch, ...shown, { from: storage, to: INSIDE.storage, writable: true }].flatMap(bind);
+  const hidden = shown.flatMap((mount) => outermostSecrets.flatMap((path) => hide(mount, path)));
+  const smallDisk = ["--size", String(SMALL_DISK_BYTES), "--tmpfs", INSIDE.smallDisk];
+  const readOnly = ["--remount-ro", "/dev", "--remount-ro", "/"];
+  return [...CONFINEMENT, ...image, ...bound, ...hidden, ...smallDisk, ...readOnly];
 }

@@ -1,6 +1,6 @@
 /**
  * A sandbox is two bubblewraps, one in the other, with the relay between them. Its first process is a shell that takes
- * commands from the controller, so it outlives a restart: the next server gets a new PID and the same host name.
+ * commands from the controller, so the sandbox outlives a restart: the next server gets a new PID and the same host name.
  */
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -11,14 +11,14 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
+import { Blocked } from "../../evidence-schema/blocked.ts";
 import { quote } from "../../platform/shell.ts";
 import { KILLED, type Program } from "../hosting/launcher.ts";
 import { isStopped, killAll, MARKER, signal, stateOf, stopAll, trees } from "../hosting/processes.ts";
 import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { findBubblewrap, findStaticShell } from "./availability.ts";
-import { follow, type Kept, underKeeper } from "./keeper.ts";
+import { followKeptProgram, type KeptProgram, underKeeper } from "./keeper.ts";
 import { INSIDE, innerArguments, type Mount, OUTER } from "./policy.ts";
 import { candidatePidsIn, killCounter, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
 
@@ -31,7 +31,7 @@ const ETC = {
   hosts: "127.0.0.1 localhost assay\n",
 };
 
-/** The kernel is to kill in here first when memory runs out, and the shell's own remarks are no part of the log. */
+/** When memory runs out, the kernel is to kill in the sandbox first. The shell's own messages are no part of the log. */
 const FIRST_COMMAND = "echo 1000 >/proc/self/oom_score_adj && exec 2>/dev/null";
 
 export interface SandboxSpec {
@@ -55,12 +55,14 @@ export class Sandbox {
   private readonly shell: string;
   /** After this time the relay ends by itself. */
   private readonly expiry: number;
+  /** For each command that the shell has not finished, what takes its status. */
   private readonly waiting: ((status: number) => void)[] = [];
   private readonly ended: Promise<unknown>;
-  /** Our own processes in and around it. All others are the candidate's. */
+  /** The outer bubblewrap, the relay, the inner bubblewrap and the shell, in that order. All others are the candidate's. */
   private ourPids: number[] = [];
+  /** Settles when the shell has finished its last command. */
   private idle: Promise<unknown> = Promise.resolve();
-  private check = (): void => {};
+  private checkMemory = (): void => {};
   private timer: NodeJS.Timeout | undefined;
 
   private constructor(run: Run, spec: SandboxSpec, folder: string, shortPath: string) {
@@ -94,7 +96,8 @@ export class Sandbox {
       detached: true,
       stdio: ["pipe", "ignore", "pipe", "pipe", "pipe"],
     });
-    this.ended = once(this.child, "close").catch(messageOf);
+    // A failure to spawn is reported just below.
+    this.ended = once(this.child, "close").catch(() => {});
     if (!this.child.pid)
       throw new Blocked("sandbox-unavailable", "The sandbox did not start: bwrap cannot be spawned.");
     const { stdin, stderr, stdio } = this.child;
@@ -110,15 +113,16 @@ export class Sandbox {
     const descriptor = openSync(folder, "r");
     run.defer("clean-up", () => closeSync(descriptor));
     const shortPath = `/proc/self/fd/${descriptor}`;
-    const way = await spec.serve(`${shortPath}/out`);
-    run.defer("clean-up", () => void way.close());
+    const wayOut = await spec.serve(`${shortPath}/out`);
+    run.defer("clean-up", () => void wayOut.close());
 
     const sandbox = new Sandbox(run, spec, folder, shortPath);
     run.defer("clean-up", () => sandbox.close());
-    const complaint = new Tail(4096);
-    sandbox.output = complaint.add;
-    if ((await run.until(sandbox.command(FIRST_COMMAND))) !== 0) {
-      throw new Blocked("sandbox-unavailable", `The sandbox did not start: ${lastWords(String(complaint.bytes()))}`);
+    const firstOutput = new Tail(4096);
+    sandbox.output = firstOutput.add;
+    const status = await run.until(sandbox.command(FIRST_COMMAND));
+    if (status !== 0) {
+      throw new Blocked("sandbox-unavailable", `The sandbox did not start: ${lastWords(String(firstOutput.bytes()))}`);
     }
     sandbox.watch(run);
     return sandbox;
@@ -132,22 +136,22 @@ export class Sandbox {
   }
 
   /** As `run`, for a server: it also finds the program's process, and tells an exit from a signal. */
-  keep(program: Program): Promise<Kept> {
+  keep(program: Program): Promise<KeptProgram> {
     const status = this.run({ ...program, argv: underKeeper(this.shell, program.argv) });
-    return follow(this.ourPids.at(-1) as number, status);
+    return followKeptProgram(this.shellPid() as number, status);
   }
 
   candidatePids(): number[] {
     return this.tree().filter((pid) => !this.ourPids.includes(pid));
   }
 
-  /** The folders in the sandbox's own /proc of all that runs in it. */
+  /** The folders of the candidate's processes in the sandbox's own /proc. */
   folders(): string[] {
     const proc = this.pathTo("/proc");
     return candidatePidsIn(proc).map((pid) => `${proc}/${pid}`);
   }
 
-  /** Every connection goes through the relay. Nothing inside can see it, so what befalls it is never the program's doing. */
+  /** Every connection goes through the relay. Nothing inside can see the relay, so its trouble is never the program's doing. */
   relayTrouble(): "killed" | "stopped" | undefined {
     if (performance.now() > this.expiry) return undefined;
     // The outer bubblewrap comes first, and the relay is its child.
@@ -156,7 +160,7 @@ export class Sandbox {
     return isStopped(relay) ? "stopped" : undefined;
   }
 
-  /** Whether any process in it is stopped. */
+  /** Whether any process in the sandbox is stopped. */
   hasStopped(): boolean {
     const proc = this.pathTo("/proc");
     return candidatePidsIn(proc).some((pid) => isStopped(pid, proc));
@@ -164,41 +168,47 @@ export class Sandbox {
 
   /** The program is in the shell's process group, so one signal stops it with no search. The shell itself must go on. */
   stop(): void {
-    const shell = this.ourPids.at(-1);
-    if (!shell || this.child.exitCode !== null || this.child.signalCode !== null) return;
+    const shell = this.shellPid();
+    if (!shell || this.hasEnded()) return;
     signal(-shell, "SIGSTOP");
     signal(shell, "SIGCONT");
     stopAll(() => this.candidatePids());
   }
 
-  /** The controller looks for itself that they are gone. It takes no word from inside. */
+  /** Kills the candidate's processes. The controller checks from outside that they are gone, and trusts nothing inside. */
   async kill(): Promise<void> {
     await killAll(() => this.candidatePids());
-    if (await Promise.race([this.idle.then(() => false), setTimeout(5000, true, { ref: false })])) {
-      throw new Blocked("cleanup-failed", "The sandbox's shell does not answer.");
-    }
+    const isShellSilent = await Promise.race([this.idle.then(() => false), setTimeout(5000, true, { ref: false })]);
+    if (isShellSilent) throw new Blocked("cleanup-failed", "The sandbox's shell does not answer.");
   }
 
-  /** How the controller reaches a mount point in it. The last of the staff is the shell. */
+  /** How the controller reaches a mount point in the sandbox. */
   pathTo(mountPoint: string): string {
-    return `/proc/${this.ourPids.at(-1)}/root${mountPoint}`;
+    return `/proc/${this.shellPid()}/root${mountPoint}`;
   }
 
   /** Throws if memory has run out since the last look. */
-  inspect(): void {
-    this.check();
+  checkMemoryNow(): void {
+    this.checkMemory();
   }
 
   async close(): Promise<void> {
     clearInterval(this.timer);
-    const { exitCode, signalCode } = this.child;
     try {
-      if (exitCode === null && signalCode === null) await killAll(() => this.tree());
+      if (!this.hasEnded()) await killAll(() => this.tree());
     } finally {
       // This needs no file descriptor, and each part of the sandbox dies with its parent.
       this.child.kill("SIGKILL");
     }
     await this.ended;
+  }
+
+  private shellPid(): number | undefined {
+    return this.ourPids.at(-1);
+  }
+
+  private hasEnded(): boolean {
+    return this.child.exitCode !== null || this.child.signalCode !== null;
   }
 
   private command(line: string): Promise<number> {
@@ -211,10 +221,10 @@ export class Sandbox {
 
   private watch(run: Run): void {
     this.ourPids = this.tree();
-    this.check = watchdog(this.pathTo("/proc"), run.plan.configuration.limits.memory, killCounter() ?? "");
+    this.checkMemory = watchdog(this.pathTo("/proc"), run.plan.configuration.limits.memory, killCounter() ?? "");
     this.timer = setInterval(() => {
       try {
-        this.check();
+        this.checkMemory();
       } catch (error) {
         run.abort(error);
         killAll(() => this.candidatePids()).catch(run.abort);

@@ -5,6 +5,7 @@ import { listPids, procFile } from "../hosting/processes.ts";
 
 export const WATCH_INTERVAL_MS = 200;
 
+/** NaN if the text has no such field. */
 function field(text: string, name: string): number {
   return Number(new RegExp(`^${name}:?\\s+(\\d+)`, "m").exec(text)?.[1]);
 }
@@ -22,24 +23,26 @@ export function killCounter(): string | undefined {
 /** In KiB. Quick to read, but it counts a page once for each process that shares it. */
 function resident(proc: string, pid: number): number {
   const status = procFile(pid, "status", proc);
-  return field(status, "RssAnon") + field(status, "RssShmem") + field(status, "VmSwap") || 0;
+  const sum = field(status, "RssAnon") + field(status, "RssShmem") + field(status, "VmSwap");
+  return Number.isNaN(sum) ? 0 : sum;
 }
 
-/** In KiB, with shared pages split. A process can hide this figure, and then the other one stands. */
+/** In KiB, with shared pages split. A process can hide this figure, and then `resident` counts. */
 function proportional(proc: string, pid: number): number {
   const rollup = procFile(pid, "smaps_rollup", proc);
-  return field(rollup, "Pss_Anon") + field(rollup, "Pss_Shmem") + field(rollup, "SwapPss") || resident(proc, pid);
+  const sum = field(rollup, "Pss_Anon") + field(rollup, "Pss_Shmem") + field(rollup, "SwapPss");
+  return sum > 0 ? sum : resident(proc, pid);
 }
 
 function makeFirstVictim(proc: string, pid: number): void {
   try {
     writeFileSync(`${proc}/${pid}/oom_score_adj`, "1000");
   } catch {
-    // It has ended. While it lived it had the value that it inherited.
+    // The process has ended. Until then it had the score that it inherited.
   }
 }
 
-/** All but the first process, which is our shell. */
+/** All processes in a sandbox's /proc but the first, which is our shell. */
 export function candidatePidsIn(proc: string): number[] {
   return listPids(proc).filter((pid) => pid > 1);
 }
@@ -62,13 +65,17 @@ export function watchdog(proc: string, cap: number, counter: string): () => void
   return () => {
     checkKills();
     const pids = candidatePidsIn(proc);
-    // Again and again, since a process may lower its own score.
+    // This is repeated, since a process may lower its own score.
     for (const pid of pids) makeFirstVictim(proc, pid);
     const total = (measure: typeof resident): number => pids.reduce((sum, pid) => sum + measure(proc, pid) * 1024, 0);
-    const used = total(resident) > cap ? total(proportional) : 0;
+    if (total(resident) <= cap) return;
+    const used = total(proportional);
     if (used > cap) {
-      const [found, allowed] = [used, cap].map((bytes) => Math.ceil(bytes / 2 ** 20));
-      throw new Blocked("memory-cap", `The candidate's processes used ${found} MiB, and the cap is ${allowed} MiB.`);
+      const mib = (bytes: number): number => Math.ceil(bytes / 2 ** 20);
+      throw new Blocked(
+        "memory-cap",
+        `The candidate's processes used ${mib(used)} MiB, and the cap is ${mib(cap)} MiB.`,
+      );
     }
   };
 }

@@ -42,7 +42,7 @@ export class AttemptLog {
     this.folder = join(home, "attempts");
   }
 
-  /** Controllers may share a log. A link is made whole or not at all, and only one of them can make each. */
+  /** Controllers may share a log. A hard link appears whole or not at all, and fails if its name is taken. The loser tries the next index. */
   async append(ref: RunRef, event: AttemptEvent, key: KeyObject): Promise<void> {
     mkdirSync(this.folder, { recursive: true });
     const draft = join(this.folder, `.${randomUUID()}`);
@@ -53,7 +53,8 @@ export class AttemptLog {
       const path = join(this.folder, `${String(index).padStart(8, "0")}.dsse.json`);
       try {
         writeFileSync(draft, envelope, { flush: true });
-        return linkSync(draft, path);
+        linkSync(draft, path);
+        return;
       } catch (error) {
         if (!existsSync(path)) throw error;
       } finally {
@@ -77,10 +78,8 @@ export class AttemptLog {
   }
 
   private names(): string[] {
-    return existsSync(this.folder)
-      ? readdirSync(this.folder)
-          .filter((name) => /^\d{8}\.dsse\.json$/.test(name))
-          .sort()
-      : [];
+    if (!existsSync(this.folder)) return [];
+    const names = readdirSync(this.folder).filter((name) => /^\d{8}\.dsse\.json$/.test(name));
+    return names.sort();
   }
 }

@@ -1,4 +1,4 @@
-/** A run notes who runs it before it makes anything. The note stays until the run is logged and all that it made is gone. */
+/** A lease says which process executes a run. It is written first, and stays until the run is logged and cleaned up. */
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
@@ -13,7 +13,7 @@ import { removeTree } from "./remove.ts";
 import { RunFolder } from "./run-folder.ts";
 
 const Lease = RunRef.extend({
-  /** A PID names a process only together with its start, and only in one place. */
+  /** The host and the PID namespace. A PID names a process only there, and only together with its start time. */
   place: z.string(),
   pid: z.int().positive(),
   start: z.string(),
@@ -28,7 +28,8 @@ export type Lease = z.infer<typeof Lease>;
 const GRACE_SECONDS = 600;
 
 function here(): string {
-  return `${hostname()} ${existsSync("/proc/self/ns/pid") ? readlinkSync("/proc/self/ns/pid") : ""}`;
+  const pidNamespace = existsSync("/proc/self/ns/pid") ? readlinkSync("/proc/self/ns/pid") : "";
+  return `${hostname()} ${pidNamespace}`;
 }
 
 export function takeLease({ id, approval, configuration, home, cache, owner }: Plan): Lease {
@@ -47,7 +48,7 @@ export function leasedRuns(home: string): string[] {
   return existsSync(leases) ? readdirSync(leases).filter((name) => !name.includes(".")) : [];
 }
 
-/** Undefined if the run has none. Its controller may remove it at any moment. */
+/** Undefined if the run has no lease. The run's controller may remove the lease at any moment. */
 export function readLease(home: string, run: string): Lease | undefined {
   const { lease: path } = new RunFolder(home, run);
   try {
@@ -58,7 +59,7 @@ export function readLease(home: string, run: string): Lease | undefined {
   }
 }
 
-/** Whether its controller can be seen to live. One in another place cannot. */
+/** Whether the lease's controller can be seen to be alive. A controller in another place cannot be seen. */
 export function isHeld({ place, pid, start }: Lease): boolean {
   return place === here() && startOf(pid) === start;
 }

@@ -31,7 +31,7 @@ async function failuresIn(
   }
 }
 
-/** Its evidence may have no seal, so the log pins the archive by its digest. */
+/** An abandoned run's evidence may have no seal, so the log pins the archive by its digest. */
 async function logAbandoned(
   home: string,
   lease: Lease,
@@ -40,12 +40,17 @@ async function logAbandoned(
 ): Promise<void> {
   const { run, approval } = lease;
   const archive = await new RunFolder(home, run).keepUnfinished();
-  const failed = archive && (await failuresIn(archive, lease, dependencies));
-  const event = { kind: "abandoned", archive: archive && sha256(archive), failed } as const;
+  const failed = archive ? await failuresIn(archive, lease, dependencies) : undefined;
+  const event = { kind: "abandoned", archive: archive ? sha256(archive) : undefined, failed } as const;
   await new AttemptLog(home).append({ run, approval }, event, key);
 }
 
-async function clear(home: string, lease: Lease, key: KeyObject, dependencies: RecoveryDependencies): Promise<void> {
+async function cleanUpAfter(
+  home: string,
+  lease: Lease,
+  key: KeyObject,
+  dependencies: RecoveryDependencies,
+): Promise<void> {
   const folder = new RunFolder(home, lease.run);
   // A build is no attempt, and is not in the log.
   const logged = await new AttemptLog(home).find(lease.run);
@@ -61,12 +66,12 @@ async function clear(home: string, lease: Lease, key: KeyObject, dependencies: R
   rmSync(folder.lease, { force: true });
 }
 
-/** Another run's trouble does not block this one. Its lease stays, so the next start tries again. */
+/** Another run's trouble does not block this one. That run's lease stays, so the next start tries again. */
 export async function recover(home: string, key: KeyObject, dependencies: RecoveryDependencies): Promise<void> {
   for (const run of leasedRuns(home)) {
     try {
       const lease = readLease(home, run);
-      if (lease && isAbandoned(lease)) await clear(home, lease, key, dependencies);
+      if (lease && isAbandoned(lease)) await cleanUpAfter(home, lease, key, dependencies);
     } catch (error) {
       dependencies.say(`The run ${run} could not be cleaned up: ${messageOf(error)}`);
     }

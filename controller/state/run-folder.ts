@@ -10,12 +10,12 @@ import { removeTree } from "./remove.ts";
 
 export class RunFolder {
   readonly path: string;
-  /** There until the run is logged and cleaned up: who runs it, and its scratch files. */
+  /** The lease and the scratch files in `work` stay until the run is logged and cleaned up. */
   readonly lease: string;
   readonly work: string;
   /** The evidence as it is written. It becomes the archive. */
   readonly evidence: string;
-  /** The candidate's. It stays after a run that did not pass, until it is released. */
+  /** The candidate's files. After a run that did not pass, they stay until a user removes them. */
   readonly storage: string;
   /** The controller's own copy of the evidence. It stays. */
   readonly archive: string;
@@ -39,7 +39,7 @@ export class RunFolder {
     rmSync(this.evidence, { recursive: true, force: true });
   }
 
-  /** The kept archive, or else one of what has been written so far. Undefined if there is neither. */
+  /** The kept archive, or else an archive of what has been written so far. Undefined if there is neither. */
   async readArchive(): Promise<Buffer | undefined> {
     let packed: Buffer | undefined;
     try {
@@ -52,7 +52,7 @@ export class RunFolder {
     return existsSync(this.archive) ? readFileSync(this.archive) : packed;
   }
 
-  /** Keeps what a dead controller had written. Of two controllers that do so together, both give the first one's archive. */
+  /** Keeps what a dead controller had written. If two controllers do so at once, both give the archive that was kept first. */
   async keepUnfinished(): Promise<Buffer | undefined> {
     const archive = await this.readArchive();
     if (!archive) return undefined;
