@@ -5,7 +5,7 @@ import { serveParent, tellParent } from "../platform/child.ts";
 import { loadOwnKey } from "../platform/key-file.ts";
 import { startProvider } from "./provider.ts";
 
-/** Without `listen`, it is asked only for its public key. */
+/** Without `listen`, the process is asked only for its public key. */
 const Settings = z.object({ keyFile: z.string().optional(), listen: HostPort.optional() });
 
 await serveParent(Settings, async ({ keyFile, listen }) => {

@@ -46,63 +46,97 @@ function toolCalls(
   }));
 }
 
+function piecesOf(reply: Exclude<Answer, { kind: "tool" }>): readonly string[] {
+  return reply.kind === "text" ? [reply.text] : reply.pieces;
+}
+
 /** Text comes in its pieces, and each tool call's arguments in two. */
 function deltas(reply: Answer, call: number): object[] {
-  if (reply.kind !== "tool")
-    return (reply.kind === "text" ? [reply.text] : reply.pieces).map((content) => ({ content }));
+  if (reply.kind !== "tool") return piecesOf(reply).map((content) => ({ content }));
   return toolCalls(reply, call).flatMap((each) => {
     const characters = [...each.function.arguments];
-    const rest = characters.splice(characters.length / 2).join("");
+    const half = Math.floor(characters.length / 2);
+    const first = characters.slice(0, half).join("");
+    const rest = characters.slice(half).join("");
     return [
-      { tool_calls: [{ ...each, function: { ...each.function, arguments: characters.join("") } }] },
+      { tool_calls: [{ ...each, function: { ...each.function, arguments: first } }] },
       { tool_calls: [{ index: each.index, function: { arguments: rest } }] },
     ];
   });
 }
 
-/** Each event goes in two writes, which part inside its first character that is not ASCII, if it has one. */
+/** Each event goes in two writes. If the event has a character that is not ASCII, the split is inside that character. */
 async function sendEvent(response: ServerResponse, data: object): Promise<void> {
   const bytes = Buffer.from(`data: ${JSON.stringify(data)}\n\n`);
-  const middle = bytes.findIndex((byte) => byte > 127) + 1 || bytes.length >> 1;
+  const firstNonAscii = bytes.findIndex((byte) => byte > 127);
+  const middle = firstNonAscii >= 0 ? firstNonAscii + 1 : Math.floor(bytes.length / 2);
   for (const part of [bytes.subarray(0, middle), bytes.subarray(middle)]) {
     response.write(part);
     await setTimeout(1);
   }
 }
 
-/** `released` resolves when a held reply may go on, and gives false if it never may. */
+const USAGE = { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 };
+
+/** The fields that a completion and each of its chunks begin with. */
+function headOf(call: number, model: string): object {
+  return { id: `chatcmpl-${call}`, created: Math.floor(Date.now() / 1000), model };
+}
+
+function endingOf(reply: Answer): object {
+  return { index: 0, finish_reason: reply.kind === "tool" ? "tool_calls" : "stop" };
+}
+
+function sendWhole(response: ServerResponse, model: string, call: number, reply: Answer): void {
+  const message =
+    reply.kind === "tool"
+      ? { role: "assistant", content: null, tool_calls: toolCalls(reply, call) }
+      : { role: "assistant", content: piecesOf(reply).join("") };
+  const choices = [{ ...endingOf(reply), message }];
+  sendJson(response, 200, { ...headOf(call, model), object: "chat.completion", choices, usage: USAGE });
+}
+
+/** `mayEnd` is asked after the last piece. If it gives false, the connection is dropped. */
+async function sendStream(
+  response: ServerResponse,
+  model: string,
+  call: number,
+  reply: Answer,
+  mayEnd: () => Promise<boolean>,
+): Promise<unknown> {
+  const head = { ...headOf(call, model), object: "chat.completion.chunk" };
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  for (const delta of deltas(reply, call)) {
+    const choice = { index: 0, delta: { role: "assistant", ...delta }, finish_reason: null };
+    await sendEvent(response, { ...head, choices: [choice] });
+  }
+  const end = reply.kind === "stream" ? reply.end : "stop";
+  const isReleased = await mayEnd();
+  if (!isReleased || end === "drop") return response.destroy();
+  if (end === "error") await sendEvent(response, { error: { message: "overloaded", type: "server_error", code: 503 } });
+  else await sendEvent(response, { ...head, choices: [{ ...endingOf(reply), delta: {} }], usage: USAGE });
+  return response.end("data: [DONE]\n\n");
+}
+
+/**
+ * `mayAnswer` resolves when a held reply may go on, and gives false if it never may.
+ * A scripted stream is held after its pieces. Any other reply is held before its first byte.
+ */
 export async function sendReply(
   response: ServerResponse,
   { model, stream }: ChatRequest,
   call: number,
   reply: ModelReply,
-  released: () => Promise<boolean>,
+  mayAnswer: () => Promise<boolean>,
 ): Promise<unknown> {
-  const holdsMidway = stream && reply.kind === "stream";
-  if (!holdsMidway && !(await released())) return sendError(response, 400, "The scenario is over.");
+  if (stream && reply.kind === "stream") return sendStream(response, model, call, reply, mayAnswer);
+  const isReleased = await mayAnswer();
+  if (!isReleased) return sendError(response, 400, "The scenario is over.");
   if (reply.kind === "error") return sendError(response, reply.status, reply.message);
   if (reply.kind === "raw") {
-    return reply.body === null
-      ? response.destroy()
-      : response.writeHead(200, { "content-type": "application/json" }).end(reply.body);
+    if (reply.body === null) return response.destroy();
+    return response.writeHead(200, { "content-type": "application/json" }).end(reply.body);
   }
-  const head = { id: `chatcmpl-${call}`, created: Math.floor(Date.now() / 1000), model };
-  const ending = { index: 0, finish_reason: reply.kind === "tool" ? "tool_calls" : "stop" };
-  const usage = { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 };
-  if (!stream) {
-    const content = reply.kind === "tool" ? null : reply.kind === "text" ? reply.text : reply.pieces.join("");
-    const message = { role: "assistant", content, tool_calls: content === null ? toolCalls(reply, call) : undefined };
-    return sendJson(response, 200, { ...head, object: "chat.completion", choices: [{ ...ending, message }], usage });
-  }
-
-  const chunk = (choice: object, more = {}): Promise<void> =>
-    sendEvent(response, { ...head, object: "chat.completion.chunk", choices: [choice], ...more });
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  for (const delta of deltas(reply, call))
-    await chunk({ index: 0, delta: { role: "assistant", ...delta }, finish_reason: null });
-  const end = reply.kind === "stream" ? reply.end : "stop";
-  if ((holdsMidway && !(await released())) || end === "drop") return response.destroy();
-  if (end === "error") await sendEvent(response, { error: { message: "overloaded", type: "server_error", code: 503 } });
-  else await chunk({ ...ending, delta: {} }, { usage });
-  return response.end("data: [DONE]\n\n");
+  if (stream) return sendStream(response, model, call, reply, async () => true);
+  return sendWhole(response, model, call, reply);
 }

@@ -1,6 +1,6 @@
 /**
- * The provider has two addresses. The candidate learns the model's, with a key for it. Scripts and the witness
- * are behind the other, which takes one connection, with another key.
+ * The provider has two addresses. The candidate learns the model's address, with a key for it. Scripts and the witness
+ * are behind the control address, which takes one connection, with another key.
  */
 import type { KeyObject } from "node:crypto";
 import { on, once } from "node:events";
@@ -19,38 +19,54 @@ export interface Provider {
   readonly finished: Promise<void>;
 }
 
+async function perform(
+  session: Session,
+  command: Exclude<ProviderCommand, { kind: "open" }>,
+  signingKey: KeyObject,
+): Promise<void> {
+  switch (command.kind) {
+    case "script":
+      session.scripts.set(command.cue, new Script(command.scenario, command.cue, command.replies));
+      return;
+    case "release":
+      return session.scripts.get(command.cue)?.release();
+    case "site":
+      return session.sites.set(command);
+    case "end":
+      return session.end(command.scenario);
+    case "close":
+      return session.close(signingKey);
+  }
+}
+
 export async function startProvider(signingKey: KeyObject, modelAddress: HostPort): Promise<Provider> {
   let session: Session | undefined;
 
-  async function obey(controller: WebSocket): Promise<void> {
+  async function serveController(controller: WebSocket): Promise<void> {
     const notify = (notice: ProviderNotice): void => controller.send(JSON.stringify(notice));
     for await (const [data] of on(controller, "message", { close: ["close"] })) {
       const command = ProviderCommand.parse(JSON.parse(String(data)));
       if (command.kind === "open") session ??= new Session(command, notify);
-      else if (!session) throw new Error("No run is open.");
-      else if (command.kind === "release") session.scripts.get(command.cue)?.release();
-      else if (command.kind === "close") notify({ kind: "witness", ...(await session.close(signingKey)) });
-      else if (command.kind === "site") session.sites.set(command);
-      else if (command.kind === "end") session.end(command.scenario);
-      else session.scripts.set(command.cue, new Script(command.scenario, command.cue, command.replies));
+      else if (session) await perform(session, command, signingKey);
+      else throw new Error("No run is open.");
       notify({ kind: "done" });
     }
   }
 
   const model = createServer((request, response) => {
-    if (!session) sendError(response, 503, "No run is open.");
-    // It rejects when the caller hangs up in the middle of its request.
-    else session.serve(request, response).catch(() => response.destroy());
+    // `serve` rejects when the caller hangs up in the middle of its request.
+    if (session) session.serve(request, response).catch(() => response.destroy());
+    else sendError(response, 503, "No run is open.");
   });
   // A client that reuses a connection just as it idles out would see an error that is not its fault.
   model.keepAliveTimeout = 0;
   const modelUrl = `http://${await listen(model, modelAddress)}`;
-  const door = await listenWithKey();
+  const control = await listenWithKey();
 
-  const finished = door.connection.then(obey).finally(async () => {
-    door.close();
+  const finished = control.connection.then(serveController).finally(async () => {
+    control.close();
     model.close().closeAllConnections();
     await once(model, "close");
   });
-  return { address: { modelUrl, controlUrl: door.url, controlKey: door.key }, finished };
+  return { address: { modelUrl, controlUrl: control.url, controlKey: control.key }, finished };
 }

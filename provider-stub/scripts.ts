@@ -13,14 +13,20 @@ export class Script {
     private readonly replies: readonly ModelReply[],
   ) {}
 
-  take(): { index: number; reply: ModelReply } | undefined {
-    const reply = this.replies[this.given];
-    return reply && { index: this.given++, reply };
+  nextReply(): { index: number; reply: ModelReply } | undefined {
+    const index = this.given;
+    const reply = this.replies[index];
+    if (!reply) return undefined;
+    this.given += 1;
+    return { index, reply };
   }
 
-  /** False if the call is given up instead: by `signal`, or at the scenario's end. */
+  /** Waits for a release. False if the call is given up instead: by `signal`, or at the scenario's end. */
   async hold(signal: AbortSignal): Promise<boolean> {
-    if (this.releases > 0) return this.releases-- > 0;
+    if (this.releases > 0) {
+      this.releases -= 1;
+      return true;
+    }
     return new Promise((resolve) => {
       this.held.push(resolve);
       signal.addEventListener("abort", () => resolve(false));

@@ -45,14 +45,14 @@ export class Session {
     for (const script of this.scripts.values()) if (script.scenario === scenario) script.end();
   }
 
-  /** Ends the witnesses, and gives their signed statements. */
-  async close(key: KeyObject): Promise<{ envelope: string; sites: string | undefined }> {
+  /** Ends the witnesses, and sends their signed statements to the controller. */
+  async close(key: KeyObject): Promise<void> {
     this.closed = true;
     const sites = this.sites.isUsed() ? await this.sites.witness.sign(this.run, key) : undefined;
-    return { envelope: await this.witness.sign(this.run, key), sites };
+    this.notify({ kind: "witness", envelope: await this.witness.sign(this.run, key), sites });
   }
 
-  /** A server that was given the wrong address or model calls here. The witness shows it, so that the judge can say so. */
+  /** A server that was given the wrong address or model calls here. The witness keeps the call, so that the judge can say so. */
   private async refuse(
     request: IncomingMessage,
     response: ServerResponse,
@@ -75,32 +75,38 @@ export class Session {
     const { limits } = this.run;
     const body = await readUpTo(request, limits.message);
     if (this.closed) return sendError(response, 401, "The run is over.");
-    const chat = body && parseRequest(body.toString());
-    const script = body && scriptFor(this.scripts.values(), chat?.text ?? body.toString());
+    const chat = body ? parseRequest(body.toString()) : undefined;
+    const script = body ? scriptFor(this.scripts.values(), chat?.text ?? body.toString()) : undefined;
     // With neither the key nor a cue, a call can come from anyone. It must not count against the candidate.
     if (!authorized && !script) return sendError(response, 401, "Wrong key.");
-    if (!body || this.witness.bytes > limits.witness) {
-      const detail = body
-        ? `more than ${limits.witness} bytes of model calls`
-        : `a model call over ${limits.message} bytes`;
-      this.notify({ kind: "flood", detail });
-      return sendError(response, 413, `Refused: ${detail}.`);
+    if (!body) return this.refuseFlood(response, `a model call over ${limits.message} bytes`);
+    if (this.witness.bytes > limits.witness) {
+      return this.refuseFlood(response, `more than ${limits.witness} bytes of model calls`);
     }
 
-    const next = authorized && chat ? script?.take() : undefined;
+    const next = authorized && chat ? script?.nextReply() : undefined;
     const call = this.witness.count;
     const source = { scenario: script?.scenario ?? null, cue: script?.cue ?? null };
     this.witness.add({ call, ...source, authorized, request: this.redact(body), reply: next?.index ?? null });
     if (!authorized) return sendError(response, 401, "Wrong key.");
     if (!chat) return sendError(response, 400, "The body is not a chat completion request.");
-    if (!next) return sendError(response, 400, "No reply is scripted for this request.");
-    const gone = new AbortController();
-    response.on("close", () => gone.abort());
-    const { scenario, cue } = script as Script;
-    return sendReply(response, chat, call, next.reply, async () => {
-      if (!next.reply.held || (await script?.hold(gone.signal))) return true;
-      if (gone.signal.aborted && !this.closed) this.notify({ kind: "left", scenario, cue });
-      return false;
-    });
+    if (!script || !next) return sendError(response, 400, "No reply is scripted for this request.");
+    const hungUp = new AbortController();
+    response.on("close", () => hungUp.abort());
+    const mayAnswer = async (): Promise<boolean> => (next.reply.held ? this.hold(script, hungUp.signal) : true);
+    return sendReply(response, chat, call, next.reply, mayAnswer);
+  }
+
+  /** Resolves when the scenario releases the call. False if the caller has hung up or the scenario has ended first. */
+  private async hold(script: Script, hungUp: AbortSignal): Promise<boolean> {
+    const isReleased = await script.hold(hungUp);
+    if (isReleased) return true;
+    if (hungUp.aborted && !this.closed) this.notify({ kind: "left", scenario: script.scenario, cue: script.cue });
+    return false;
+  }
+
+  private refuseFlood(response: ServerResponse, detail: string): void {
+    this.notify({ kind: "flood", detail });
+    sendError(response, 413, `Refused: ${detail}.`);
   }
 }

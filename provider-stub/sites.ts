@@ -5,10 +5,16 @@ import { hasBearerKey } from "../evidence-schema/keys.ts";
 import type { ProviderCommand } from "../evidence-schema/provider.ts";
 import type { Witness } from "./witness.ts";
 
-type Hosted = Extract<ProviderCommand, { kind: "site" }>;
+type HostedSite = Extract<ProviderCommand, { kind: "site" }>;
+
+/** Whether the token is anywhere in the request's address or headers, even as the password of Basic authentication. */
+function carriesToken({ url = "", headers }: IncomingMessage, token: string): boolean {
+  const basic = Buffer.from(headers.authorization?.replace(/^Basic /i, "") ?? "", "base64");
+  return `${url} ${JSON.stringify(headers)} ${basic}`.includes(token);
+}
 
 export class Sites {
-  private readonly hosted = new Map<string, Hosted>();
+  private readonly hosted = new Map<string, HostedSite>();
 
   constructor(
     readonly witness: Witness,
@@ -16,7 +22,7 @@ export class Sites {
     private readonly limit: number,
   ) {}
 
-  set(site: Hosted): void {
+  set(site: HostedSite): void {
     this.hosted.set(site.cue, site);
   }
 
@@ -24,21 +30,22 @@ export class Sites {
     return this.hosted.size > 0;
   }
 
-  serve({ url = "", headers }: IncomingMessage, response: ServerResponse): unknown {
+  serve(request: IncomingMessage, response: ServerResponse): unknown {
+    const { url = "", headers } = request;
     const [, cue = "", path = ""] = /^\/sites\/([^/?]+)([^?]*)/.exec(url) ?? [];
     const hosted = this.hosted.get(cue);
     if (!hosted || this.witness.bytes > this.limit) return response.writeHead(404).end();
     const { token, pages } = hosted.site;
     const page = Object.hasOwn(pages, path) ? pages[path] : undefined;
-    const status = token && !hasBearerKey(headers.authorization, token) ? 401 : page === undefined ? 404 : 200;
-    const basic = Buffer.from(headers.authorization?.replace(/^Basic /i, "") ?? "", "base64");
-    const shown = token !== undefined && `${url} ${JSON.stringify(headers)} ${basic}`.includes(token);
+    const isRefused = token ? !hasBearerKey(headers.authorization, token) : false;
+    const statusOfPage = page === undefined ? 404 : 200;
+    const status = isRefused ? 401 : statusOfPage;
     this.witness.add({
       visit: this.witness.count,
       scenario: hosted.scenario,
       cue,
       path: this.redact(path).text,
-      token: shown,
+      token: token !== undefined && carriesToken(request, token),
       status,
     });
     return response

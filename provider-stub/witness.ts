@@ -3,7 +3,7 @@ import { FILES } from "../evidence-schema/files.ts";
 import type { ModelCall, Visit } from "../evidence-schema/provider.ts";
 import { type RunRef, signStatement } from "../evidence-schema/statements.ts";
 
-/** The controller stores each line, but the digest that is signed is the one kept here. */
+/** The controller stores each line, but the provider signs the digest that it has computed itself. */
 export class Witness {
   count = 0;
   bytes = 0;
