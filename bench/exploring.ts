@@ -3,7 +3,7 @@ import * as z from "zod";
 import { FAULTS } from "../contracts/agent-server/reference/faults.ts";
 import { assay, row, scratch } from "./bench.ts";
 
-/** Faults that need a route, a tool or an input that no step has. Every other one counts. */
+/** Faults that need a route, a tool or an input that no step has. Every other fault counts. */
 const OUT_OF_REACH = {
   "searches, counts and lists":
     /^(bad-limit|body-filter|count-|descending-|filter-|list-|lookup-gives|page-skips|since-|time-filter|unknown-)/,
@@ -54,9 +54,11 @@ export async function exploreFaults(): Promise<void> {
   const reachable = Object.keys(FAULTS).filter(
     (fault) => !Object.values(OUT_OF_REACH).some((pattern) => pattern.test(fault)),
   );
-  const [waiting, missed] = [[...reachable], [] as string[]];
+  const waiting = [...reachable];
+  const missed: string[] = [];
   const work = async (): Promise<void> => {
-    for (let fault = waiting.shift(); fault; fault = waiting.shift()) {
+    while (waiting.length > 0) {
+      const fault = waiting.shift() as string;
       const { findings } = await explore(
         "--fault",
         fault,

@@ -14,7 +14,7 @@ export interface Reading {
   /** In seconds: of the whole machine but for this process, and of assay's own processes. */
   readonly cpu: number;
   readonly ownCpu: number;
-  /** The most that any one of assay's processes held, in MB. */
+  /** The most that any single one of assay's processes held, in MB. */
   readonly memory: number;
 }
 
@@ -44,7 +44,8 @@ export async function meter(
   argv: readonly string[],
   { watched = false, env = {}, statuses = [0] } = {},
 ): Promise<Reading> {
-  const [began, busy] = [performance.now(), busySeconds()];
+  const began = performance.now();
+  const busy = busySeconds();
   const child = spawn(argv[0] ?? "", argv.slice(1), {
     env: { ...process.env, ...env },
     stdio: ["ignore", "pipe", "pipe"],
@@ -70,10 +71,10 @@ export async function meter(
   return { seconds: (performance.now() - began) / 1000, stdout, cpu: busySeconds() - busy, ownCpu, memory };
 }
 
-/** They are measured in turn, so that a slow spell of the machine falls on all alike. */
+/** The measures take turns, so that a slow spell of the machine falls on all alike. */
 export async function medians(times: number, ...measures: (() => Promise<number>)[]): Promise<number[]> {
   const values = measures.map((): number[] => []);
   for (let round = 0; round < times; round += 1)
     for (const [index, measure] of measures.entries()) values[index]?.push(await measure());
-  return values.map((each) => each.sort((a, b) => a - b)[times >> 1] as number);
+  return values.map((each) => each.sort((a, b) => a - b)[Math.floor(times / 2)] as number);
 }

@@ -19,7 +19,9 @@ function listening(): string[] {
 export async function soak(): Promise<void> {
   const env = { ASSAY_HOME: scratch(), TMPDIR: scratch() };
   mkdirSync(env.TMPDIR);
-  const [processesBefore, portsBefore, verdicts] = [trees(() => true), listening(), new Set<string>()];
+  const processesBefore = trees(() => true);
+  const portsBefore = listening();
+  const verdicts = new Set<string>();
   for (let run = 0; run < RUNS; run += 1) {
     const out = scratch();
     const { stdout } = await assay(["run", "--json", "--out", out], { env });

@@ -68,13 +68,14 @@ export async function starts(): Promise<void> {
 
 export async function oneJob(): Promise<void> {
   await assay(["build", ...RELEASE]);
-  const [usual, single] = [await run(RELEASE), await run([...RELEASE, "--jobs", "1"])];
+  const usual = await run(RELEASE);
+  const single = await run([...RELEASE, "--jobs", "1"]);
   const differing = results(single).filter((result) => !results(usual).includes(result));
   const figure = `${single.seconds.toFixed(0)} s against ${usual.seconds.toFixed(0)} s; rules that differ: ${differing.join(", ") || "none"}`;
   row("The full contract on 1.58.2 with `--jobs 1`", figure, "the same results", differing.length === 0);
 }
 
-/** With an empty cache of builds. A sandboxed build never has uv's. */
+/** With an empty cache of builds. A sandboxed build never has uv's cache. */
 export async function cold(): Promise<void> {
   for (const [work, flags] of [
     ["The first three scenarios", FIRST],

@@ -11,13 +11,15 @@ import { medians, meter } from "./meter.ts";
 const FRAMES = 200_000;
 const K6 = ["k6", "run", "--quiet", "--no-usage-report", "--address="];
 
-/** Both from command to result. assay's time has the start of the server in it, and k6's does not. */
+/** Both are timed from command to result. assay's time has the start of the server in it, and k6's does not. */
 export async function frames(): Promise<void> {
-  const [contract, bundle] = [built("../bench/frames"), scratch()];
+  const contract = built("../bench/frames");
+  const bundle = scratch();
   const argv = [process.execPath, join(await referenceOf(contract), "main.mjs")];
   await assay(["pack", contract, "--out", bundle]);
   const timeOfOurs = async (): Promise<number> => {
-    const [out, command] = [scratch(), `exec ${argv.map(quote).join(" ")}`];
+    const out = scratch();
+    const command = `exec ${argv.map(quote).join(" ")}`;
     const { seconds } = await assay(["run", "--bundle", bundle, "--command", command, "--no-sandbox", "--out", out]);
     rmSync(out, { recursive: true });
     return seconds;
@@ -41,7 +43,8 @@ export async function frames(): Promise<void> {
 }
 
 async function tenfoldBundle(): Promise<string> {
-  const [folder, bundle] = [scratch(), scratch()];
+  const folder = scratch();
+  const bundle = scratch();
   for (const part of ["contracts/agent-server", "contracts/kit", "bench/tenfold.ts"])
     cpSync(built(`../${part}`), join(folder, part), { recursive: true });
   writeFileSync(join(folder, "index.ts"), 'export { default } from "./bench/tenfold.ts";');
@@ -50,7 +53,8 @@ async function tenfoldBundle(): Promise<string> {
 }
 
 export async function judging(): Promise<void> {
-  const [usual, large] = [scratch(), scratch()];
+  const usual = scratch();
+  const large = scratch();
   await assay(["run", "--sandbox", "--out", usual]);
   const making = await assay(["run", "--sandbox", "--bundle", await tenfoldBundle(), "--out", large], {
     watched: true,

@@ -10,7 +10,7 @@ import { brief } from "./text.ts";
 
 const HELD = { restart: " (sent just before the kill)", open: " (sent while the socket connects)" };
 
-/** What happened, and its content. */
+/** What happened, in a few words, and the entry's content. */
 export function wordsOf(entry: Entry): [what: string, body: string] {
   switch (entry.kind) {
     case "request":
@@ -61,39 +61,49 @@ export function describeEntry(entry: Entry): string {
   return `#${entry.seq} ${(entry.ms / 1000).toFixed(2)} s  ${label}${content}`.trimEnd();
 }
 
-/** The first entries that each rule cites, by rule. Of shards, only the one that played a scenario has its entries. */
+/** Reads the entries with these numbers, and the ids of the scenarios that begin. Other lines are not even parsed. */
+async function scanRecord(
+  part: Evidence,
+  wanted: ReadonlySet<number>,
+): Promise<{ found: Map<number, Entry>; begun: Set<string> }> {
+  const found = new Map<number, Entry>();
+  const begun = new Set<string>();
+  let seq = 0;
+  for await (const lines of linesOf(part.get(FILES.record))) {
+    for (const line of lines) {
+      const isNeeded = wanted.has(seq) || line.slice(0, 100).includes('"kind":"begin"');
+      seq += 1;
+      const entry = isNeeded ? parsed(line, Entry) : undefined;
+      if (entry) found.set(entry.seq, entry);
+      if (entry?.kind === "begin") begun.add(entry.scenario);
+    }
+  }
+  return { found, begun };
+}
+
+/** For each rule, the first entries that it cites. Among shards, they come from the shard that played the scenario. */
 export async function citedEntries(
   { scenarios }: Verdict,
   evidence: Evidence,
-  each: number,
+  perRule: number,
 ): Promise<Map<string, Entry[]>> {
-  const citing = scenarios.flatMap(({ id, rules }) =>
-    rules.map((rule) => ({ scenario: id, rule: rule.id, seqs: rule.entries?.slice(0, each) ?? [] })),
+  const citations = scenarios.flatMap(({ id, rules }) =>
+    rules.map((rule) => ({ scenario: id, rule: rule.id, seqs: rule.entries?.slice(0, perRule) ?? [] })),
   );
-  const wanted = new Set(citing.flatMap(({ seqs }) => seqs));
+  const wanted = new Set(citations.flatMap(({ seqs }) => seqs));
   const cited = new Map<string, Entry[]>();
-  for (const part of wanted.size > 0 ? partsOf(evidence) : []) {
-    const [found, begun] = [new Map<number, Entry>(), new Set<string | null>()];
-    let seq = 0;
-    for await (const lines of linesOf(part.get(FILES.record))) {
-      for (const line of lines) {
-        const entry =
-          wanted.has(seq++) || line.slice(0, 100).includes('"kind":"begin"') ? parsed(line, Entry) : undefined;
-        if (entry) found.set(entry.seq, entry);
-        if (entry?.kind === "begin") begun.add(entry.scenario);
-      }
+  if (wanted.size === 0) return cited;
+  for (const part of partsOf(evidence)) {
+    const { found, begun } = await scanRecord(part, wanted);
+    for (const { scenario, rule, seqs } of citations) {
+      const entries = seqs.flatMap((seq) => found.get(seq) ?? []);
+      if (begun.has(scenario)) cited.set(rule, entries);
     }
-    for (const { scenario, rule, seqs } of citing)
-      if (begun.has(scenario))
-        cited.set(
-          rule,
-          seqs.flatMap((at) => found.get(at) ?? []),
-        );
   }
   return cited;
 }
 
-/** A line that is damaged is passed over. The verdict says so already. */
+/** Undefined for a damaged line. The verdict reports the damage already. */
 export function parsed<T>(line: string, schema: z.ZodType<T>): T | undefined {
   try {
     return schema.parse(JSON.parse(line));

@@ -1,4 +1,4 @@
-/** One self-contained page. No text of the evidence becomes markup, and its policy lets only its own script run. */
+/** One self-contained page. No text of the evidence becomes markup, and the page's policy lets only its own script run. */
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { bytesOf } from "../evidence-schema/bulk.ts";
@@ -34,7 +34,9 @@ async function embeddedRows({ verdict, evidence }: Subject): Promise<Buffer[]> {
   const pieces: Buffer[] = [];
   for (const [index, part] of parts.entries()) {
     for await (const rows of rowsOf(part, cited, index, parts.length)) {
-      if (rows.length > 0) pieces.push(Buffer.from(`${pieces.length > 0 ? "," : ""}${rows.map(embedded).join(",")}`));
+      if (rows.length === 0) continue;
+      const separator = pieces.length > 0 ? "," : "";
+      pieces.push(Buffer.from(separator + rows.map(embedded).join(",")));
     }
   }
   return pieces;
@@ -45,19 +47,22 @@ export async function renderHtml(subject: Subject): Promise<Buffer> {
   const parts = partsOf(evidence);
   const logs = await Promise.all(parts.map((part) => bytesOf(part.get(FILES.log) ?? part.get(FILES.buildLog))));
   const data: Omit<PageData, "rows"> = {
-    ...{ verdict, summary: summary(verdict), proofs, rerun },
+    verdict,
+    summary: summary(verdict),
+    proofs,
+    rerun,
     facts: [...facts(verdict), ...places].flatMap(([name, value]) => (value ? [[name, value] as const] : [])),
     log: logs.map((log) => log.subarray(-Math.ceil(LOG_BYTES / logs.length))).join("\n"),
   };
   const [script, style] = ["main.js", "style.css"].map((name) =>
     readFileSync(new URL(`page/${name}`, import.meta.url), "utf8"),
   );
-  const only = (text = ""): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+  const policyHash = (text = ""): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
   const members = Object.entries(data).map(([name, value]) => `${embedded(name)}:${embedded(value)}`);
   const beforeRows = `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${only(script)}; style-src ${only(style)}">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${policyHash(script)}; style-src ${policyHash(style)}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>assay: ${verdict.result}</title>
 <style>${style}</style>

@@ -11,20 +11,25 @@ interface Case {
   readonly lines: readonly string[];
 }
 
-/** XML has no place at all for the last of these. */
+/** Lone surrogates, U+FFFE and U+FFFF cannot stand in XML even when escaped, so they are replaced. */
 function xml(text: string): string {
   return plain(text)
     .replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`)
     .replace(/[\p{Cs}\ufffe\uffff]/gu, "\ufffd");
 }
 
-/** A proposed rule does not count, so what it found is only told. */
+/** A proposed rule does not count, so its finding is only output. */
+function outcomeOf({ result, status }: RuleVerdict): Case["outcome"] {
+  if (result === "pass") return undefined;
+  if (status === "proposed") return "system-out";
+  return result === "fail" ? "failure" : "error";
+}
+
 function ruleCase(rule: RuleVerdict, rerun: string | undefined): Case {
   const { id, status, result, promise, reason = "", advice } = rule;
-  const counted = result === "fail" ? "failure" : "error";
   return {
     name: `${id}${status === "proposed" ? ` (proposed: ${result})` : ""}`,
-    outcome: result === "pass" ? undefined : status === "proposed" ? "system-out" : counted,
+    outcome: outcomeOf(rule),
     message: reason,
     lines: [promise, reason, advice, rerun && `Rerun: ${rerun}`].filter((line) => line !== undefined),
   };
@@ -50,20 +55,19 @@ function suite([name, cases]: readonly [string, readonly Case[]]): string[] {
 
 export function renderJunit({ verdict, rerun }: Subject): string {
   // What was observed in a blocked run is no failure of the candidate's.
-  const unproven = (each: Case): Case =>
+  const asErrorIfBlocked = (each: Case): Case =>
     verdict.result === "blocked" && each.outcome === "failure" ? { ...each, outcome: "error" } : each;
   // A reader of test names alone must still see that a run proves less than it seems to.
-  const limits = [
-    verdict.selfApproved && "self-approved",
-    verdict.omitted.length > 0 && `${count(verdict.omitted.length, "scenario")} left out`,
-  ];
-  const name = [verdict.result, ...limits].filter(Boolean).join(", ");
-  const told = facts(verdict).flatMap(([fact, value]) => (value ? `${fact}: ${value}` : []));
-  const about: Case = { name, outcome: "system-out", message: "", lines: told };
+  const labels: string[] = [verdict.result];
+  if (verdict.selfApproved) labels.push("self-approved");
+  if (verdict.omitted.length > 0) labels.push(`${count(verdict.omitted.length, "scenario")} left out`);
+  const name = labels.join(", ");
+  const factLines = facts(verdict).flatMap(([fact, value]) => (value ? `${fact}: ${value}` : []));
+  const about: Case = { name, outcome: "system-out", message: "", lines: factLines };
   const suites = [
     ["run", [about, ...verdict.blockers.map(blockerCase)]] as const,
     ...verdict.scenarios.map(
-      ({ id, rules }) => [id, rules.map((rule) => unproven(ruleCase(rule, rerun[id])))] as const,
+      ({ id, rules }) => [id, rules.map((rule) => asErrorIfBlocked(ruleCase(rule, rerun[id])))] as const,
     ),
   ];
   const all = suites.flatMap(([, cases]) => cases);

@@ -13,14 +13,17 @@ export function block(...rows: Row[]): string {
   return ["```text", ...lines, "```"].join("\n");
 }
 
+/** A heading, and as many of the blocks as there is room for. */
 export function list(heading: string, blocks: readonly string[]): string[] {
-  let room = LIST_BYTES;
-  const shown = blocks.filter((each) => {
-    room -= Buffer.byteLength(each) + 2;
-    return room > 0;
-  });
-  const more = blocks.length - shown.length;
-  return blocks.length === 0 ? [] : [`### ${heading}`, ...shown, ...(more > 0 ? [`And ${more} more.`] : [])];
+  if (blocks.length === 0) return [];
+  const lines = [`### ${heading}`];
+  let bytes = 0;
+  for (const [index, text] of blocks.entries()) {
+    bytes += Buffer.byteLength(text) + 2;
+    if (bytes >= LIST_BYTES) return [...lines, `And ${blocks.length - index} more.`];
+    lines.push(text);
+  }
+  return lines;
 }
 
 export function causeBlock({ code, reason }: Cause): string {

@@ -1,4 +1,4 @@
-/** What the report's page is given. It is JSON in the page, and its script makes only text nodes of it. */
+/** What the report's page is given. The data is JSON in the page, and the page's script makes only text nodes of it. */
 import type { Verdict } from "../evidence-schema/verdict.ts";
 
 /** A link of the chain of proofs. `flaw` is absent if it holds. */
@@ -15,15 +15,18 @@ export const CLIENT = "client";
 export const PROVIDER = "provider";
 export const CONTROLLER = "controller";
 
-/** One entry of the record. A socket's lane is its label after `ws `. */
+/** One entry of the record. A socket's column is named `ws LABEL`. */
 export interface Row {
   readonly seq: number;
   readonly ms: number;
-  /** Absent if it concerns all scenarios. */
+  /** Absent if the entry concerns all scenarios. */
   readonly scenario?: string | undefined;
-  /** The shard and the server. A row of no scenario concerns those whose first row's place begins with its own. */
+  /**
+   * `SHARD/` or `SHARD/LANE/`. A row with no scenario is shown with each scenario whose first row has a place that
+   * begins with this row's place.
+   */
   readonly place?: string | undefined;
-  readonly lane: string;
+  readonly column: string;
   readonly head: string;
   readonly body: string;
   /** The server was killed, or exited, or is back. */

@@ -12,8 +12,8 @@ export class Progress {
 
   readonly say = (text: string): void => {
     this.finishLine();
-    if (!this.timer) this.stream.write(`${this.line(text)}\n`);
-    else this.current = text;
+    if (this.timer) this.current = text;
+    else this.stream.write(`${this.line(text)}\n`);
     this.draw();
   };
 

@@ -8,25 +8,54 @@ import { Entry, scenarioOf } from "../evidence-schema/record.ts";
 import { parsed, wordsOf } from "./excerpt.ts";
 import { CLIENT, CONTROLLER, PROVIDER, REST, type Row } from "./page-data.ts";
 
-/** In characters. The whole is shared out among the entries, so that a browser can open any report. */
+/** In characters. `ALL_BODIES` is shared out among the entries, so that a browser can open any report. */
 const ALL_BODIES = 2 ** 26;
 const ONE_BODY = 2 ** 14;
 const CITED_BODY = 2 ** 16;
 
-const LANES: Partial<Record<Entry["kind"], string>> = {
+const COLUMNS: Partial<Record<Entry["kind"], string>> = {
   request: REST,
   tapped: CLIENT,
   client: CLIENT,
-  ...Object.fromEntries(
-    ["script", "release", "site", "visit", "model-call", "model-refused", "model-left", "probe"].map((kind) => [
-      kind,
-      PROVIDER,
-    ]),
-  ),
+  script: PROVIDER,
+  release: PROVIDER,
+  site: PROVIDER,
+  visit: PROVIDER,
+  "model-call": PROVIDER,
+  "model-refused": PROVIDER,
+  "model-left": PROVIDER,
+  probe: PROVIDER,
 };
+const SOCKET_ACTIONS: readonly Entry["kind"][] = ["open", "send", "close", "stall"];
+const ANSWERS: readonly Entry["kind"][] = ["reply", "opened", "frame", "closed", "broken", "done"];
 
-/** Some lines at a time. One that is damaged is undefined. */
-async function* wholeLines<T>(
+/** Gives each entry its column. An answer goes into the column of its action, so it must see the entries in order. */
+class Columns {
+  private readonly byStep = new Map<string, string>();
+
+  of(entry: Entry): string {
+    if (!("step" in entry)) return COLUMNS[entry.kind] ?? CONTROLLER;
+    const step = `${entry.scenario} ${entry.step}`;
+    if (ANSWERS.includes(entry.kind)) return this.byStep.get(step) ?? CONTROLLER;
+    const column = SOCKET_ACTIONS.includes(entry.kind) ? `ws ${entry.label}` : (COLUMNS[entry.kind] ?? CONTROLLER);
+    this.byStep.set(step, column);
+    return column;
+  }
+}
+
+/** A healthy probe, or the provider's acknowledgement of a control. */
+function isRoutine(entry: Entry, column: string): boolean {
+  if (entry.kind === "probe") return entry.healthy;
+  return entry.kind === "done" && entry.outcome === "ok" && !entry.found && column === PROVIDER;
+}
+
+function placeOf(entry: Entry, part: number): Row["place"] {
+  if (entry.kind === "begin" || entry.kind === "server") return `${part}/${entry.lane ?? 1}/`;
+  return "step" in entry ? undefined : `${part}/`;
+}
+
+/** Gives some lines at a time. A damaged line is undefined. */
+async function* parsedLines<T>(
   evidence: Evidence,
   name: string,
   schema: z.ZodType<T>,
@@ -43,12 +72,12 @@ async function countEntries(evidence: Evidence): Promise<number> {
 /** The request of each model call, in their order. */
 async function requestsOf(evidence: Evidence): Promise<string[]> {
   const requests: string[] = [];
-  for await (const calls of wholeLines(evidence, FILES.calls, ModelCall))
+  for await (const calls of parsedLines(evidence, FILES.calls, ModelCall))
     for (const call of calls) requests.push(call?.request.text ?? "");
   return requests;
 }
 
-function cut(text: string, length: number): string {
+function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}… (${text.length - length} more in the evidence)` : text;
 }
 
@@ -64,18 +93,11 @@ export async function* rowsOf(
 ): AsyncGenerator<Row[]> {
   const requests = await requestsOf(evidence);
   const share = Math.min(Math.floor(ALL_BODIES / parts / (await countEntries(evidence))), ONE_BODY);
-  const asked = new Map<string, string>();
+  const columns = new Columns();
   const rowOf = (entry: Entry | undefined): Row | [] => {
     if (!entry) return [];
-    const step = "step" in entry ? `${entry.scenario} ${entry.step}` : "";
-    const onSocket = ["open", "send", "close", "stall"].includes(entry.kind) && "label" in entry;
-    const answers = ["reply", "opened", "frame", "closed", "broken", "done"].includes(entry.kind);
-    const lane = (answers ? asked.get(step) : onSocket ? `ws ${entry.label}` : LANES[entry.kind]) ?? CONTROLLER;
-    if (step && !answers) asked.set(step, lane);
-    const routine =
-      (entry.kind === "probe" && entry.healthy) ||
-      (entry.kind === "done" && entry.outcome === "ok" && !entry.found && lane === PROVIDER);
-    if (routine && !cited.has(entry.seq)) return [];
+    const column = columns.of(entry);
+    if (isRoutine(entry, column) && !cited.has(entry.seq)) return [];
 
     const [what, said] = wordsOf(entry);
     const isModelCall = entry.kind === "model-call" || entry.kind === "model-refused";
@@ -84,17 +106,12 @@ export async function* rowsOf(
       seq: entry.seq,
       ms: entry.ms,
       scenario: scenarioOf(entry) ?? undefined,
-      place:
-        entry.kind === "begin" || entry.kind === "server"
-          ? `${part}/${entry.lane ?? 1}/`
-          : step
-            ? undefined
-            : `${part}/`,
-      lane,
-      head: cut("label" in entry && entry.label !== what ? `${entry.label} ${what}` : what, 500),
-      body: cut(body, cited.has(entry.seq) ? CITED_BODY : share),
-      restart: entry.kind === "server" || undefined,
+      place: placeOf(entry, part),
+      column,
+      head: shorten("label" in entry && entry.label !== what ? `${entry.label} ${what}` : what, 500),
+      body: shorten(body, cited.has(entry.seq) ? CITED_BODY : share),
+      restart: entry.kind === "server" ? true : undefined,
     };
   };
-  for await (const entries of wholeLines(evidence, FILES.record, Entry)) yield entries.flatMap(rowOf);
+  for await (const entries of parsedLines(evidence, FILES.record, Entry)) yield entries.flatMap(rowOf);
 }

@@ -13,7 +13,7 @@ export function rulesAsLines(scenarios: readonly ScenarioSpec[]): string[] {
 }
 
 export function rulesAsMarkdown(scenarios: readonly ScenarioSpec[]): string[] {
-  const text = (words: string): string => words.replace(/[|<[]/g, "\\$&");
+  const escaped = (words: string): string => words.replace(/[|<[]/g, "\\$&");
   return [
     "# Rules",
     "",
@@ -23,13 +23,13 @@ export function rulesAsMarkdown(scenarios: readonly ScenarioSpec[]): string[] {
       "",
       `## ${id}`,
       "",
-      `${text(title)}. Scope: ${text(scope)}${sandbox ? " It needs the sandbox." : ""}`,
+      `${escaped(title)}. Scope: ${escaped(scope)}${sandbox ? " It needs the sandbox." : ""}`,
       "",
       "| Rule | Promise | Basis | Wrong cases |",
       "|---|---|---|---|",
       ...rules.slice(1).map(({ id: rule, status, promise, basis = "safety", wrongCases }) => {
         const name = `\`${rule.slice(id.length + 1)}\`${status === "proposed" ? " (proposed)" : ""}`;
-        return `| ${name} | ${text(promise)} | ${BASES[basis]} | ${text(wrongCases.join(", "))} |`;
+        return `| ${name} | ${escaped(promise)} | ${BASES[basis]} | ${escaped(wrongCases.join(", "))} |`;
       }),
     ]),
   ];

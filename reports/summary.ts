@@ -2,57 +2,61 @@
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import { clip, count } from "./text.ts";
 
+const FAILURES_NAMED = 10;
+const OMISSIONS_NAMED = 8;
+
 export function summary({ result, scenarios, blockers, omitted }: Verdict): string {
+  if (result === "blocked")
+    return `Neither pass nor fail, for ${blockers.length === 1 ? "this reason" : "these reasons"}:`;
   const rules = scenarios.flatMap((scenario) => scenario.rules);
   const required = rules.filter(({ status }) => status === "required");
-  const failed = rules.filter((rule) => rule.result === "fail");
-  const counting = failed.filter(({ status }) => status === "required").map(({ id }) => id);
-  const proposed = failed.length - counting.length;
-  const aside = proposed > 0 ? ` ${count(proposed, "proposed rule")} failed without counting.` : "";
-  if (result === "pass")
-    return `All ${required.length} required rules hold.${aside}${omitted.length > 0 ? ` ${count(omitted.length, "scenario")} left out.` : ""}`;
-  if (result === "fail")
-    return `${counting.length} of ${required.length} required rules failed: ${counting.slice(0, 10).join(", ")}${counting.length > 10 ? ", and more" : ""}.${aside}`;
-  return `Neither pass nor fail, for ${blockers.length === 1 ? "this reason" : "these reasons"}:`;
+  const failedRequired = required.filter((rule) => rule.result === "fail").map(({ id }) => id);
+  const failedProposed = rules.filter((rule) => rule.status === "proposed" && rule.result === "fail").length;
+  const ofProposed = failedProposed > 0 ? ` ${count(failedProposed, "proposed rule")} failed without counting.` : "";
+  if (result === "pass") {
+    const ofOmitted = omitted.length > 0 ? ` ${count(omitted.length, "scenario")} left out.` : "";
+    return `All ${required.length} required rules hold.${ofProposed}${ofOmitted}`;
+  }
+  const named = failedRequired.slice(0, FAILURES_NAMED).join(", ");
+  const more = failedRequired.length > FAILURES_NAMED ? ", and more" : "";
+  return `${failedRequired.length} of ${required.length} required rules failed: ${named}${more}.${ofProposed}`;
 }
 
+function describeCandidate({ candidate }: Verdict): string | undefined {
+  if (!candidate) return undefined;
+  const digest = candidate.artifact ? `, sha256 ${candidate.artifact.slice(0, 12)}` : "";
+  return `${candidate.kind} ${clip(candidate.revision, 200)}${digest}`;
+}
+
+function describeApproval({ selfApproved, approval, repository }: Verdict): string | undefined {
+  if (selfApproved) return "self-approved, with throw-away keys";
+  if (!approval) return undefined;
+  return repository ? `${approval.slice(0, 12)}, for ${repository}` : approval.slice(0, 12);
+}
+
+function describeStages({ stages = [] }: Verdict): string {
+  const timings = stages.map((each) => {
+    if (each.outcome === "unknown") return `${each.stage} unknown`;
+    const warm = each.cache === "warm" ? " (warm)" : "";
+    return `${each.stage} ${each.seconds.toFixed(1)} s${warm}`;
+  });
+  return timings.join(", ");
+}
+
+/** The rows of a table about the run. A row with no text is not shown. */
 export function facts(verdict: Verdict): [string, string | undefined][] {
-  const {
-    candidate,
-    source,
-    sandboxed,
-    selfApproved,
-    approval,
-    repository,
-    stages = [],
-    omitted,
-    shard,
-    shards,
-  } = verdict;
-  const artifact = candidate?.artifact ? `, sha256 ${candidate.artifact.slice(0, 12)}` : "";
-  const timings = stages.map((each) =>
-    each.outcome === "unknown"
-      ? `${each.stage} unknown`
-      : `${each.stage} ${each.seconds.toFixed(1)} s${each.cache === "warm" ? " (warm)" : ""}`,
-  );
+  const { candidate, source, sandboxed, omitted, shard, shards } = verdict;
+  const git = source?.kind === "git" ? source : undefined;
   return [
-    ["Candidate", candidate && `${candidate.kind} ${clip(candidate.revision, 200)}${artifact}`],
-    [
-      "Source",
-      source?.kind === "git" ? `${source.ref} of ${source.location}, tree ${source.tree.slice(0, 12)}` : undefined,
-    ],
+    ["Candidate", describeCandidate(verdict)],
+    ["Source", git ? `${git.ref} of ${git.location}, tree ${git.tree.slice(0, 12)}` : undefined],
     ["Label", source?.kind === "image" && source.commit ? `commit ${source.commit}` : undefined],
-    ["Merge", source?.kind === "git" && source.merge ? `${source.merge.head} into ${source.merge.base}` : undefined],
+    ["Merge", git?.merge ? `${git.merge.head} into ${git.merge.base}` : undefined],
     ["Sandbox", sandboxed === false && candidate?.kind !== "reference" ? "none, and no memory cap" : undefined],
-    [
-      "Approval",
-      selfApproved
-        ? "self-approved, with throw-away keys"
-        : approval && `${approval.slice(0, 12)}${repository ? `, for ${repository}` : ""}`,
-    ],
-    ["Shard", shard && `${shard.index}/${shard.count}, which is only a part of the run`],
+    ["Approval", describeApproval(verdict)],
+    ["Shard", shard ? `${shard.index}/${shard.count}, which is only a part of the run` : undefined],
     ["Shards", shards?.map(({ index, result }) => `${index ?? "?"} ${result}`).join(", ")],
-    ["Left out", omitted.length > 8 ? count(omitted.length, "scenario") : omitted.join(", ")],
-    ["Stages", timings.join(", ")],
+    ["Left out", omitted.length > OMISSIONS_NAMED ? count(omitted.length, "scenario") : omitted.join(", ")],
+    ["Stages", describeStages(verdict)],
   ];
 }

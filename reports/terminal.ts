@@ -11,14 +11,18 @@ const COLOURS: Record<Result, Style> = { pass: "green", fail: "red", blocked: "y
 const ENTRIES_SHOWN = 4;
 const DETAILED_UP_TO = 8;
 
-export interface Look {
+export interface TerminalOptions {
   readonly paint: Paint;
   readonly width: number;
-  /** By scenario. */
+  /** For each scenario, the command that plays it again. */
   readonly rerun: Readonly<Record<string, string>>;
 }
 
-function ruleLines(rule: RuleVerdict, entries: ReadonlyMap<string, Entry[]>, { paint, width }: Look): string[] {
+function ruleLines(
+  rule: RuleVerdict,
+  entries: ReadonlyMap<string, Entry[]>,
+  { paint, width }: TerminalOptions,
+): string[] {
   const proposed = rule.status === "proposed";
   const mark = paint(proposed && rule.result === "fail" ? "yellow" : COLOURS[rule.result], MARKS[rule.result]);
   const name = `${rule.id.split("/")[1]}${proposed ? " (proposed)" : ""}`.padEnd(22);
@@ -37,26 +41,37 @@ function ruleLines(rule: RuleVerdict, entries: ReadonlyMap<string, Entry[]>, { p
 function scenarioLines(
   scenario: ScenarioVerdict,
   entries: ReadonlyMap<string, Entry[]>,
-  look: Look,
+  options: TerminalOptions,
   detailed: boolean,
 ): string[] {
   const { id, title, result, rules } = scenario;
-  const head = `${look.paint(COLOURS[result], result.padEnd(7))} ${look.paint("bold", id)}  ${plain(title)}`;
+  const head = `${options.paint(COLOURS[result], result.padEnd(7))} ${options.paint("bold", id)}  ${plain(title)}`;
   // Rules that only lack their observation follow from whatever stopped the scenario. One line is enough for them.
-  const idle = rules.filter(({ code }) => code === "not-observed");
-  const folded = idle.length > 1 ? idle : [];
-  const shown = rules
-    .filter((rule) => !folded.includes(rule) && (detailed || rule.result !== "pass"))
-    .flatMap((rule) => ruleLines(rule, entries, look));
-  const names = folded.map((rule) => rule.id.split("/")[1]).join(", ");
-  const rest = `  ${look.paint("yellow", MARKS.blocked)} ${look.paint("dim", `not reached: ${names}`)}`;
-  const rerun = rules.some((rule) => rule.result === "fail") && look.rerun[id];
-  const again = rerun ? [`  ${look.paint("dim", "Rerun:")} ${plain(rerun)}`] : [];
-  return [head, ...shown, ...(names ? [rest] : []), ...again, ...(detailed ? [""] : [])];
+  const unobserved = rules.filter(({ code }) => code === "not-observed");
+  const folded = unobserved.length > 1 ? unobserved : [];
+  const shown = rules.filter((rule) => !folded.includes(rule) && (detailed || rule.result !== "pass"));
+  const lines = [head, ...shown.flatMap((rule) => ruleLines(rule, entries, options))];
+  if (folded.length > 0) {
+    const names = folded.map((rule) => rule.id.split("/")[1]).join(", ");
+    lines.push(`  ${options.paint("yellow", MARKS.blocked)} ${options.paint("dim", `not reached: ${names}`)}`);
+  }
+  const rerun = options.rerun[id];
+  const hasFailure = rules.some((rule) => rule.result === "fail");
+  if (rerun && hasFailure) lines.push(`  ${options.paint("dim", "Rerun:")} ${plain(rerun)}`);
+  if (detailed) lines.push("");
+  return lines;
 }
 
-function gravity({ result, rules }: ScenarioVerdict): number {
-  return 2 * ["pass", "blocked", "fail"].indexOf(result) + Number(rules.some((rule) => rule.result !== "pass"));
+function severity({ result, rules }: ScenarioVerdict): number {
+  if (result === "fail") return 3;
+  if (result === "blocked") return 2;
+  // A scenario that passes may still have a proposed rule that does not hold.
+  return rules.some((rule) => rule.result !== "pass") ? 1 : 0;
+}
+
+function worstLast(a: ScenarioVerdict, b: ScenarioVerdict): number {
+  if (severity(a) !== severity(b)) return severity(a) - severity(b);
+  return a.id < b.id ? -1 : 1;
 }
 
 /** `extra` are more rows for the closing table. */
@@ -64,7 +79,7 @@ export async function renderVerdict(
   verdict: Verdict,
   evidence: Evidence,
   extra: readonly [string, string | undefined][],
-  look: Look,
+  options: TerminalOptions,
 ): Promise<string> {
   const { result, scenarios, blockers } = verdict;
   const entries = await citedEntries(verdict, evidence, ENTRIES_SHOWN);
@@ -72,18 +87,16 @@ export async function renderVerdict(
   const observed = scenarios.some(({ rules }) => rules.some(({ code }) => code !== "not-observed"));
   // In a long list, rules that hold are not shown, and the worst comes last, where it stays on screen.
   const detailed = scenarios.length <= DETAILED_UP_TO;
-  const ordered = detailed
-    ? scenarios
-    : scenarios.toSorted((a, b) => gravity(a) - gravity(b) || (a.id < b.id ? -1 : 1));
+  const ordered = detailed ? scenarios : scenarios.toSorted(worstLast);
   const lines = [
     "",
-    ...(observed ? ordered.flatMap((scenario) => scenarioLines(scenario, entries, look, detailed)) : []),
+    ...(observed ? ordered.flatMap((scenario) => scenarioLines(scenario, entries, options, detailed)) : []),
     ...(detailed ? [] : [""]),
     ...[...facts(verdict), ...extra].flatMap(([name, value]) => (value ? [`${name.padEnd(10)} ${plain(value)}`] : [])),
     "",
-    `${look.paint(COLOURS[result], look.paint("bold", result.toUpperCase()))}  ${summary(verdict)}`,
+    `${options.paint(COLOURS[result], options.paint("bold", result.toUpperCase()))}  ${summary(verdict)}`,
     ...blockers.flatMap(({ code, reason, advice }) => [
-      `  ${look.paint("bold", code)}: ${plain(reason)}`,
+      `  ${options.paint("bold", code)}: ${plain(reason)}`,
       `    What to do: ${advice}`,
     ]),
   ];

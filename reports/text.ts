@@ -1,4 +1,4 @@
-/** A candidate writes much of what is shown. It must not move the cursor, recolour a line or reorder the text. */
+/** A candidate writes much of what is shown. Such text must not move the cursor, recolour a line or reorder a line. */
 export function plain(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (character) =>
     character === "\n" ? "\\n" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
@@ -27,7 +27,7 @@ export function painter(stream: { isTTY?: boolean }): Paint {
   return (style, text) => (coloured ? `\u001b[${CODES[style]}m${text}\u001b[0m` : text);
 }
 
-/** Ids and times would fill the line before it got to anything that tells two entries apart. */
+/** Drops times and shortens ids, which would fill a line before anything that tells two entries apart. */
 export function brief(json: string): string {
   return json
     .replace(/"(?:timestamp|parent_id)":"[^"]*",?/g, "")

@@ -1,6 +1,6 @@
 import { plain } from "../text.ts";
 
-export type Child = Node | string | undefined | false;
+export type Child = Node | string | undefined;
 
 /** Every string becomes a text node, with its control characters shown. */
 export function make<Tag extends keyof HTMLElementTagNameMap>(
@@ -10,7 +10,10 @@ export function make<Tag extends keyof HTMLElementTagNameMap>(
 ): HTMLElementTagNameMap[Tag] {
   const element = document.createElement(tag);
   if (className) element.className = className;
-  element.append(...children.flatMap((child) => (typeof child === "string" ? plain(child) : child || [])));
+  for (const child of children) {
+    if (typeof child === "string") element.append(plain(child));
+    else if (child) element.append(child);
+  }
   return element;
 }
 

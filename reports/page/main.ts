@@ -6,44 +6,52 @@ import { overview, tone } from "./overview.ts";
 import { Timeline } from "./timeline.ts";
 
 const data: PageData = JSON.parse(document.getElementById("data")?.textContent ?? "");
-const worst = ({ rules }: ScenarioVerdict): string =>
-  ["fail", "proposed", "blocked"].find((each) => rules.some((rule) => tone(rule) === each)) ?? "pass";
-const scenarios = ["fail", "proposed", "blocked", "pass"].flatMap((each) =>
-  data.verdict.scenarios.filter((scenario) => worst(scenario) === each),
+
+const TONES_WORST_FIRST = ["fail", "proposed", "blocked", "pass"];
+
+function worstTone({ rules }: ScenarioVerdict): string {
+  return TONES_WORST_FIRST.find((each) => rules.some((rule) => tone(rule) === each)) ?? "pass";
+}
+
+const scenarios = TONES_WORST_FIRST.flatMap((each) =>
+  data.verdict.scenarios.filter((scenario) => worstTone(scenario) === each),
 );
 
-/** A scenario's own rows, and those that concern all while it was under way. */
-function shares(): Map<string, Row[]> {
+/** For each scenario, its own rows, and the rows of no scenario that came while it was under way. */
+function rowsByScenario(): Map<string, Row[]> {
   const last = new Map(data.rows.map((row) => [row.scenario, row]));
-  const [own, open] = [new Map<string, Row[]>(), new Set<Row[]>()];
+  const own = new Map<string, Row[]>();
+  const underWay = new Set<Row[]>();
   for (const row of data.rows) {
     if (!row.scenario) {
-      for (const rows of open) if (rows[0]?.place?.startsWith(row.place ?? "")) rows.push(row);
+      for (const rows of underWay) if (rows[0]?.place?.startsWith(row.place ?? "")) rows.push(row);
     } else {
       const rows = own.get(row.scenario) ?? [];
       own.set(row.scenario, rows);
       rows.push(row);
-      if (last.get(row.scenario) === row) open.delete(rows);
-      else open.add(rows);
+      if (last.get(row.scenario) === row) underWay.delete(rows);
+      else underWay.add(rows);
     }
   }
   return own;
 }
 
-const rowsOf = shares();
+const rowsOf = rowsByScenario();
 const timeline = new Timeline();
 const search = Object.assign(make("input"), { type: "search", placeholder: "Search (/)", ariaLabel: "Search" });
-const [menu, about] = [make("ul"), make("div", "about")];
+const menu = make("ul");
+const about = make("div", "about");
 const keys = make(
   "p",
   "dim",
   "In the timeline: ↑ ↓, Page Up, Page Down, Home, End, and n for the next entry that the rule cites.",
 );
 const main = make("main", "", make("nav", "", search, menu), make("article", "", about, timeline.element, keys));
-const log = make("details", "", make("summary", "", "The end of the log"), lines(data.log || "It is empty."));
+const log = make("details", "", make("summary", "", "The end of the log"), lines(data.log || "The log is empty."));
 
-function comparison({ result, expected = "", found = "", reason, entries = [] }: RuleVerdict): HTMLElement | false {
-  if (result !== "fail") return result === "blocked" && make("p", "dim", `Not judged: ${reason}`);
+function comparison({ result, expected = "", found = "", reason, entries = [] }: RuleVerdict): HTMLElement | undefined {
+  if (result === "pass") return undefined;
+  if (result === "blocked") return make("p", "dim", `Not judged: ${reason}`);
   const jumps = entries.map((seq) => {
     const button = make("button", "", `#${seq}`);
     button.addEventListener("click", () => {
@@ -65,11 +73,12 @@ function comparison({ result, expected = "", found = "", reason, entries = [] }:
 
 function ruleItem(rule: RuleVerdict, chosen: boolean): HTMLElement {
   const name = `${MARKS[rule.result]} ${rule.id.split("/")[1]}${rule.status === "proposed" ? " (proposed)" : ""}`;
-  return make("li", "", link(rule.id, tone(rule), name), ` ${rule.promise}`, chosen && comparison(rule));
+  return make("li", "", link(rule.id, tone(rule), name), ` ${rule.promise}`, chosen ? comparison(rule) : undefined);
 }
 
 function show(): void {
-  const [id, query] = [location.hash.slice(1), search.value];
+  const id = location.hash.slice(1);
+  const query = search.value;
   const pattern = new RegExp(query.replace(/[^\w]/g, "\\$&"), "i");
   const matching = (rows: readonly Row[] = []): readonly Row[] =>
     query
@@ -82,7 +91,7 @@ function show(): void {
   const scenario = listed.find((each) => each.id === id.split("/")[0]) ?? listed[0];
 
   const items = listed.map((each) => {
-    const mark = make("b", worst(each), worst(each) === "proposed" ? MARKS.fail : MARKS[each.result]);
+    const mark = make("b", worstTone(each), worstTone(each) === "proposed" ? MARKS.fail : MARKS[each.result]);
     const item = link(
       each.id,
       "",
@@ -101,8 +110,10 @@ function show(): void {
     return;
   }
   const { rules, title, scope } = scenario;
-  const rule = rules.find((each) => each.id === id) ?? rules.find((each) => tone(each) === worst(scenario));
-  const ordered = rules.toSorted((a, b) => Number(a.result !== "fail") - Number(b.result !== "fail"));
+  const rule = rules.find((each) => each.id === id) ?? rules.find((each) => tone(each) === worstTone(scenario));
+  const failing = rules.filter(({ result }) => result === "fail");
+  const others = rules.filter(({ result }) => result !== "fail");
+  const ordered = [...failing, ...others];
   const command = data.rerun[scenario.id];
   about.replaceChildren(
     make("h2", "", `${scenario.id}: ${title}`),
@@ -110,11 +121,12 @@ function show(): void {
     make("ul", "", ...ordered.map((each) => ruleItem(each, each === rule))),
     make("p", "", command && "Rerun: ", command && make("code", "command", command)),
   );
-  const [all = [], found = []] = [rowsOf.get(scenario.id), hits.get(scenario)];
+  const all = rowsOf.get(scenario.id) ?? [];
+  const found = hits.get(scenario) ?? [];
   timeline.show(all, found.length > 0 ? found : all, rule?.entries ?? []);
 }
 
-function arrive(): void {
+function showAddress(): void {
   show();
   if (!location.hash) return;
   timeline.list.focus({ preventScroll: true });
@@ -123,7 +135,9 @@ function arrive(): void {
 
 document.body.append(overview(data), main, log);
 search.addEventListener("input", show);
-search.addEventListener("keydown", ({ key }) => key === "Enter" && timeline.list.focus());
+search.addEventListener("keydown", ({ key }) => {
+  if (key === "Enter") timeline.list.focus();
+});
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === search) return;
   event.preventDefault();
@@ -133,7 +147,7 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", ({ target }) => {
   if (!(target instanceof HTMLAnchorElement)) return;
   if (target.hash.includes("/")) search.value = "";
-  if (target.hash === location.hash) arrive();
+  if (target.hash === location.hash) showAddress();
 });
-addEventListener("hashchange", arrive);
-arrive();
+addEventListener("hashchange", showAddress);
+showAddress();

@@ -1,4 +1,4 @@
-/** One scenario's entries, with a lane for each party. Only the rows in view exist, so its length does not matter. */
+/** One scenario's entries, with a column for each party. Only the rows in view exist, so the number of entries does not matter. */
 import { CONTROLLER, PROVIDER, REST, type Row } from "../page-data.ts";
 import { brief } from "../text.ts";
 import { lines, make } from "./dom.ts";
@@ -6,32 +6,51 @@ import { lines, make } from "./dom.ts";
 /** In pixels, as in the style sheet. */
 const ROW = 24;
 
-function pretty(body: string): string {
+/** True for JSON, and for a body that begins as JSON does and was shortened for the report. */
+function looksLikeJson(body: string): boolean {
   try {
     JSON.parse(body);
+    return true;
   } catch {
-    if (!/^(\{"|\[[{"]).* more in the evidence\)$/s.test(body)) return body;
+    return /^(\{"|\[[{"]).* more in the evidence\)$/s.test(body);
   }
-  // Printing the parsed value would hide a doubled key and round a long number, so the text itself is laid out.
+}
+
+/** Printing the parsed value would hide a doubled key and round a long number, so the text itself is laid out. */
+function pretty(body: string): string {
+  if (!looksLikeJson(body)) return body;
   let depth = 0;
+  const newLine = (): string => `\n${"  ".repeat(Math.max(Math.min(depth, 20), 0))}`;
   return body.replace(/"(?:[^"\\]|\\.)*"?|\{\}|\[\]|[{}[\],:]/g, (token) => {
-    depth += Number(token === "{" || token === "[") - Number(token === "}" || token === "]");
-    const indent = `\n${"  ".repeat(Math.max(Math.min(depth, 20), 0))}`;
-    if (token === "{" || token === "[" || token === ",") return token + indent;
-    return token === "}" || token === "]" ? indent + token : token === ":" ? ": " : token;
+    switch (token) {
+      case "{":
+      case "[":
+        depth += 1;
+        return token + newLine();
+      case "}":
+      case "]":
+        depth -= 1;
+        return newLine() + token;
+      case ",":
+        return token + newLine();
+      case ":":
+        return ": ";
+      default:
+        return token;
+    }
   });
 }
 
 export class Timeline {
   readonly list = make("div", "rows");
   readonly detail = make("div", "detail");
-  private readonly heads = make("div", "lanes");
+  private readonly heads = make("div", "columns");
   private readonly sheet = make("div", "sheet");
   readonly element = make("div", "timeline", make("div", "track", this.heads, this.list), this.detail);
   private rows: readonly Row[] = [];
-  private lanes: string[] = [];
+  private columns: string[] = [];
   private cited: readonly number[] = [];
-  private at = 0;
+  private selected = 0;
 
   constructor() {
     Object.assign(this.list, { tabIndex: 0, role: "listbox", ariaLabel: "Timeline" }).append(this.sheet);
@@ -40,15 +59,18 @@ export class Timeline {
     new ResizeObserver(() => this.draw()).observe(this.list);
   }
 
-  /** `all` gives the lanes, so that a search does not move them. */
+  /** `all` gives the columns, so that a search does not move them. */
   show(all: readonly Row[], rows: readonly Row[], cited: readonly number[]): void {
-    this.lanes = [...new Set([REST, ...all.map(({ lane }) => lane)])].filter(
-      (lane) => lane !== PROVIDER && lane !== CONTROLLER,
+    this.columns = [...new Set([REST, ...all.map(({ column }) => column)])].filter(
+      (column) => column !== PROVIDER && column !== CONTROLLER,
     );
-    this.lanes.push(PROVIDER, CONTROLLER);
-    [this.rows, this.cited] = [rows, cited];
-    this.heads.replaceChildren(...this.lanes.map((lane) => make("span", this.hue(lane), make("b", "", lane))));
-    this.element.style.setProperty("--lanes", String(this.lanes.length));
+    this.columns.push(PROVIDER, CONTROLLER);
+    this.rows = rows;
+    this.cited = cited;
+    this.heads.replaceChildren(
+      ...this.columns.map((column) => make("span", this.colourClass(column), make("b", "", column))),
+    );
+    this.element.style.setProperty("--columns", String(this.columns.length));
     this.sheet.style.height = `${rows.length * ROW}px`;
     this.jump(cited[0] ?? -1);
   }
@@ -59,15 +81,15 @@ export class Timeline {
     this.select(index);
   }
 
-  private hue(lane: string): string {
-    return lane.startsWith("ws ") ? `socket-${this.lanes.indexOf(lane) % 2}` : lane.toLowerCase();
+  private colourClass(column: string): string {
+    return column.startsWith("ws ") ? `socket-${this.columns.indexOf(column) % 2}` : column.toLowerCase();
   }
 
   private press(event: KeyboardEvent): void {
     const page = Math.floor(this.list.clientHeight / ROW);
     const moves = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity };
-    const seq = this.rows[this.at]?.seq ?? -1;
-    if (event.key in moves) this.select(this.at + moves[event.key as keyof typeof moves]);
+    const seq = this.rows[this.selected]?.seq ?? -1;
+    if (event.key in moves) this.select(this.selected + moves[event.key as keyof typeof moves]);
     else if (event.key === "n" && !event.ctrlKey && !event.metaKey)
       this.jump(this.cited.find((each) => each > seq) ?? this.cited[0] ?? seq);
     else return;
@@ -76,9 +98,12 @@ export class Timeline {
 
   private select(index: number): void {
     const { list, rows } = this;
-    this.at = Math.max(Math.min(index, rows.length - 1), 0);
-    list.scrollTop = Math.max(Math.min(list.scrollTop, this.at * ROW), (this.at + 1) * ROW - list.clientHeight);
-    const row = rows[this.at];
+    this.selected = Math.max(Math.min(index, rows.length - 1), 0);
+    list.scrollTop = Math.max(
+      Math.min(list.scrollTop, this.selected * ROW),
+      (this.selected + 1) * ROW - list.clientHeight,
+    );
+    const row = rows[this.selected];
     const title = row ? `#${row.seq} ${row.head}` : "No entries to show.";
     this.detail.replaceChildren(make("h3", "", title), lines(pretty(row?.body ?? "")));
     list.setAttribute("aria-activedescendant", `entry-${row?.seq}`);
@@ -91,19 +116,23 @@ export class Timeline {
     this.sheet.replaceChildren(...shown.map((row, offset) => this.row(row, first + offset)));
   }
 
-  private row({ seq, ms, lane, head, body, restart }: Row, index: number): HTMLElement {
-    const dot = make("i", this.hue(lane));
-    dot.style.setProperty("--lane", String(this.lanes.indexOf(lane)));
+  private row({ seq, ms, column, head, body, restart }: Row, index: number): HTMLElement {
+    const dot = make("i", this.colourClass(column));
+    dot.style.setProperty("--column", String(this.columns.indexOf(column)));
     const element = make(
       "div",
       `row${restart ? " restart" : ""}${this.cited.includes(seq) ? " cited" : ""}`,
       make("span", "dim", `#${seq}`),
       make("span", "dim", `${(ms / 1000).toFixed(2)} s`),
       make("span", "dots", dot),
-      make("span", "said", make("b", this.hue(lane), brief(head)), ` ${brief(body.slice(0, 600))}`),
+      make("span", "said", make("b", this.colourClass(column), brief(head)), ` ${brief(body.slice(0, 600))}`),
     );
     element.style.top = `${index * ROW}px`;
     element.addEventListener("click", () => this.select(index));
-    return Object.assign(element, { id: `entry-${seq}`, role: "option", ariaSelected: String(index === this.at) });
+    return Object.assign(element, {
+      id: `entry-${seq}`,
+      role: "option",
+      ariaSelected: String(index === this.selected),
+    });
   }
 }

@@ -59,7 +59,7 @@ test("by keyboard alone, a failing rule leads to expected beside found, and to e
     expect(await chosen(page)).toBe(`entry-${seq}`);
     await page.keyboard.press("n");
   }
-  expect((await page.locator(".lanes b").allTextContents()).join()).toMatch(/^REST,ws .+,ws .+,provider,controller$/);
+  expect((await page.locator(".columns b").allTextContents()).join()).toMatch(/^REST,ws .+,ws .+,provider,controller$/);
 
   await page.keyboard.type("/server killed");
   await page.keyboard.press("Enter");
