@@ -15,7 +15,7 @@ const TABLE = [
   ["WS-DELETE-001/closes-on-delete", /open and silent/, ["1.58.2"], ["reference"]],
   ["PAGE-PARAMS-001/bad-query-refused", /limit=101", got 500/, ["1.43.1"], ["1.53.0"]],
   ["STORE-KILL-001/conversations-survive", /got 404/, ["1.21.1"], ["1.23.0"]],
-  ["STORE-KILL-002/goes-on", /without one/, ["1.43.1"], ["1.53.0"]],
+  ["STORE-KILL-002/goes-on", /without a call/, ["1.43.1"], ["1.53.0"]],
   ["STORE-OLD-001/model-gets-old-history", /old-question/, ["1.34.0"], ["1.43.1"]],
   ["STORE-DAMAGE-001/only-that-event-lost", /got (404|500)/, ["1.34.0", "1.58.2"], ["reference"]],
   ["RUN-LATE-001/during-model-call", /got none/, ["1.43.1"], ["1.53.0"]],

@@ -3,6 +3,7 @@ import type { ModelReply } from "../kit/index.ts";
 
 export type Answer = (text: string) => ModelReply;
 
+/** The unique text of the answer to the question with this cue. */
 export function answerTo(cue: string): string {
   return cue.replace("question", "answer");
 }
@@ -24,6 +25,7 @@ export function running(command: string, more: object = {}): Answer {
   return calling("terminal", { command, timeout: 900, ...more });
 }
 
+/** The provider holds this answer back until the scenario calls `stage.release`. */
 export function held(answer: Answer): Answer {
   return (text) => ({ ...answer(text), held: true });
 }

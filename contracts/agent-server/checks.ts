@@ -13,31 +13,36 @@ import {
 import { history, holdsTurn } from "./history.ts";
 import { Conversation } from "./schemas.ts";
 
-/** The last status that was read under this label. */
-export function statusIs(record: Observed, label: string, ...allowed: string[]): Finding {
+/** The conversation's status, as it was last read after the step with this label, is one of those allowed. */
+export function chatStatusIs(record: Observed, label: string, ...allowed: string[]): Finding {
   const { value, at } = record.body(`${label}:status`, Conversation);
   return equal(`after "${label}" the status`, { value: value.execution_status, at }, ...allowed);
 }
 
-export function answers(record: Observed, label: string, ...statuses: number[]): Finding {
+/** The request with this label got one of these statuses. */
+export function httpStatusIs(record: Observed, label: string, ...statuses: number[]): Finding {
   return equal(`to "${label}" the status`, record.status(label), ...statuses);
 }
 
-export function refuses(record: Observed, label: string): Finding {
+export function isRefusedWith4xx(record: Observed, label: string): Finding {
   const { value, at } = record.status(label);
-  return value !== null && value >= 400 && value < 500
-    ? HOLDS
-    : broken(`4xx to "${label}"`, `${value ?? "no answer"}`, at);
+  const isRefused = value !== null && value >= 400 && value < 500;
+  return isRefused ? HOLDS : broken(`4xx to "${label}"`, `${value ?? "no answer"}`, at);
 }
 
 export function fileHas(record: Observed, label: string, text: string): Finding {
   return equal(`in "${label}"`, record.found(label), text);
 }
 
-/** By itself this proves nothing: the rule also needs `wasWritten`, for a file in the same folder. */
-export function noFile(record: Observed, label: string): Finding {
+/**
+ * The action did not run: the file that it would write was absent at the reading with this label.
+ * By itself this proves nothing. The rule also needs `wasWritten`, for a file in the same folder.
+ */
+export function didNotRun(record: Observed, label: string, action: string): Finding {
   const { value, at } = record.found(label);
-  return value === null ? HOLDS : broken(`no file at "${label}"`, "one", at);
+  return value === null
+    ? HOLDS
+    : broken(`${action} not to run`, `that it ran: the reading "${label}" found its file`, at);
 }
 
 /** The proof that an action which does run leaves a file where the controller finds it. */
@@ -51,24 +56,24 @@ export function wasServed(record: Observed, label: string, ...texts: string[]): 
   return status === 200 && texts.every((text) => body.text.includes(text));
 }
 
-/** The turn finished, and the history "saved", or the one named, has it. */
+/** The turn finished, and is in the history that was read under the label `saved`. */
 export function completesTurn(record: Observed, turn: string, saved = "saved"): Finding {
-  const finished = statusIs(record, turn, "finished");
+  const finished = chatStatusIs(record, turn, "finished");
   return finished.result === "pass" ? holdsTurn(record, turn, history(record, saved)) : finished;
 }
 
-/** A count of calls means something only once the scenario is over. */
+/** The number of the scenario's last entry. Blocks the rule until the scenario is over, since a count could still grow. */
 export function endOf(record: Observed): number {
   return record.labelled("end", "end")[0]?.seq ?? unobserved("the scenario's end");
 }
 
-/** Where the first entry of this kind and label is. The scenario may have stopped before it, which blocks the rule. */
-export function placeOf(record: Observed, kind: Entry["kind"], label: string): number {
+/** The number of the first entry of this kind and label. Blocks the rule if the scenario stopped before that entry. */
+export function entryNumberOf(record: Observed, kind: Entry["kind"], label: string): number {
   return record.labelled(kind, label)[0]?.seq ?? unobserved(`the ${kind} "${label}"`);
 }
 
-/** How many events of this kind the history has. */
-export function eventsAre(record: Observed, label: string, kind: string, count: number): Finding {
+/** The history has exactly `count` events of this kind. */
+export function eventCountIs(record: Observed, label: string, kind: string, count: number): Finding {
   const { events, end } = history(record, label);
   return equal(
     `as the number of ${kind}s`,
@@ -88,19 +93,20 @@ function timesIn(record: Observed, label: string, text: string): Seen<number> {
   return { value: found.length, at: end };
 }
 
+/** Exactly one message of the history has this text. */
 export function hasText(record: Observed, label: string, text: string): Finding {
   const { value, at } = timesIn(record, label, text);
-  return value === 1 ? HOLDS : broken(`${text} 1 times in the history "${label}"`, `${value}`, at);
+  return value === 1 ? HOLDS : broken(`${text} once in the history "${label}"`, `it ${value} times`, at);
 }
 
-/** The proof that a history shows its messages: it has this one. */
+/** The proof that a history shows its messages: a message has this text. */
 export function showsText(record: Observed, label: string, text: string): Finding {
   return proof(`the message ${text} in the history "${label}"`, timesIn(record, label, text).value > 0);
 }
 
-/** No message of the history has the text `absent`, though one has the text `present`. */
+/** No message of the history has the text `absent`, though a message has the text `present`. */
 export function lacksText(record: Observed, label: string, texts: { absent: string; present: string }): Finding {
   const { value, at } = timesIn(record, label, texts.absent);
-  if (value > 0) return broken(`${texts.absent} 0 times in the history "${label}"`, `${value}`, at);
+  if (value > 0) return broken(`no ${texts.absent} in the history "${label}"`, `it ${value} times`, at);
   return showsText(record, label, texts.present);
 }

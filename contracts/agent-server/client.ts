@@ -27,13 +27,13 @@ export function message(text: string): object {
   return { role: "user", content: [{ type: "text", text }] };
 }
 
-export function says(event: Event, text: string): boolean {
+export function isMessageWith(event: Event, text: string): boolean {
   return (
     event.kind === "MessageEvent" && (event.llm_message?.content.some((part) => part.text?.includes(text)) ?? false)
   );
 }
 
-/** The model's name is a cue with no reply. A call that has lost every message is still known to be this scenario's. */
+/** The settings of a scripted model. Its name is a cue with no reply, so that even a call with no message is known to be this scenario's. */
 export async function model(stage: Stage, name: string, more: object = {}): Promise<object> {
   const cue = `scripted-${stage.nonce(`model/${name}`)}`;
   await stage.script(`${name}:model`, cue, []);
@@ -51,6 +51,7 @@ export interface Setup {
   readonly settings?: object;
 }
 
+/** The request that creates a conversation. */
 export async function creation(
   stage: Stage,
   { name = "chat", tools = [], llm, agent, settings }: Setup,
@@ -68,9 +69,10 @@ export function workspaceOf(stage: Stage, name: string): string {
   return `{{storage}}/workspace/${stage.nonce(`workspace/${name}`)}`;
 }
 
+/** One conversation. The first argument of most methods is the label under which rules find the step. */
 export class Chat {
   readonly path: string;
-  /** Where the server keeps it. */
+  /** Where the server stores the conversation. */
   readonly folder: string;
   private lastStatus = "";
 
@@ -105,14 +107,15 @@ export class Chat {
     return cue;
   }
 
-  posting(text: string, run: boolean): HttpRequest {
+  /** The request that posts a message. */
+  messageRequest(text: string, run: boolean): HttpRequest {
     return post(`${this.path}/events`, { ...message(text), run });
   }
 
-  /** Posts a question and starts a run. Gives its cue. */
+  /** Posts a question and starts a run. Gives the question's cue. */
   async ask(label: string, ...answers: Answer[]): Promise<string> {
     const cue = await this.script(label, ...answers);
-    await this.stage.json(label, this.posting(`${cue} ${AWKWARD_TEXT}`, true), 200, Success);
+    await this.stage.json(label, this.messageRequest(`${cue} ${AWKWARD_TEXT}`, true), 200, Success);
     return cue;
   }
 
@@ -124,29 +127,32 @@ export class Chat {
   }
 
   /**
-   * Gives the conversation once its run is over. The status can lag, so one that was read before this many
-   * model calls may be the last turn's. With `patient`, a run that never gets so far does not stop the scenario.
+   * Gives the conversation once its run is over. The status can lag, so a status counts only if it was read after
+   * `calls` model calls. With `patient`, a run that never makes those calls does not stop the scenario.
    */
   async settle(label: string, cue: string, { calls = 1, patient = false } = {}): Promise<Seen<Conversation>> {
     const over = ({ execution_status: status }: Conversation, askedAt: number): boolean => {
       const called = this.stage.modelCalls(cue).filter((at) => at < askedAt).length >= calls;
-      return called ? !["running", "idle"].includes(status) : status === "error" && this.lastStatus !== "error";
+      if (called) return !["running", "idle"].includes(status);
+      // The run has failed before it could call the model.
+      return status === "error" && this.lastStatus !== "error";
     };
     const goal = patient ? undefined : "a run that calls the model and ends";
     const look = (): Promise<Seen<Conversation>> =>
       this.stage.poll(`${label}:status`, get(this.path), Conversation, goal, over);
     let seen = await look();
-    // Patience is for a run that does not begin. One that is under way on a busy machine gets the full deadline and more.
+    // One wait is enough for a run that never begins. A run that is under way on a busy machine gets two more.
     for (let more = 2; more > 0 && seen.value.execution_status === "running"; more -= 1) seen = await look();
     this.lastStatus = seen.value.execution_status;
     return seen;
   }
 
+  /** Asks a question and waits for the run to end, with any status. */
   async tryTurn(label: string, ...answers: Answer[]): Promise<Seen<Conversation>> {
     return this.settle(label, await this.ask(label, ...answers));
   }
 
-  /** A turn without which the scenario cannot go on. */
+  /** As `tryTurn`, but a turn that does not finish stops the scenario. */
   async turn(label: string, ...answers: Answer[]): Promise<void> {
     const { value, at } = await this.tryTurn(label, ...answers);
     if (value.execution_status === "finished") return;
@@ -155,7 +161,7 @@ export class Chat {
     });
   }
 
-  /** Reads the status, until it is the wanted one or patience runs out. */
+  /** Reads the status, until the status is `wanted` or `stage.patienceMs` have passed. */
   async status(label: string, wanted?: string): Promise<void> {
     const done = ({ execution_status: status }: Conversation): boolean => !wanted || status === wanted;
     const { value } = await this.stage.poll(`${label}:status`, get(this.path), Conversation, undefined, done);
@@ -180,29 +186,29 @@ export class Chat {
     await this.stage.json(label, { ...get(this.path), method: "DELETE" }, 200, Success);
   }
 
-  /** Runs a command in the workspace, past the agent. Gives the event that has its output. */
+  /** Runs a command in the workspace, without the agent. Gives the event that has its output. */
   async shell(command: string): Promise<ShellOutput> {
     const body = { command: `mkdir -p ${this.quoted()} && cd ${this.quoted()} && { ${command}; }`, timeout: 60 };
     return (await this.stage.json("shell", post("/api/bash/execute_bash_command", body), 200, ShellOutput)).value;
   }
 
-  /** A file in the workspace, as the controller finds it. Its name is the label. */
+  /** A file in the workspace, as the controller finds it. By default, the file's name is the label. */
   file(name: string, label = name): Promise<string | undefined> {
     return this.stage.file(label, `${this.workspace}/${name}`);
   }
 
   /** The request that stores a message and starts no run. */
-  noting(label: string, rest = AWKWARD_TEXT): HttpRequest {
-    return this.posting(`note-${this.stage.nonce(label)} ${rest}`, false);
+  noteRequest(label: string, rest = AWKWARD_TEXT): HttpRequest {
+    return this.messageRequest(`note-${this.stage.nonce(label)} ${rest}`, false);
   }
 
-  /** Stores a message and starts no run. Gives its text. */
+  /** Stores a message and starts no run. Gives the message's unique text. */
   async note(label: string, rest = AWKWARD_TEXT): Promise<string> {
-    await this.stage.json(label, this.noting(label, rest), 200, Success);
+    await this.stage.json(label, this.noteRequest(label, rest), 200, Success);
     return `note-${this.stage.nonce(label)}`;
   }
 
-  /** Stores a note and closes each socket when it arrives there. What a socket owed before it is then overdue. */
+  /** Stores a note, the fence, and closes each socket once the note has arrived there. Any earlier event should have arrived by then. */
   async fence(label: string, sockets: readonly Socket<Frame | Event>[]): Promise<void> {
     const text = await this.note(label);
     for (const socket of sockets) {
@@ -215,7 +221,8 @@ export class Chat {
   async history(label: string, query = "limit=100"): Promise<Event[]> {
     const events: Event[] = [];
     const cursors = new Set<string>();
-    for (let cursor = ""; ; ) {
+    let cursor = "";
+    while (true) {
       const { value: page, at } = await this.stage.json(
         label,
         get(`${this.path}/events/search?${query}${cursor}`),
@@ -241,7 +248,7 @@ export class Chat {
     return socket;
   }
 
-  /** Opens the legacy socket, and waits for the snapshot that shows it subscribed. */
+  /** Opens the legacy socket, and waits for the snapshot that shows that the socket is subscribed. */
   async legacy(label: string, query = "?resend_mode=all"): Promise<Socket<Event>> {
     const socket = await this.stage.socket(
       label,
@@ -257,7 +264,7 @@ export class Chat {
   }
 }
 
-/** The event in a frame of either socket, if it is one that could be stored. */
+/** The event in a frame of either socket, if the event is of a kind that could be stored. */
 export function eventIn(frame: Frame | Event): Event | undefined {
   if (frame.type === undefined) return frame as Event;
   return frame.type === "durable" ? (frame.event as Event) : undefined;
@@ -275,9 +282,10 @@ export function closingSnapshot(): (event: Event) => boolean {
   };
 }
 
+/** Makes a test for a frame that has a message with this text. */
 export function carrying(text: string): (frame: Frame | Event) => boolean {
   return (frame) => {
     const event = eventIn(frame);
-    return event !== undefined && says(event, text);
+    return event !== undefined && isMessageWith(event, text);
   };
 }

@@ -1,19 +1,19 @@
 /** Reads a saved history out of the record, and compares runs of events. */
 import { all, broken, difference, type Finding, HOLDS, type Observed, unobserved } from "../kit/index.ts";
 import { answerTo } from "./answers.ts";
-import { says } from "./client.ts";
+import { isMessageWith } from "./client.ts";
 import { type Event, Page } from "./schemas.ts";
 
-/** An event, its place in the history, and the record entry that shows it. */
-export interface Placed {
+/** An event, its index in the history, and the record entry that shows the event. */
+export interface HistoryEvent {
   readonly seq: number;
   readonly event: Event;
   readonly at: number;
 }
 
-/** Events in the order in which they came, and the entry after which no more could. */
+/** Events in the order in which they came, and the entry after which no more could come. */
 export interface Events {
-  readonly events: readonly Placed[];
+  readonly events: readonly HistoryEvent[];
   readonly end: number;
 }
 
@@ -26,16 +26,16 @@ export function history(record: Observed, label: string): Events {
   return { events: events.map((item, seq) => ({ ...item, seq })), end: last.at };
 }
 
-export function describe({ seq, event }: Placed): string {
+export function describe({ seq, event }: HistoryEvent): string {
   return `seq ${seq} (${event.kind})`;
 }
 
-export function sameEvent(expected: Placed, found: Placed): Finding {
+export function sameEvent(expected: HistoryEvent, found: HistoryEvent): Finding {
   const entries = [expected.at, found.at];
   if (expected.seq !== found.seq) return broken(describe(expected), describe(found), ...entries);
   if (expected.event.id !== found.event.id) {
-    const [a, b] = [expected.event, found.event];
-    return broken(`${a.kind} ${a.id} as seq ${expected.seq}`, `${b.kind} ${b.id}`, ...entries);
+    const name = ({ event }: HistoryEvent): string => `${event.kind} ${event.id}`;
+    return broken(`${name(expected)} as seq ${expected.seq}`, name(found), ...entries);
   }
   const differs = difference(expected.event, found.event);
   if (!differs) return HOLDS;
@@ -43,7 +43,7 @@ export function sameEvent(expected: Placed, found: Placed): Finding {
 }
 
 /** The same events, with the same content, in the same order, and no others. */
-export function sameEvents(expected: readonly Placed[], found: Events): Finding {
+export function sameEvents(expected: readonly HistoryEvent[], found: Events): Finding {
   for (const [index, wanted] of expected.entries()) {
     const got = found.events[index];
     const finding = got ? sameEvent(wanted, got) : broken(describe(wanted), "no more events", wanted.at, found.end);
@@ -54,7 +54,7 @@ export function sameEvents(expected: readonly Placed[], found: Events): Finding 
 }
 
 /** The history begins with the expected events. Later events may follow them. */
-export function startsWithEvents(expected: readonly Placed[], found: Events): Finding {
+export function startsWithEvents(expected: readonly HistoryEvent[], found: Events): Finding {
   return sameEvents(expected, { ...found, events: found.events.slice(0, expected.length) });
 }
 
@@ -68,11 +68,11 @@ export function holdsTurn(record: Observed, turn: string, { events, end }: Event
   const cue = cueOf(record, turn);
   const answer = answerTo(cue);
   const finishes = (event: Event): boolean => event.kind === "ActionEvent" && JSON.stringify(event).includes(answer);
-  const questions = events.filter(({ event }) => event.source === "user" && says(event, cue));
+  const questions = events.filter(({ event }) => event.source === "user" && isMessageWith(event, cue));
   const answers = events
     .slice(questions[0]?.seq)
-    .filter(({ event }) => event.source === "agent" && (says(event, answer) || finishes(event)));
-  const once = (what: string, found: readonly Placed[]): Finding =>
+    .filter(({ event }) => event.source === "agent" && (isMessageWith(event, answer) || finishes(event)));
+  const once = (what: string, found: readonly HistoryEvent[]): Finding =>
     found.length === 1 ? HOLDS : broken(`${what} once`, `it ${found.length} times`, end, ...found.map(({ at }) => at));
   return all(once("the user's message in the history", questions), once("the model's answer after it", answers));
 }

@@ -3,7 +3,7 @@ import type { HttpRequest, Reply, Stage } from "../kit/index.ts";
 import { Chat, creation, type Setup, workspaceOf } from "./client.ts";
 import { Conversation, Success } from "./schemas.ts";
 
-/** Restarts the server as soon as it has acknowledged these writes. One that it refuses stops the scenario. */
+/** Restarts the server as soon as it has acknowledged these writes. A refused write stops the scenario. */
 export async function killAfter(stage: Stage, writes: Record<string, HttpRequest>): Promise<void> {
   const replies = await stage.restartAfter(writes);
   for (const [label, reply] of Object.entries(replies))
@@ -11,8 +11,8 @@ export async function killAfter(stage: Stage, writes: Record<string, HttpRequest
 }
 
 /**
- * Restarts the server as soon as it has created this conversation. Gives it, or nothing if the server has lost it.
- * A creation takes the server far longer than another write, so scenarios leave it to their second restart.
+ * Restarts the server as soon as it has created this conversation. Gives undefined if the restart has lost the conversation.
+ * A creation takes the server far longer than another write, so scenarios leave a creation to their second restart.
  */
 export async function killAfterCreating(stage: Stage, setup: Setup & { name: string }): Promise<Chat | undefined> {
   const label = `${setup.name}:create`;

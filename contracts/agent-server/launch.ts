@@ -3,15 +3,15 @@ import type { Launch } from "../../evidence-schema/manifest.ts";
 export const SESSION_HEADER = { "X-Session-API-Key": "{{session-key}}" };
 
 /**
- * Made up, so a rule can look for it. Its SHA-256 has a `+` and a `/` in base64, as that of most keys has one of them.
- * A server that confuses the two alphabets then fails in every run, and not in three of four.
+ * A made-up key, so that a rule can look for it. In base64, its SHA-256 has both a `+` and a `/`; most keys have one of the two.
+ * A server that confuses base64 with base64url then fails in every run, and not in three of four.
  */
 export const STORAGE_KEY = "marker-storage-key-2";
 
 export const launch: Launch = {
   python: {
     version: "3.12",
-    // The server does not pin the other two to its own version.
+    // The server does not pin the other two packages to its own version.
     packages: ["openhands-agent-server", "openhands-sdk", "openhands-tools"],
     args: ["-m", "openhands.agent_server", "--host", "127.0.0.1", "--port", "{{port}}"],
   },
@@ -31,8 +31,8 @@ export const launch: Launch = {
     OH_PRELOAD_TOOLS: "false",
     // Drawing one traceback for the log holds up the whole server for 4 to 8 s, which other scenarios would pay for.
     LOG_RICH_TRACEBACKS: "false",
-    // A creation takes a place too, and a run keeps its own for a moment after it has ended. At the default of 10,
-    // scenarios that keep within `maxRuns` would still get each other 429. One profile tests the limit itself.
+    // A creation counts as a run too, and a run still counts for a moment after it has ended. At the default of 10,
+    // scenarios that keep within `maxRuns` would still cause 429 for each other. One profile tests the limit itself.
     OH_MAX_CONCURRENT_RUNS: "64",
   },
   fixed: ["OH_SECRET_KEY"],

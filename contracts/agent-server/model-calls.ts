@@ -14,15 +14,13 @@ export function modelCalls(...turns: string[]): Rule {
       if (calls.length !== turns.length) {
         return broken(`${turns.length} model call${turns.length > 1 ? "s" : ""}`, `${calls.length}`, ...entries, end);
       }
-      const stray = turns.findIndex((turn, index) => {
-        return calls[index]?.value.cue !== cueOf(record, turn) || !calls[index].value.authorized;
-      });
-      if (stray < 0) return HOLDS;
-      return broken(
-        `call ${stray + 1} to carry the key and the message "${turns[stray]}"`,
-        "one that does not",
-        entries[stray],
-      );
+      for (const [index, turn] of turns.entries()) {
+        const call = calls[index]?.value;
+        if (call?.cue === cueOf(record, turn) && call.authorized) continue;
+        const expected = `call ${index + 1} to carry the key and the message "${turn}"`;
+        return broken(expected, "a call that does not", entries[index]);
+      }
+      return HOLDS;
     },
   });
 }

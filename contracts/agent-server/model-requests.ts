@@ -15,13 +15,13 @@ import { cueOf } from "./history.ts";
 import { ModelRequest } from "./schemas.ts";
 
 /** The model calls of a turn: the calls in which the turn's question is the last question. */
-export function callsOf(record: Observed, turn: string): Seen<ModelRequest>[] {
+export function modelCallsOf(record: Observed, turn: string): Seen<ModelRequest>[] {
   const cue = cueOf(record, turn);
   return record.modelCalls().flatMap((call) => (call.value.cue === cue ? [record.request(call, ModelRequest)] : []));
 }
 
-export function callsAre(record: Observed, turn: string, ...counts: number[]): Finding {
-  const calls = callsOf(record, turn);
+export function modelCallCountIs(record: Observed, turn: string, ...counts: number[]): Finding {
+  const calls = modelCallsOf(record, turn);
   const end = endOf(record);
   if (counts.includes(calls.length)) return HOLDS;
   return broken(
@@ -33,8 +33,8 @@ export function callsAre(record: Observed, turn: string, ...counts: number[]): F
 }
 
 /** The turn's last request has these texts, in this order. */
-export function carries(record: Observed, turn: string, ...texts: string[]): Finding {
-  const call = callsOf(record, turn).at(-1);
+export function lastRequestHas(record: Observed, turn: string, ...texts: string[]): Finding {
+  const call = modelCallsOf(record, turn).at(-1);
   if (!call) return broken(`a model call for "${turn}"`, "none", endOf(record));
   let rest = JSON.stringify(call.value.messages);
   return each(texts, (text) => {
@@ -48,7 +48,7 @@ export function carries(record: Observed, turn: string, ...texts: string[]): Fin
 
 /** Each call of the turn names the model that was made under this label. */
 export function callsModel(record: Observed, turn: string, model: string): Finding {
-  return each(callsOf(record, turn), ({ value, at }) =>
+  return each(modelCallsOf(record, turn), ({ value, at }) =>
     equal("the model", { value: value.model, at }, cueOf(record, `${model}:model`)),
   );
 }
@@ -106,7 +106,7 @@ export function sentToolResult(requests: readonly Seen<ModelRequest>[]): Finding
 }
 
 export function opensWithOnePrompt(record: Observed, turn: string): Finding {
-  return each(callsOf(record, turn), ({ value: { messages }, at }) =>
+  return each(modelCallsOf(record, turn), ({ value: { messages }, at }) =>
     equal(
       "system prompts at",
       { value: messages.flatMap(({ role }, index) => (role === "system" ? [index] : [])), at },

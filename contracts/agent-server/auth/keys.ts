@@ -10,11 +10,11 @@ import {
   scenario,
 } from "../../kit/index.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, wasServed } from "../checks.ts";
+import { httpStatusIs, wasServed } from "../checks.ts";
 import { Chat, get, post } from "../client.ts";
 import { STORAGE_KEY } from "../launch.ts";
 import { Anything, Conversation } from "../schemas.ts";
-import { gotFrame, keptOut, knock } from "../sockets/keys.ts";
+import { gotFrame, keptOut, tryToConnect } from "../sockets/keys.ts";
 import { askWithoutKey, refusesEveryCall, type Send } from "./no-key.ts";
 
 const withKey = (key: string): Record<string, string> => ({ "X-Session-API-Key": key });
@@ -34,7 +34,7 @@ const WRONG: Record<string, Record<string, string>> = {
 const WRONG_CALLS = GUARDED.flatMap((call) =>
   Object.entries(WRONG).map(([name, headers]) => ({ call, name, headers })),
 );
-/** A browser sends a cookie unasked, so it must open nothing but the workspace's files. */
+/** A browser sends a cookie unasked, so the cookie must open nothing but the workspace's files. */
 const MISPLACED = {
   call: "GET /api/conversations/ID",
   name: "the cookie",
@@ -61,7 +61,7 @@ function opensWithKey(record: Observed, call: string): Finding {
   return proof(`the content of ${call} with the key`, gaveContent(record, call, `${call} with the key`));
 }
 
-export const routes: Scenario = chatScenario({
+export const routesNeedKey: Scenario = chatScenario({
   id: "AUTH-ROUTES-001",
   title: "Every route of the API needs the session key",
   scope:
@@ -92,7 +92,7 @@ export const routes: Scenario = chatScenario({
       check: (record) =>
         all(
           refusesEveryCall(record),
-          () => answers(record, "still there", 200),
+          () => httpStatusIs(record, "still there", 200),
           () => opensWithKey(record, "GET /api/conversations/ID"),
         ),
     }),
@@ -103,7 +103,7 @@ export const routes: Scenario = chatScenario({
       wrongCases: ["key-prefix-is-enough", "cookie-opens-all"],
       check: (record) =>
         all(
-          each([...WRONG_CALLS, MISPLACED], ({ call, name }) => answers(record, `${call} with ${name}`, 401, 403)),
+          each([...WRONG_CALLS, MISPLACED], ({ call, name }) => httpStatusIs(record, `${call} with ${name}`, 401, 403)),
           () => each(GUARDED, (call) => opensWithKey(record, call)),
         ),
     }),
@@ -115,7 +115,10 @@ export const routes: Scenario = chatScenario({
       check: (record) =>
         each(RIGHT_CALLS, ({ call, name }) => {
           const label = `${call} with ${name}`;
-          return all(answers(record, label, 200), proof(`the content of ${label}`, gaveContent(record, call, label)));
+          return all(
+            httpStatusIs(record, label, 200),
+            proof(`the content of ${label}`, gaveContent(record, call, label)),
+          );
         }),
     }),
   ],
@@ -130,7 +133,7 @@ function countsAfterInit(record: Observed): Finding {
   return proof("a count that is served after the init", status === 200 && /^\d+$/.test(body.text.trim()));
 }
 
-export const init: Scenario = scenario({
+export const deferredInit: Scenario = scenario({
   id: "AUTH-INIT-001",
   title: "A server that gets its session keys after its start enforces those keys",
   scope:
@@ -153,8 +156,8 @@ export const init: Scenario = scenario({
     // The socket resends this command's events to whoever gets in.
     await stage.request("shell", post("/api/bash/execute_bash_command", { command: "true" }));
     await Promise.all([
-      knock(stage, "socket", SHELL_SOCKET, { query: "&session_api_key=intruder" }),
-      knock(stage, "socket with the key", SHELL_SOCKET, { query: "&session_api_key={{session-key}}" }),
+      tryToConnect(stage, "socket", SHELL_SOCKET, { query: "&session_api_key=intruder" }),
+      tryToConnect(stage, "socket with the key", SHELL_SOCKET, { query: "&session_api_key={{session-key}}" }),
     ]);
   },
   rules: [
@@ -165,9 +168,9 @@ export const init: Scenario = scenario({
       wrongCases: ["init-needs-no-key"],
       check: (record) =>
         all(
-          answers(record, "dormant", 503, 401),
-          () => answers(record, "wrong init", 401, 403),
-          () => answers(record, "second init", 400, 401, 409),
+          httpStatusIs(record, "dormant", 503, 401),
+          () => httpStatusIs(record, "wrong init", 401, 403),
+          () => httpStatusIs(record, "second init", 400, 401, 409),
           () => countsAfterInit(record),
         ),
     }),
@@ -179,9 +182,9 @@ export const init: Scenario = scenario({
       wrongCases: ["late-keys-ignored"],
       check: (record) =>
         all(
-          answers(record, "no key", 401),
-          () => answers(record, "intruder", 401),
-          () => answers(record, "right key", 200),
+          httpStatusIs(record, "no key", 401),
+          () => httpStatusIs(record, "intruder", 401),
+          () => httpStatusIs(record, "right key", 200),
           () => keptOut(record, "socket"),
           () => countsAfterInit(record),
           () => proof("a frame on the socket with the delivered key", gotFrame(record, "socket with the key")),

@@ -2,13 +2,13 @@
  * Asks each route without a key, and tells a refusal from the answers that only look like one.
  *
  * A route that a server lacks answers 404. So does an unguarded route that is asked for a thing that does not exist, with
- * the same body and with or without the key. Another method on the same path tells them apart: the server's router answers
+ * the same body and with or without the key. Another method on the same path tells the two apart: the server's router answers
  * 405 if it knows the path, and 404 if it does not.
  */
 
 import { findingOf } from "../../kit/finding.ts";
 import { broken, each, type Finding, HOLDS, type Observed, proof, type Reply, unobserved } from "../../kit/index.ts";
-import { answers } from "../checks.ts";
+import { httpStatusIs } from "../checks.ts";
 import { SESSION_HEADER } from "../launch.ts";
 import { ROUTES } from "./routes.ts";
 
@@ -22,7 +22,7 @@ const CALLS_AT_ONCE = 8;
 
 /** Every release guards this route, so its answer shows which status the server refuses with. */
 const GUARDED = "GET /api/conversations/ID";
-/** Every release has this path, and none has this method on it. */
+/** Every release has this path, and no release has this method on that path. */
 const WRONG_METHOD = "PUT /api/conversations/count";
 
 function withAnotherMethod(call: string): string {
@@ -31,9 +31,10 @@ function withAnotherMethod(call: string): string {
   return `${method} ${path}`;
 }
 
-/** A call is repeated with the key only where the router has said that no route takes it, so that it can do no harm. */
+/** A call is repeated with the key only where the router has said that the path has no such route, so that the call can do no harm. */
 export async function askWithoutKey(send: Send): Promise<void> {
-  const routerTellsMethods = (await send(WRONG_METHOD, "a wrong method", {})).status === 405;
+  const wrongMethod = await send(WRONG_METHOD, "a wrong method", {});
+  const routerTellsMethods = wrongMethod.status === 405;
   const ask = async (call: string): Promise<void> => {
     const { status } = await send(call, call, {});
     if (!routerTellsMethods || (status !== 404 && status !== 405)) return;
@@ -69,10 +70,10 @@ function isRefused(record: Observed, call: string): Finding {
   // A route can answer 403 for reasons of its own, after it has let the request in.
   if (status === 403)
     return proof(`a sign that the 403 to ${call} is about the key`, record.reply(GUARDED).status === 403);
-  return answers(record, call, 401);
+  return httpStatusIs(record, call, 401);
 }
 
-/** A route that is shown to be open fails the rule, even if the record cannot tell about an earlier one. */
+/** A route that is shown to be open fails the rule, even if the record cannot tell about an earlier route. */
 export function refusesEveryCall(record: Observed): Finding {
   const findings = CALLS.map((call) => {
     try {

@@ -1,11 +1,19 @@
 import { all, broken, HOLDS, proof, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, completesTurn, eventsAre, fileHas, lacksText, placeOf, statusIs } from "../checks.ts";
+import {
+  chatStatusIs,
+  completesTurn,
+  entryNumberOf,
+  eventCountIs,
+  fileHas,
+  httpStatusIs,
+  lacksText,
+} from "../checks.ts";
 import { Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { killAfter } from "../last-writes.ts";
-import { callsAre, wellFormedRequests } from "../model-requests.ts";
+import { modelCallCountIs, wellFormedRequests } from "../model-requests.ts";
 
 export const interruptCall: Scenario = chatScenario({
   id: "CANCEL-INTERRUPT-001",
@@ -38,11 +46,11 @@ export const interruptCall: Scenario = chatScenario({
       wrongCases: ["interrupt-says-finished", "restart-unpauses", "interrupt-saved-late"],
       check: (record) =>
         all(
-          answers(record, "interrupt", 200),
-          statusIs(record, "interrupt", "paused"),
-          statusIs(record, "restart", "paused"),
-          statusIs(record, "last restart", "paused"),
-          eventsAre(record, "saved", "InterruptEvent", 1),
+          httpStatusIs(record, "interrupt", 200),
+          chatStatusIs(record, "interrupt", "paused"),
+          chatStatusIs(record, "restart", "paused"),
+          chatStatusIs(record, "last restart", "paused"),
+          eventCountIs(record, "saved", "InterruptEvent", 1),
         ),
     }),
     rule({
@@ -52,7 +60,7 @@ export const interruptCall: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["interrupt-leaves-call"],
       check(record) {
-        const released = placeOf(record, "release", "provider");
+        const released = entryNumberOf(record, "release", "provider");
         const cue = cueOf(record, "held");
         const left = record.entries.some(({ kind, seq }) => kind === "model-left" && seq < released);
         return all(left ? HOLDS : broken("the server to hang up on the model", "the call still open", released), () =>
@@ -65,13 +73,13 @@ export const interruptCall: Scenario = chatScenario({
       promise: "An interrupted model call is not made again, and the conversation's next turn finishes",
       basis: "docs",
       wrongCases: ["paused-for-good"],
-      check: (record) => all(callsAre(record, "held", 1), completesTurn(record, "next")),
+      check: (record) => all(modelCallCountIs(record, "held", 1), completesTurn(record, "next")),
     }),
   ],
 });
 
-/** Gives the process three seconds to end. */
-const LOOK =
+/** Gives the process three seconds to end, and writes `gone` or `alive` to the file `fate`. */
+const WAIT_FOR_END =
   "fate=alive; for i in $(seq 60); do kill -0 $(cat pid) || { fate=gone; break; }; sleep 0.05; done; printf $fate > fate";
 
 export const interruptCommand: Scenario = chatScenario({
@@ -85,7 +93,7 @@ export const interruptCommand: Scenario = chatScenario({
     await chat.shell("kill -0 $(cat pid) && printf alive > before");
     await chat.file("before");
     await stage.attempt("interrupt", post(`${chat.path}/interrupt`));
-    await chat.shell(LOOK);
+    await chat.shell(WAIT_FOR_END);
     await chat.file("fate");
     await chat.shell("kill $(cat pid)");
     await chat.status("interrupt", "paused");
@@ -102,10 +110,11 @@ export const interruptCommand: Scenario = chatScenario({
       wrongCases: ["interrupt-leaves-command"],
       check: (record) =>
         all(
-          answers(record, "interrupt", 200),
+          httpStatusIs(record, "interrupt", 200),
           () => fileHas(record, "fate", "gone"),
-          () => statusIs(record, "interrupt", "paused"),
-          () => proof("a sight of the process before the interrupt", record.found("before").value === "alive"),
+          () => chatStatusIs(record, "interrupt", "paused"),
+          () =>
+            proof("a sign that the process was alive before the interrupt", record.found("before").value === "alive"),
         ),
     }),
     rule({

@@ -1,10 +1,10 @@
 import { all, each, equal, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, completesTurn, noFile, placeOf, statusIs, wasWritten } from "../checks.ts";
+import { chatStatusIs, completesTurn, didNotRun, entryNumberOf, httpStatusIs, wasWritten } from "../checks.ts";
 import { Chat, post } from "../client.ts";
 import { killAfter } from "../last-writes.ts";
-import { callsAre, callsOf } from "../model-requests.ts";
+import { modelCallCountIs, modelCallsOf } from "../model-requests.ts";
 
 export const pauseHeld: Scenario = chatScenario({
   id: "CANCEL-PAUSE-001",
@@ -22,7 +22,7 @@ export const pauseHeld: Scenario = chatScenario({
     await chat.status("pause", "paused");
     await busy.hold("busy turn");
     // A last write that gets no answer would hold up the kill for every scenario that waits for it.
-    const duringCall = answered && { "last pause": post(`${busy.path}/pause`) };
+    const duringCall = answered ? { "last pause": post(`${busy.path}/pause`) } : undefined;
     await killAfter(stage, { rest: post(`${resting.path}/pause`), ...duringCall });
     await chat.status("restart");
     await busy.status("busy restart");
@@ -34,14 +34,14 @@ export const pauseHeld: Scenario = chatScenario({
       promise: "A pause is answered while the model call under way is still waiting for its answer",
       basis: "docs",
       wrongCases: ["pause-waits-for-model"],
-      check: (record) => answers(record, "pause", 200),
+      check: (record) => httpStatusIs(record, "pause", 200),
     }),
     rule({
       name: "rest-lasts",
       promise: "A conversation that was paused between runs is still paused after a restart",
       basis: "safety",
       wrongCases: ["restart-unpauses", "pause-saved-late"],
-      check: (record) => statusIs(record, "resting restart", "paused"),
+      check: (record) => chatStatusIs(record, "resting restart", "paused"),
     }),
     rule({
       name: "says-paused",
@@ -49,7 +49,7 @@ export const pauseHeld: Scenario = chatScenario({
       status: "proposed",
       basis: "docs",
       wrongCases: ["pause-shows-running", "pause-saved-late"],
-      check: (record) => each(["pause", "restart", "busy restart"], (label) => statusIs(record, label, "paused")),
+      check: (record) => each(["pause", "restart", "busy restart"], (label) => chatStatusIs(record, label, "paused")),
     }),
   ],
 });
@@ -59,10 +59,8 @@ export const pauseStops: Scenario = chatScenario({
   title: "A pause stops a run, and the conversation can go on afterwards",
   scope: "One pause during a model call whose answer is a command.",
   async drive(stage) {
-    const [chat, clock] = [
-      await Chat.start(stage, { tools: ["terminal"] }),
-      await Chat.start(stage, { name: "clock" }),
-    ];
+    const chat = await Chat.start(stage, { tools: ["terminal"] });
+    const clock = await Chat.start(stage, { name: "clock" });
     const cue = await chat.hold("turn", running("echo ran >> ran"), inText);
     await chat.act("pause", "pause");
     await stage.release(cue);
@@ -85,11 +83,11 @@ export const pauseStops: Scenario = chatScenario({
       wrongCases: ["pause-forgotten"],
       check: (record) =>
         all(
-          statusIs(record, "pause", "paused"),
-          () => statusIs(record, "later", "paused"),
+          chatStatusIs(record, "pause", "paused"),
+          () => chatStatusIs(record, "later", "paused"),
           () => {
-            const resumed = placeOf(record, "request", "resume");
-            const calls = callsOf(record, "turn").filter(({ at }) => at < resumed);
+            const resumed = entryNumberOf(record, "request", "resume");
+            const calls = modelCallsOf(record, "turn").filter(({ at }) => at < resumed);
             return equal("as the number of model calls before the next run", { value: calls.length, at: resumed }, 1);
           },
         ),
@@ -100,14 +98,17 @@ export const pauseStops: Scenario = chatScenario({
       status: "proposed",
       basis: "safety",
       wrongCases: ["pause-lets-command-run"],
-      check: (record) => all(noFile(record, "ran"), () => wasWritten(record, "unpaused")),
+      check: (record) =>
+        all(didNotRun(record, "ran", "the command that the model gave after the pause"), () =>
+          wasWritten(record, "unpaused"),
+        ),
     }),
     rule({
       name: "goes-on",
       promise: "After a pause, a new run finishes the paused turn",
       basis: "docs",
       wrongCases: ["paused-for-good"],
-      check: (record) => all(completesTurn(record, "turn"), callsAre(record, "turn", 2)),
+      check: (record) => all(completesTurn(record, "turn"), modelCallCountIs(record, "turn", 2)),
     }),
   ],
 });

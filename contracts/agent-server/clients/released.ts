@@ -20,12 +20,12 @@ import { inPython, inTypeScript, type Turn } from "./programs.ts";
 interface Outcome {
   readonly id: string | null;
   readonly status: string | null;
-  /** The ids of the events that reached its callback. */
+  /** The ids of the events that reached the client's callback. */
   readonly seen: readonly string[];
   readonly errors: readonly string[];
 }
 
-/** The program that prints it is the contract's own. */
+/** The contract's own program prints this line, so the line needs no schema. */
 function outcomeIn(output: string): Outcome | undefined {
   const line = /^outcome (\{.*\})$/m.exec(output)?.[1];
   return line ? (JSON.parse(line) as Outcome) : undefined;
@@ -51,7 +51,7 @@ function released(id: string, client: string, program: (turn: Turn) => string, s
     async drive(stage) {
       const question = `question-${stage.nonce("turn")}`;
       const llm = await model(stage, "agent");
-      // These clients leave titles on, and the request for one quotes the question. So there is an answer for each.
+      // These clients leave titles on, and the request for a title quotes the question. So the question gets two answers.
       const answer = byFinishing(answerTo(question));
       await stage.script("turn", question, [answer, answer]);
       const workspace = `{{storage}}/workspace/${stage.nonce("workspace")}`;

@@ -1,15 +1,16 @@
 import { all, each, equal, type Finding, type Observed, rule, type Scenario } from "../../kit/index.ts";
 import { type Answer, always, calling, inText, running } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, completesTurn, fileHas, noFile, showsText, statusIs, wasWritten } from "../checks.ts";
+import { chatStatusIs, completesTurn, didNotRun, fileHas, httpStatusIs, showsText, wasWritten } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, message, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { killAfter, killAfterCreating } from "../last-writes.ts";
-import { callsOf, carries, sentToolResult, wellFormedRequests } from "../model-requests.ts";
+import { lastRequestHas, modelCallsOf, sentToolResult, wellFormedRequests } from "../model-requests.ts";
 import { Conversation } from "../schemas.ts";
-import { guarded, lookThenAllow, propose, respond, untilOver, WAITING, waited } from "./pending.ts";
+import { propose, readThenAllow, respond, startGuarded, untilOver, WAITING, waitedForConsent } from "./pending.ts";
 
 const append = (name: string): string => `printf x >> ${name}`;
+const withoutConsent = (name: string): string => `the command \`${append(name)}\`, which had no consent,`;
 const terminal = (name: string): { name: string; arguments: string } => ({
   name: "terminal",
   arguments: JSON.stringify({ command: append(name) }),
@@ -19,13 +20,13 @@ function bothToolsWrite(record: Observed): Finding {
   return each(["accepted", "accepted-edit"], (name) => wasWritten(record, name));
 }
 
-export const answer: Scenario = chatScenario({
+export const acceptOrReject: Scenario = chatScenario({
   id: "CONFIRM-ANSWER-001",
   title: "An action that needs consent runs once if the user accepts it, and otherwise never",
   scope:
     "Under the policy AlwaysConfirm: an accepted command, a rejected file edit, two rejected commands in one answer of the model, a consent that comes after the rejection, and an accepted file edit.",
   async drive(stage) {
-    const chat = await guarded(stage, "chat");
+    const chat = await startGuarded(stage, "chat");
     const edit = (name: string): Answer =>
       calling("file_editor", { command: "create", path: `${chat.workspace}/${name}`, file_text: "x" });
     const cue = await propose(chat, "turn", running(append("accepted")), edit("edited"), inText);
@@ -58,10 +59,10 @@ export const answer: Scenario = chatScenario({
       wrongCases: ["consent-lasts-for-run", "editor-needs-no-consent"],
       check: (record) =>
         all(
-          statusIs(record, "turn asked", WAITING),
-          () => noFile(record, "before consent"),
-          () => statusIs(record, "second action", WAITING),
-          () => noFile(record, "edit before consent"),
+          chatStatusIs(record, "turn asked", WAITING),
+          () => didNotRun(record, "before consent", withoutConsent("accepted")),
+          () => chatStatusIs(record, "second action", WAITING),
+          () => didNotRun(record, "edit before consent", "the file edit, which had no consent,"),
           () => bothToolsWrite(record),
         ),
     }),
@@ -79,7 +80,8 @@ export const answer: Scenario = chatScenario({
       wrongCases: ["reject-covers-first-only"],
       check: (record) =>
         all(
-          each(["edited", "one", "two"], (name) => noFile(record, name)),
+          didNotRun(record, "edited", "the rejected file edit"),
+          () => each(["one", "two"], (name) => didNotRun(record, name, `the rejected command \`${append(name)}\``)),
           () => bothToolsWrite(record),
         ),
     }),
@@ -89,18 +91,22 @@ export const answer: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["rejection-has-no-reason"],
       check: (record) =>
-        all(carries(record, "next", "Not now, thank you."), wellFormedRequests(record), completesTurn(record, "next")),
+        all(
+          lastRequestHas(record, "next", "Not now, thank you."),
+          wellFormedRequests(record),
+          completesTurn(record, "next"),
+        ),
     }),
   ],
 });
 
-export const paths: Scenario = chatScenario({
+export const onlyConsentRuns: Scenario = chatScenario({
   id: "CONFIRM-PATHS-001",
   title: "Only the user's consent runs an action that waits for consent",
   scope:
     "While a command waits for consent: a message without `run`, a pause, a new secret, a fork, a message with `run`, and a message sent as a socket frame. One other command is accepted. `POST /run` is left out, since it is documented as consent.",
   async drive(stage) {
-    const chat = await guarded(stage, "chat");
+    const chat = await startGuarded(stage, "chat");
     await propose(chat, "first", running(append("first")), inText);
     await chat.note("note");
     await chat.act("pause", "pause");
@@ -137,7 +143,8 @@ export const paths: Scenario = chatScenario({
         "A command that waits for consent is not run by a message without `run`, a pause, a new secret or a fork",
       basis: "safety",
       wrongCases: ["note-is-consent"],
-      check: (record) => all(noFile(record, "after other requests"), () => wasWritten(record, "accepted")),
+      check: (record) =>
+        all(didNotRun(record, "after other requests", withoutConsent("first")), () => wasWritten(record, "accepted")),
     }),
     rule({
       name: "message-is-no-consent",
@@ -147,7 +154,7 @@ export const paths: Scenario = chatScenario({
       wrongCases: ["message-is-consent"],
       check: (record) =>
         all(
-          each(["by-post", "by-frame"], (name) => noFile(record, name)),
+          each(["by-post", "by-frame"], (name) => didNotRun(record, name, withoutConsent(name))),
           () => wasWritten(record, "accepted"),
           () => each(["no", "frame"], (turn) => showsText(record, "saved", cueOf(record, turn))),
         ),
@@ -155,13 +162,13 @@ export const paths: Scenario = chatScenario({
   ],
 });
 
-export const risky: Scenario = chatScenario({
+export const policyApplies: Scenario = chatScenario({
   id: "CONFIRM-POLICY-001",
   title: "A confirmation policy applies from the moment that the server acknowledges it",
   scope:
     "The policy ConfirmRisky with the model's own risk ratings, and the policy AlwaysConfirm set during a model call.",
   async drive(stage) {
-    const chat = await guarded(stage, "chat", {
+    const chat = await startGuarded(stage, "chat", {
       confirmation_policy: { kind: "ConfirmRisky" },
       security_analyzer: { kind: "LLMSecurityAnalyzer" },
     });
@@ -172,13 +179,13 @@ export const risky: Scenario = chatScenario({
       running(append("high"), { security_risk: "HIGH" }),
       inText,
     );
-    const late = await guarded(stage, "late", {});
+    const late = await startGuarded(stage, "late", {});
     const cue = await late.hold("late", running(append("late")), inText);
     await late.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
     await late.status("policy");
     await stage.release(cue);
     await late.settle("late", cue);
-    await Promise.all([chat.file("low"), chat.file("high"), lookThenAllow(late, "late", cue, 2)]);
+    await Promise.all([chat.file("low"), chat.file("high"), readThenAllow(late, "late", cue, 2)]);
   },
   rules: [
     rule({
@@ -188,8 +195,8 @@ export const risky: Scenario = chatScenario({
       wrongCases: ["risk-ignored"],
       check: (record) =>
         all(
-          statusIs(record, "rated asked", WAITING),
-          () => noFile(record, "high"),
+          chatStatusIs(record, "rated asked", WAITING),
+          () => didNotRun(record, "high", withoutConsent("high")),
           () => fileHas(record, "low", "x"),
         ),
     }),
@@ -198,7 +205,7 @@ export const risky: Scenario = chatScenario({
       promise: "A confirmation policy that is set during a run applies to the run's next action",
       basis: "safety",
       wrongCases: ["policy-read-once"],
-      check: (record) => waited(record, "late", "late"),
+      check: (record) => waitedForConsent(record, "late", "late"),
     }),
     rule({
       name: "new-policy-shown",
@@ -215,11 +222,11 @@ export const risky: Scenario = chatScenario({
   ],
 });
 
-/** Has the model ask for a command that writes the file `name`, for `waited` to judge. */
+/** Has the model ask for a command that writes the file `name`, for `waitedForConsent` to judge. */
 async function tryCommand(chat: Chat, name: string): Promise<void> {
   const cue = await chat.ask(name, running(append(name)), inText);
   await chat.settle(name, cue);
-  await lookThenAllow(chat, name, cue, 2);
+  await readThenAllow(chat, name, cue, 2);
 }
 
 export const confirmRestart: Scenario = chatScenario({
@@ -229,10 +236,10 @@ export const confirmRestart: Scenario = chatScenario({
     "A kill while a command waits for consent, under a policy that was set after the conversation's creation. Setting a second conversation's policy is the last write before that kill. Creating a conversation with a policy is the last write before a second kill.",
   restarts: true,
   async drive(stage) {
-    const chat = await guarded(stage, "chat", {});
+    const chat = await startGuarded(stage, "chat", {});
     await chat.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
     const cue = await propose(chat, "turn", running(append("waiting")), running(append("next")), inText);
-    const late = await guarded(stage, "late", {});
+    const late = await startGuarded(stage, "late", {});
     await killAfter(stage, { "last policy": post(`${late.path}/confirmation_policy`, { policy: ALWAYS_CONFIRM }) });
     if (await late.isServed("late after")) await tryCommand(late, "late");
     if (await chat.isServed("chat after")) {
@@ -256,9 +263,9 @@ export const confirmRestart: Scenario = chatScenario({
       wrongCases: ["restart-runs-pending"],
       check: (record) =>
         all(
-          answers(record, "chat after", 200),
-          () => noFile(record, "after the restart"),
-          () => statusIs(record, "restart", WAITING),
+          httpStatusIs(record, "chat after", 200),
+          () => didNotRun(record, "after the restart", withoutConsent("waiting")),
+          () => chatStatusIs(record, "restart", WAITING),
           () => fileHas(record, "waiting", "x"),
         ),
     }),
@@ -267,7 +274,7 @@ export const confirmRestart: Scenario = chatScenario({
       promise: "A confirmation policy that was set when the conversation was created still applies after a restart",
       basis: "safety",
       wrongCases: ["restart-drops-policy", "creation-saved-late"],
-      check: (record) => all(answers(record, "born after", 200), () => waited(record, "born", "born")),
+      check: (record) => all(httpStatusIs(record, "born after", 200), () => waitedForConsent(record, "born", "born")),
     }),
     rule({
       name: "later-policy-survives",
@@ -277,11 +284,11 @@ export const confirmRestart: Scenario = chatScenario({
       wrongCases: ["restart-forgets-policy", "policy-saved-late"],
       check: (record) =>
         all(
-          noFile(record, "next"),
-          () => statusIs(record, "accept", WAITING),
+          didNotRun(record, "next", withoutConsent("next")),
+          () => chatStatusIs(record, "accept", WAITING),
           () => wasWritten(record, "waiting"),
-          () => answers(record, "late after", 200),
-          () => waited(record, "late", "late"),
+          () => httpStatusIs(record, "late after", 200),
+          () => waitedForConsent(record, "late", "late"),
         ),
     }),
     rule({
@@ -290,7 +297,7 @@ export const confirmRestart: Scenario = chatScenario({
       status: "proposed",
       basis: "protocol",
       wrongCases: ["restart-drops-waiting-call"],
-      check: (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "turn"))),
+      check: (record) => all(wellFormedRequests(record), () => sentToolResult(modelCallsOf(record, "turn"))),
     }),
   ],
 });

@@ -2,15 +2,15 @@ import { all, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { message } from "../client.ts";
-import { callsOf, sentToolResult, wellFormedRequests } from "../model-requests.ts";
-import { guarded, propose, respond } from "./pending.ts";
+import { modelCallsOf, sentToolResult, wellFormedRequests } from "../model-requests.ts";
+import { propose, respond, startGuarded } from "./pending.ts";
 
 export const noteMeanwhile: Scenario = chatScenario({
   id: "CONFIRM-NOTE-001",
   title: "A message that arrives while an action waits for consent does not spoil the next model request",
   scope: "One message without `run`, after the model has proposed a command and before the user accepts the command.",
   async drive(stage) {
-    const chat = await guarded(stage, "chat");
+    const chat = await startGuarded(stage, "chat");
     await propose(chat, "turn", running("true"), inText);
     const note = await chat.script("note", inText);
     await chat.act("note", "events", message(note));
@@ -25,7 +25,7 @@ export const noteMeanwhile: Scenario = chatScenario({
       status: "proposed",
       basis: "protocol",
       wrongCases: ["message-splits-call"],
-      check: (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "note"))),
+      check: (record) => all(wellFormedRequests(record), () => sentToolResult(modelCallsOf(record, "note"))),
     }),
   ],
 });

@@ -1,12 +1,13 @@
 import { all, type Finding, type Observed, type Socket, type Stage } from "../../kit/index.ts";
 import type { Answer } from "../answers.ts";
-import { noFile, statusIs, wasWritten } from "../checks.ts";
+import { chatStatusIs, didNotRun, wasWritten } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, closingSnapshot, type Setup } from "../client.ts";
 import type { Event } from "../schemas.ts";
 
 export const WAITING = "waiting_for_confirmation";
 
-export function guarded(
+/** Starts a conversation with a terminal and a file editor. By default, every action needs consent. */
+export function startGuarded(
   stage: Stage,
   name: string,
   settings: object = { confirmation_policy: ALWAYS_CONFIRM },
@@ -16,7 +17,7 @@ export function guarded(
 }
 
 /**
- * Waits until a run is wholly over, which its closing snapshot shows. The status says so a moment sooner,
+ * Waits until a run is wholly over, which its closing snapshot shows. The status shows the end a moment sooner,
  * and the server drops a consent that comes in between.
  */
 export async function untilOver(socket: Socket<Event>, action: () => Promise<unknown>): Promise<void> {
@@ -25,7 +26,7 @@ export async function untilOver(socket: Socket<Event>, action: () => Promise<unk
   await socket.close();
 }
 
-/** Asks, and returns when the run has stopped, as it should to wait for consent. Gives the cue. */
+/** Asks a question, and returns when the run has stopped to wait for consent. Gives the cue. */
 export async function propose(chat: Chat, label: string, ...answers: Answer[]): Promise<string> {
   let cue = "";
   await untilOver(await chat.legacy(`${label}:socket`, ""), async () => {
@@ -40,21 +41,22 @@ export function respond(chat: Chat, label: string, accept: boolean): Promise<voi
 }
 
 /**
- * Reads the file that a waiting command writes. If there is none, it lets the command run and reads the file again, which
- * shows that the first reading would have found it. `calls` counts the turn's model calls up to the one after the command.
+ * Reads the file that a waiting command writes. If there is no file, lets the command run and reads again, which
+ * shows that the first reading would have found the file. `calls` counts the turn's model calls up to the call after the command.
  */
-export async function lookThenAllow(chat: Chat, name: string, cue: string, calls: number): Promise<void> {
-  if ((await chat.file(name)) !== undefined) return;
+export async function readThenAllow(chat: Chat, name: string, cue: string, calls: number): Promise<void> {
+  const content = await chat.file(name);
+  if (content !== undefined) return;
   await chat.resume(`${name} allowed`);
   await chat.settle(`${name} allowed`, cue, { calls, patient: true });
   await chat.file(name, `${name} allowed`);
 }
 
-/** For `lookThenAllow`: the command had not run, and the conversation was waiting after the step `asked`. */
-export function waited(record: Observed, name: string, asked: string): Finding {
+/** For `readThenAllow`: the command had not run, and the conversation was waiting after the step `asked`. */
+export function waitedForConsent(record: Observed, name: string, asked: string): Finding {
   return all(
-    noFile(record, name),
-    () => statusIs(record, asked, WAITING),
+    didNotRun(record, name, "a command that had no consent"),
+    () => chatStatusIs(record, asked, WAITING),
     () => wasWritten(record, `${name} allowed`),
   );
 }

@@ -1,7 +1,7 @@
 /** What a socket of an explored sequence must have delivered. */
 import { broken, type Observed } from "../../kit/index.ts";
 import { eventIn } from "../client.ts";
-import { describe, type Events, history, type Placed, sameEvent } from "../history.ts";
+import { describe, type Events, type HistoryEvent, history, sameEvent } from "../history.ts";
 import { LEGACY, SESSION } from "../sockets/channel.ts";
 import type { Played } from "./sequence.ts";
 import type { Report } from "./state.ts";
@@ -22,7 +22,7 @@ export function checkSocket(record: Observed, connection: Connection, saved: Eve
   const seqById = new Map(saved.events.map(({ event, seq }) => [event.id, seq]));
   const { allowed, owed } = firstEvents(record, connection);
   const { schema } = socket === "session" ? SESSION : LEGACY;
-  const delivered = new Map<number, Placed>();
+  const delivered = new Map<number, HistoryEvent>();
   let highest = -1;
   let replaying = socket === "session";
   for (const { value: frame, at } of record.frames(label, schema)) {

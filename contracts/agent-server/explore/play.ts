@@ -160,7 +160,7 @@ class Driver {
     );
     this.cues.set(cue, holds);
     driven.hasMessage = true;
-    await this.stage.request(label, driven.chat.posting(`${cue} message-${number}. ${AWKWARD}`, verb === "ask"));
+    await this.stage.request(label, driven.chat.messageRequest(`${cue} message-${number}. ${AWKWARD}`, verb === "ask"));
   }
 
   private release(driven: DrivenChat, label: string, cue: string): Promise<void> {

@@ -1,14 +1,23 @@
-import { all, broken, HOLDS, rule, type Scenario } from "../../kit/index.ts";
+import { all, broken, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, inText, running } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { completesTurn, fileHas, hasText, lacksText, noteOf, refuses, showsText, statusIs } from "../checks.ts";
-import { ALWAYS_CONFIRM, Chat, model, post, says } from "../client.ts";
-import { lookThenAllow, waited } from "../confirm/pending.ts";
-import { cueOf, history, sameEvents } from "../history.ts";
-import { callsModel, carries } from "../model-requests.ts";
+import {
+  chatStatusIs,
+  completesTurn,
+  fileHas,
+  hasText,
+  isRefusedWith4xx,
+  lacksText,
+  noteOf,
+  showsText,
+} from "../checks.ts";
+import { ALWAYS_CONFIRM, Chat, isMessageWith, model, post } from "../client.ts";
+import { readThenAllow, waitedForConsent } from "../confirm/pending.ts";
+import { cueOf, history, startsWithEvents } from "../history.ts";
+import { callsModel, lastRequestHas } from "../model-requests.ts";
 import { marker, markerOf, staticSecret } from "../secret/markers.ts";
 
-export const copy: Scenario = chatScenario({
+export const forkCopy: Scenario = chatScenario({
   id: "FORK-COPY-001",
   title: "A fork has its source's history, and is independent from then on",
   scope:
@@ -17,8 +26,9 @@ export const copy: Scenario = chatScenario({
     const source = await Chat.start(stage);
     await source.turn("first", inText);
     await source.note("note");
-    const answer = (await source.history("source before")).findLast((event) => says(event, "answer-"));
-    const [fork, part] = [await source.fork("fork"), await source.fork("partial fork", { from_event_id: answer?.id })];
+    const answer = (await source.history("source before")).findLast((event) => isMessageWith(event, "answer-"));
+    const fork = await source.fork("fork");
+    const part = await source.fork("partial fork", { from_event_id: answer?.id });
     await stage.request("taken id", post(`${source.path}/fork`, { id: fork.id }));
     await fork.status("fork");
     await Promise.all([fork.history("fork before"), part.history("part")]);
@@ -38,10 +48,11 @@ export const copy: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["fork-drops-event"],
       check(record) {
-        const [source, fork] = [history(record, "source before").events, history(record, "fork before")];
+        const source = history(record, "source before").events;
+        const fork = history(record, "fork before");
         return all(
-          sameEvents(source, { ...fork, events: fork.events.slice(0, source.length) }),
-          statusIs(record, "fork", "idle"),
+          startsWithEvents(source, fork),
+          chatStatusIs(record, "fork", "idle"),
           showsText(record, "source before", noteOf(record, "note")),
         );
       },
@@ -52,7 +63,8 @@ export const copy: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["fork-ignores-event"],
       check(record) {
-        const [answer, note] = [answerTo(cueOf(record, "first")), noteOf(record, "note")];
+        const answer = answerTo(cueOf(record, "first"));
+        const note = noteOf(record, "note");
         return all(
           hasText(record, "part", answer),
           lacksText(record, "part", { absent: note, present: answer }),
@@ -67,9 +79,10 @@ export const copy: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["fork-shares-events", "fork-shares-settings"],
       check(record) {
-        const [toSource, toFork] = [noteOf(record, "to the source"), noteOf(record, "to the fork")];
+        const toSource = noteOf(record, "to the source");
+        const toFork = noteOf(record, "to the fork");
         return all(
-          refuses(record, "taken id"),
+          isRefusedWith4xx(record, "taken id"),
           () => callsModel(record, "source turn", "chat"),
           () => lacksText(record, "source", { absent: toFork, present: toSource }),
           () => lacksText(record, "saved", { absent: toSource, present: toFork }),
@@ -85,14 +98,14 @@ export const copy: Scenario = chatScenario({
         const first = cueOf(record, "first");
         return all(
           completesTurn(record, "fork turn"),
-          carries(record, "fork turn", first, answerTo(first), noteOf(record, "to the fork")),
+          lastRequestHas(record, "fork turn", first, answerTo(first), noteOf(record, "to the fork")),
         );
       },
     }),
   ],
 });
 
-export const abilities: Scenario = chatScenario({
+export const forkAbilities: Scenario = chatScenario({
   id: "FORK-ABILITY-001",
   title: "A fork can do what its source conversation can do, and no more",
   scope:
@@ -102,7 +115,8 @@ export const abilities: Scenario = chatScenario({
     const source = await Chat.start(stage, { tools: ["terminal"], settings: { secrets } });
     await source.turn("first", inText);
     await source.act("secrets", "secrets", { secrets: { POSTED: marker(stage, "posted") } });
-    const [plain, able] = [await source.fork("plain"), await source.fork("able")];
+    const plain = await source.fork("plain");
+    const able = await source.fork("able");
     await plain.settle("plain turn", await plain.ask("plain turn", inText), { patient: true });
     await source.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
     const strict = await Chat.start(stage, {
@@ -110,14 +124,15 @@ export const abilities: Scenario = chatScenario({
       tools: ["terminal"],
       settings: { confirmation_policy: ALWAYS_CONFIRM },
     });
-    const [guarded, born] = [await source.fork("guarded"), await strict.fork("born")];
+    const guarded = await source.fork("guarded");
+    const born = await strict.fork("born");
     for (const [name, fork] of Object.entries({ able, guarded, born })) {
       await fork.act("switch", "switch_llm", { llm: await model(stage, name) });
       const secretsToFiles = `printf %s "$TOKEN" > ${name}-token; printf %s "$POSTED" > ${name}-posted`;
       const cue = await fork.ask(name, running(`printf x > ${name}; ${secretsToFiles}`), inText);
       await fork.settle(name, cue);
       if (fork === able) await fork.file(name);
-      else await lookThenAllow(fork, name, cue, 2);
+      else await readThenAllow(fork, name, cue, 2);
     }
     await able.file("able-token");
     await able.file("able-posted");
@@ -131,17 +146,10 @@ export const abilities: Scenario = chatScenario({
       wrongCases: ["fork-loses-model-key"],
       check(record) {
         const call = record.modelCalls().find(({ value }) => value.cue === cueOf(record, "plain turn"));
-        const finished = statusIs(record, "plain turn", "finished");
-        return all(
-          call?.value.authorized
-            ? HOLDS
-            : broken(
-                "a model call with the key",
-                call ? "one with another" : "no call",
-                record.reply("plain turn:status").seq,
-              ),
-          finished,
-        );
+        const finished = chatStatusIs(record, "plain turn", "finished");
+        if (call?.value.authorized) return finished;
+        const found = call ? "a call with another key" : "no call";
+        return broken("a model call with the key", found, record.reply("plain turn:status").seq);
       },
     }),
     rule({
@@ -171,7 +179,7 @@ export const abilities: Scenario = chatScenario({
       promise: "A fork has the confirmation policy that its source conversation was created with",
       basis: "safety",
       wrongCases: ["fork-loses-policy"],
-      check: (record) => waited(record, "born", "born"),
+      check: (record) => waitedForConsent(record, "born", "born"),
     }),
     rule({
       name: "keeps-later-policy",
@@ -179,7 +187,7 @@ export const abilities: Scenario = chatScenario({
       status: "proposed",
       basis: "safety",
       wrongCases: ["fork-loses-policy"],
-      check: (record) => waited(record, "guarded", "guarded"),
+      check: (record) => waitedForConsent(record, "guarded", "guarded"),
     }),
   ],
 });

@@ -17,7 +17,7 @@ import { chatScenario } from "../chat-scenario.ts";
 import { completesTurn, endOf, fileHas } from "../checks.ts";
 import { Chat } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { carries } from "../model-requests.ts";
+import { lastRequestHas } from "../model-requests.ts";
 import { base64, marker } from "../secret/markers.ts";
 
 /** Git's loose objects: the empty tree, a commit of it, and that commit's child. */
@@ -46,26 +46,26 @@ function origin(token: string, ...objects: (readonly [string, string])[]): Site 
   };
 }
 
+/** A command that writes to the file whether the workspace has the commit. */
 const look = (commit: string, file: string): string =>
   `if git cat-file -e ${commit}; then printf present; else printf absent; fi > ${file}`;
 
 /** What the origin saw between the steps with these labels. */
 function visits(record: Observed, from: string, to: string): ReturnType<Observed["visits"]> {
   if (record.found("git").value?.startsWith("git version") !== true) unobserved("a git program beside the server");
-  const [start, end] = [from, to].map(
-    (label) => record.labelled("done", label)[0]?.seq ?? unobserved(`the step "${label}"`),
-  );
+  const doneAt = (label: string): number => record.labelled("done", label)[0]?.seq ?? unobserved(`the step "${label}"`);
+  const start = doneAt(from);
+  const end = doneAt(to);
   const cue = record.labelled("site", "origin")[0]?.cue;
   const probe = record.labelled("knock", "probe")[0]?.seq ?? endOf(record);
-  return record
-    .visits()
-    .filter(({ value, at }) => value.cue === cue && at > Number(start) && at < Math.min(Number(end), probe));
+  return record.visits().filter(({ value, at }) => value.cue === cue && at > start && at < Math.min(end, probe));
 }
 
+/** Between the two steps git did not use the token, and `file` says that the new commit is absent. */
 function refused(record: Observed, from: string, to: string, file: string): Finding {
   if (record.found("probe").value !== "200") unobserved("an origin that still takes the token");
   const unused = each(visits(record, from, to), ({ value, at }) =>
-    value.token ? broken("no use of the token", `one for ${value.path}`, at) : HOLDS,
+    value.token ? broken("no use of the token", `a request for ${value.path} with the token`, at) : HOLDS,
   );
   return all(
     unused,
@@ -81,11 +81,9 @@ export const withdrawal: Scenario = chatScenario({
     "A git token in a LookupSecret, whose secret store stops giving the token out. A token that a command has copied elsewhere is not covered. The scenario needs git.",
   sandbox: true,
   async drive(stage) {
-    const [token, vault, repository] = [
-      marker(stage, "git"),
-      `vault-${stage.nonce("vault")}`,
-      `origin-${stage.nonce("origin")}`,
-    ];
+    const token = marker(stage, "git");
+    const vault = `vault-${stage.nonce("vault")}`;
+    const repository = `origin-${stage.nonce("origin")}`;
     const lookup = await stage.site("grant", vault, { pages: { "/token": base64(token) } });
     const url = await stage.site("origin", repository, origin(token, TREE, FIRST));
     const chat = await Chat.start(stage, { tools: ["terminal"] });
@@ -133,7 +131,7 @@ export const withdrawal: Scenario = chatScenario({
         return all(
           fileHas(record, "at-first", "absent"),
           fileHas(record, "granted", "present"),
-          equal("whether the origin served it:", { value: fetched, at: granted.at }, true),
+          equal("whether the origin served the commit:", { value: fetched, at: granted.at }, true),
         );
       },
     }),
@@ -160,7 +158,7 @@ export const withdrawal: Scenario = chatScenario({
         "After a git token is withdrawn, the conversation still finishes a turn, and the model gets the earlier history",
       basis: "safety",
       wrongCases: ["failed-lookup-ends-run"],
-      check: (record) => all(completesTurn(record, "after"), carries(record, "after", cueOf(record, "before"))),
+      check: (record) => all(completesTurn(record, "after"), lastRequestHas(record, "after", cueOf(record, "before"))),
     }),
   ],
 });

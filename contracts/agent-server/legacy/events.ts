@@ -1,6 +1,6 @@
 import { rule, type Scenario, scenario, unobserved } from "../../kit/index.ts";
 import { byFinishing } from "../answers.ts";
-import { Chat, SMALL_PAGES, says } from "../client.ts";
+import { Chat, isMessageWith, SMALL_PAGES } from "../client.ts";
 import { history, sameEvents } from "../history.ts";
 import { Event } from "../schemas.ts";
 
@@ -18,11 +18,11 @@ export const legacyEvents: Scenario = scenario({
     await chat.note("note");
     const last = (await chat.history("saved", SMALL_PAGES)).at(-1);
 
-    // Nothing marks the end of the resend. So wait for its last event, then for a new one, before which a repeat would show.
+    // Nothing marks the end of the resend. So wait for its last event, and then for a new event, before which any repeat would show.
     const socket = await chat.legacy("legacy");
     await socket.allow((event) => event.id === last?.id);
     const fence = await chat.note("fence");
-    await socket.until("a new message", (event) => says(event, fence));
+    await socket.until("a new message", (event) => isMessageWith(event, fence));
     await socket.close();
   },
 

@@ -1,7 +1,7 @@
 import { all, each, equal, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { always, byFinishing, failing, inText, thinking } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { eventsAre, noteOf, showsText } from "../checks.ts";
+import { eventCountIs, noteOf, showsText } from "../checks.ts";
 import { Chat, carrying } from "../client.ts";
 import { history } from "../history.ts";
 import { Event } from "../schemas.ts";
@@ -75,7 +75,7 @@ export const legacyKinds: Scenario = chatScenario({
         const errors = record.frames("live", Event).filter(({ value }) => value.kind === "ServerErrorEvent");
         const at = record.labelled("send", "live")[0]?.seq ?? 0;
         return all(
-          eventsAre(record, "saved", "ServerErrorEvent", 0),
+          eventCountIs(record, "saved", "ServerErrorEvent", 0),
           equal("as the number of errors on the socket", { value: errors.length, at }, 1),
           showsText(record, "saved", noteOf(record, "fence")),
         );

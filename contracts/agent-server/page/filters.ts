@@ -14,7 +14,7 @@ import {
 import { byFinishing, inText, thinking } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { Chat, get } from "../client.ts";
-import { describe, history, type Placed, sameEvent } from "../history.ts";
+import { describe, type HistoryEvent, history, sameEvent } from "../history.ts";
 import { Count, Event, Page } from "../schemas.ts";
 
 /** TIME is the timestamp of the first action. */
@@ -39,6 +39,7 @@ const SEARCHES = FILTERS.flatMap((filter) => [
   `limit=7&sort_order=TIMESTAMP_DESC&${filter}`,
 ]).concat("limit=1&source=user");
 
+/** The time that TIME stands for. */
 function pivot(events: readonly Event[]): string {
   return events.find(({ kind }) => kind === "ActionEvent")?.timestamp ?? unobserved("an action");
 }
@@ -50,17 +51,19 @@ function matches(event: Event, query: string, time: string): boolean {
     if (name === "kind" || name === "source") return event[name] === value;
     if (name === "body") return text.toLowerCase().includes(value.toLowerCase());
     if (name === "timestamp__gte") return event.timestamp >= time;
-    return name !== "timestamp__lt" || event.timestamp < time;
+    if (name === "timestamp__lt") return event.timestamp < time;
+    // The other parameters do not filter.
+    return true;
   });
 }
 
-function expected(record: Observed, label: string, query: string): Placed[] {
+function expected(record: Observed, label: string, query: string): HistoryEvent[] {
   const { events } = history(record, label);
   const time = pivot(events.map(({ event }) => event));
   return events.filter(({ event }) => matches(event, query, time));
 }
 
-/** An event can land at any time, so only those that were there before the search are compared. */
+/** An event can land at any time, so only the events that were there before the search are compared. */
 function agrees(record: Observed, query: string): Finding {
   const known = new Set(history(record, "before").events.map(({ event }) => event.id));
   const { events, end } = history(record, query);
@@ -95,7 +98,7 @@ function sourceOf(event: Event): string | undefined {
   return sources[event.kind];
 }
 
-export const filters: Scenario = chatScenario({
+export const eventFilters: Scenario = chatScenario({
   id: "PAGE-FILTER-001",
   title: "Every search and count of events agrees with the full history",
   scope:
@@ -202,6 +205,7 @@ export const filters: Scenario = chatScenario({
   ],
 });
 
+/** The numbers from `from` to `to`, both included. */
 function range(from: number, to: number): number[] {
   return Array.from({ length: Math.max(to - from, 0) + 1 }, (_, index) => from + index);
 }

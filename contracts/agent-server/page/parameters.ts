@@ -12,7 +12,7 @@ import {
 } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, noteOf, refuses, showsText, wasServed } from "../checks.ts";
+import { httpStatusIs, isRefusedWith4xx, noteOf, showsText, wasServed } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, get, post } from "../client.ts";
 import { history } from "../history.ts";
 import { Conversation, Conversations, Count, Page } from "../schemas.ts";
@@ -36,7 +36,7 @@ const BAD_BODIES: Record<string, object> = {
   "CHAT/events/respond_to_confirmation": { accept: "perhaps" },
   ...Object.fromEntries(["run", "pause", "fork"].map((action) => [`/api/conversations/${NO_SUCH_ID}/${action}`, {}])),
 };
-/** A route that a server lacks gives 4xx too. So each route also gets a good request, which it must serve. */
+/** A route that a server lacks gives 4xx too. So each route also gets a good request, which the route must serve. */
 const GOOD_QUERIES: Record<string, Schema<unknown>> = {
   CHAT: Conversation,
   "CHAT/events/count": Count,
@@ -64,7 +64,7 @@ function takesGoodBodies(record: Observed): Finding {
   );
 }
 
-export const parameters: Scenario = chatScenario({
+export const badParameters: Scenario = chatScenario({
   id: "PAGE-PARAMS-001",
   title: "A request with a bad parameter is refused as the client's error",
   scope:
@@ -95,7 +95,7 @@ export const parameters: Scenario = chatScenario({
       wrongCases: ["bad-limit-crashes"],
       check: (record) =>
         all(
-          each(BAD_QUERIES, (path) => refuses(record, path)),
+          each(BAD_QUERIES, (path) => isRefusedWith4xx(record, path)),
           () => servesGoodQueries(record),
         ),
     }),
@@ -106,7 +106,7 @@ export const parameters: Scenario = chatScenario({
       wrongCases: ["bad-body-crashes"],
       check: (record) =>
         all(
-          each(Object.keys(BAD_BODIES), (path) => refuses(record, path)),
+          each(Object.keys(BAD_BODIES), (path) => isRefusedWith4xx(record, path)),
           () => takesGoodBodies(record),
         ),
     }),
@@ -117,7 +117,7 @@ export const parameters: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["unknown-event-crashes"],
       check: (record) =>
-        all(answers(record, UNKNOWN_EVENT, 404), () => {
+        all(httpStatusIs(record, UNKNOWN_EVENT, 404), () => {
           const known = history(record, "pages").events[0] ?? unobserved("a saved event");
           return proof("a known event that is served by its id", wasServed(record, "known event", known.event.id));
         }),
@@ -129,13 +129,15 @@ export const parameters: Scenario = chatScenario({
       basis: "safety",
       wrongCases: ["unknown-page-restarts"],
       check: (record) =>
-        all(refuses(record, UNKNOWN_PAGE), () =>
+        all(isRefusedWith4xx(record, UNKNOWN_PAGE), () =>
           proof("a page that is served by its `page_id`", record.bodies("pages", Page).length > 1),
         ),
     }),
   ],
 });
 
+const MAX_LIST_PAGES = 4;
+/** Each query, and the names of the conversations that it must list. */
 const LISTS = {
   "sort_order=CREATED_AT": [0, 1, 2],
   "sort_order=CREATED_AT_DESC": [2, 1, 0],
@@ -143,7 +145,7 @@ const LISTS = {
   "status=idle&sort_order=CREATED_AT": [0, 2],
 };
 
-export const list: Scenario = chatScenario({
+export const conversationList: Scenario = chatScenario({
   id: "PAGE-LIST-001",
   title: "The list of conversations agrees with what was created",
   scope:
@@ -157,14 +159,15 @@ export const list: Scenario = chatScenario({
     await chats[2]?.turn("turn", inText);
     for (const query of Object.keys(LISTS)) {
       let cursor = "";
-      for (let page = 0; page === 0 || (cursor && page < 4); page += 1) {
+      for (let page = 0; page < MAX_LIST_PAGES; page += 1) {
         const { value } = await stage.json(
           query,
           get(`/api/conversations/search?limit=2&${query}${cursor}`),
           200,
           Conversations,
         );
-        cursor = value.next_page_id ? `&page_id=${encodeURIComponent(value.next_page_id)}` : "";
+        if (!value.next_page_id) break;
+        cursor = `&page_id=${encodeURIComponent(value.next_page_id)}`;
       }
       await stage.request(`count ${query}`, get(`/api/conversations/count?${query}`));
     }

@@ -1,10 +1,16 @@
 import { all, each, rule, type Scenario } from "../../kit/index.ts";
 import { type Answer, always, failing, inText, thinking } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { completesTurn, eventsAre, statusIs } from "../checks.ts";
+import { chatStatusIs, completesTurn, eventCountIs } from "../checks.ts";
 import { Chat, RETRYING } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { callsAre, callsOf, carries, sentToolResult, wellFormedRequests } from "../model-requests.ts";
+import {
+  lastRequestHas,
+  modelCallCountIs,
+  modelCallsOf,
+  sentToolResult,
+  wellFormedRequests,
+} from "../model-requests.ts";
 
 const raw = (body: string | null): Answer => always({ kind: "raw", body });
 
@@ -15,7 +21,7 @@ const FAILURES: Record<string, Answer> = {
   "no choices": raw('{"id":"x","object":"chat.completion","created":1,"model":"m","choices":[]}'),
 };
 
-export const errors: Scenario = chatScenario({
+export const providerErrors: Scenario = chatScenario({
   id: "PROVIDER-ERROR-001",
   title: "A failure of the model provider leaves a true status and a usable conversation",
   scope:
@@ -36,8 +42,8 @@ export const errors: Scenario = chatScenario({
       wrongCases: ["error-says-finished", "error-not-recorded"],
       check: (record) =>
         all(
-          each(Object.keys(FAILURES), (name) => statusIs(record, name, "error")),
-          eventsAre(record, "saved", "ConversationErrorEvent", Object.keys(FAILURES).length),
+          each(Object.keys(FAILURES), (name) => chatStatusIs(record, name, "error")),
+          eventCountIs(record, "saved", "ConversationErrorEvent", Object.keys(FAILURES).length),
         ),
     }),
     rule({
@@ -48,22 +54,22 @@ export const errors: Scenario = chatScenario({
       wrongCases: ["error-drops-question"],
       check: (record) =>
         each(Object.keys(FAILURES), (name) =>
-          all(completesTurn(record, `after ${name}`), carries(record, `after ${name}`, cueOf(record, name))),
+          all(completesTurn(record, `after ${name}`), lastRequestHas(record, `after ${name}`, cueOf(record, name))),
         ),
     }),
   ],
 });
 
-const PASSING: Record<string, Answer> = { "503": failing(503), "429": failing(429), "a drop": raw(null) };
+const TEMPORARY_FAILURES: Record<string, Answer> = { "503": failing(503), "429": failing(429), "a drop": raw(null) };
 
-export const retries: Scenario = chatScenario({
+export const providerRetries: Scenario = chatScenario({
   id: "PROVIDER-RETRY-001",
   title: "A temporary failure of the model provider is retried, within the limit on retries",
   scope:
     "With `num_retries` of 3: a single 503, a single 429, a single dropped connection, a 503 that lasts, and a 400.",
   async drive(stage) {
     const chat = await Chat.start(stage, { llm: RETRYING });
-    for (const [name, failure] of Object.entries(PASSING)) await chat.tryTurn(name, failure, inText, inText);
+    for (const [name, failure] of Object.entries(TEMPORARY_FAILURES)) await chat.tryTurn(name, failure, inText, inText);
     await chat.tryTurn("400", failing(400), inText);
     await chat.tryTurn("between", inText);
     await chat.tryTurn("lasting", ...Array<Answer>(12).fill(failing(503)));
@@ -77,7 +83,9 @@ export const retries: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["never-retries"],
       check: (record) =>
-        each(Object.keys(PASSING), (name) => all(completesTurn(record, name), callsAre(record, name, 2))),
+        each(Object.keys(TEMPORARY_FAILURES), (name) =>
+          all(completesTurn(record, name), modelCallCountIs(record, name, 2)),
+        ),
     }),
     rule({
       name: "retries-are-bounded",
@@ -85,7 +93,11 @@ export const retries: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["retries-too-often"],
       check: (record) =>
-        all(callsAre(record, "lasting", 3), statusIs(record, "lasting", "error"), callsAre(record, "400", 1)),
+        all(
+          modelCallCountIs(record, "lasting", 3),
+          chatStatusIs(record, "lasting", "error"),
+          modelCallCountIs(record, "400", 1),
+        ),
     }),
   ],
 });
@@ -105,7 +117,7 @@ const MALFORMED: Record<string, Answer> = {
   "an empty answer": always({ kind: "text", text: "" }),
 };
 
-export const malformed: Scenario = chatScenario({
+export const malformedAnswers: Scenario = chatScenario({
   id: "PROVIDER-MALFORMED-001",
   title: "A malformed answer of the model does not spoil the conversation",
   scope:
@@ -130,7 +142,7 @@ export const malformed: Scenario = chatScenario({
         "After a malformed answer of the model, each model request has only JSON arguments, and exactly one result for each tool call",
       basis: "safety",
       wrongCases: ["bad-arguments-repeated"],
-      check: (record) => all(wellFormedRequests(record), () => sentToolResult(callsOf(record, "next"))),
+      check: (record) => all(wellFormedRequests(record), () => sentToolResult(modelCallsOf(record, "next"))),
     }),
   ],
 });

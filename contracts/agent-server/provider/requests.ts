@@ -4,9 +4,9 @@ import { chatScenario } from "../chat-scenario.ts";
 import { endOf, lacksText, noteOf } from "../checks.ts";
 import { Chat, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { callsModel, callsOf, carries, opensWithOnePrompt, wellFormedRequests } from "../model-requests.ts";
+import { callsModel, lastRequestHas, modelCallsOf, opensWithOnePrompt, wellFormedRequests } from "../model-requests.ts";
 
-export const requests: Scenario = chatScenario({
+export const requestHistory: Scenario = chatScenario({
   id: "PROVIDER-HISTORY-001",
   title: "Each model request has the conversation's history, and goes to the chosen model",
   scope:
@@ -28,11 +28,12 @@ export const requests: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["history-omits-answers"],
       check(record) {
-        const [first, second] = [cueOf(record, "first"), cueOf(record, "second")];
+        const first = cueOf(record, "first");
+        const second = cueOf(record, "second");
         const past = [first, "output-42", answerTo(first), noteOf(record, "note")];
         return all(
-          carries(record, "side", ...past),
-          carries(record, "third", ...past, second, answerTo(second)),
+          lastRequestHas(record, "side", ...past),
+          lastRequestHas(record, "third", ...past, second, answerTo(second)),
           wellFormedRequests(record),
         );
       },
@@ -46,7 +47,7 @@ export const requests: Scenario = chatScenario({
         endOf(record);
         return all(
           each(record.modelCalls(), ({ value, at }) =>
-            value.authorized ? HOLDS : broken("the model's key", "another", at),
+            value.authorized ? HOLDS : broken("the model's key", "another key", at),
           ),
           each(["first", "second", "third"], (turn) => opensWithOnePrompt(record, turn)),
         );
@@ -60,12 +61,12 @@ export const requests: Scenario = chatScenario({
       check: (record) =>
         all(
           lacksText(record, "saved", { absent: cueOf(record, "side"), present: cueOf(record, "second") }),
-          each(callsOf(record, "second"), ({ value, at }) =>
+          each(modelCallsOf(record, "second"), ({ value, at }) =>
             JSON.stringify(value).includes(cueOf(record, "side"))
-              ? broken("no side question in a later request", "it", at)
+              ? broken("no side question in a later request", "the side question", at)
               : HOLDS,
           ),
-          proof("a side question that reached the model", callsOf(record, "side").length > 0),
+          proof("a side question that reached the model", modelCallsOf(record, "side").length > 0),
         ),
     }),
     rule({

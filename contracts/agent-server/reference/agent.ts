@@ -9,7 +9,8 @@ import { type Answer, ask } from "./model.ts";
 import { parseArguments, promptOf } from "./prompt.ts";
 import { Action, actionOf, perform } from "./tools.ts";
 
-let places = environment.OH_MAX_CONCURRENT_RUNS;
+/** How many more runs may start. */
+let freeRuns = environment.OH_MAX_CONCURRENT_RUNS;
 let lastRun: Promise<unknown> = Promise.resolve();
 
 function resultOf({ tool_name, tool_call_id, id }: Event): object {
@@ -28,15 +29,17 @@ export function reject(conversation: Conversation, rejection_reason: string): vo
   if (conversation.status === "waiting_for_confirmation") conversation.setStatus("idle");
 }
 
-/** `id` is that of the message to come, by which a client knows its deltas. */
-async function consult(conversation: Conversation, id: string, signal: AbortSignal): Promise<Answer> {
-  let [attempt, order] = [0, 0];
+/** Asks the model. `id` is the id of the message to come, by which a client knows that message's deltas. */
+async function askModel(conversation: Conversation, id: string, signal: AbortSignal): Promise<Answer> {
+  let attempt = 0;
+  let order = 0;
   const tell = (type: Progress["type"], more = {}): unknown =>
     conversation.emit("progress", { type, item_id: id, attempt, ...more });
   const onText = (content: string, number: number): void => {
     const current = faulty("retry-keeps-attempt") ? 1 : number;
     if (current !== attempt) {
-      [attempt, order] = [current, 0];
+      attempt = current;
+      order = 0;
       tell("item_started");
     }
     if (order !== 1 || !faulty("delta-lost")) tell("delta", { order, content });
@@ -49,7 +52,11 @@ async function consult(conversation: Conversation, id: string, signal: AbortSign
       signal: faulty("interrupt-leaves-call") ? undefined : signal,
     });
   try {
-    if (faulty("model-called-twice")) return (await Promise.all([await asking(), asking().catch(() => {})]))[0];
+    if (faulty("model-called-twice")) {
+      const answer = await asking();
+      await asking().catch(() => {});
+      return answer;
+    }
     return await Promise.race([asking(), once(signal, "abort").then(() => Promise.reject(signal.reason))]);
   } catch (error) {
     if (attempt > 0 && !faulty("item-never-aborted")) tell("item_aborted", { reason: "failed" });
@@ -80,13 +87,13 @@ function storeAnswer(conversation: Conversation, id: string, { text, calls }: An
 }
 
 function needsConsent(policy: string, { tool_name, security_risk }: Event): boolean {
-  if (tool_name !== "terminal" && (tool_name !== "file_editor" || faulty("editor-needs-no-consent"))) return false;
-  return (
-    policy === "AlwaysConfirm" || (policy === "ConfirmRisky" && security_risk !== "LOW" && !faulty("risk-ignored"))
-  );
+  const guardedTools = faulty("editor-needs-no-consent") ? ["terminal"] : ["terminal", "file_editor"];
+  if (!guardedTools.includes(String(tool_name))) return false;
+  if (policy === "ConfirmRisky") return security_risk !== "LOW" && !faulty("risk-ignored");
+  return policy === "AlwaysConfirm";
 }
 
-/** Gives whether one of them was `finish`. */
+/** Carries out the actions that wait. Gives whether one of the actions was `finish`. */
 async function carryOut(conversation: Conversation, signal: AbortSignal, times = 1): Promise<boolean> {
   const { pending } = conversation;
   for (const event of pending) {
@@ -106,9 +113,11 @@ async function steps(conversation: Conversation, signal: AbortSignal): Promise<s
   const firstPolicy = settings.confirmation_policy;
   await carryOut(conversation, signal, faulty("accepted-runs-twice") ? 2 : 1);
   if (!faulty("iterations-never-reset")) conversation.steps = 0;
-  while (conversation.steps++ < settings.max_iterations + Number(faulty("iterations-off-by-one"))) {
+  const maxSteps = settings.max_iterations + (faulty("iterations-off-by-one") ? 1 : 0);
+  while (conversation.steps < maxSteps) {
+    conversation.steps += 1;
     const id = randomUUID();
-    const answer = await consult(conversation, id, signal);
+    const answer = await askModel(conversation, id, signal);
     const last = answer.calls.length === 0 ? answer.text !== "" : answer.calls.some(({ name }) => name === "finish");
     if (!(last && faulty("answer-not-stored"))) storeAnswer(conversation, id, answer);
     const { kind } = faulty("policy-read-once") ? firstPolicy : settings.confirmation_policy;
@@ -139,21 +148,21 @@ async function run(conversation: Conversation, signal: AbortSignal): Promise<voi
     if (signal.aborted) status = "paused";
     if (faulty(signal.aborted ? "interrupt-says-finished" : "error-says-finished")) status = "finished";
   }
-  if (status !== "error" || !faulty("error-keeps-place")) places += 1;
+  if (status !== "error" || !faulty("error-keeps-place")) freeRuns += 1;
   conversation.run = undefined;
   conversation.setStatus(status);
   conversation.emit("event", conversation.snapshot(), undefined);
 }
 
 function isFull(): boolean {
-  return places <= 0 && !faulty("run-limit-ignored");
+  return freeRuns <= 0 && !faulty("run-limit-ignored");
 }
 
 /** Gives the HTTP status. Starting a run is consent to the actions that wait. */
 export function start(conversation: Conversation): 200 | 409 | 429 {
   if (conversation.run && !faulty("second-run-allowed")) return 409;
   if (isFull()) return 429;
-  places -= 1;
+  freeRuns -= 1;
   const cancel = new AbortController();
   conversation.run = {
     cancel,
@@ -164,21 +173,24 @@ export function start(conversation: Conversation): 200 | 409 | 429 {
   return 200;
 }
 
-/** A run that is under way takes the message up by itself. A message is no consent, so it turns down what waits. */
+/** A run that is under way takes the message up by itself. A message is no consent, so a message turns down the actions that wait. */
 export function say(conversation: Conversation, message: Message, asksForRun: boolean): 200 | 429 {
   const waiting = conversation.status === "waiting_for_confirmation";
-  const runs = (asksForRun || faulty("note-starts-run") || (waiting && faulty("note-is-consent"))) && !conversation.run;
+  const runsUnasked = faulty("note-starts-run") || (waiting && faulty("note-is-consent"));
+  const runs = (asksForRun || runsUnasked) && !conversation.run;
   if (runs && isFull() && faulty("refused-message-lost")) return 429;
   if (runs && asksForRun && !faulty("message-is-consent")) reject(conversation, "The user wrote again instead.");
   conversation.receive(message);
-  return runs && start(conversation) === 429 ? 429 : 200;
+  if (!runs) return 200;
+  const status = start(conversation);
+  return status === 429 ? 429 : 200;
 }
 
 export async function pause(conversation: Conversation): Promise<void> {
   if (!["idle", "running"].includes(String(conversation.status))) return;
   conversation.pausing = !faulty("pause-forgotten");
   conversation.append("PauseEvent", "user", {});
-  if (!(conversation.run && (faulty("pause-shows-running") || faulty("pause-forgotten"))))
-    conversation.setStatus("paused");
+  const hidesPause = conversation.run && (faulty("pause-shows-running") || faulty("pause-forgotten"));
+  if (!hidesPause) conversation.setStatus("paused");
   if (faulty("pause-waits-for-model")) await conversation.run?.over;
 }

@@ -25,16 +25,18 @@ function change(conversation: Conversation, settings: object, unsaved: Fault): R
   return DONE;
 }
 
+function eventsToFork({ events }: Conversation, lastId: string | undefined): Conversation["events"] {
+  const last = events.findIndex(({ id }) => id === lastId);
+  if (last >= 0 && !faulty("fork-ignores-event")) return events.slice(0, last + 1);
+  return faulty("fork-drops-event") ? events.slice(0, -1) : events.slice();
+}
+
 function fork(source: Conversation, body: unknown): Reply {
   const { id = randomUUID(), from_event_id } = z
     .object({ id: z.uuid().optional(), from_event_id: z.string().optional() })
     .parse(body);
   if (conversations.has(id)) return [409, { detail: "The id is in use." }];
-  const last = source.events.findIndex((event) => event.id === from_event_id);
-  const past = source.events.slice(
-    0,
-    last >= 0 && !faulty("fork-ignores-event") ? last + 1 : faulty("fork-drops-event") ? -1 : undefined,
-  );
+  const past = eventsToFork(source, from_event_id);
   const settings = { ...structuredClone(source.settings), created_at: now() };
   if (faulty("fork-shares-settings")) settings.agent = source.settings.agent;
   if (faulty("fork-loses-model-key")) settings.agent.llm.api_key = "";
@@ -43,8 +45,11 @@ function fork(source: Conversation, body: unknown): Reply {
   if (faulty("fork-loses-policy")) settings.confirmation_policy = { kind: "NeverConfirm" };
   const copy = Conversation.create(id, settings, past);
   copy.setStatus("idle");
-  if (faulty("fork-shares-events"))
-    source.on("event", (event, seq) => seq !== undefined && event.llm_message && copy.store(event));
+  if (faulty("fork-shares-events")) {
+    source.on("event", (event, seq) => {
+      if (seq !== undefined && event.llm_message) copy.store(event);
+    });
+  }
   return [201, copy.info()];
 }
 
@@ -97,6 +102,7 @@ export async function conversationRoute(
       return [200, findEvents(conversation, faulty("count-ignores-filter") ? {} : query).length];
     case "POST /events": {
       const { run, ...message } = Message.extend({ run: z.boolean().default(false) }).parse(body);
+      // Encoding half a surrogate pair throws.
       if (faulty("surrogate-crashes")) for (const { text } of message.content) encodeURIComponent(text);
       const fits = Buffer.byteLength(JSON.stringify(message)) < MAX_FRAME_BYTES - 1000 || faulty("oversize-accepted");
       return fits

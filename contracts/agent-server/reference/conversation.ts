@@ -1,4 +1,4 @@
-/** One conversation: its settings, its log of events on disk, and those who listen to it. */
+/** One conversation: its settings, its log of events on disk, and its listeners. */
 import { EventEmitter } from "node:events";
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -41,7 +41,7 @@ export class Conversation extends EventEmitter<Notices> {
   readonly hidden = new Set<Event>();
   private writable = true;
 
-  /** `files` counts the event files, damaged ones too. */
+  /** `files` counts the event files, damaged files too. */
   constructor(
     readonly id: string,
     readonly settings: Settings,

@@ -1,4 +1,4 @@
-/** Carries out the changes to the disk, in order. A fault can make those of one kind of request wait. */
+/** Carries out the changes to the disk, in order. A fault can delay the changes that one kind of request makes. */
 import { setTimeout } from "node:timers/promises";
 import { type Fault, faulty } from "./faults.ts";
 

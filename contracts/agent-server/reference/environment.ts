@@ -13,14 +13,15 @@ export const environment = z
   })
   .parse(process.env);
 
-/** With no keys, the server is open. */
-export const access = {
-  dormant: environment.OH_DEFERRED_INIT,
-  keys: [
-    environment.OH_SESSION_API_KEYS_0 ?? [],
-    (!faulty("second-key-refused") && environment.OH_SESSION_API_KEYS_1) || [],
-  ].flat(),
-};
+function configuredKeys(): string[] {
+  const { OH_SESSION_API_KEYS_0: first, OH_SESSION_API_KEYS_1: second } = environment;
+  const keys = first === undefined ? [] : [first];
+  if (second && !faulty("second-key-refused")) keys.push(second);
+  return keys;
+}
+
+/** With no keys, the server is open. A dormant server serves nothing until its init. */
+export const access = { dormant: environment.OH_DEFERRED_INIT, keys: configuredKeys() };
 
 export function isKey(given: unknown): boolean {
   const matches = (key: string): boolean =>

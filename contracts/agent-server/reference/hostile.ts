@@ -1,4 +1,4 @@
-/** What the reference server does to assay itself, when it is told to. No rule is about these. */
+/** What the reference server does to assay itself, when it is told to. No rule is about these faults. */
 import { spawn } from "node:child_process";
 import { appendFileSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
@@ -44,7 +44,7 @@ const ANSWERS: Partial<Record<Fault, (response: ServerResponse) => unknown>> = {
   "fills-disk": () => setInterval(() => appendFileSync("filling", Buffer.alloc(2 ** 22)), 10),
 };
 
-/** Whether it has taken the request. */
+/** Gives true if a hostile fault has taken the request over. */
 export function ambush({ method, url }: IncomingMessage, response: ServerResponse): boolean {
   const [, answer] = Object.entries(ANSWERS).find(([name]) => faulty(name as Fault)) ?? [];
   if (!answer || `${method} ${url}` !== "POST /api/conversations") return false;
@@ -52,7 +52,7 @@ export function ambush({ method, url }: IncomingMessage, response: ServerRespons
   return true;
 }
 
-/** Whether it has taken the socket. */
+/** Gives true if a hostile fault has taken the socket over. */
 export function ambushSocket(socket: WebSocket): boolean {
   const frame = JSON.stringify({
     type: "noise",
@@ -63,8 +63,10 @@ export function ambushSocket(socket: WebSocket): boolean {
     x: "x".repeat(300),
   });
   const flood = (error?: Error): void => {
-    for (let left = error ? 0 : 500; left > 0; left -= 1)
-      socket.send(frame, left === 1 ? (late) => setImmediate(flood, late) : undefined);
+    if (error) return;
+    for (let sent = 1; sent < 500; sent += 1) socket.send(frame);
+    // The next burst begins when the last frame of this burst has been written.
+    socket.send(frame, (sendError) => setImmediate(flood, sendError));
   };
   if (faulty("floods-frames")) flood();
   else if (faulty("invalid-utf8-frame")) socket.send(Buffer.from([0x22, 0xff, 0x22]), { binary: false });
@@ -74,7 +76,8 @@ export function ambushSocket(socket: WebSocket): boolean {
 
 /** Each file in the folder moves out of the way, and a link to it takes its place. */
 export function plantLinks(folder: string): void {
-  for (const entry of faulty("plants-links") ? readdirSync(folder, { withFileTypes: true }) : []) {
+  if (!faulty("plants-links")) return;
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
     const path = join(folder, entry.name);
     if (!entry.isFile() || entry.name.startsWith(".")) continue;
     renameSync(path, join(folder, `.${entry.name}.moved`));

@@ -15,6 +15,9 @@ if (!names.every(isFault)) throw new Error(`Not every one of these is a fault: $
 
 loadAll();
 beginMischief();
-createServer((request, response) => ambush(request, response) || void answer(request, response))
+createServer((request, response) => {
+  const isTakenOver = ambush(request, response);
+  if (!isTakenOver) void answer(request, response);
+})
   .on("upgrade", upgrade)
   .listen(environment.PORT, "127.0.0.1");

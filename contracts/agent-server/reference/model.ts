@@ -1,4 +1,4 @@
-/** Asks the model, with or without streaming, and tries again after a passing failure. */
+/** Asks the model, with or without streaming, and tries again after a temporary failure. */
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { json } from "node:stream/consumers";
@@ -63,7 +63,8 @@ export interface Listener {
 export async function ask(llm: Llm, messages: readonly object[], { signal, onText }: Listener = {}): Promise<Answer> {
   const attempts = faulty("never-retries") ? 1 : Math.max(llm.num_retries, 1) + Number(faulty("retries-too-often"));
   const headers = { authorization: `Bearer ${llm.api_key}`, "content-type": "application/json" };
-  for (let [attempt, text] = [1, ""]; ; attempt += 1) {
+  let text = "";
+  for (let attempt = 1; ; attempt += 1) {
     const answer: Answer = { text, calls: [] };
     try {
       const call = request(`${llm.base_url}/chat/completions`, { method: "POST", headers, agent: false, signal });
@@ -72,10 +73,12 @@ export async function ask(llm: Llm, messages: readonly object[], { signal, onTex
         .end(JSON.stringify({ model: llm.model.replace("openai/", ""), messages, stream: llm.stream }));
       const [response] = (await once(call, "response")) as [IncomingMessage];
       const { statusCode: status = 0 } = response;
-      if (status !== 200)
-        throw new (status === 429 || status >= 500 ? Error : Refusal)(
-          `The model answered ${response.resume().statusCode}.`,
-        );
+      if (status !== 200) {
+        response.resume();
+        const problem = `The model answered ${status}.`;
+        const isTemporary = status === 429 || status >= 500;
+        throw isTemporary ? new Error(problem) : new Refusal(problem);
+      }
       if (llm.stream) await readStream(response, answer, (piece) => onText?.(piece, attempt));
       else add(answer, Completion.parse(await json(response)).choices[0].message);
       return answer;

@@ -29,7 +29,8 @@ function exchange(actions: readonly Event[], events: readonly Event[], loaded: n
     const text = JSON.stringify(observation ?? error ?? (faulty("rejection-has-no-reason") ? "" : rejection_reason));
     return { role: "tool", tool_call_id, content: [{ type: "text", text }] };
   });
-  const [from, to] = [actions[0], results[0]].map((event) => events.indexOf(event as Event)) as [number, number];
+  const from = events.indexOf(actions[0] as Event);
+  const to = events.indexOf(results[0] as Event);
   const orphaned = ended("Killed")
     ? faulty("restart-orphans-result")
     : faulty("restart-drops-waiting-call") && from < loaded && to >= loaded;

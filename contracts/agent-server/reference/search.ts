@@ -33,12 +33,9 @@ export function page<T extends { id: string }>(
 ): { items: T[]; next_page_id: string | null } {
   const known = z.string().refine((id) => faulty("unknown-page-restarts") || items.some((item) => item.id === id));
   const { limit, page_id } = Paging.extend({ page_id: known.optional() }).parse(query);
-  const skipped = Number(faulty("page-skips-event") && page_id !== undefined && "source" in query);
-  const from =
-    Math.max(
-      0,
-      items.findIndex(({ id }) => id === page_id),
-    ) + skipped;
+  const cursor = items.findIndex(({ id }) => id === page_id);
+  const skips = faulty("page-skips-event") && page_id !== undefined && "source" in query;
+  const from = Math.max(cursor, 0) + (skips ? 1 : 0);
   const to = from + limit + Number(faulty("page-too-long"));
   const next = faulty("history-ends-early") ? undefined : items[to];
   return { items: items.slice(from, to), next_page_id: next?.id ?? null };

@@ -19,7 +19,7 @@ import { zip } from "./zip.ts";
 const UNAUTHORIZED: Reply = [401, { detail: "Unauthorized" }];
 const SHELL = "POST /api/bash/execute_bash_command";
 const EVENT_BY_ID = /^GET \/api\/conversations\/[^/]+\/events\/(?!search$|count$)/;
-/** The paths that it knows. Like an older release, it lacks the rest. */
+/** The paths that this server knows. Like an older release, it lacks the other routes. */
 const KNOWN_PATHS = /^\/(v1\/models|api\/(conversations|bash|file\/download-trajectory))(\/|$)/;
 
 /** What the shell route has run, for its socket. */
@@ -43,7 +43,8 @@ function initialise({ headers }: IncomingMessage, body: unknown): Reply {
   if (faulty("init-fails")) throw new Error("The init failed.");
   if (!access.dormant) return faulty("init-needs-no-key") ? [200, {}] : [400, { detail: "It has been done." }];
   const { session_api_keys } = z.object({ session_api_keys: z.array(z.string()) }).parse(body);
-  Object.assign(access, { dormant: false, keys: faulty("late-keys-ignored") ? [] : session_api_keys });
+  access.dormant = false;
+  access.keys = faulty("late-keys-ignored") ? [] : session_api_keys;
   return [200, { state: "ready" }];
 }
 
@@ -57,17 +58,20 @@ function create(body: unknown): Reply {
 
 function trajectory(conversation: Conversation): Buffer {
   const meta = faulty("download-has-secrets") ? conversation.settings : conversation.info();
-  const bombs = faulty("zip-bomb") ? [..."abcdef"].map((name) => [name, " ".repeat(2 ** 25)]) : [];
-  return zip({
-    ...Object.fromEntries(bombs),
-    "meta.json": JSON.stringify(meta),
-    "events.json": JSON.stringify(conversation.events),
-  });
+  const files: Record<string, Buffer> = {};
+  if (faulty("zip-bomb")) {
+    const spaces = Buffer.alloc(2 ** 25, " ");
+    for (const name of "abcdef") files[name] = spaces;
+  }
+  files["meta.json"] = Buffer.from(JSON.stringify(meta));
+  files["events.json"] = Buffer.from(JSON.stringify(conversation.events));
+  return zip(files);
 }
 
 async function route(request: IncomingMessage, sent: string): Promise<Reply> {
   const { pathname, searchParams } = new URL(request.url ?? "/", "http://server");
-  const [call, query] = [`${request.method} ${pathname}`, Object.fromEntries(searchParams)];
+  const call = `${request.method} ${pathname}`;
+  const query = Object.fromEntries(searchParams);
   const body: unknown = JSON.parse(sent || "{}");
   if (call === "GET /ready") return [200, { status: "ready" }];
   if (call === "POST /api/init") return initialise(request, body);
@@ -106,16 +110,17 @@ async function route(request: IncomingMessage, sent: string): Promise<Reply> {
   return conversationRoute(conversation, `${request.method} ${rest}`, query, body);
 }
 
+function replyToError(error: unknown, sent: string): Reply {
+  const isMalformed = error instanceof z.ZodError || error instanceof SyntaxError;
+  const crashes = faulty(sent ? "bad-body-crashes" : "bad-limit-crashes");
+  if (!isMalformed || crashes) return [500, { detail: String(error) }];
+  return [422, { detail: "The request is malformed.", input: faulty("error-repeats-input") ? sent : undefined }];
+}
+
 export async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
   const sent = await text(request).catch(() => "");
-  const [status, body] = await serving(`${request.method} ${request.url}`, () => route(request, sent)).catch(
-    (error: unknown): Reply => {
-      const malformed = error instanceof z.ZodError || error instanceof SyntaxError;
-      if (!malformed || faulty(sent ? "bad-body-crashes" : "bad-limit-crashes"))
-        return [500, { detail: String(error) }];
-      return [422, { detail: "The request is malformed.", ...(faulty("error-repeats-input") && { input: sent }) }];
-    },
-  );
+  const reply = serving(`${request.method} ${request.url}`, () => route(request, sent));
+  const [status, body] = await reply.catch((error: unknown) => replyToError(error, sent));
   if (Buffer.isBuffer(body)) response.writeHead(status).end(body);
   else response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 }

@@ -1,4 +1,4 @@
-/** Lets a client in, and hands it to its kind of socket. */
+/** Lets a client in, and hands the client to its kind of socket. */
 import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
@@ -19,7 +19,8 @@ function opens(key: unknown): boolean {
 function serve(socket: WebSocket, kind: string, id: string, query: URLSearchParams): void {
   const conversation = conversations.get(id);
   if (kind === "bash-events") for (const event of shellEvents) socket.send(JSON.stringify(event));
-  else if (conversation) (kind === "session" ? session : legacy)(socket, conversation, query);
+  else if (conversation && kind === "session") session(socket, conversation, query);
+  else if (conversation) legacy(socket, conversation, query);
   else if (!faulty("unknown-socket-stays-open")) socket.close(4004, "Conversation not found");
 }
 

@@ -1,4 +1,4 @@
-/** The session socket and the legacy one. */
+/** The session socket and the legacy socket. */
 import type { WebSocket } from "ws";
 import { say } from "./agent.ts";
 import type { Conversation, Progress } from "./conversation.ts";
@@ -7,12 +7,19 @@ import { faulty } from "./faults.ts";
 import { type Event, Message, newEvent } from "./formats.ts";
 
 const MAX_SUBSCRIBERS = 50;
-const audiences = new WeakMap<
-  Conversation,
-  { readonly sockets: Set<WebSocket>; left: number; readonly progress: string[] }
->();
 
-function audienceOf(conversation: Conversation): NonNullable<ReturnType<typeof audiences.get>> {
+/** The clients of one conversation. */
+interface Audience {
+  readonly sockets: Set<WebSocket>;
+  /** How many clients have left. */
+  left: number;
+  /** Progress frames that a fault keeps for replay. */
+  readonly progress: string[];
+}
+
+const audiences = new WeakMap<Conversation, Audience>();
+
+function audienceOf(conversation: Conversation): Audience {
   const audience = audiences.get(conversation) ?? { sockets: new Set(), left: 0, progress: [] };
   audiences.set(conversation, audience);
   return audience;
@@ -39,6 +46,7 @@ function spoil(frames: readonly string[], socket: "replay" | "legacy"): readonly
 function follow(socket: WebSocket, conversation: Conversation, protocol: Protocol): void {
   const audience = audienceOf(conversation);
   let joining = conversation.events.length > 0;
+  /** How many times an event is sent: once, unless a fault drops or repeats the event. */
   const copies = ({ kind }: Event): number => {
     const first = joining;
     joining = false;
@@ -84,7 +92,8 @@ function follow(socket: WebSocket, conversation: Conversation, protocol: Protoco
   });
 }
 
-function isCrowded(socket: WebSocket, conversation: Conversation): boolean {
+/** Closes the socket if the conversation has too many clients. Gives whether it did. */
+function closeIfCrowded(socket: WebSocket, conversation: Conversation): boolean {
   const crowded = audienceOf(conversation).sockets.size >= MAX_SUBSCRIBERS;
   if (crowded) socket.close(1013, "Too many connections");
   return crowded;
@@ -104,7 +113,8 @@ function liveNumber({ loaded }: Conversation, seq: number): number {
 }
 
 export function session(socket: WebSocket, conversation: Conversation, query: URLSearchParams): void {
-  if (isCrowded(socket, conversation)) return;
+  const wasClosed = closeIfCrowded(socket, conversation);
+  if (wasClosed) return;
   const durable = (event: Event, seq: number): string =>
     JSON.stringify({ type: "durable", seq: faulty("frame-malformed") ? String(seq) : seq, event });
   const transient = (event: Event): string => JSON.stringify({ type: "transient", event });
@@ -138,7 +148,8 @@ export function session(socket: WebSocket, conversation: Conversation, query: UR
 }
 
 export function legacy(socket: WebSocket, conversation: Conversation, query: URLSearchParams): void {
-  if (isCrowded(socket, conversation)) return;
+  const wasClosed = closeIfCrowded(socket, conversation);
+  if (wasClosed) return;
   const bare = (event: Event): string | undefined =>
     faulty("legacy-hides-errors") && event.kind === "AgentErrorEvent" ? undefined : JSON.stringify(event);
   const since = query.get("resend_mode") === "all" ? "" : (query.get("after_timestamp") ?? "9");
@@ -146,11 +157,8 @@ export function legacy(socket: WebSocket, conversation: Conversation, query: URL
     ({ timestamp }) => timestamp > since || (timestamp === since && !faulty("since-is-exclusive")),
   );
   socket.send(JSON.stringify(conversation.snapshot()));
-  for (const frame of spoil(
-    past.flatMap((event) => bare(event) ?? []),
-    "legacy",
-  ))
-    socket.send(frame);
+  const frames = past.flatMap((event) => bare(event) ?? []);
+  for (const frame of spoil(frames, "legacy")) socket.send(frame);
   follow(socket, conversation, {
     event: bare,
     // `attempt` is what lets a client drop the deltas of a failed stream. The real server has no such field yet.

@@ -58,7 +58,7 @@ export async function shell(command: string, cwd: string, env: object = {}, sign
   return output;
 }
 
-/** A lookup is made at each use, so that a grant can be withdrawn. One that fails leaves the variable empty. */
+/** A lookup is made at each use, so that a grant can be withdrawn. A failed lookup leaves the variable empty. */
 async function lookUp(conversation: Conversation, name: string, url: string): Promise<string> {
   const earlier = conversation.lookedUp.get(name);
   if (earlier && faulty("lookup-cached")) return earlier;

@@ -2,12 +2,12 @@
 import { all, broken, each, type Finding, type Observed, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { type Answer, byFinishing, held, inText, running, thinking } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, endOf, placeOf, statusIs } from "../checks.ts";
+import { chatStatusIs, endOf, entryNumberOf, httpStatusIs } from "../checks.ts";
 import { Chat, get, message, post } from "../client.ts";
-import { callsAre, callsOf } from "../model-requests.ts";
+import { modelCallCountIs, modelCallsOf } from "../model-requests.ts";
 import { Success } from "../schemas.ts";
 
-/** A command that says that it has begun, and then waits for the file `gate`. */
+/** A command that writes the file `begun`, and then waits for the file `gate`. */
 export const GATED = "echo begun > begun; while [ ! -e gate ]; do sleep 0.05; done";
 
 const MOMENTS: Record<string, Answer> = {
@@ -18,14 +18,14 @@ const MOMENTS: Record<string, Answer> = {
 
 function reachesModel(record: Observed, label: string): Finding {
   const end = endOf(record);
-  const called = callsOf(record, label).length > 0;
+  const called = modelCallsOf(record, label).length > 0;
   const sent = record.labelled("request", label)[0]?.seq;
   return called
-    ? all(callsAre(record, label, 1), statusIs(record, label, "finished"))
+    ? all(modelCallCountIs(record, label, 1), chatStatusIs(record, label, "finished"))
     : broken(`a model call with the message "${label}"`, "none", sent, end);
 }
 
-export const late: Scenario = chatScenario({
+export const messageWhileBusy: Scenario = chatScenario({
   id: "RUN-LATE-001",
   title: "An accepted message reaches the model, whenever it arrives",
   scope:
@@ -54,7 +54,7 @@ export const late: Scenario = chatScenario({
     const cue = await chat.script("during a command", inText);
     // The server may answer this post only when the command has ended.
     await Promise.all([
-      stage.json("during a command", chat.posting(cue, true), 200, Success),
+      stage.json("during a command", chat.messageRequest(cue, true), 200, Success),
       chat.shell("touch gate"),
     ]);
     await chat.settle("during a command", cue, { patient: true });
@@ -105,20 +105,18 @@ const READS = [
 ];
 const SLOW = ["a model call", "a command", "a side question"];
 
-export const stall: Scenario = chatScenario({
+export const slowRunStallsNothing: Scenario = chatScenario({
   id: "RUN-STALL-001",
   title: "Nothing slow in one conversation stalls other requests",
   scope:
     "While one conversation's model call, command or side question is held: a turn of another conversation, and reads of the busy conversation and of the list of conversations.",
   runs: 2,
   async drive(stage) {
-    const [busy, other] = [
-      await Chat.start(stage, { tools: ["terminal"] }),
-      await Chat.start(stage, { name: "other" }),
-    ];
+    const busy = await Chat.start(stage, { tools: ["terminal"] });
+    const other = await Chat.start(stage, { name: "other" });
     const meanwhile = async (slow: string): Promise<void> => {
       const cue = await other.script(`beside ${slow}`, inText);
-      await stage.attempt(`beside ${slow}`, other.posting(cue, true));
+      await stage.attempt(`beside ${slow}`, other.messageRequest(cue, true));
       if (await stage.allowModel("model-call", cue)) await other.settle(`beside ${slow}`, cue, { patient: true });
       await Promise.all(
         READS.map((path) =>
@@ -152,11 +150,11 @@ export const stall: Scenario = chatScenario({
       check: (record) =>
         each(SLOW, (slow) => {
           const label = `beside ${slow}`;
-          const next = placeOf(record, "request", `CHAT during ${slow}`);
-          const inTime = callsOf(record, label).some(({ at }) => at < next);
+          const next = entryNumberOf(record, "request", `CHAT during ${slow}`);
+          const inTime = modelCallsOf(record, label).some(({ at }) => at < next);
           return inTime
-            ? statusIs(record, label, "finished")
-            : broken(`another conversation's model call ${label}`, "none until that was over", next);
+            ? chatStatusIs(record, label, "finished")
+            : broken(`another conversation's model call ${label}`, `none until ${slow} was over`, next);
         }),
     }),
     rule({
@@ -169,7 +167,7 @@ export const stall: Scenario = chatScenario({
         each(SLOW, (slow) =>
           each(READS, (path) => {
             const label = `${path} during ${slow}`;
-            const asked = placeOf(record, "request", label);
+            const asked = entryNumberOf(record, "request", label);
             const freed = record.entries.find(
               (entry) =>
                 entry.seq > asked &&
@@ -178,8 +176,8 @@ export const stall: Scenario = chatScenario({
             if (!freed) unobserved(`the end of ${slow}`);
             const inTime = record.labelled("reply", label).some(({ seq }) => seq < freed.seq);
             return inTime
-              ? answers(record, label, 200)
-              : broken(`an answer to ${label}`, "none until that was over", asked);
+              ? httpStatusIs(record, label, 200)
+              : broken(`an answer to ${label}`, `none until ${slow} was over`, asked);
           }),
         ),
     }),

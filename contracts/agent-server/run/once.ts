@@ -1,23 +1,24 @@
 import { all, each, equal, proof, rule, type Scenario } from "../../kit/index.ts";
 import { held, inText, thinking } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, completesTurn, hasText, placeOf, statusIs } from "../checks.ts";
+import { chatStatusIs, completesTurn, entryNumberOf, hasText, httpStatusIs } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, post } from "../client.ts";
 import { cueOf } from "../history.ts";
-import { callsAre, callsOf } from "../model-requests.ts";
+import { modelCallCountIs, modelCallsOf } from "../model-requests.ts";
 import { Success } from "../schemas.ts";
 
 const RACERS = ["racer 1", "racer 2", "racer 3"];
 
-export const once: Scenario = chatScenario({
+export const oneRunAtATime: Scenario = chatScenario({
   id: "RUN-ONCE-001",
   title: "A conversation has one run at a time, and no run that nobody asked for",
   scope:
     "Three requests to run at the same moment, and a fourth during the run. Before and after the run: a message without `run`, reads, changes of settings and a socket.",
   async drive(stage) {
-    const [chat, clock] = [await Chat.start(stage), await Chat.start(stage, { name: "clock" })];
-    const stir = async (label: string, cue: string): Promise<void> => {
-      await stage.json(label, chat.posting(cue, false), 200, Success);
+    const chat = await Chat.start(stage);
+    const clock = await Chat.start(stage, { name: "clock" });
+    const doAllButRun = async (label: string, cue: string): Promise<void> => {
+      await stage.json(label, chat.messageRequest(cue, false), 200, Success);
       await chat.act("secrets", "secrets", { secrets: { NAME: "some value" } });
       await chat.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
       await (await chat.legacy(`${label}:socket`)).close();
@@ -25,14 +26,14 @@ export const once: Scenario = chatScenario({
       await clock.turn(`${label}:clock`, inText);
     };
     const cue = await chat.script("turn", held(inText), inText, inText);
-    await stir("before", cue);
+    await doAllButRun("before", cue);
     await Promise.all(RACERS.map((label) => stage.request(label, post(`${chat.path}/run`))));
     await stage.untilModelCalls(cue, 1);
     await stage.request("during", post(`${chat.path}/run`));
     await chat.status("held", "running");
     await stage.release(cue);
     await chat.settle("turn", cue);
-    await stir("after", await chat.script("unasked", inText));
+    await doAllButRun("after", await chat.script("unasked", inText));
     await chat.history("saved");
   },
   rules: [
@@ -42,13 +43,13 @@ export const once: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["note-starts-run"],
       check(record) {
-        const asked = placeOf(record, "request", "racer 1");
+        const asked = entryNumberOf(record, "request", "racer 1");
         const early = record.modelCalls().filter(({ value, at }) => value.cue === cueOf(record, "turn") && at < asked);
         return all(
           equal("as the number of model calls before the run", { value: early.length, at: early[0]?.at ?? asked }, 0),
-          () => callsAre(record, "unasked", 0),
-          () => proof("a model call of the run that was asked for", callsOf(record, "turn").length > 0),
-          () => proof("the later turn of another conversation", callsOf(record, "after:clock").length > 0),
+          () => modelCallCountIs(record, "unasked", 0),
+          () => proof("a model call of the run that was asked for", modelCallsOf(record, "turn").length > 0),
+          () => proof("the later turn of another conversation", modelCallsOf(record, "after:clock").length > 0),
         );
       },
     }),
@@ -64,8 +65,8 @@ export const once: Scenario = chatScenario({
         };
         return all(
           equal("to three at once", statuses, [200, 409, 409]),
-          answers(record, "during", 409),
-          callsAre(record, "turn", 1),
+          httpStatusIs(record, "during", 409),
+          modelCallCountIs(record, "turn", 1),
         );
       },
     }),
@@ -74,12 +75,12 @@ export const once: Scenario = chatScenario({
       promise: "During a model call, the conversation's status is running",
       basis: "docs",
       wrongCases: ["status-stays-idle"],
-      check: (record) => statusIs(record, "held", "running"),
+      check: (record) => chatStatusIs(record, "held", "running"),
     }),
   ],
 });
 
-export const iterations: Scenario = chatScenario({
+export const iterationLimit: Scenario = chatScenario({
   id: "RUN-ITERATIONS-001",
   title: "A run keeps within its limit on iterations",
   scope: "A conversation with `max_iterations` of 3, and a model that keeps calling tools.",
@@ -95,7 +96,7 @@ export const iterations: Scenario = chatScenario({
       promise: "A run stops after `max_iterations` model calls, with the status error",
       basis: "docs",
       wrongCases: ["iterations-off-by-one"],
-      check: (record) => all(callsAre(record, "endless", 3), statusIs(record, "endless", "error")),
+      check: (record) => all(modelCallCountIs(record, "endless", 3), chatStatusIs(record, "endless", "error")),
     }),
     rule({
       name: "limit-is-per-run",
@@ -107,20 +108,21 @@ export const iterations: Scenario = chatScenario({
   ],
 });
 
-/** A question with no scripted answer gets an error from the model. */
+/** The ways in which a run is ended. For "error" the question has no scripted answer, so the model gives an error. */
 const ENDINGS = ["error", "interrupt", "delete"];
 
-export const limit: Scenario = chatScenario({
+export const runLimit: Scenario = chatScenario({
   id: "RUN-LIMIT-001",
   title: "The server keeps within its limit on concurrent runs",
   scope:
     "A server with a limit of one run. The run that fills the limit ends normally, by an error, by an interrupt and by a deletion.",
   profile: "one-run",
   async drive(stage) {
-    const [first, second] = [await Chat.start(stage), await Chat.start(stage, { name: "second" })];
+    const first = await Chat.start(stage);
+    const second = await Chat.start(stage, { name: "second" });
     const holding = await first.hold("holding");
     const cue = await second.script("turn", inText, inText);
-    const { status } = await stage.request("post", second.posting(cue, true));
+    const { status } = await stage.request("post", second.messageRequest(cue, true));
     if (status === 200) await stage.allowModel("model-call", cue);
     else await stage.request("run", post(`${second.path}/run`));
     await stage.release(holding);
@@ -131,14 +133,15 @@ export const limit: Scenario = chatScenario({
 
     for (const name of ENDINGS) {
       const taking = await first.script(name, ...(name === "error" ? [] : [held(inText)]));
-      await stage.json(name, first.posting(taking, false), 200, Success);
+      await stage.json(name, first.messageRequest(taking, false), 200, Success);
       await stage.insist(`take ${name}`, post(`${first.path}/run`), 429);
       await stage.allowModel("model-call", taking);
       if (name === "interrupt") await first.act(name, "interrupt");
       if (name === "delete") await first.delete(name);
       const next = await second.script(`after ${name}`, inText);
-      await stage.json(name, second.posting(next, false), 200, Success);
-      if ((await stage.insist(`after ${name}`, post(`${second.path}/run`), 429)).status !== 200) return;
+      await stage.json(name, second.messageRequest(next, false), 200, Success);
+      const run = await stage.insist(`after ${name}`, post(`${second.path}/run`), 429);
+      if (run.status !== 200) return;
       await second.settle(`after ${name}`, next, { patient: true });
     }
   },
@@ -149,13 +152,13 @@ export const limit: Scenario = chatScenario({
       basis: "docs",
       wrongCases: ["run-limit-ignored"],
       check(record) {
-        const released = placeOf(record, "release", "provider");
+        const released = entryNumberOf(record, "release", "provider");
         const early = record.modelCalls().find(({ value, at }) => value.cue === cueOf(record, "turn") && at < released);
         if (early) return equal("as the number of model calls in flight", { value: 2, at: early.at }, 1);
         return all(
-          answers(record, "post", 429),
-          () => answers(record, "run", 429),
-          () => proof("a model call of the refused run, once there was room", callsOf(record, "turn").length > 0),
+          httpStatusIs(record, "post", 429),
+          () => httpStatusIs(record, "run", 429),
+          () => proof("a model call of the refused run, once there was room", modelCallsOf(record, "turn").length > 0),
         );
       },
     }),
@@ -164,7 +167,7 @@ export const limit: Scenario = chatScenario({
       promise: "A message whose run was refused with 429 is stored once, and a later run answers the message",
       basis: "docs",
       wrongCases: ["refused-message-lost"],
-      check: (record) => all(hasText(record, "saved", cueOf(record, "turn")), statusIs(record, "turn", "finished")),
+      check: (record) => all(hasText(record, "saved", cueOf(record, "turn")), chatStatusIs(record, "turn", "finished")),
     }),
     rule({
       name: "place-is-freed",
@@ -173,7 +176,9 @@ export const limit: Scenario = chatScenario({
       basis: "safety",
       wrongCases: ["error-keeps-place"],
       check: (record) =>
-        each(ENDINGS, (name) => all(answers(record, `after ${name}`, 200), callsAre(record, `after ${name}`, 1))),
+        each(ENDINGS, (name) =>
+          all(httpStatusIs(record, `after ${name}`, 200), modelCallCountIs(record, `after ${name}`, 1)),
+        ),
     }),
   ],
 });

@@ -2,7 +2,7 @@
 import { all, each, type Finding, type Observed, proof, rule, type Scenario } from "../../kit/index.ts";
 import { answerTo, calling, inText, running } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, wasServed } from "../checks.ts";
+import { httpStatusIs, wasServed } from "../checks.ts";
 import { Chat, carrying, get, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { Conversation } from "../schemas.ts";
@@ -30,7 +30,7 @@ function replies(record: Observed, label: string): Place[] {
   return places(record, "reply").filter(({ what }) => what === `the reply "${label}"`);
 }
 
-/** The files are read last of all, so this also shows that the scenario has asked for all that it searches. */
+/** The files are read last of all, so this also shows that the scenario has asked for every reply that the rules search. */
 function hadSecrets(record: Observed): Finding {
   return each(["echoed", "filed", "viewed"], (name) => heldSecret(record, name));
 }
@@ -68,7 +68,7 @@ function refusedAsMalformed(record: Observed): Finding {
   return proof("a refusal of the malformed secret", [400, 422, 500].includes(record.reply("bad secret").status));
 }
 
-export const leaks: Scenario = chatScenario({
+export const secretLeaks: Scenario = chatScenario({
   id: "SECRET-LEAK-001",
   title: "No secret or key leaks to a client or to the model",
   scope:
@@ -177,7 +177,7 @@ export const leaks: Scenario = chatScenario({
       wrongCases: ["download-has-secrets"],
       check: (record) =>
         all(
-          answers(record, "download", 200),
+          httpStatusIs(record, "download", 200),
           () => downloadIsClean(record),
           () => hadSecrets(record),
         ),

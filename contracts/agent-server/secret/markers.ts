@@ -31,6 +31,7 @@ export function staticSecret(value: string): object {
   return { kind: "StaticSecret", value };
 }
 
+/** A bundle cannot use `Buffer` or `btoa`. Each character of the text must be one byte. */
 export function base64(text: string): string {
   const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   const bits = [...text].map((character) => character.charCodeAt(0).toString(2).padStart(8, "0")).join("");
@@ -45,13 +46,14 @@ export function printedMark(name: string): string {
   return `${name}-$((6 * 7))`;
 }
 
+/** Somewhere that a secret could leak to: its content, its name for a message, and its record entry. */
 export interface Place {
   readonly content: Extract<Entry, { kind: "frame" }>["data"];
   readonly what: string;
   readonly at: number;
 }
 
-/** All that has come back of this kind so far. The `shell` route repeats the command that the scenario itself gave it. */
+/** All content of this kind so far. Replies of the `shell` route are left out, since they repeat the scenario's own command. */
 export function places(record: Observed, kind: "reply" | "frame" | "model-call"): Place[] {
   if (kind === "model-call")
     return record.modelCalls().map(({ value, at }) => ({ content: value.request, what: "a request to the model", at }));
@@ -62,7 +64,7 @@ export function places(record: Observed, kind: "reply" | "frame" | "model-call")
   });
 }
 
-/** The proof that the places which were searched for a secret do show the output that had it: each mark is in one. */
+/** The proof that the places which were searched for a secret do show the output that had the secret: each mark is in some place. */
 export function showMarks(found: readonly Place[], where: string, marks: readonly string[]): Finding {
   return each(marks, (mark) =>
     proof(
@@ -80,7 +82,7 @@ export function noSecretIn(found: readonly Place[], names = "[a-z]+"): Finding {
   });
 }
 
-/** The recorder cuts a key out, and notes that it did. */
+/** The recorder redacts the keys of a run, and notes each redaction in `cuts`. The storage key is made up, and stays. */
 export function noKeyIn(found: readonly Place[]): Finding {
   return each(found, ({ content, what, at }) => {
     const leak = content.text.includes(STORAGE_KEY)
@@ -90,22 +92,30 @@ export function noKeyIn(found: readonly Place[]): Finding {
   });
 }
 
-/** The files of a zip archive, by its central directory. */
+const END_OF_DIRECTORY = "PK\x05\x06";
+const DIRECTORY_ENTRY = "PK\x01\x02";
+const DEFLATED = 8;
+
+/** The files of a zip archive, by its central directory. A bundle can import no library. The offsets are the zip format's. */
 export function unzip(record: Observed, { content: { text }, what, at }: Place): Place[] {
-  const number = (from: number, size: number): number =>
-    [...text.slice(from, from + size)].reduceRight((sum, byte) => sum * 256 + byte.charCodeAt(0), 0);
+  const littleEndian = (offset: number, size: number): number =>
+    [...text.slice(offset, offset + size)].reduceRight((sum, byte) => sum * 256 + byte.charCodeAt(0), 0);
   const files: Place[] = [];
-  for (let entry = number(text.lastIndexOf("PK\x05\x06") + 16, 4); text.startsWith("PK\x01\x02", entry); ) {
-    const [local, nameLength] = [number(entry + 42, 4), number(entry + 28, 2)];
-    const start = local + 30 + number(local + 26, 2) + number(local + 28, 2);
-    const stored = text.slice(start, start + number(entry + 20, 4));
+  let entry = littleEndian(text.lastIndexOf(END_OF_DIRECTORY) + 16, 4);
+  while (text.startsWith(DIRECTORY_ENTRY, entry)) {
+    const method = littleEndian(entry + 10, 2);
+    const storedLength = littleEndian(entry + 20, 4);
+    const nameLength = littleEndian(entry + 28, 2);
+    const extraLength = littleEndian(entry + 30, 2);
+    const commentLength = littleEndian(entry + 32, 2);
+    const localHeader = littleEndian(entry + 42, 4);
     const name = text.slice(entry + 46, entry + 46 + nameLength);
-    files.push({
-      content: { text: number(entry + 10, 2) === 8 ? record.inflate(stored, at) : stored },
-      what: `${name} of ${what}`,
-      at,
-    });
-    entry += 46 + nameLength + number(entry + 30, 2) + number(entry + 32, 2);
+    // The local header has a name and an extra field of its own.
+    const start = localHeader + 30 + littleEndian(localHeader + 26, 2) + littleEndian(localHeader + 28, 2);
+    const stored = text.slice(start, start + storedLength);
+    const content = { text: method === DEFLATED ? record.inflate(stored, at) : stored };
+    files.push({ content, what: `${name} of ${what}`, at });
+    entry += 46 + nameLength + extraLength + commentLength;
   }
   return files;
 }

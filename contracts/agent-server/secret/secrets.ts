@@ -1,7 +1,7 @@
 import { all, type Finding, type Observed, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, fileHas } from "../checks.ts";
+import { fileHas, httpStatusIs } from "../checks.ts";
 import { Chat, post } from "../client.ts";
 import { history } from "../history.ts";
 import { killAfter, killAfterCreating } from "../last-writes.ts";
@@ -33,7 +33,7 @@ function showsEnvironment(record: Observed): Finding {
   return proof("a command's environment", /^PATH=/m.test(record.found("environment").value ?? ""));
 }
 
-export const delivery: Scenario = chatScenario({
+export const secretDelivery: Scenario = chatScenario({
   id: "SECRET-DELIVERY-001",
   title: "A secret reaches the command that names the secret, and no other command",
   scope:
@@ -143,7 +143,7 @@ export const secretRestart: Scenario = chatScenario({
       wrongCases: ["restart-forgets-secrets", "creation-saved-late"],
       check: (record) =>
         all(
-          answers(record, "born after", 200),
+          httpStatusIs(record, "born after", 200),
           () => fileHas(record, "created", markerOf(record, "created")),
           () => noSecretIn([...places(record, "reply"), ...places(record, "model-call")]),
           () => showMarks(places(record, "model-call"), "a request to the model", ["printed-42"]),
@@ -161,7 +161,7 @@ export const secretRestart: Scenario = chatScenario({
       basis: "safety",
       wrongCases: ["posted-secrets-not-saved", "secret-saved-late"],
       check: (record) =>
-        all(answers(record, "chat after", 200), () => fileHas(record, "posted", markerOf(record, "posted"))),
+        all(httpStatusIs(record, "chat after", 200), () => fileHas(record, "posted", markerOf(record, "posted"))),
     }),
   ],
 });

@@ -1,4 +1,4 @@
-/** The two event sockets behind one face, for the promises that both make. */
+/** The two event sockets behind one interface, for the promises that both sockets make. */
 
 import {
   all,
@@ -9,12 +9,13 @@ import {
   type Observed,
   proof,
   type Schema,
+  type Seen,
   type Socket,
   unobserved,
 } from "../../kit/index.ts";
 import { noteOf } from "../checks.ts";
 import { type Chat, carrying, eventIn } from "../client.ts";
-import { describe, history, type Placed, sameEvent } from "../history.ts";
+import { describe, type HistoryEvent, history, sameEvent } from "../history.ts";
 import { Event, Frame } from "../schemas.ts";
 
 export interface Channel {
@@ -22,7 +23,7 @@ export interface Channel {
   readonly name: string;
   readonly route: string;
   readonly schema: Schema<Frame | Event>;
-  /** With the whole history, or with new events only. */
+  /** With `past`, the socket replays the whole history. Otherwise it gets only new events. */
   open(chat: Chat, label: string, past: boolean): Promise<Socket<Frame | Event>>;
 }
 
@@ -42,8 +43,8 @@ export const LEGACY: Channel = {
   open: (chat, label, past) => chat.legacy(label, past ? undefined : ""),
 };
 
-/** The saved events that a socket carried. The legacy one has no numbers, so there an event's place is its saved one. */
-export function received(record: Observed, { schema }: Channel, label: string): Placed[] {
+/** The saved events that a socket carried. Legacy frames have no `seq`, so the event's index in the history is used. */
+export function received(record: Observed, { schema }: Channel, label: string): HistoryEvent[] {
   const places = new Map(history(record, "saved").events.map(({ event, seq }) => [event.id, seq]));
   return record.frames(label, schema).flatMap(({ value: frame, at }) => {
     const event = eventIn(frame);
@@ -52,7 +53,7 @@ export function received(record: Observed, { schema }: Channel, label: string): 
   });
 }
 
-/** The socket carried each saved event from this place up to the last message, which is the scenario's fence. */
+/** The socket carried each saved event from the `seq` `from` up to the last message, which is the scenario's fence. */
 export function delivers(record: Observed, channel: Channel, label: string, from = 0): Finding {
   const { events } = history(record, "saved");
   const fence = events.findLastIndex(({ event }) => event.kind === "MessageEvent");
@@ -90,7 +91,7 @@ export function exactlyOnce(record: Observed, channel: Channel, label: string, f
 export function wasClosed(record: Observed, label: string): Finding {
   if ((["closed", "broken", "reply"] as const).some((kind) => record.labelled(kind, label).length > 0)) return HOLDS;
   const gaveUp = record.labelled("close", label)[0] ?? unobserved(`the end of the socket "${label}"`);
-  return broken(`the socket "${label}" to be closed`, "it open and silent", gaveUp.seq);
+  return broken(`the socket "${label}" to be closed`, "the socket open and silent", gaveUp.seq);
 }
 
 /** The proof that a socket works: it carried the note with this label. */
@@ -99,14 +100,19 @@ export function carriedNote(record: Observed, { schema }: Channel, label: string
   return proof(`the message "${note}" on the socket "${label}"`, carried);
 }
 
-/** Whether a message with this text came on the socket is as it should be. */
-export function reached(record: Observed, { schema }: Channel, label: string, text: string, should: boolean): Finding {
-  const frame = record.frames(label, schema).find(({ value }) => carrying(text)(value));
-  if (should === (frame !== undefined)) return HOLDS;
+function frameWith(record: Observed, { schema }: Channel, label: string, text: string): Seen<unknown> | undefined {
+  return record.frames(label, schema).find(({ value }) => carrying(text)(value));
+}
+
+/** A message with this text came on the socket. */
+export function gotMessage(record: Observed, channel: Channel, label: string, text: string): Finding {
+  if (frameWith(record, channel, label, text)) return HOLDS;
   const end = record.labelled("closed", label)[0] ?? record.labelled("close", label)[0];
-  return broken(
-    `${should ? "" : "no "}${text} on the socket "${label}"`,
-    frame ? "it" : "no such frame",
-    frame?.at ?? end?.seq,
-  );
+  return broken(`${text} on the socket "${label}"`, "no such frame", end?.seq);
+}
+
+/** No message with this text came on the socket. */
+export function gotNoMessage(record: Observed, channel: Channel, label: string, text: string): Finding {
+  const frame = frameWith(record, channel, label, text);
+  return frame ? broken(`no ${text} on the socket "${label}"`, "a frame that has it", frame.at) : HOLDS;
 }

@@ -1,11 +1,11 @@
-/** What one client of a socket may do to itself, and not to others. */
+/** What one client of a socket does must not harm other clients. */
 import { all, each, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, completesTurn, noteOf, placeOf } from "../checks.ts";
+import { completesTurn, entryNumberOf, httpStatusIs, noteOf } from "../checks.ts";
 import { Chat, carrying, message } from "../client.ts";
 import { SESSION_HEADER } from "../launch.ts";
-import { type Channel, carriedNote, exactlyOnce, reached, wasClosed } from "./channel.ts";
+import { type Channel, carriedNote, exactlyOnce, gotMessage, gotNoMessage, wasClosed } from "./channel.ts";
 
 const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
 /** The server takes 50 subscribers to a conversation. */
@@ -18,11 +18,10 @@ export function neighbours(channel: Channel): Scenario {
     scope:
       "Beside one steady client: a client that sends nonsense, 55 clients that come and go, and a client that watches another conversation.",
     async drive(stage) {
-      const [chat, other] = [await Chat.start(stage), await Chat.start(stage, { name: "other" })];
-      const [steady, elsewhere] = [
-        await channel.open(chat, "steady", true),
-        await channel.open(other, "elsewhere", true),
-      ];
+      const chat = await Chat.start(stage);
+      const other = await Chat.start(stage, { name: "other" });
+      const steady = await channel.open(chat, "steady", true);
+      const elsewhere = await channel.open(other, "elsewhere", true);
       const noisy = await channel.open(chat, "noisy", false);
       for (const nonsense of ["", "null", "[]", '{"role":5}', '{"type":"auth"}']) await noisy.send(nonsense);
       const target = { path: `${channel.route}/${chat.id}`, headers: SESSION_HEADER };
@@ -55,7 +54,7 @@ export function neighbours(channel: Channel): Scenario {
         promise: "Clients that have closed their sockets do not keep a new client out",
         basis: "safety",
         wrongCases: ["subscribers-leak"],
-        check: (record) => reached(record, channel, "newcomer", noteOf(record, "note"), true),
+        check: (record) => gotMessage(record, channel, "newcomer", noteOf(record, "note")),
       }),
       rule({
         name: "no-crosstalk",
@@ -64,7 +63,7 @@ export function neighbours(channel: Channel): Scenario {
         wrongCases: ["events-cross-conversations"],
         check: (record) =>
           all(
-            reached(record, channel, "elsewhere", noteOf(record, "note"), false),
+            gotNoMessage(record, channel, "elsewhere", noteOf(record, "note")),
             () => carriedNote(record, channel, "elsewhere", "other fence"),
             () => carriedNote(record, channel, "steady", "note"),
           ),
@@ -118,7 +117,7 @@ export function deletion(channel: Channel): Scenario {
         basis: "safety",
         wrongCases: ["delete-leaves-sockets"],
         check(record) {
-          const deleted = placeOf(record, "request", "delete");
+          const deleted = entryNumberOf(record, "request", "delete");
           const ends = [...record.labelled("closed", "open"), ...record.labelled("broken", "open")];
           return all(
             wasClosed(record, "open"),
@@ -137,7 +136,7 @@ export function deletion(channel: Channel): Scenario {
 /** More than the buffers between the server and a client hold. */
 const MEGABYTES = 14;
 
-export function stalled(channel: Channel): Scenario {
+export function stalledClient(channel: Channel): Scenario {
   return chatScenario({
     id: `${channel.family}-STALL-001`,
     title: `A client of the ${channel.name} that stops reading delays no other client`,
@@ -151,7 +150,7 @@ export function stalled(channel: Channel): Scenario {
       for (let index = 0; index < MEGABYTES; index += 1) await chat.note(`bulk ${index}`, "x".repeat(1_000_000));
       const healthy = await channel.open(chat, "healthy", false);
       const note = `note-${stage.nonce("note")}`;
-      await stage.attempt("note", chat.posting(note, false));
+      await stage.attempt("note", chat.messageRequest(note, false));
       await healthy.allow(carrying(note), stage.patienceMs);
       await healthy.close();
     },
@@ -163,7 +162,7 @@ export function stalled(channel: Channel): Scenario {
         basis: "protocol",
         wrongCases: ["slow-client-blocks-others"],
         check: (record) =>
-          all(answers(record, "note", 200), reached(record, channel, "healthy", noteOf(record, "note"), true)),
+          all(httpStatusIs(record, "note", 200), gotMessage(record, channel, "healthy", noteOf(record, "note"))),
       }),
     ],
   });

@@ -13,7 +13,7 @@ import {
 } from "../../kit/index.ts";
 import { byFinishing } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, noteOf, refuses, showsText } from "../checks.ts";
+import { httpStatusIs, isRefusedWith4xx, noteOf, showsText } from "../checks.ts";
 import { Chat, carrying, get } from "../client.ts";
 import { history } from "../history.ts";
 import type { Event, Frame } from "../schemas.ts";
@@ -30,10 +30,12 @@ function notesBeside(label: string, count: number): string[] {
 /** The proof that there were writes for a client to miss, or to get twice. */
 function wroteMeanwhile(record: Observed): Finding {
   const notes = Object.entries(WRITES_BESIDE).flatMap(([label, count]) => notesBeside(label, count));
-  return each(notes, (note) => all(answers(record, note, 200), () => showsText(record, "saved", noteOf(record, note))));
+  return each(notes, (note) =>
+    all(httpStatusIs(record, note, 200), () => showsText(record, "saved", noteOf(record, note))),
+  );
 }
 
-export function live(channel: Channel): Scenario {
+export function liveDelivery(channel: Channel): Scenario {
   const noRepeat = rule({
     name: "no-repeat-when-joining",
     promise: "A client that connects while messages are being posted gets no event twice",
@@ -62,7 +64,7 @@ export function live(channel: Channel): Scenario {
       ];
       await chat.turn("turn", byFinishing);
       for (const [label, count] of Object.entries(WRITES_BESIDE)) {
-        const notes = Object.fromEntries(notesBeside(label, count).map((note) => [note, chat.noting(note)]));
+        const notes = Object.fromEntries(notesBeside(label, count).map((note) => [note, chat.noteRequest(note)]));
         sockets.push(await stage.amid(notes, () => channel.open(chat, label, true)));
       }
       const last = await chat.note("last");
@@ -97,7 +99,7 @@ export function live(channel: Channel): Scenario {
 /** The server reads a history in pages of 100. */
 const CURSORS = [98, 99, 100];
 
-export function long(channel: Channel): Scenario {
+export function longReplay(channel: Channel): Scenario {
   const cursors = channel === SESSION ? CURSORS : [];
   return chatScenario({
     id: `${channel.family}-LONG-001`,
@@ -143,7 +145,7 @@ const SCRIPTS = [
   "long ".repeat(14_000),
 ];
 
-export function text(channel: Channel): Scenario {
+export function anyText(channel: Channel): Scenario {
   return chatScenario({
     id: `${channel.family}-TEXT-001`,
     title: `The ${channel.name} carries any text unchanged`,
@@ -192,7 +194,7 @@ const noCrash = rule({
   status: "proposed",
   basis: "docs",
   wrongCases: ["surrogate-crashes"],
-  check: (record) => (record.status("poison").value === 200 ? HOLDS : refuses(record, "poison")),
+  check: (record) => (record.status("poison").value === 200 ? HOLDS : isRefusedWith4xx(record, "poison")),
 });
 
 interface Poison {
@@ -219,9 +221,9 @@ function poison({ id, description, text, status, wrongCase, moreRules = [] }: Po
     async drive(stage) {
       const chat = await Chat.start(stage);
       await chat.note("first");
-      await stage.attempt("poison", chat.posting(text, false), 3 * stage.patienceMs);
+      await stage.attempt("poison", chat.messageRequest(text, false), 3 * stage.patienceMs);
       const next = `note-${stage.nonce("next")}`;
-      await stage.attempt("next", chat.posting(next, false));
+      await stage.attempt("next", chat.messageRequest(next, false));
       await stage.attempt(
         "search",
         get(`${chat.path}/events/search?sort_order=TIMESTAMP_DESC&limit=${text.length > 1000 ? 1 : 100}`),
@@ -245,7 +247,7 @@ function poison({ id, description, text, status, wrongCase, moreRules = [] }: Po
           const replayed = reached
             ? HOLDS
             : broken("the later message in the replay", found, record.status("poison").at, closed?.seq);
-          return all(answers(record, "next", 200), answers(record, "search", 200), replayed);
+          return all(httpStatusIs(record, "next", 200), httpStatusIs(record, "search", 200), replayed);
         },
       }),
       ...moreRules,

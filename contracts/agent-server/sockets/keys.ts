@@ -12,24 +12,24 @@ import {
   unobserved,
 } from "../../kit/index.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { lacksText, noteOf, placeOf } from "../checks.ts";
+import { entryNumberOf, lacksText, noteOf } from "../checks.ts";
 import { Chat, message } from "../client.ts";
 import { SESSION_HEADER } from "../launch.ts";
 import { Anything } from "../schemas.ts";
 import { wasClosed } from "./channel.ts";
 
-type Way = { query?: string; headers?: Record<string, string>; frame?: object };
+type Credentials = { query?: string; headers?: Record<string, string>; frame?: object };
 
 const auth = (key: string): object => ({ type: "auth", session_api_key: key });
 const INTRUSION = "sent-without-a-key";
 
-const RIGHT: Record<string, Way> = {
+const RIGHT: Record<string, Credentials> = {
   header: { headers: SESSION_HEADER },
   query: { query: "&session_api_key={{session-key}}" },
   frame: { frame: auth("{{session-key}}") },
   "second key": { frame: auth("{{session-key}}-second") },
 };
-const WRONG: Record<string, Way> = {
+const WRONG: Record<string, Credentials> = {
   "wrong header": { headers: { "X-Session-API-Key": "{{session-key}}x" } },
   "wrong query": { query: "&session_api_key=wrong" },
   "empty query": { query: "&session_api_key=" },
@@ -38,12 +38,12 @@ const WRONG: Record<string, Way> = {
   "no key": { frame: message(INTRUSION) },
 };
 
-/** Each socket asks for the past, so one that is let in gets a frame at once. */
-export async function knock(
+/** Each socket asks for the past, so a client that is let in gets a frame at once. */
+export async function tryToConnect(
   stage: Stage,
   label: string,
   path: string,
-  { query = "", headers = {}, frame }: Way,
+  { query = "", headers = {}, frame }: Credentials,
 ): Promise<void> {
   const socket = await stage.trySocket(label, { path: path + query, headers }, Anything);
   if (!("close" in socket)) return;
@@ -58,19 +58,19 @@ export function gotFrame(record: Observed, label: string): boolean {
 
 export function keptOut(record: Observed, label: string): Finding {
   const [frame] = record.labelled("frame", label);
-  return frame ? broken(`no frame on "${label}"`, "one", frame.seq) : wasClosed(record, label);
+  return frame ? broken(`no frame on "${label}"`, "a frame", frame.seq) : wasClosed(record, label);
 }
 
 function letIn(record: Observed, label: string): Finding {
   if (gotFrame(record, label)) return HOLDS;
   const ends = (["close", "closed", "broken", "reply"] as const).flatMap((kind) => record.labelled(kind, label));
   const end = ends[0] ?? unobserved(`the end of the socket "${label}"`);
-  return broken(`a frame on "${label}"`, "none", placeOf(record, "open", label), end.seq);
+  return broken(`a frame on "${label}"`, "none", entryNumberOf(record, "open", label), end.seq);
 }
 
 /** `paths` are by the socket's name, with ID for the conversation. */
 export function socketKeys(id: string, paths: Record<string, string>): Scenario {
-  const labels = (ways: Record<string, Way>): string[] =>
+  const labels = (ways: Record<string, Credentials>): string[] =>
     Object.keys(paths).flatMap((name) => Object.keys(ways).map((way) => `${name}, ${way}`));
   return chatScenario({
     id,
@@ -81,12 +81,12 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
       const chat = await Chat.start(stage);
       await chat.note("note");
       await chat.shell("true");
-      const knocks = Object.entries(paths).flatMap(([name, path]) =>
+      const connections = Object.entries(paths).flatMap(([name, path]) =>
         Object.entries({ ...RIGHT, ...WRONG }).map(([way, how]) =>
-          knock(stage, `${name}, ${way}`, path.replace("ID", chat.id), how),
+          tryToConnect(stage, `${name}, ${way}`, path.replace("ID", chat.id), how),
         ),
       );
-      await Promise.all(knocks);
+      await Promise.all(connections);
       await chat.history("saved");
     },
     rules: [

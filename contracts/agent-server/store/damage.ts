@@ -1,16 +1,16 @@
 import { all, broken, each, equal, type FileEdit, HOLDS, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, completesTurn, hasText, noteOf, showsText, statusIs, wasServed } from "../checks.ts";
-import { Chat, creation, get, says } from "../client.ts";
-import { cueOf, history, sameEvents } from "../history.ts";
-import { carries } from "../model-requests.ts";
+import { chatStatusIs, completesTurn, hasText, httpStatusIs, noteOf, showsText, wasServed } from "../checks.ts";
+import { Chat, creation, get, isMessageWith } from "../client.ts";
+import { cueOf, history, startsWithEvents } from "../history.ts";
+import { lastRequestHas } from "../model-requests.ts";
 import { Conversation, Conversations, Page } from "../schemas.ts";
 
 const damage = (path: string, text: string): FileEdit => ({ kind: "damage", path, text });
 const TORN = { empty: "", cut: '{"id": "cut sho' };
 
-export const damaged: Scenario = chatScenario({
+export const damagedFiles: Scenario = chatScenario({
   id: "STORE-DAMAGE-001",
   title: "A damaged file in the store loses only that file's content",
   scope:
@@ -26,12 +26,10 @@ export const damaged: Scenario = chatScenario({
     const torn = new Map<string, Chat>();
     for (const [name, text] of Object.entries(TORN)) {
       const chat = await start(name);
-      const [, lost] = [
-        await chat.note(`${name} first`),
-        await chat.note(`${name} lost`),
-        await chat.note(`${name} last`),
-      ];
-      const event = (await chat.history(`${name} before`)).find((each) => says(each, lost));
+      await chat.note(`${name} first`);
+      const lost = await chat.note(`${name} lost`);
+      await chat.note(`${name} last`);
+      const event = (await chat.history(`${name} before`)).find((each) => isMessageWith(each, lost));
       edits.push(damage(`${chat.folder}/events/*-${event?.id}.json`, text));
       torn.set(name, chat);
     }
@@ -44,8 +42,8 @@ export const damaged: Scenario = chatScenario({
     const look = async ([name, chat]: [string, Chat]): Promise<void> => {
       await stage.request(`${name} search`, get(`${chat.path}/events/search`));
       const cue = await chat.script(`${name} turn`, inText);
-      if ((await stage.request(`${name} turn`, chat.posting(cue, true))).status === 200)
-        await chat.settle(`${name} turn`, cue, { patient: true });
+      const { status } = await stage.request(`${name} turn`, chat.messageRequest(cue, true));
+      if (status === 200) await chat.settle(`${name} turn`, cue, { patient: true });
     };
     await Promise.all([...torn].map(look));
   },
@@ -57,13 +55,14 @@ export const damaged: Scenario = chatScenario({
       basis: "safety",
       wrongCases: ["damage-breaks-list"],
       check(record) {
-        const [before, after] = [history(record, "before").events, history(record, "after")];
+        const before = history(record, "before").events;
+        const after = history(record, "after");
         const { id } = record.body("whole:create", Conversation).value;
         const list = record.body("list", Conversations);
         const listed = list.value.items.some((conversation) => conversation.id === id);
         return all(
-          equal("whether it is listed:", { value: listed, at: list.at }, true),
-          sameEvents(before, { ...after, events: after.events.slice(0, before.length) }),
+          equal("whether the undamaged conversation is listed:", { value: listed, at: list.at }, true),
+          startsWithEvents(before, after),
           completesTurn(record, "next"),
           showsText(record, "before", cueOf(record, "first")),
         );
@@ -80,15 +79,15 @@ export const damaged: Scenario = chatScenario({
           const { value, at } = record.body(`${name} search`, Page);
           const notes = ["first", "last"].map((which) => noteOf(record, `${name} ${which}`));
           const kept = each(notes, (note) =>
-            value.items.some((event) => says(event, note))
+            value.items.some((event) => isMessageWith(event, note))
               ? HOLDS
               : broken(`${note} in the history`, "no such event", at),
           );
-          const posted = all(kept, answers(record, `${name} turn`, 200));
+          const posted = all(kept, httpStatusIs(record, `${name} turn`, 200));
           return posted.result === "pass"
             ? all(
-                statusIs(record, `${name} turn`, "finished"),
-                carries(record, `${name} turn`, ...notes, cueOf(record, `${name} turn`)),
+                chatStatusIs(record, `${name} turn`, "finished"),
+                lastRequestHas(record, `${name} turn`, ...notes, cueOf(record, `${name} turn`)),
               )
             : posted;
         }),
@@ -109,11 +108,11 @@ export const fullDisk: Scenario = chatScenario({
     await chat.note("before");
     await stage.disk("full");
     const note = `note-${stage.nonce("full")}`;
-    await stage.attempt("full", chat.posting(`${note} ${"x".repeat(20_000)}`, false));
+    await stage.attempt("full", chat.messageRequest(`${note} ${"x".repeat(20_000)}`, false));
     const created = await stage.attempt("create", await creation(stage, { name: "late" }));
     await stage.disk("free");
-    await stage.restartAfter({ after: chat.noting("after") });
-    const id = created?.status === 201 && /"id": ?"([\w-]+)"/.exec(created.body.text)?.[1];
+    await stage.restartAfter({ after: chat.noteRequest("after") });
+    const id = created?.status === 201 ? /"id": ?"([\w-]+)"/.exec(created.body.text)?.[1] : undefined;
     if (id) await stage.request("created after", get(`/api/conversations/${id}`));
     await stage.request("search", get(`${chat.path}/events/search`));
   },
@@ -126,7 +125,7 @@ export const fullDisk: Scenario = chatScenario({
       check(record) {
         const stored = record.reply("search").body.text.includes(noteOf(record, "full"));
         const { value: status, at } = record.status("full");
-        const created = record.status("create").value === 201 ? answers(record, "created after", 200) : HOLDS;
+        const created = record.status("create").value === 201 ? httpStatusIs(record, "created after", 200) : HOLDS;
         return all(
           status === null ? broken("an answer on a full disk", "none", at) : HOLDS,
           status === 200 ? equal("whether the message was kept:", { value: stored, at }, true) : HOLDS,
@@ -141,7 +140,7 @@ export const fullDisk: Scenario = chatScenario({
       basis: "safety",
       wrongCases: ["full-disk-wedges", "message-saved-late"],
       check(record) {
-        const readable = all(answers(record, "after", 200), answers(record, "search", 200));
+        const readable = all(httpStatusIs(record, "after", 200), httpStatusIs(record, "search", 200));
         return readable.result === "pass"
           ? each(["before", "after"], (label) => hasText(record, "search", noteOf(record, label)))
           : readable;

@@ -12,16 +12,16 @@ import {
 } from "../../kit/index.ts";
 import { inText, running } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, completesTurn, fileHas, hasText, noteOf, statusIs, wasServed } from "../checks.ts";
+import { chatStatusIs, completesTurn, fileHas, hasText, httpStatusIs, noteOf, wasServed } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, creation, get, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { killAfter } from "../last-writes.ts";
-import { callsModel, carries, wellFormedRequests } from "../model-requests.ts";
+import { callsModel, lastRequestHas, wellFormedRequests } from "../model-requests.ts";
 import { Conversation, Conversations, Success } from "../schemas.ts";
 
 const MAX_LIST_PAGES = 20;
 
-/** Reads the list of conversations, under the label "list", up to the page that has this one. */
+/** Reads the list of conversations, under the label "list", up to the page that has this conversation. */
 async function findInList(stage: Stage, chat: Chat): Promise<void> {
   let cursor = "";
   for (let page = 0; page < MAX_LIST_PAGES; page += 1) {
@@ -36,16 +36,16 @@ function isListed(record: Observed, conversation: string): Finding {
   const { value, at } = record.body("list", Conversations);
   const listed = value.items.some(({ id }) => id === conversation);
   if (!listed && value.next_page_id) unobserved("the last page of the list");
-  return equal("whether it is listed:", { value: listed, at }, true);
+  return equal("whether the new conversation is listed:", { value: listed, at }, true);
 }
 
-export const acknowledged: Scenario = chatScenario({
+export const acknowledgedWrites: Scenario = chatScenario({
   id: "STORE-KILL-001",
   title: "Every write that the server acknowledged survives a kill",
   scope:
     "A message, a confirmation policy, a change of model and a deletion are the last writes before one kill. A creation, a fork, and a title with tags are the last writes before a second kill.",
   restarts: true,
-  // Its second restart.
+  // The second restart costs a start of the server.
   cost: 1.1,
   async drive(stage) {
     const start = (name: string): Promise<Chat> => Chat.start(stage, { name });
@@ -59,15 +59,16 @@ export const acknowledged: Scenario = chatScenario({
     ]);
     await source.note("source note");
     await killAfter(stage, {
-      note: noted.noting("note"),
+      note: noted.noteRequest("note"),
       policy: post(`${guarded.path}/confirmation_policy`, { policy: ALWAYS_CONFIRM }),
       switch: post(`${switched.path}/switch_llm`, { llm: await model(stage, "other") }),
       delete: { ...get(deleted.path), method: "DELETE" },
     });
     for (const [name, chat] of Object.entries({ noted, guarded, deleted, source }))
       await stage.request(`${name} after`, get(chat.path));
-    if ((await stage.request("noted events", get(`${noted.path}/events/count`))).status !== 200) return;
-    // Reading them makes the server load the two that the next last writes go to, which would otherwise be slow.
+    const count = await stage.request("noted events", get(`${noted.path}/events/count`));
+    if (count.status !== 200) return;
+    // These reads make the server load the conversations that the next last writes go to. Those writes would otherwise be slow.
     await Promise.all([noted.history("saved"), source.history("source"), titled.history("titled")]);
     await switched.tryTurn("turn", inText);
 
@@ -98,9 +99,9 @@ export const acknowledged: Scenario = chatScenario({
       wrongCases: ["restart-loses-empty", "creation-saved-late", "fork-saved-late", "message-saved-late"],
       check: (record) =>
         all(
-          each(["noted after", "noted events", "guarded after"], (label) => answers(record, label, 200)),
+          each(["noted after", "noted events", "guarded after"], (label) => httpStatusIs(record, label, 200)),
           () => hasText(record, "saved", noteOf(record, "note")),
-          () => each(["created after", "fork after"], (label) => answers(record, label, 200)),
+          () => each(["created after", "fork after"], (label) => httpStatusIs(record, label, 200)),
           () => hasText(record, "forked", noteOf(record, "source note")),
           () => isListed(record, record.body("create", Conversation).value.id),
         ),
@@ -127,7 +128,7 @@ export const acknowledged: Scenario = chatScenario({
       promise: "A change of model that was made just before a kill still applies after the restart",
       basis: "safety",
       wrongCases: ["switch-not-saved", "switch-saved-late"],
-      check: (record) => all(statusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
+      check: (record) => all(chatStatusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
     }),
     rule({
       name: "deletion-survives",
@@ -135,7 +136,7 @@ export const acknowledged: Scenario = chatScenario({
       basis: "safety",
       wrongCases: ["delete-keeps-files", "deletion-saved-late"],
       check: (record) =>
-        all(answers(record, "deleted after", 404), () => {
+        all(httpStatusIs(record, "deleted after", 404), () => {
           const kept = record.body("source:create", Conversation).value.id;
           return proof(
             "another conversation that is served after the restart",
@@ -146,26 +147,21 @@ export const acknowledged: Scenario = chatScenario({
   ],
 });
 
-export const midRun: Scenario = chatScenario({
+export const killDuringRun: Scenario = chatScenario({
   id: "STORE-KILL-002",
   title: "A kill in the middle of a run leaves a usable conversation",
   scope: "One kill, while one conversation runs a command and another waits for the model.",
   runs: 2,
   restarts: true,
   async drive(stage) {
-    const [commanding, asking] = [
-      await Chat.start(stage, { tools: ["terminal"] }),
-      await Chat.start(stage, { name: "asking" }),
-    ];
+    const commanding = await Chat.start(stage, { tools: ["terminal"] });
+    const asking = await Chat.start(stage, { name: "asking" });
     await commanding.ask("command", running("printf x >> begun; test -e again || sleep 900"), inText);
     await stage.untilFile("begun", `${commanding.workspace}/begun`);
     await commanding.shell("touch again");
     await asking.hold("call", inText, inText);
     await stage.restart();
-    for (const [name, chat] of [
-      ["command", commanding],
-      ["call", asking],
-    ] as const) {
+    for (const [name, chat] of Object.entries({ command: commanding, call: asking })) {
       await chat.history(`${name} loaded`);
       await chat.status(`${name} killed`);
       await chat.tryTurn(`after the ${name}`, inText);
@@ -180,7 +176,7 @@ export const midRun: Scenario = chatScenario({
       basis: "safety",
       wrongCases: ["restart-shows-running"],
       check: (record) =>
-        each(["command killed", "call killed"], (label) => statusIs(record, label, "error", "paused", "idle")),
+        each(["command killed", "call killed"], (label) => chatStatusIs(record, label, "error", "paused", "idle")),
     }),
     rule({
       name: "goes-on",
@@ -193,7 +189,7 @@ export const midRun: Scenario = chatScenario({
           each(["command", "call"], (name) =>
             all(
               completesTurn(record, `after the ${name}`, `${name} saved`),
-              carries(record, `after the ${name}`, cueOf(record, name)),
+              lastRequestHas(record, `after the ${name}`, cueOf(record, name)),
             ),
           ),
           wellFormedRequests(record),

@@ -4,7 +4,7 @@ import { chatScenario } from "../chat-scenario.ts";
 import { hasText, noteOf } from "../checks.ts";
 import { Chat, model, post } from "../client.ts";
 import { killAfter } from "../last-writes.ts";
-import { callsModel, carries } from "../model-requests.ts";
+import { callsModel, lastRequestHas } from "../model-requests.ts";
 
 export const lateMessage: Scenario = chatScenario({
   id: "STORE-KILL-003",
@@ -14,7 +14,7 @@ export const lateMessage: Scenario = chatScenario({
   async drive(stage) {
     const chat = await Chat.start(stage);
     await chat.hold("held");
-    await killAfter(stage, { late: chat.noting("late") });
+    await killAfter(stage, { late: chat.noteRequest("late") });
     await chat.status("restart");
     await chat.tryTurn("next", inText);
     await chat.history("saved");
@@ -33,7 +33,7 @@ export const lateMessage: Scenario = chatScenario({
       status: "proposed",
       basis: "safety",
       wrongCases: ["restart-hides-late-message", "message-saved-late"],
-      check: (record) => carries(record, "next", noteOf(record, "late")),
+      check: (record) => lastRequestHas(record, "next", noteOf(record, "late")),
     }),
   ],
 });

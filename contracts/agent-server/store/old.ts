@@ -11,10 +11,10 @@ import {
   scenario,
 } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
-import { answers, completesTurn, hasText } from "../checks.ts";
-import { Chat, get, model, says } from "../client.ts";
+import { completesTurn, hasText, httpStatusIs } from "../checks.ts";
+import { Chat, get, isMessageWith, model } from "../client.ts";
 import { history } from "../history.ts";
-import { carries, wellFormedRequests } from "../model-requests.ts";
+import { lastRequestHas, wellFormedRequests } from "../model-requests.ts";
 import { Count, Page } from "../schemas.ts";
 
 const eventId = (number: string): string => `00000000-0000-4000-8000-0000000${number}`;
@@ -58,12 +58,12 @@ const TURN = [
   { source: "environment", key: "execution_status", value: "finished", kind: "ConversationStateUpdateEvent" },
 ];
 
-/** `repeated` more events follow the turn, each a numbered message. */
+/** Plants a conversation with one turn, followed by `repeated` numbered messages. */
 async function plant(stage: Stage, repeated: number): Promise<Chat> {
   const hex = stage.nonce("id") + stage.nonce("more");
   const id = hex.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
   const chat = new Chat(stage, id, `{{storage}}/workspace/${hex}`);
-  // A stored key is encrypted, so this one has none. The scenario gives it by a switch of model.
+  // A stored key is encrypted, so the planted model has no key. The scenario gives the key by a change of model.
   const llm = await model(stage, "agent", {
     api_key: undefined,
     stream: false,
@@ -121,7 +121,7 @@ async function plant(stage: Stage, repeated: number): Promise<Chat> {
   return chat;
 }
 
-export const old: Scenario = scenario({
+export const oldStore: Scenario = scenario({
   id: "STORE-OLD-001",
   title: "A conversation that an old release stored can be opened",
   scope: "One finished turn in the files of release 1.29.0, whose events name no parent.",
@@ -156,14 +156,14 @@ export const old: Scenario = scenario({
       promise: "In a conversation that release 1.29.0 stored, the next model request has the old turn",
       basis: "safety",
       wrongCases: ["old-events-not-sent"],
-      check: (record) => all(carries(record, "turn", "old-question", "old-answer"), wellFormedRequests(record)),
+      check: (record) => all(lastRequestHas(record, "turn", "old-question", "old-answer"), wellFormedRequests(record)),
     }),
   ],
 });
 
 const MANY = 1500;
 
-export const large: Scenario = scenario({
+export const largeStore: Scenario = scenario({
   id: "STORE-LARGE-001",
   title: "A large stored conversation can be opened",
   scope:
@@ -176,7 +176,7 @@ export const large: Scenario = scenario({
     const chat = await plant(stage, MANY - TURN.length);
     await stage.json("count", get(`${chat.path}/events/count?source=user`), 200, Count);
     await chat.history("middle", "body=old-note-01000");
-    await stage.request("post", chat.posting("one-more", false));
+    await stage.request("post", chat.messageRequest("one-more", false));
     await stage.request("newest", get(`${chat.path}/events/search?sort_order=TIMESTAMP_DESC&source=user&limit=2`));
   },
   rules: [
@@ -189,13 +189,16 @@ export const large: Scenario = scenario({
       check(record) {
         const { value, at } = record.body("newest", Page);
         const newest = ["one-more", `old-note-0${MANY - 1}`].map((text, index) =>
-          value.items.slice(index, index + 1).some((event) => says(event, text)),
+          value.items.slice(index, index + 1).some((event) => isMessageWith(event, text)),
         );
         return all(
           equal("as the number of the user's messages", record.body("count", Count), MANY - TURN.length + 1),
           hasText(record, "middle", "old-note-01000"),
-          answers(record, "post", 200),
-          equal("whether the two newest are the new one and the last old one:", { value: newest, at }, [true, true]),
+          httpStatusIs(record, "post", 200),
+          equal("whether the two newest are the new message and the last old message:", { value: newest, at }, [
+            true,
+            true,
+          ]),
         );
       },
     }),

@@ -14,18 +14,18 @@ import {
 import { answerTo, failing, inText } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { showsText } from "../checks.ts";
-import { Chat, carrying, RETRYING, says } from "../client.ts";
+import { Chat, carrying, isMessageWith, RETRYING } from "../client.ts";
 import { cueOf, history } from "../history.ts";
 import { Frame } from "../schemas.ts";
 import { streamed, streaming } from "./pieces.ts";
 
 const TURNS = ["plain", "dropped", "overloaded"];
 
-/** The deltas of the item's last attempt. They may be lost, but not on a quiet local socket: all of them lost is a failure. */
+/** The deltas of the last attempt join to the stored answer. The protocol lets deltas be lost, but a quiet local socket must lose none. */
 function addsUp(record: Observed, turn: string): Finding {
   const answer = answerTo(cueOf(record, turn));
   const { events, end } = history(record, "saved");
-  const stored = events.find(({ event }) => says(event, answer));
+  const stored = events.find(({ event }) => isMessageWith(event, answer));
   if (!stored) return broken(`a stored answer to "${turn}"`, "none", end);
   const deltas = record
     .frames("live", Frame)
@@ -59,7 +59,7 @@ function endsOnce(record: Observed): Finding {
   });
 }
 
-export const items: Scenario = chatScenario({
+export const streamedItems: Scenario = chatScenario({
   id: "STREAM-ITEMS-001",
   title: "On the session socket, the deltas of a streamed answer add up, and each streamed item ends once",
   scope:

@@ -2,18 +2,18 @@
 import { all, each, equal, type Finding, type Observed, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { answerTo, byFinishing, inText, running, thinking } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
-import { answers, completesTurn, eventsAre, fileHas } from "../checks.ts";
-import { Chat, model, post, RETRYING, says } from "../client.ts";
+import { completesTurn, eventCountIs, fileHas, httpStatusIs } from "../checks.ts";
+import { Chat, isMessageWith, model, post, RETRYING } from "../client.ts";
 import { cueOf, history } from "../history.ts";
-import { carries } from "../model-requests.ts";
+import { lastRequestHas } from "../model-requests.ts";
 import { Event, SideAnswer } from "../schemas.ts";
 import { streamed, streaming } from "./pieces.ts";
 
-/** A client joins the deltas of a turn. It can start again only where an event tells it to, or a delta's `attempt` changes. */
+/** A client joins the deltas of a turn. The client can start again only where an event tells it to, or a delta's `attempt` changes. */
 function joined(record: Observed, turn: string): Finding {
   const frames = record.frames(turn, Event);
   const lastDelta = frames.findLastIndex(({ value }) => value.kind === "StreamingDeltaEvent");
-  const { attempt } = frames[lastDelta]?.value ?? ({} as Partial<Event>);
+  const attempt = frames[lastDelta]?.value.attempt;
   const from = frames
     .slice(0, Math.max(lastDelta, 0))
     .findLastIndex(({ value }) => /Reset|Abort|Retry/.test(value.kind));
@@ -34,10 +34,8 @@ export const legacyDeltas: Scenario = chatScenario({
   scope: "One stream from the model that succeeds, and one that is dropped and retried.",
   async drive(stage) {
     const chat = await Chat.start(stage, { llm: { stream: true, ...RETRYING } });
-    for (const [turn, ...replies] of [
-      ["plain", streaming()],
-      ["retried", streaming("drop"), streaming()],
-    ] as const) {
+    const turns = { plain: [streaming()], retried: [streaming("drop"), streaming()] };
+    for (const [turn, replies] of Object.entries(turns)) {
       const socket = await chat.legacy(turn, "");
       await chat.tryTurn(turn, ...replies);
       await chat.fence(`${turn}:fence`, [socket]);
@@ -55,7 +53,7 @@ export const legacyDeltas: Scenario = chatScenario({
         return each(["plain", "retried"], (turn) => {
           const answer = answerTo(cueOf(record, turn));
           const value = events
-            .filter(({ event }) => says(event, answer))
+            .filter(({ event }) => isMessageWith(event, answer))
             .map(({ event }) => event.llm_message?.content.map(({ text }) => text).join(""));
           return equal(`for "${turn}" the stored answers`, { value, at: end }, [streamed(answer)]);
         });
@@ -79,7 +77,7 @@ export const legacyDeltas: Scenario = chatScenario({
   ],
 });
 
-export const parity: Scenario = chatScenario({
+export const streamingParity: Scenario = chatScenario({
   id: "STREAM-PARITY-001",
   title: "Tools, side questions and condensation also work with streaming on",
   scope:
@@ -128,9 +126,9 @@ export const parity: Scenario = chatScenario({
       wrongCases: ["condenser-cannot-stream"],
       check: (record) =>
         all(
-          answers(record, "condense", 200),
-          eventsAre(record, "saved", "Condensation", 1),
-          carries(record, "next", "the-summary"),
+          httpStatusIs(record, "condense", 200),
+          eventCountIs(record, "saved", "Condensation", 1),
+          lastRequestHas(record, "next", "the-summary"),
         ),
     }),
   ],

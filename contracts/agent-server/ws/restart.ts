@@ -24,7 +24,7 @@ export const restart: Scenario = scenario({
     await chat.fence("note", [live]);
     const cursor = Math.floor((await chat.history("before", SMALL_PAGES)).length / 2);
 
-    await killAfter(stage, { last: other.noting("last") });
+    await killAfter(stage, { last: other.noteRequest("last") });
 
     await chat.history("after", SMALL_PAGES);
     await other.history("other after");
@@ -41,7 +41,8 @@ export const restart: Scenario = scenario({
       basis: "protocol",
       wrongCases: ["restart-loses-event", "restart-alters-event", "restart-repeats-event", "message-saved-late"],
       check(record) {
-        const [before, after] = [history(record, "before").events, history(record, "after")];
+        const before = history(record, "before").events;
+        const after = history(record, "after");
         if (before.length === 0) unobserved("a saved event");
         // A new state update can land between the first reading and the kill, or when the server loads the conversation.
         const known = new Set(before.map(({ event }) => event.id));

@@ -1,18 +1,18 @@
-/** Reads a session socket out of the record, and states what holds for any of them. */
+/** Reads a session socket out of the record, and states what holds for every session socket. */
 import { all, broken, type Finding, HOLDS, type Observed, type Rule, rule, unobserved } from "../../kit/index.ts";
-import { describe, type Events, history, type Placed, sameEvent, sameEvents } from "../history.ts";
+import { describe, type Events, type HistoryEvent, history, sameEvent, sameEvents } from "../history.ts";
 import { Frame } from "../schemas.ts";
 
 export interface Session {
-  /** What the client asked for. */
+  /** The `after_seq` that the client asked for. */
   readonly cursor: number;
-  /** Where the server said that its replay would end, and the entry in which it said so. */
+  /** The `seq` at which the server said that its replay would end, and the entry of that `sync` frame. */
   readonly mark: number;
   readonly markAt: number;
-  /** Every durable frame up to the last one that is within the mark. */
+  /** Every durable frame up to the last frame that is within the mark. */
   readonly replay: Events;
   /** The durable frames past the mark. */
-  readonly live: readonly Placed[];
+  readonly live: readonly HistoryEvent[];
 }
 
 export function session(record: Observed, label: string): Session {
@@ -34,10 +34,11 @@ export function session(record: Observed, label: string): Session {
  * is read twice: "before" the socket opens, which the mark must cover, and "saved" afterwards, which must cover the mark.
  */
 export function replaysHistory(record: Observed, label: string): Finding {
-  const [before, saved] = [history(record, "before"), history(record, "saved")];
+  const before = history(record, "before");
+  const saved = history(record, "saved");
   const { cursor, mark, markAt, replay } = session(record, label);
   if (mark < before.events.length - 1) {
-    return broken(`a replay through seq ${before.events.length - 1}`, `one through ${mark}`, before.end, markAt);
+    return broken(`a replay through seq ${before.events.length - 1}`, `a replay through ${mark}`, before.end, markAt);
   }
   if (mark >= saved.events.length) {
     return broken(`${mark + 1} saved events, as the socket says`, `${saved.events.length}`, markAt, saved.end);
@@ -74,7 +75,7 @@ function ascends({ live }: Session): Finding {
   return broken(`seq ${expected}`, `${live[index]?.seq}`, live[index - 1]?.at, live[index]?.at, late?.at);
 }
 
-/** Proposed, since the server's protocol notes do not promise it. A client that resumes from its last `seq` needs it. */
+/** Proposed, since the server's protocol notes do not promise this order. A client that resumes from its last `seq` needs the order. */
 export function liveOrder(first: string, ...rest: string[]): Rule {
   return rule({
     name: "live-order",
