@@ -4,17 +4,29 @@ import { join } from "node:path";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import { replaceFile } from "./files.ts";
-import { BUILT_IN_BUNDLE, home } from "./places.ts";
+import { BUILT_IN_BUNDLE, built, home } from "./places.ts";
 
 export function stored(digest: string, root = home()): string {
   return join(root, "bundles", `${digest}.json`);
 }
 
+/** The package carries the built-in bundle of each released version. */
+export function releasedBundlePath(digest: string): string {
+  return built(`../contracts/released/${digest}.json`);
+}
+
+/** Looks in the store, and then in the package. A file counts only if its content has the digest. */
 export function findBundle(digest: string, root?: string): Buffer | undefined {
-  return [stored(digest, root), BUILT_IN_BUNDLE]
+  return [stored(digest, root), BUILT_IN_BUNDLE, releasedBundlePath(digest)]
     .filter((path) => existsSync(path))
     .map((path) => readFileSync(path))
     .find((bytes) => sha256(bytes) === digest);
+}
+
+/** The file to name in a `--bundle` flag. A released bundle may never have been in this machine's store. */
+export function bundlePath(digest: string): string {
+  const released = releasedBundlePath(digest);
+  return existsSync(released) ? released : stored(digest);
 }
 
 export function builtInBundle(): Buffer {

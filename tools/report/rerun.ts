@@ -7,7 +7,7 @@ import { canonicalJson, sha256 } from "../../evidence-schema/digest.ts";
 import { FILES } from "../../evidence-schema/files.ts";
 import { parseBundle, rulesOf } from "../../evidence-schema/manifest.ts";
 import type { Verdict } from "../../evidence-schema/verdict.ts";
-import { builtInBundle, findBundle, stored } from "../../platform/bundle-store.ts";
+import { builtInBundle, bundlePath, findBundle } from "../../platform/bundle-store.ts";
 import { commandLine } from "../../platform/command-line.ts";
 import { isOfBuiltInContract } from "../contract/named.ts";
 import type { Judged } from "../judge/judged.ts";
@@ -32,7 +32,7 @@ function contractFlags({ verdict: { bundle: digest = "", candidate }, flags = []
   const fitsOurReference = bundle !== undefined && isOfBuiltInContract(bundle);
   // Another contract's reference server is in that contract's folder, which the evidence does not name.
   if (candidate?.kind === "reference" && !fitsOurReference) return ["--contract", "CONTRACT_FOLDER"];
-  return ["--bundle", stored(digest)];
+  return ["--bundle", bundlePath(digest)];
 }
 
 function configurationFlags({ verdict, out = "EVIDENCE", flags = [] }: Judged): string[] {
