@@ -4,7 +4,7 @@ import { type Bundle, rulesOf } from "../evidence-schema/manifest.ts";
 import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
 import { flatten } from "../platform/flatten.ts";
-import { diffTexts, fullSourceSection, ownSourceSections, type Section } from "./source-review.ts";
+import { diffManifests, fullSourceSection, ownSourceSections, type Section } from "./source-review.ts";
 
 export interface Version {
   readonly approval: Approval;
@@ -73,10 +73,6 @@ function promisesByScenario({ approval, bundle }: Version): string[] {
   });
 }
 
-function manifestText(bundle: Bundle | undefined): string {
-  return bundle ? JSON.stringify(bundle.manifest, null, 2) : "";
-}
-
 function configurationSection(before: Version | undefined, after: Version): Section {
   return { title: "Configuration", lines: valueChanges(before?.approval.settings ?? {}, after.approval.settings) };
 }
@@ -96,7 +92,7 @@ function firstContractSections(after: Version): Section[] {
 
 function changedContractSections(before: Version | undefined, after: Version, qualification: Qualification): Section[] {
   return [
-    { title: "The bundle's manifest", lines: diffTexts(manifestText(before?.bundle), manifestText(after.bundle)) },
+    { title: "The bundle's manifest", lines: diffManifests(before?.bundle, after.bundle) },
     configurationSection(before, after),
     { title: "Rules", lines: ruleChanges(before?.approval.rules ?? {}, after.approval.rules) },
     {

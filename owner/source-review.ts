@@ -38,7 +38,7 @@ function diffLines(before: readonly Line[], after: readonly Line[]): string[] {
   });
 }
 
-export function diffTexts(before: string, after: string): string[] {
+function diffTexts(before: string, after: string): string[] {
   return diffLines(numberedLines(before), numberedLines(after));
 }
 
@@ -65,6 +65,18 @@ function kitLines(bundle: Bundle, parts: readonly CheckedPart[]): string[] {
   return [summary, warning];
 }
 
+export function diffManifests(before: Bundle | undefined, after: Bundle): string[] {
+  const oldText = before ? JSON.stringify(before.manifest, null, 2) : "";
+  return diffTexts(oldText, JSON.stringify(after.manifest, null, 2));
+}
+
+/** The manifest decides which rules count. So the built-in code with another manifest is not the built-in contract. */
+function builtInLines(builtIn: Bundle, bundle: Bundle): string[] {
+  const changes = diffManifests(builtIn, bundle);
+  if (changes.length === 0) return [`  It is byte for byte the contract that is built into ${thisAssay()}.`];
+  return [`! The code is that of the contract built into ${thisAssay()}, but the manifest differs:`, ...changes];
+}
+
 export function fullSourceSection(before: Bundle | undefined, after: Bundle): Section {
   return {
     title: "The bundle's source, with its helpers and the kit",
@@ -74,16 +86,13 @@ export function fullSourceSection(before: Bundle | undefined, after: Bundle): Se
 
 /** Leaves out only code that this assay has itself. All other code that is new, changed or removed is shown. */
 export async function ownSourceSections(before: Bundle | undefined, after: Bundle): Promise<Section[]> {
-  const builtInCode = parseBundle(builtInBundle()).code;
-  const parts = await findKnownParts(after.code, builtInCode);
+  const builtIn = parseBundle(builtInBundle());
+  const parts = await findKnownParts(after.code, builtIn.code);
   const title = "The contract's own source";
   const kit = { title: "The kit (--full shows the whole bundle)", lines: kitLines(after, parts) };
-  if (!before && after.code === builtInCode) {
-    const line = `  It is byte for byte the contract that is built into ${thisAssay()}.`;
-    return [{ title, lines: [line] }, kit];
-  }
+  if (!before && after.code === builtIn.code) return [{ title, lines: builtInLines(builtIn, after) }, kit];
 
-  const oldParts = before ? await findKnownParts(before.code, builtInCode) : [];
+  const oldParts = before ? await findKnownParts(before.code, builtIn.code) : [];
   // Where the previous bundle had another kit, a diff against our kit is shorter than the removal of all of it.
   const oldForeignKit = oldParts.filter((part) => claimsToBeKit(part) && !part.isKnown).map(({ file }) => file);
   const oldLines = shownLines(oldParts, ({ isKnown }) => isKnown);

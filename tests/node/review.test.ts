@@ -68,6 +68,14 @@ test("a copy of the built-in contract with one more character is shown", async (
   expect(kit).toHaveLength(1);
 });
 
+test("the built-in code with a scenario less in its manifest does not pass for the built-in contract", async () => {
+  const bundle = parseBundle(builtInBundle());
+  const removed = bundle.manifest.scenarios.pop();
+  const { source } = await shown(undefined, bundle);
+  expect(source).toMatch(/^! .*the manifest differs/);
+  expect(source).toMatch(new RegExp(`^- +"id": "${removed.id}"`, "m"));
+});
+
 test("a later review shows the change alone, even if the bundler renames variables of the kit for it", async () => {
   const edit = (text) => `${text.replace('"/feed"', "label")}\nconst label = String("/news");`;
   const changed = parseBundle(await packStarter(edit));
