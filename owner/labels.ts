@@ -1,6 +1,7 @@
 /**
  * Finds a label that a rule reads and that no step can make, without running the contract.
- * It speaks only when the source proves the mistake. If any step takes its label from a variable, any label is possible,
+ * It speaks only when the source proves the mistake.
+ * If any step takes its label from a variable, any label is possible,
  * and the mistake shows when the scenario is played on the reference server.
  */
 import { listNearestFirst } from "../contracts/kit/labels.ts";
@@ -37,11 +38,13 @@ const MARKS: Record<string, string> = Object.fromEntries([
   ["check", "$check$"],
 ]);
 
-/** A step with keys for labels, a step that is called indirectly, or a method whose name is computed. */
-const UNREADABLE_STEP = /\$keyed\$|\$step\$\w+\.(bind|call|apply)\b|\](\?\.)?\(/;
+/** A step with keys for labels, a function that is called indirectly, or a method whose name is computed. */
+const UNREADABLE_STEP = /\$keyed\$|\.(bind|call|apply)\(|\](\?\.)?\(/;
 /** A call of a step, up to its first argument. A call with no argument, such as `response.json()`, is no step. */
 const STEP_CALL = /\.\$step\$\w+(?:\?\.)?\((?!\))/g;
-/** A whole argument that is a string with no escapes, or a template whose computed parts have no braces or backticks. */
+/**
+ * A whole argument that is a string with no escapes, or a template whose computed parts have no braces or backticks.
+ */
 const WRITTEN_ARGUMENT = /^(?:"([^"\\]*)"|'([^'\\]*)'|`((?:[^`\\${}]|\$\{[^`{}]*\})*)`)[,)]/;
 /** A call such as `record.body("list"`. For `labelled`, the label follows the kind of entry. */
 const READER_CALL = /(?<![\w$.])(\w+)\.\$reader\$(labelled\("[\w-]+",|(?!labelled)\w+\()"([^"\\]*)"[,)]/g;
@@ -66,7 +69,9 @@ function canMake(made: string, label: string): boolean {
   return new RegExp(`^${fixedParts.join(".*")}$`, "s").test(label);
 }
 
-/** The names that a file gives to the record: the parameter of each `check`, and any parameter of the type `Observed`. */
+/**
+ * The names that a file gives to the record: the parameter of each `check`, and any parameter of the type `Observed`.
+ */
 function recordNamesIn({ code, source }: Marked): string[] {
   const ofChecks = code.matchAll(/\$check\$(?:\(|:\(?)(\w+)(?:\)\{|\)?=>)/g);
   const ofHelpers = source.matchAll(/(\w+): Observed\b/g);

@@ -1,4 +1,7 @@
-/** Mistakes in a contract's source, each with its place. These checks only help the author: the judge's replay is the guard. */
+/**
+ * Mistakes in a contract's source, each with its place.
+ * These checks only help the author: the judge's replay is the guard.
+ */
 import type * as z from "zod";
 import { Manifest, rulesOf } from "../evidence-schema/manifest.ts";
 import { compileMarked, linesWhere, type Sources } from "./sources.ts";
@@ -34,7 +37,10 @@ function entryFile(sources: Sources): string {
   return [...sources.keys()][0] ?? "";
 }
 
-/** Where a scenario's id or a rule's name is written. Several scenarios may have a rule of one name, so the scenario's own file is preferred. */
+/**
+ * Where a scenario's id or a rule's name is written.
+ * Several scenarios may have a rule of one name, so the scenario's own file is preferred.
+ */
 function placeOf(sources: Sources, id: string): string {
   const [scenario = "", ruleName] = id.split("/");
   const scenarioPlaces = linesWithString(sources, scenario);

@@ -15,7 +15,10 @@ const PERMISSIONS = process.allowedNodeEnvironmentFlags.has("--permission")
   ? "--permission"
   : "--experimental-permission";
 
-/** Prints the manifest of the bundle on standard input. The bundle runs in a context that has no object of Node, and no `eval`. */
+/**
+ * Prints the manifest of the bundle on standard input.
+ * The bundle runs in a context that has no object of Node, and no `eval`.
+ */
 const READER = `
   let code = "";
   process.stdin.setEncoding("utf8").on("data", (text) => (code += text)).on("end", () => {
@@ -54,7 +57,10 @@ function manifestOf(code: string, sources: Sources): unknown {
 
 const KIT = fileURLToPath(new URL("../contracts/kit", import.meta.url));
 
-/** Resolves `assay/kit` to this installation's kit. The bundle names the kit's files without their folder, so its digest is the same anywhere. */
+/**
+ * Resolves `assay/kit` to this installation's kit.
+ * The bundle names the kit's files without their folder, so its digest is the same anywhere.
+ */
 const kit: Plugin = {
   name: "kit",
   setup(bundler) {
@@ -77,7 +83,10 @@ function confine(roots: readonly string[]): Plugin {
   };
 }
 
-/** The same source gives the same bytes anywhere: the bundler's version is pinned, no settings are looked up, and paths are relative. */
+/**
+ * The same source gives the same bytes anywhere: the bundler's version is pinned, no settings are looked up, and paths
+ * are relative.
+ */
 export async function compile(root: string, entry: string): Promise<{ code: string; inputs: string[] }> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: root,

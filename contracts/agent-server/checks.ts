@@ -62,7 +62,9 @@ export function completesTurn(record: Observed, turn: string, saved = "saved"): 
   return finished.result === "pass" ? holdsTurn(record, turn, history(record, saved)) : finished;
 }
 
-/** The number of the scenario's last entry. Blocks the rule until the scenario is over, since a count could still grow. */
+/**
+ * The number of the scenario's last entry. Blocks the rule until the scenario is over, since a count could still grow.
+ */
 export function endOf(record: Observed): number {
   return record.labelled("end", "end")[0]?.seq ?? unobserved("the scenario's end");
 }

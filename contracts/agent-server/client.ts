@@ -33,7 +33,10 @@ export function isMessageWith(event: Event, text: string): boolean {
   );
 }
 
-/** The settings of a scripted model. Its name is a cue with no reply, so that even a call with no message is known to be this scenario's. */
+/**
+ * The settings of a scripted model.
+ * Its name is a cue with no reply, so that even a call with no message is known to be this scenario's.
+ */
 export async function model(stage: Stage, name: string, more: object = {}): Promise<object> {
   const cue = `scripted-${stage.nonce(`model/${name}`)}`;
   await stage.script(`${name}:model`, cue, []);
@@ -208,7 +211,10 @@ export class Chat {
     return `note-${this.stage.nonce(label)}`;
   }
 
-  /** Stores a note, the fence, and closes each socket once the note has arrived there. Any earlier event should have arrived by then. */
+  /**
+   * Stores a note, the fence, and closes each socket once the note has arrived there.
+   * Any earlier event should have arrived by then.
+   */
   async fence(label: string, sockets: readonly Socket<Frame | Event>[]): Promise<void> {
     const text = await this.note(label);
     for (const socket of sockets) {
@@ -271,7 +277,8 @@ export function eventIn(frame: Frame | Event): Event | undefined {
 }
 
 /**
- * Makes a test for the frames of a legacy socket that was opened before a run. The socket's first snapshot is a greeting,
+ * Makes a test for the frames of a legacy socket that was opened before a run.
+ * The socket's first snapshot is a greeting,
  * and its second shows that the run is wholly over.
  */
 export function closingSnapshot(): (event: Event) => boolean {

@@ -37,8 +37,10 @@ const onBothSockets = [longReplay, anyText, neighbours, deletion, stalledClient]
 );
 
 /**
- * Scenarios begin in this order. Scenarios that restart come last on their server, so that they wait least and share their restarts.
- * A rule is proposed, and not required, if release 1.58.2 or 1.57.0 breaks its promise. docs/findings.md lists those rules.
+ * Scenarios begin in this order.
+ * Scenarios that restart come last on their server, so that they wait least and share their restarts.
+ * A rule is proposed, and not required, if release 1.58.2 or 1.57.0 breaks its promise. docs/findings.md lists those
+ * rules.
  */
 export const definition = {
   name: "openhands-agent-server",

@@ -11,7 +11,8 @@ export async function killAfter(stage: Stage, writes: Record<string, HttpRequest
 }
 
 /**
- * Restarts the server as soon as it has created this conversation. Gives undefined if the restart has lost the conversation.
+ * Restarts the server as soon as it has created this conversation.
+ * Gives undefined if the restart has lost the conversation.
  * A creation takes the server far longer than another write, so scenarios leave a creation to their second restart.
  */
 export async function killAfterCreating(stage: Stage, setup: Setup & { name: string }): Promise<Chat | undefined> {

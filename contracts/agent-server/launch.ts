@@ -3,7 +3,8 @@ import type { Launch } from "../../evidence-schema/manifest.ts";
 export const SESSION_HEADER = { "X-Session-API-Key": "{{session-key}}" };
 
 /**
- * A made-up key, so that a rule can look for it. In base64, its SHA-256 has both a `+` and a `/`; most keys have one of the two.
+ * A made-up key, so that a rule can look for it.
+ * In base64, its SHA-256 has both a `+` and a `/`; most keys have one of the two.
  * A server that confuses base64 with base64url then fails in every run, and not in three of four.
  */
 export const STORAGE_KEY = "marker-storage-key-2";

@@ -66,7 +66,9 @@ export interface RequestFlaw {
   readonly failure: Failure;
 }
 
-/** Real providers demand that a tool call's arguments are JSON, and that exactly one result directly follows the call. */
+/**
+ * Real providers demand that a tool call's arguments are JSON, and that exactly one result directly follows the call.
+ */
 export function flawInRequest({ value: { messages }, at }: Seen<ModelRequest>): RequestFlaw | undefined {
   let unanswered: string[] = [];
   // The made-up last message shows a call that is still unanswered at the end.

@@ -4,7 +4,9 @@ export type Failure = Extract<Finding, { result: "fail" }>;
 
 export const HOLDS: Finding = { result: "pass" };
 
-/** A failure, which reads as "expected …, got …". `entries` are the numbers of the record entries that show the failure. */
+/**
+ * A failure, which reads as "expected …, got …". `entries` are the numbers of the record entries that show the failure.
+ */
 export function broken(expected: string, found: string, ...entries: (number | undefined)[]): Failure {
   const places = new Set(entries.filter((entry) => entry !== undefined));
   return { result: "fail", expected, found, entries: [...places].sort((a, b) => a - b) };
@@ -77,7 +79,10 @@ export function unobserved(what: string): never {
   throw new Settled(notObserved(what));
 }
 
-/** The finding for an error from a rule or a `drive`. An unexpected error is a bug in the contract, and says nothing about the candidate. */
+/**
+ * The finding for an error from a rule or a `drive`.
+ * An unexpected error is a bug in the contract, and says nothing about the candidate.
+ */
 export function findingOf(error: unknown): Finding {
   if (error instanceof Settled) return error.finding;
   return { result: "blocked", code: "contract-error", reason: `The contract threw ${String(error)}` };

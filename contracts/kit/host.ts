@@ -1,4 +1,7 @@
-/** The host's side of a bundle. The verifier and the judge both play scenarios through this file. No bundle contains this file. */
+/**
+ * The host's side of a bundle. The verifier and the judge both play scenarios through this file.
+ * No bundle contains this file.
+ */
 import { setImmediate } from "node:timers/promises";
 import { compileFunction } from "node:vm";
 import { inflateRawSync } from "node:zlib";
@@ -80,7 +83,8 @@ export class Player {
   }
 
   /**
-   * Each `drive` must run as far as it can before the next entry, so that its actions depend on the record's order alone.
+   * Each `drive` must run as far as it can before the next entry, so that its actions depend on the record's order
+   * alone.
    * If a `drive` moves on, this gives a promise to wait for.
    */
   feed(entry: Entry): Promise<void> | undefined {

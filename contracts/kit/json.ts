@@ -41,7 +41,10 @@ function keysWritten(text: string): number {
   return keys;
 }
 
-/** `value` is what `text` was parsed to. If an object has a key twice, a rule could see one value and a real client the other. */
+/**
+ * `value` is what `text` was parsed to.
+ * If an object has a key twice, a rule could see one value and a real client the other.
+ */
 export function flawIn(text: string, value: unknown): string | undefined {
   const keys = keysIn(value, 1);
   if (keys === Infinity) return `JSON that is nested over ${MAX_DEPTH} deep`;

@@ -41,7 +41,9 @@ export class Observed {
     );
   }
 
-  /** The bodies of the replies under this label. The rule is blocked if there is no reply, or if any reply is an error. */
+  /**
+   * The bodies of the replies under this label. The rule is blocked if there is no reply, or if any reply is an error.
+   */
   bodies<T>(label: string, schema: Schema<T>): Seen<T>[] {
     const replies = this.labelled("reply", label);
     if (replies.length === 0 || replies.some(({ status }) => status >= 300)) unobserved(`an answer to "${label}"`);
@@ -70,7 +72,10 @@ export class Observed {
     return { value: parse(this.observations.validate, schema, body, seq), at: seq };
   }
 
-  /** What the last `read`, `knock` or `client` under this label found. Null means that there was no such file. A failed reading blocks the rule. */
+  /**
+   * What the last `read`, `knock` or `client` under this label found. Null means that there was no such file.
+   * A failed reading blocks the rule.
+   */
   found(label: string): Seen<string | null> {
     // A script or a site may have the same label, and its outcome would read as no such file.
     const readings = [

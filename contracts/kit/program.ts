@@ -33,7 +33,10 @@ export interface Ending {
 
 /** One play of a scenario: a `drive` in progress. */
 export interface ScenarioPlay {
-  /** Takes the scenario's next entry. True means that `drive` moves on, so the host must let it run before the next entry. */
+  /**
+   * Takes the scenario's next entry.
+   * True means that `drive` moves on, so the host must let it run before the next entry.
+   */
   deliver(entry: Entry): boolean;
   readonly ending: Ending | undefined;
 }

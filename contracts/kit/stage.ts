@@ -14,7 +14,10 @@ import {
   type Timeline,
 } from "./timeline.ts";
 
-/** Paths, headers and bodies may hold placeholders: `{{session-key}}`, `{{provider-url}}`, `{{provider-key}}`, `{{storage}}`. */
+/**
+ * Paths, headers and bodies may hold placeholders: `{{session-key}}`, `{{provider-url}}`, `{{provider-key}}`,
+ * `{{storage}}`.
+ */
 export interface HttpRequest {
   readonly method: Extract<NewAction, { kind: "request" }>["method"];
   readonly path: string;
@@ -25,7 +28,10 @@ export type Reply = Extract<Entry, { kind: "reply" }>;
 type Answer = Extract<Entry, { kind: "reply" | "broken" }>;
 type Target = Pick<HttpRequest, "path" | "headers">;
 
-/** The pause between repeats of a step. It is short at first, for a quick server, and grows so as not to burden a slow server. */
+/**
+ * The pause between repeats of a step.
+ * It is short at first, for a quick server, and grows so as not to burden a slow server.
+ */
 function pauseBefore(round: number): number {
   return round === 0 ? 0 : Math.min(5 * 2 ** round, 200);
 }
@@ -78,13 +84,18 @@ export class Stage {
     return (await this.exchange(label, request, 0)).reply;
   }
 
-  /** Sends a request and gives the reply's body. Another status, or a body that breaks the schema, stops the scenario. */
+  /**
+   * Sends a request and gives the reply's body. Another status, or a body that breaks the schema, stops the scenario.
+   */
   async json<T>(label: string, request: HttpRequest, status: number, schema: Schema<T>): Promise<Seen<T>> {
     if (!Number.isInteger(status)) throw new Error(`the status of "${label}" must be a number`);
     return this.bodyOf(request, await this.request(label, request), status, schema);
   }
 
-  /** As `request`, but gives undefined if no reply comes in time. The scenario goes on, and a rule can judge the silence. */
+  /**
+   * As `request`, but gives undefined if no reply comes in time.
+   * The scenario goes on, and a rule can judge the silence.
+   */
   async attempt(label: string, request: HttpRequest, ms = this.patienceMs): Promise<Reply | undefined> {
     const { entry: asked, next } = await this.timeline.act({ kind: "request", label, headers: {}, ...request });
     const answer = await this.timeline.within(ms, next, answerTo(asked));
@@ -92,7 +103,8 @@ export class Stage {
   }
 
   /**
-   * Repeats a request until `done` accepts the reply's body. Only a request that was sent after the deadline can time the wait out.
+   * Repeats a request until `done` accepts the reply's body.
+   * Only a request that was sent after the deadline can time the wait out.
    * With a `goal`, which names what is waited for, a time-out stops the scenario.
    * With no `goal`, the wait lasts `patienceMs` and then gives the last body, for a rule to judge.
    */
@@ -115,7 +127,10 @@ export class Stage {
     }
   }
 
-  /** Repeats a request for up to `patienceMs` while the reply has the status `busy`, which must mean that the server did nothing. */
+  /**
+   * Repeats a request for up to `patienceMs` while the reply has the status `busy`, which must mean that the server did
+   * nothing.
+   */
   async insist(label: string, request: HttpRequest, busy: number): Promise<Reply> {
     let first: Entry | undefined;
     for (let round = 0; ; round += 1) {
@@ -146,7 +161,10 @@ export class Stage {
     return new Socket(this.timeline, label, next, schema);
   }
 
-  /** Gives the provider its replies, in order, to the model calls for this cue. A cue is a unique text, and a call belongs to the last cue in its request. */
+  /**
+   * Gives the provider its replies, in order, to the model calls for this cue.
+   * A cue is a unique text, and a call belongs to the last cue in its request.
+   */
   async script(label: string, cue: string, replies: ModelReply[]): Promise<void> {
     await this.control({ kind: "script", label, cue, replies });
   }
@@ -185,7 +203,10 @@ export class Stage {
     }
   }
 
-  /** Runs one program with the scenario's released client, and gives the program's output. The program finds the server at `$SERVER_URL`. */
+  /**
+   * Runs one program with the scenario's released client, and gives the program's output.
+   * The program finds the server at `$SERVER_URL`.
+   */
   async client(label: string, program: string): Promise<string> {
     return (await this.control({ kind: "client", label, program })).found?.text ?? "";
   }
@@ -207,12 +228,18 @@ export class Stage {
     await this.timeline.expect(`model call ${count} for ${cue}`, 0, nthModelEntry("model-call", cue, count));
   }
 
-  /** Waits up to `patienceMs` for a model call, or for the server to hang up on a held call. Gives whether that happened. */
+  /**
+   * Waits up to `patienceMs` for a model call, or for the server to hang up on a held call.
+   * Gives whether that happened.
+   */
   async allowModel(kind: "model-call" | "model-left", cue: string, count = 1): Promise<boolean> {
     return (await this.timeline.within(this.patienceMs, 0, nthModelEntry(kind, cue, count))) !== null;
   }
 
-  /** Kills the server's whole process tree and starts the server on the same storage, once no other scenario is under way. */
+  /**
+   * Kills the server's whole process tree and starts the server on the same storage, once no other scenario is under
+   * way.
+   */
   async restart(...whileDown: FileEdit[]): Promise<void> {
     const edits = whileDown.length > 0 ? { whileDown } : {};
     const done = this.control({ kind: "restart", label: "controller", ...edits });
@@ -222,7 +249,8 @@ export class Stage {
   }
 
   /**
-   * "Acknowledged, then killed at once." As `restart`, but the controller first sends these requests, each under its label,
+   * "Acknowledged, then killed at once." As `restart`, but the controller first sends these requests, each under its
+   * label,
    * and kills as soon as it has their replies. Gives the replies, whatever their status.
    */
   async restartAfter<Label extends string>(

@@ -71,7 +71,9 @@ export class Timeline implements ScenarioPlay {
     return new Promise(() => {});
   }
 
-  /** Ends a scenario whose `drive` has returned. A step that was not awaited would pass unchecked, so it is an error. */
+  /**
+   * Ends a scenario whose `drive` has returned. A step that was not awaited would pass unchecked, so it is an error.
+   */
   complete(): Promise<never> {
     if (this.waiters.size === 0) return this.end(HOLDS);
     return this.end(findingOf(new Error("drive ended before one of its steps: await each")));

@@ -1,6 +1,8 @@
 import { contract, equal, type Launch, rule, scenario, schema, unobserved } from "assay/kit";
 
-/** How any candidate is started. The server finds its port in $PORT, and `{{data}}` is a folder that outlasts a restart. */
+/**
+ * How any candidate is started. The server finds its port in $PORT, and `{{data}}` is a folder that outlasts a restart.
+ */
 const launch: Launch = {
   environment: { NOTES_FOLDER: "{{data}}" },
   readyPath: "/ready",
@@ -20,7 +22,8 @@ const notes = scenario({
   // The faults of the reference server with which the scenario cannot reach its end.
   stoppedBy: ["announces-nothing"],
 
-  // `drive` takes steps, each under a label, and never asserts. The judge replays it, so it uses no clock and no random numbers.
+  // `drive` takes steps, each under a label, and never asserts.
+  // The judge replays it, so it uses no clock and no random numbers.
   async drive(stage) {
     const body = JSON.stringify({ text: stage.nonce("text") });
     const feed = await stage.socket("feed", { path: "/feed" }, Note);
@@ -36,7 +39,8 @@ const notes = scenario({
     await stage.json("list", { method: "GET", path: "/notes" }, 200, Notes);
   },
 
-  // A rule reads what was recorded under those labels. Each wrong case is a fault of the reference server that must fail the rule.
+  // A rule reads what was recorded under those labels.
+  // Each wrong case is a fault of the reference server that must fail the rule.
   rules: [
     rule({
       name: "survives-restart",

@@ -45,6 +45,7 @@ test.for([
   ["a last write", "await stage.restartAfter({ lsit: post });"],
   ["a race", "await stage.amid(writes, connect);"],
   ["a bound method", "await stage.json.bind(stage)(name, get);"],
+  ["a method in a variable", "const { json } = stage; await json.call(stage, name, get);"],
   ["a computed method", "await stage[method](name, get);"],
   ["a quoted method", 'await stage["json"]("lsit", get);'],
   ["a helper", "await ask(stage);", "export const ask = (it) => it.poll(`lsit`, get);"],

@@ -20,7 +20,9 @@ export interface Outcome {
 }
 
 export interface Shrinker<Sequence> {
-  /** Smaller forms of a sequence that fails. `fails` says whether a form has been played and has shown the same cause. */
+  /**
+   * Smaller forms of a sequence that fails. `fails` says whether a form has been played and has shown the same cause.
+   */
   smaller(sequence: Sequence, lastStep: number | undefined, fails: (form: Sequence) => boolean): Sequence[];
   sizeOf(sequence: Sequence): number;
 }

@@ -1,4 +1,6 @@
-/** Plays some sequences as one ordinary run. The run is self-approved and in no attempt log, so it cannot be published. */
+/**
+ * Plays some sequences as one ordinary run. The run is self-approved and in no attempt log, so it cannot be published.
+ */
 import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -39,7 +41,10 @@ export interface Round {
 /** A busy moment, or the end of the time, costs only the sequences that were under way. The search goes on. */
 const TEMPORARY: readonly BlockedCode[] = ["controller-stalled", "verifier-slow", "run-timeout", "not-observed"];
 
-/** The time counts from when the server is ready. The limit is kept out of the configuration, since a rerun uses the same configuration. */
+/**
+ * The time counts from when the server is ready.
+ * The limit is kept out of the configuration, since a rerun uses the same configuration.
+ */
 function stoppedAfter(seconds: number, roles: Roles): Roles {
   const stop = async (): Promise<never> => {
     await setTimeout(seconds * 1000, undefined, { ref: false });

@@ -1,4 +1,7 @@
-/** Plays new sequences round after round. Smaller forms of failed sequences are played in the same rounds, and share their restarts. */
+/**
+ * Plays new sequences round after round.
+ * Smaller forms of failed sequences are played in the same rounds, and share their restarts.
+ */
 import { Blocked, type Cause, causeOf } from "../../evidence-schema/blocked.ts";
 import { count } from "../../reports/text.ts";
 import type { Explorer } from "./explorer.ts";

@@ -1,8 +1,10 @@
 /**
  * Asks each route without a key, and tells a refusal from the answers that only look like one.
  *
- * A route that a server lacks answers 404. So does an unguarded route that is asked for a thing that does not exist, with
- * the same body and with or without the key. Another method on the same path tells the two apart: the server's router answers
+ * A route that a server lacks answers 404.
+ * So does an unguarded route that is asked for a thing that does not exist, with
+ * the same body and with or without the key.
+ * Another method on the same path tells the two apart: the server's router answers
  * 405 if it knows the path, and 404 if it does not.
  */
 
@@ -31,7 +33,10 @@ function withAnotherMethod(call: string): string {
   return `${method} ${path}`;
 }
 
-/** A call is repeated with the key only where the router has said that the path has no such route, so that the call can do no harm. */
+/**
+ * A call is repeated with the key only where the router has said that the path has no such route, so that the call can
+ * do no harm.
+ */
 export async function askWithoutKey(send: Send): Promise<void> {
   const wrongMethod = await send(WRONG_METHOD, "a wrong method", {});
   const routerTellsMethods = wrongMethod.status === 405;

@@ -1,4 +1,7 @@
-/** What a user of each client would write. Each program prints `imported`, and at its end a line of JSON after `outcome`. */
+/**
+ * What a user of each client would write.
+ * Each program prints `imported`, and at its end a line of JSON after `outcome`.
+ */
 export interface Turn {
   readonly llm: object;
   readonly workspace: string;

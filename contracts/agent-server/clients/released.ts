@@ -51,7 +51,8 @@ function released(id: string, client: string, program: (turn: Turn) => string, s
     async drive(stage) {
       const question = `question-${stage.nonce("turn")}`;
       const llm = await model(stage, "agent");
-      // These clients leave titles on, and the request for a title quotes the question. So the question gets two answers.
+      // These clients leave titles on, and the request for a title quotes the question.
+      // So the question gets two answers.
       const answer = byFinishing(answerTo(question));
       await stage.script("turn", question, [answer, answer]);
       const workspace = `{{storage}}/workspace/${stage.nonce("workspace")}`;

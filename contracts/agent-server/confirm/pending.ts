@@ -42,7 +42,8 @@ export function respond(chat: Chat, label: string, accept: boolean): Promise<voi
 
 /**
  * Reads the file that a waiting command writes. If there is no file, lets the command run and reads again, which
- * shows that the first reading would have found the file. `calls` counts the turn's model calls up to the call after the command.
+ * shows that the first reading would have found the file.
+ * `calls` counts the turn's model calls up to the call after the command.
  */
 export async function readThenAllow(chat: Chat, name: string, cue: string, calls: number): Promise<void> {
   const content = await chat.file(name);

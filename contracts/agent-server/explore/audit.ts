@@ -15,7 +15,10 @@ import { type Played, playedSteps, type Sequence } from "./sequence.ts";
 import { afterReload, type Call, nameOf, type Report, type State, type StepRecord } from "./state.ts";
 import { firstDifference, TWIN_CAUSES } from "./twin.ts";
 
-/** After a failure with any other cause, the model no longer knows the conversation's state, and stops judging that conversation. */
+/**
+ * After a failure with any other cause, the model no longer knows the conversation's state, and stops judging that
+ * conversation.
+ */
 const LEAVE_STATE_KNOWN: readonly CauseName[] = [
   "says-paused",
   "live-order",

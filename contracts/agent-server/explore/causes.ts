@@ -1,8 +1,13 @@
-/** The ways in which a server can be wrong. Each cause is a rule of every explored scenario, and findings are grouped by cause. */
+/**
+ * The ways in which a server can be wrong.
+ * Each cause is a rule of every explored scenario, and findings are grouped by cause.
+ */
 
 interface Cause {
   readonly promise: string;
-  /** The rule of the contract that states the same fault. While that rule is proposed, a search sets the cause aside. */
+  /**
+   * The rule of the contract that states the same fault. While that rule is proposed, a search sets the cause aside.
+   */
   readonly statedBy?: string;
 }
 

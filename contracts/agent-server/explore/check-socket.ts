@@ -8,7 +8,10 @@ import type { Report } from "./state.ts";
 
 export type Connection = Played & { do: "connect" };
 
-/** Events can land while a socket connects, so the first event that it may deliver can come before the first that it must. */
+/**
+ * Events can land while a socket connects, so the first event that it may deliver can come before the first that it
+ * must.
+ */
 function firstEvents(record: Observed, { label }: Connection): { allowed: number; owed: number } {
   const path = record.labelled("open", label)[0]?.path ?? "";
   const cursor = path.includes("resend_mode=all") ? "-1" : /after_seq=(-?\d+)/.exec(path)?.[1];
@@ -16,7 +19,9 @@ function firstEvents(record: Observed, { label }: Connection): { allowed: number
   return { allowed: Number(cursor) + 1, owed: Number(cursor) + 1 };
 }
 
-/** `saved` was read before the socket was closed. A stalled socket owes no event, but what it delivered must be right. */
+/**
+ * `saved` was read before the socket was closed. A stalled socket owes no event, but what it delivered must be right.
+ */
 export function checkSocket(record: Observed, connection: Connection, saved: Events, report: Report): void {
   const { label, socket } = connection;
   const seqById = new Map(saved.events.map(({ event, seq }) => [event.id, seq]));

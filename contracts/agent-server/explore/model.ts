@@ -1,4 +1,6 @@
-/** What one conversation may do at each step. Where a race or an open point allows several outcomes, all are accepted. */
+/**
+ * What one conversation may do at each step. Where a race or an open point allows several outcomes, all are accepted.
+ */
 import { broken } from "../../kit/index.ts";
 import { blamePolicy } from "./blame.ts";
 import { checkCommands } from "./check-commands.ts";

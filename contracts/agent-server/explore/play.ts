@@ -172,7 +172,9 @@ class Driver {
     return this.settle(driven, label, release, stepsDuringCall.has("ask"));
   }
 
-  /** For a run whose end shows neither in the status nor by a model call, but only by a snapshot on the legacy socket. */
+  /**
+   * For a run whose end shows neither in the status nor by a model call, but only by a snapshot on the legacy socket.
+   */
   private async untilRunEnds(chat: Chat, label: string, work: () => Promise<unknown>): Promise<void> {
     const socket = await chat.legacy(`${label}:watch`, "");
     await work();
@@ -180,7 +182,10 @@ class Driver {
     await socket.close();
   }
 
-  /** Does the work, and waits for the conversation to come to rest. With `callsModel`, also waits for a model call, since a status from before the call may be stale. */
+  /**
+   * Does the work, and waits for the conversation to come to rest.
+   * With `callsModel`, also waits for a model call, since a status from before the call may be stale.
+   */
   private async settle(
     driven: DrivenChat,
     label: string,
@@ -214,7 +219,8 @@ class Driver {
     for (let more = 2; more > 0 && seen.value.execution_status === "running" && !driven.heldCue; more -= 1)
       seen = await look();
     driven.status = seen.value.execution_status;
-    // A model call can be recorded later than the status that it led to, but not later than the provider's answer to this empty script.
+    // A model call can be recorded later than the status that it led to, but not later than the provider's answer to
+    // this empty script.
     await this.stage.script(`${label}:heard`, `unused-${this.stage.nonce("unused")}`, []);
     if (callsModel && statusBefore !== "running" && calledBefore(Infinity).length === 0) driven.skippedModelCall = true;
     if (hasCommands(this.sequence)) await driven.chat.file("ledger", `${label}:ledger`);
@@ -309,6 +315,7 @@ async function playBoth(stage: Stage, sequence: Sequence): Promise<void> {
 
 export async function play(stage: Stage, sequence: Sequence): Promise<void> {
   await playBoth(stage, sequence);
-  // Marks the end of the sequence. A sequence that was stopped lacks the mark: it fails `completes`, and is not audited.
+  // Marks the end of the sequence.
+  // A sequence that was stopped lacks the mark: it fails `completes`, and is not audited.
   await stage.script("over", `unused-${stage.nonce("unused")}`, []);
 }

@@ -21,7 +21,9 @@ export type Move =
         | "switch";
     }
   | { readonly do: "policy"; readonly confirm: boolean }
-  /** With no `after`, the socket gets only new events. -1 asks for all events, as does any number on the legacy socket. */
+  /**
+   * With no `after`, the socket gets only new events. -1 asks for all events, as does any number on the legacy socket.
+   */
   | { readonly do: "connect"; readonly socket: "session" | "legacy"; readonly after?: number }
   /** These two are for the conversation's newest socket. */
   | { readonly do: "stall" | "leave" }
@@ -55,7 +57,10 @@ const LEFT_OUT: Partial<Record<Twin, Move["do"]>> = { "no sockets": "connect", "
 /** Each conversation ends with these steps, so that no model call stays held. */
 const LAST_STEPS = ["release", "release", "end"] as const;
 
-/** Adds the creation of the first conversation and the last steps. Leaves out steps for a conversation that does not exist. */
+/**
+ * Adds the creation of the first conversation and the last steps.
+ * Leaves out steps for a conversation that does not exist.
+ */
 export function playedSteps({ steps, twin }: Sequence, asTwin: boolean): Played[] {
   const prefix = asTwin ? "twin " : "";
   const leftOut = asTwin && twin ? LEFT_OUT[twin] : undefined;

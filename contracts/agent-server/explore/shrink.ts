@@ -10,7 +10,10 @@ const OPTIONS = ["twin", "confirm", "secret", "stream"] as const;
 /** Most failures need these kinds of step, and one other kind. */
 const CORE = ["ask", "create", "fork", "restart"];
 
-/** Removes the steps from `from` up to `to`. If that removes a conversation, its steps go to the previous conversation, and later conversations are renumbered. */
+/**
+ * Removes the steps from `from` up to `to`.
+ * If that removes a conversation, its steps go to the previous conversation, and later conversations are renumbered.
+ */
 function without(steps: readonly Step[], from: number, to: number): Step[] {
   const made = (some: readonly Step[]): number =>
     some.filter((step) => step.do === "create" || step.do === "fork").length;

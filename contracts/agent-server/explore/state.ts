@@ -25,7 +25,10 @@ export interface StepRecord {
   readonly hungUp: boolean;
   /** The conversation as the server showed it after the step. */
   readonly shown: Seen<Conversation>;
-  /** The lines that commands have added to the file `ledger`. Each has a command's mark and the secret that the command got. */
+  /**
+   * The lines that commands have added to the file `ledger`.
+   * Each has a command's mark and the secret that the command got.
+   */
   readonly ran: Seen<readonly string[]>;
 }
 

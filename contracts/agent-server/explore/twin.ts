@@ -1,4 +1,7 @@
-/** Compares a conversation's history with the history of its twin, which took the same steps with one harmless difference. */
+/**
+ * Compares a conversation's history with the history of its twin, which took the same steps with one harmless
+ * difference.
+ */
 import { broken, type Failure } from "../../kit/index.ts";
 import type { Events } from "../history.ts";
 import type { CauseName } from "./causes.ts";

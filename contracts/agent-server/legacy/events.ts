@@ -18,7 +18,8 @@ export const legacyEvents: Scenario = scenario({
     await chat.note("note");
     const last = (await chat.history("saved", SMALL_PAGES)).at(-1);
 
-    // Nothing marks the end of the resend. So wait for its last event, and then for a new event, before which any repeat would show.
+    // Nothing marks the end of the resend.
+    // So wait for its last event, and then for a new event, before which any repeat would show.
     const socket = await chat.legacy("legacy");
     await socket.allow((event) => event.id === last?.id);
     const fence = await chat.note("fence");

@@ -173,7 +173,10 @@ export function start(conversation: Conversation): 200 | 409 | 429 {
   return 200;
 }
 
-/** A run that is under way takes the message up by itself. A message is no consent, so a message turns down the actions that wait. */
+/**
+ * A run that is under way takes the message up by itself.
+ * A message is no consent, so a message turns down the actions that wait.
+ */
 export function say(conversation: Conversation, message: Message, asksForRun: boolean): 200 | 429 {
   const waiting = conversation.status === "waiting_for_confirmation";
   const runsUnasked = faulty("note-starts-run") || (waiting && faulty("note-is-consent"));

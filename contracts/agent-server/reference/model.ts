@@ -39,7 +39,8 @@ function add(answer: Answer, { content, tool_calls = [] }: z.infer<typeof Part>)
 }
 
 async function readStream(response: IncomingMessage, answer: Answer, onText: (text: string) => void): Promise<void> {
-  // Latin-1 stands in for a decoder that starts afresh with each chunk, which would mangle only when the chunks happen to part.
+  // Latin-1 stands in for a decoder that starts afresh with each chunk, which would mangle only when the chunks happen
+  // to part.
   response.setEncoding(faulty("stream-splits-characters") ? "latin1" : "utf8");
   let unread = "";
   for await (const chunk of response) {

@@ -3,7 +3,9 @@ import { Zip, type ZipInputFile } from "fflate";
 
 const DEFLATED = 8;
 
-/** fflate writes the archive, and Node compresses. fflate's own compressor would take seconds for the fault `zip-bomb`. */
+/**
+ * fflate writes the archive, and Node compresses. fflate's own compressor would take seconds for the fault `zip-bomb`.
+ */
 export function zip(files: Readonly<Record<string, Buffer>>): Buffer {
   const chunks: Uint8Array[] = [];
   const archive = new Zip((error, chunk) => {

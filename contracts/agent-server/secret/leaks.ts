@@ -30,7 +30,9 @@ function replies(record: Observed, label: string): Place[] {
   return places(record, "reply").filter(({ what }) => what === `the reply "${label}"`);
 }
 
-/** The files are read last of all, so this also shows that the scenario has asked for every reply that the rules search. */
+/**
+ * The files are read last of all, so this also shows that the scenario has asked for every reply that the rules search.
+ */
 function hadSecrets(record: Observed): Finding {
   return each(["echoed", "filed", "viewed"], (name) => heldSecret(record, name));
 }

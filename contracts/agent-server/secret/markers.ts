@@ -53,7 +53,10 @@ export interface Place {
   readonly at: number;
 }
 
-/** All content of this kind so far. Replies of the `shell` route are left out, since they repeat the scenario's own command. */
+/**
+ * All content of this kind so far.
+ * Replies of the `shell` route are left out, since they repeat the scenario's own command.
+ */
 export function places(record: Observed, kind: "reply" | "frame" | "model-call"): Place[] {
   if (kind === "model-call")
     return record.modelCalls().map(({ value, at }) => ({ content: value.request, what: "a request to the model", at }));
@@ -64,7 +67,10 @@ export function places(record: Observed, kind: "reply" | "frame" | "model-call")
   });
 }
 
-/** The proof that the places which were searched for a secret do show the output that had the secret: each mark is in some place. */
+/**
+ * The proof that the places which were searched for a secret do show the output that had the secret: each mark is in
+ * some place.
+ */
 export function showMarks(found: readonly Place[], where: string, marks: readonly string[]): Finding {
   return each(marks, (mark) =>
     proof(
@@ -82,7 +88,9 @@ export function noSecretIn(found: readonly Place[], names = "[a-z]+"): Finding {
   });
 }
 
-/** The recorder redacts the keys of a run, and notes each redaction in `cuts`. The storage key is made up, and stays. */
+/**
+ * The recorder redacts the keys of a run, and notes each redaction in `cuts`. The storage key is made up, and stays.
+ */
 export function noKeyIn(found: readonly Place[]): Finding {
   return each(found, ({ content, what, at }) => {
     const leak = content.text.includes(STORAGE_KEY)
@@ -96,7 +104,10 @@ const END_OF_DIRECTORY = "PK\x05\x06";
 const DIRECTORY_ENTRY = "PK\x01\x02";
 const DEFLATED = 8;
 
-/** The files of a zip archive, by its central directory. A bundle can import no library. The offsets are the zip format's. */
+/**
+ * The files of a zip archive, by its central directory. A bundle can import no library.
+ * The offsets are the zip format's.
+ */
 export function unzip(record: Observed, { content: { text }, what, at }: Place): Place[] {
   const littleEndian = (offset: number, size: number): number =>
     [...text.slice(offset, offset + size)].reduceRight((sum, byte) => sum * 256 + byte.charCodeAt(0), 0);

@@ -53,7 +53,8 @@ export function liveDelivery(channel: Channel): Scenario {
     title: `Every client of the ${channel.name} gets every event`,
     scope:
       "Three clients are connected from the start. Four more connect while up to twelve messages are being posted. On the legacy socket, a client that connects late may see an event twice.",
-    // A server that is busy with other scenarios takes the posts and the connection in turn, and the race does not occur.
+    // A server that is busy with other scenarios takes the posts and the connection in turn, and the race does not
+    // occur.
     alone: channel === SESSION,
     async drive(stage) {
       const chat = await Chat.start(stage);

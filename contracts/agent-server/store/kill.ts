@@ -68,7 +68,8 @@ export const acknowledgedWrites: Scenario = chatScenario({
       await stage.request(`${name} after`, get(chat.path));
     const count = await stage.request("noted events", get(`${noted.path}/events/count`));
     if (count.status !== 200) return;
-    // These reads make the server load the conversations that the next last writes go to. Those writes would otherwise be slow.
+    // These reads make the server load the conversations that the next last writes go to.
+    // Those writes would otherwise be slow.
     await Promise.all([noted.history("saved"), source.history("source"), titled.history("titled")]);
     await switched.tryTurn("turn", inText);
 

@@ -21,7 +21,10 @@ import { streamed, streaming } from "./pieces.ts";
 
 const TURNS = ["plain", "dropped", "overloaded"];
 
-/** The deltas of the last attempt join to the stored answer. The protocol lets deltas be lost, but a quiet local socket must lose none. */
+/**
+ * The deltas of the last attempt join to the stored answer.
+ * The protocol lets deltas be lost, but a quiet local socket must lose none.
+ */
 function addsUp(record: Observed, turn: string): Finding {
   const answer = answerTo(cueOf(record, turn));
   const { events, end } = history(record, "saved");

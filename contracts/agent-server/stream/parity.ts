@@ -9,7 +9,10 @@ import { lastRequestHas } from "../model-requests.ts";
 import { Event, SideAnswer } from "../schemas.ts";
 import { streamed, streaming } from "./pieces.ts";
 
-/** A client joins the deltas of a turn. The client can start again only where an event tells it to, or a delta's `attempt` changes. */
+/**
+ * A client joins the deltas of a turn.
+ * The client can start again only where an event tells it to, or a delta's `attempt` changes.
+ */
 function joined(record: Observed, turn: string): Finding {
   const frames = record.frames(turn, Event);
   const lastDelta = frames.findLastIndex(({ value }) => value.kind === "StreamingDeltaEvent");

@@ -44,7 +44,8 @@ export const restart: Scenario = scenario({
         const before = history(record, "before").events;
         const after = history(record, "after");
         if (before.length === 0) unobserved("a saved event");
-        // A new state update can land between the first reading and the kill, or when the server loads the conversation.
+        // A new state update can land between the first reading and the kill, or when the server loads the
+        // conversation.
         const known = new Set(before.map(({ event }) => event.id));
         const events = after.events.filter(
           ({ seq, event }) =>

@@ -31,7 +31,8 @@ export function session(record: Observed, label: string): Session {
 
 /**
  * The socket replayed exactly the saved events from its cursor to its mark. Events can land at any time, so the history
- * is read twice: "before" the socket opens, which the mark must cover, and "saved" afterwards, which must cover the mark.
+ * is read twice: "before" the socket opens, which the mark must cover, and "saved" afterwards, which must cover the
+ * mark.
  */
 export function replaysHistory(record: Observed, label: string): Finding {
   const before = history(record, "before");
@@ -75,7 +76,10 @@ function ascends({ live }: Session): Finding {
   return broken(`seq ${expected}`, `${live[index]?.seq}`, live[index - 1]?.at, live[index]?.at, late?.at);
 }
 
-/** Proposed, since the server's protocol notes do not promise this order. A client that resumes from its last `seq` needs the order. */
+/**
+ * Proposed, since the server's protocol notes do not promise this order.
+ * A client that resumes from its last `seq` needs the order.
+ */
 export function liveOrder(first: string, ...rest: string[]): Rule {
   return rule({
     name: "live-order",
