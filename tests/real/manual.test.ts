@@ -1,29 +1,36 @@
 /** A new user, with assay installed from a git URL into a path with spaces, follows the docs in a folder of their own. */
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, expect, test } from "vitest";
+import { beforeAll, beforeEach, expect, test } from "vitest";
 import { CHECKOUT, folder, launch, write } from "../support/cli.ts";
-import { blocksOf, commandsIn } from "../support/manual.ts";
+import { blocksOf, commandsIn, PAGES, patternOf } from "../support/manual.ts";
 import { commit, git } from "../support/repositories.ts";
 
-let [cwd, env] = [];
+let cwd = "";
+let env = {};
 const sh = (command) => launch(["sh", "-c", command], { cwd, env }).done;
 const edit = (name, from, to) => write(join(cwd, name), readFileSync(join(cwd, name), "utf8").replace(from, to));
 
-/** Releases of the Agent Server take minutes to build, so the tests of those have them. */
+/**
+ * Runs the commands of one code block, and gives the output of each. It leaves out the installation, which is done
+ * below, and releases of the Agent Server, which take minutes to build and have tests of their own.
+ */
 async function follow(text) {
   const commands = commandsIn(text).filter((each) => !/--(release|from) v?1\.|^npm /.test(each.command));
+  const outputs = [];
   for (const { command, status } of commands) {
     const done = await sh(command);
     expect(done.status, `${command}\n${done.stdout}${done.stderr}`).toBe(status);
     expect(done.stdout + done.stderr).not.toContain("\u001b");
+    outputs.push(done.stdout);
   }
-  return commands.length;
+  return outputs;
 }
 
 beforeAll(() => {
-  const [source, prefix] = [folder(), join(folder(), "my tools")];
+  const source = folder();
+  const prefix = join(folder(), "my tools");
   for (const name of git(CHECKOUT, "ls-files", "--cached", "--others", "--exclude-standard").split("\n"))
     cpSync(join(CHECKOUT, name), join(source, name));
   commit(source);
@@ -35,24 +42,29 @@ beforeAll(() => {
     env: outside,
     stdio: "pipe",
   });
-  cwd = join(folder(), "my work");
-  mkdirSync(cwd);
   env = { PATH: `${prefix}/bin:${process.env.PATH}` };
 });
 
-test.for(["README.md", "docs/investigating.md"])("the commands of %s work", async (page) => {
-  let followed = 0;
-  for (const { text } of blocksOf(page).filter(({ language }) => language === "sh")) followed += await follow(text);
-  expect(followed).toBeGreaterThan(2);
+beforeEach(() => {
+  cwd = join(folder(), "my work");
+  mkdirSync(cwd);
 });
 
-test("the kit's page leads to a new rule that qualifies and has types, and to a pass of the real Node-RED", async () => {
-  for (const { language, text } of blocksOf("docs/kit.md")) {
-    if (language === "sh") await follow(text);
+test.for(["README.md", "docs/investigating.md", "docs/kit.md"])("the commands of %s work", async (page) => {
+  const outputs = [];
+  for (const { language, text } of blocksOf(page)) if (language === "sh") outputs.push(...(await follow(text)));
+  expect(outputs.length).toBeGreaterThan(2);
+});
+
+test("the tutorial's commands print what it shows, and lead to a new rule that has types", async () => {
+  let output = "";
+  for (const { language, text } of blocksOf("docs/tutorial.md")) {
+    if (language === "sh") output = (await follow(text)).join("");
+    else if (language === "text")
+      for (const line of text.trimEnd().split("\n")) expect(output).toMatch(patternOf(line));
     else if (text.startsWith("rule(")) edit("my-contract/index.ts", "rules: [", `rules: [${text}`);
     else edit("my-contract/reference/main.ts", /const news.*/, text);
   }
-  expect((await sh("assay run --contract my-contract --fault garbles-news")).stdout).toContain("✗ announces-same-note");
   const typed = () => sh(`'${join(CHECKOUT, "node_modules/.bin/tsc")}' --project my-contract`);
   expect(await typed()).toMatchObject({ status: 0, stdout: "" });
   edit("my-contract/index.ts", "stage.restart()", "stage.reboot()");
@@ -60,11 +72,7 @@ test("the kit's page leads to a new rule that qualifies and has types, and to a 
 });
 
 test("every other command in the docs and in the help has only flags that exist", async () => {
-  const pages = [
-    "README.md",
-    ...readdirSync(join(CHECKOUT, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
-  ];
-  const texts = pages.flatMap(blocksOf).flatMap(({ language, text }) => (language === "sh" ? text : []));
+  const texts = PAGES.flatMap(blocksOf).flatMap(({ language, text }) => (language === "sh" ? text : []));
   const helps = new Map();
   for (const { command } of texts.flatMap(commandsIn)) {
     for (const [, name, rest] of command.matchAll(
