@@ -53,7 +53,7 @@ test.each(
     [`${CLEAN}sandbox:\n`, "assay.yaml:6: sandbox is no setting"],
     [`${CLEAN}__proto__: 1\n`, "assay.yaml:6: __proto__ is no setting"],
     [`${CLEAN}  memory: 3G\n`, "assay.yaml:6: Map keys must be unique"],
-    [`${CLEAN}environment:\n  DEBUG: true\n`, "assay.yaml:7: environment.DEBUG must be text: put it in quotes"],
+    [`${CLEAN}environment:\n  DEBUG:\n`, 'assay.yaml:7: environment.DEBUG must be text; write "" for an empty value'],
     [`${CLEAN}environment:\n  A B: x\n`, "assay.yaml:7: environment.A B is not a variable's name"],
     [
       `${CLEAN}environment:\n  HTTP_PROXY: x\n`,

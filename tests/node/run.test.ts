@@ -117,7 +117,7 @@ test("a command gets none of the caller's environment, and no key reaches the ev
 });
 
 test.for([
-  [["run", "--fault", "nope"], "live-reordered"],
+  [["run", "--fault", "nope"], "assay rules --faults"],
   [["run", "--only", "NOPE-*"], "matches no scenario"],
   [["run", "--require", "WS-REPLAY-001/live-order", ...QUICK], "names no rule of the selected"],
   [["run", "--release", "1.0", "--venv", "."], "Name one candidate"],
