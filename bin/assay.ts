@@ -8,7 +8,8 @@ const BLOCKED = 2;
 setFlagsFromString("--heap-growing-percent=60");
 
 // Commands that start processes end them and seal their evidence first. A repeated signal changes nothing.
-const conducts = ["run", "prepare", "build", "qualify", "bisect", "explore", "serve"].includes(process.argv[2] ?? "");
+const COMMANDS_WITH_CLEAN_UP = ["run", "prepare", "build", "qualify", "bisect", "explore", "serve"];
+const startsProcesses = COMMANDS_WITH_CLEAN_UP.includes(process.argv[2] ?? "");
 const interrupt = new AbortController();
 
 // By itself, Node ends with 0 when it has nothing left to do, and with 1, which reads as a failure, after a crash.
@@ -24,7 +25,7 @@ process.on("exit", () => {
 process.on("uncaughtException", (error) => {
   crashed = true;
   console.error("assay: internal error:", error);
-  if (conducts && !interrupt.signal.aborted) interrupt.abort(error);
+  if (startsProcesses && !interrupt.signal.aborted) interrupt.abort(error);
   else process.exit();
 });
 
@@ -35,10 +36,10 @@ process.on("SIGUSR1", () => {});
 let outputLost = false;
 process.stderr.on("error", () => {});
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  outputLost ||= error.code !== "EPIPE";
+  if (error.code !== "EPIPE") outputLost = true;
 });
 
-if (conducts) {
+if (startsProcesses) {
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort(signal));
 }
 

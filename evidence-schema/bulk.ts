@@ -1,15 +1,15 @@
-/** A file of evidence. A small one is held in memory, and a large one is read in pieces each time that it is needed. */
+/** A file of evidence. A small file is held in memory, and a large file is read in pieces each time that it is needed. */
 import { createHash } from "node:crypto";
 
 export const SMALL_BYTES = 2 ** 20;
 export const PIECE_BYTES = 2 ** 18;
-/** V8 makes a longer string in pages of its own, at several times the cost. */
+/** Text is decoded in pieces of this size, since V8 takes several times as long to make a longer string. */
 export const TEXT_BYTES = 2 ** 16;
 
-/** A reading that gave other bytes than an earlier one throws at its end. So nothing can change between a file's check and its use. */
+/** A large file. If `read` gives other bytes than it did before, it throws at the end, so a file cannot change between its check and its use. */
 export interface Bulk {
   readonly length: number;
-  /** If it is known already. */
+  /** The file's SHA-256, if that is known already. */
   readonly digest?: string | undefined;
   read(): AsyncIterable<Buffer>;
 }
@@ -33,7 +33,7 @@ export async function bytesOf(file: EvidenceFile | undefined): Promise<Buffer> {
   return Buffer.concat(pieces);
 }
 
-/** The whole lines, some at a time. A crash can leave a part of one at the end. */
+/** The file's whole lines, some at a time. A part of a line that a crash left at the end is left out. */
 export async function* linesOf(file: EvidenceFile | undefined): AsyncGenerator<string[]> {
   const begun: Buffer[] = [];
   for await (const piece of piecesOf(file)) {

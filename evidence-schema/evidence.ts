@@ -18,7 +18,7 @@ import { Blocked, messageOf, orBlock } from "./blocked.ts";
 import { type Bulk, type EvidenceFile, linesOf, PIECE_BYTES, piecesOf, SMALL_BYTES } from "./bulk.ts";
 import { FILES, SHARD_FOLDERS } from "./files.ts";
 
-/** By name. In the evidence of a joined run, each name begins with a shard's folder. */
+/** The files of one run, by name. In the evidence of a joined run, each name begins with a shard's folder. */
 export type Evidence = ReadonlyMap<string, EvidenceFile>;
 
 export const MAX_EVIDENCE_BYTES = 2 ** 30;
@@ -43,7 +43,7 @@ export function readPlainFile(path: string, limit: number): Buffer {
   }
 }
 
-/** Each reading is held against the first, or against the digest of what was written there. */
+/** The file must have `digest` each time that it is read. With no digest given, the first reading sets it. */
 function bulkAt(path: string, length: number, digest: string | undefined): Bulk {
   async function* read(): AsyncGenerator<Buffer> {
     const { fd } = orBlock("evidence-unreadable", `${path} cannot be read`, () => openPlain(path));
@@ -67,9 +67,9 @@ export function readFolder(folder: string, written: Readonly<Record<string, stri
     const shards = SHARD_FOLDERS.filter((name) => present.includes(name) && !present.includes(FILES.approval));
     const evidence = new Map<string, EvidenceFile>();
     let room = MAX_EVIDENCE_BYTES;
-    for (const name of (shards.length > 0 ? shards : [""]).flatMap((shard) =>
-      Object.values(FILES).map((name) => join(shard, name)),
-    )) {
+    const folders = shards.length > 0 ? shards : [""];
+    const names = folders.flatMap((shard) => Object.values(FILES).map((name) => join(shard, name)));
+    for (const name of names) {
       const path = join(folder, name);
       const size = lstatSync(path, { throwIfNoEntry: false })?.size;
       if (size === undefined) continue;
@@ -94,7 +94,7 @@ export async function writeFolder(evidence: Evidence, folder: string): Promise<v
   }
 }
 
-/** Some lines at a time. It throws at a malformed one, once it has given all before that. */
+/** Gives the parsed lines, some at a time. It throws at a malformed line, once it has given all lines before that. */
 export async function* parseLines<T>(evidence: Evidence, name: string, schema: z.ZodType<T>): AsyncGenerator<T[]> {
   const quick = z.compile(schema);
   let number = 0;

@@ -31,7 +31,7 @@ export function joinEvidence(given: readonly Evidence[]): Evidence {
   return new Map(files);
 }
 
-/** The envelope as it stands, not yet verified. Of a joined run, it is the first shard's. */
+/** The approval's envelope, not yet verified. Of a joined run, it is the first shard's. */
 export function approvalIn(evidence: Evidence): string {
   return String(partsOf(evidence)[0]?.get(FILES.approval));
 }

@@ -8,7 +8,7 @@ export function pin(bundle: Buffer, settings: Configuration): Pick<Approval, "bu
   return { bundle: sha256(bundle), configuration: sha256(canonicalJson(settings)), settings };
 }
 
-export function suggestedRoster(manifest: Manifest): Record<string, RuleStatus> {
+export function suggestedStatuses(manifest: Manifest): Record<string, RuleStatus> {
   return Object.fromEntries(rulesOf(manifest).map(({ id, status }) => [id, status]));
 }
 

@@ -4,7 +4,7 @@ import { Configuration } from "../evidence-schema/configuration.ts";
 import { parseBundle, type RuleStatus } from "../evidence-schema/manifest.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import { didYouMean } from "../evidence-schema/suggestions.ts";
-import { pin, suggestedRoster } from "./approval.ts";
+import { pin, suggestedStatuses } from "./approval.ts";
 
 /** What is left out carries over from the previous approval. */
 export interface DraftRequest {
@@ -27,7 +27,7 @@ const FIRST_PERIOD_MS = 90 * 86_400_000;
 
 /** The contract suggests a status only for a new rule. It cannot change a status that the owner has decided. */
 function ruleStatuses({ bundle, previous, require, propose }: DraftRequest): Record<string, RuleStatus> {
-  const suggested = suggestedRoster(parseBundle(bundle).manifest);
+  const suggested = suggestedStatuses(parseBundle(bundle).manifest);
   const unknown = [...require, ...propose].find((id) => !Object.hasOwn(suggested, id));
   if (unknown !== undefined)
     throw new UsageError(`The bundle has no rule ${unknown}. ${didYouMean(unknown, Object.keys(suggested))}`);

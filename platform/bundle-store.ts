@@ -6,6 +6,7 @@ import { sha256 } from "../evidence-schema/digest.ts";
 import { replaceFile } from "./files.ts";
 import { BUILT_IN_BUNDLE, built, home } from "./places.ts";
 
+/** Where the store below the state folder `root` has this bundle, if it has it. */
 export function stored(digest: string, root = home()): string {
   return join(root, "bundles", `${digest}.json`);
 }
@@ -33,6 +34,7 @@ export function builtInBundle(): Buffer {
   return readFileSync(BUILT_IN_BUNDLE);
 }
 
+/** The bundle with the approved digest: the one that the user gave, or else the store's. */
 export function approvedBundle(digest: string, given: Buffer | undefined): Buffer {
   if (given && sha256(given) !== digest) {
     throw new Blocked("not-approved", `The bundle is ${sha256(given)}, but ${digest} is approved.`);

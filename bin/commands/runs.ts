@@ -1,14 +1,13 @@
 import { join } from "node:path";
 import type { Command } from "@commander-js/extra-typings";
-import { RunFolder } from "../../controller/state/run-folder.ts";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { RunRef } from "../../evidence-schema/statements.ts";
 import { withAdvice } from "../../evidence-schema/verdict.ts";
-import { EVIDENCE_ROOT, home } from "../../platform/places.ts";
+import { EVIDENCE_ROOT } from "../../platform/places.ts";
 import { quote } from "../../platform/shell.ts";
 import { clip, count } from "../../reports/text.ts";
 import { fetchEvidence } from "../../tools/jobs/jobs.ts";
-import { history, type RunSummary } from "../../tools/runs/history.ts";
+import { history, keptArchive, type RunSummary } from "../../tools/runs/history.ts";
 import { recordsOf, SERVICE_FLAGS, type ServiceFlags } from "../flags/connection.ts";
 import { withFlags } from "../flags/groups.ts";
 import { path } from "../flags/values.ts";
@@ -32,9 +31,7 @@ async function list(options: Options): Promise<void> {
   const blockers = flaws.map(withAdvice);
   if (options.json) printJson({ runs, blockers });
   else {
-    const where = options.controller
-      ? "comes with `assay runs fetch RUN`"
-      : `is in ${new RunFolder(home(), "RUN").archive}`;
+    const where = options.controller ? "comes with `assay runs fetch RUN`" : `is in ${keptArchive("RUN")}`;
     print(...runs.flatMap(lines), `${count(runs.length, "attempt")}. The evidence of each ${where}.`);
     print(...blockers.flatMap(({ code, reason, advice }) => [`${code}: ${reason}`, `  What to do: ${advice}`]));
   }

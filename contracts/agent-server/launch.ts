@@ -1,4 +1,4 @@
-import type { Launch } from "../../evidence-schema/manifest.ts";
+import type { Launch } from "../kit/index.ts";
 
 export const SESSION_HEADER = { "X-Session-API-Key": "{{session-key}}" };
 

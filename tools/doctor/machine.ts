@@ -68,6 +68,7 @@ export async function doctor({ approval: file, trust, keys, bundle, config }: Fi
     return `${found.version} at ${found.python}`;
   };
 
+  // The approval comes first, since the other checks go by its bundle and its configuration.
   const approved =
     file && trust
       ? await diagnose("approval", () => checkApproval(file, trust))

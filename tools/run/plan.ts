@@ -6,7 +6,7 @@ import type { Plan } from "../../controller/plan.ts";
 import { newSigningKey, publicPem } from "../../evidence-schema/keys.ts";
 import { requireRules } from "../../evidence-schema/selection.ts";
 import type { Approval } from "../../evidence-schema/statements.ts";
-import { pin, signApproval, suggestedRoster } from "../../owner/approval.ts";
+import { pin, signApproval, suggestedStatuses } from "../../owner/approval.ts";
 import { cache, EVIDENCE_ROOT, home, KEYS_FOLDER } from "../../platform/places.ts";
 import { checkPinned, type PublicKeys, readControllerKey } from "../roles/keys.ts";
 import { checkApprovedSettings } from "./approval.ts";
@@ -62,7 +62,7 @@ async function credentialsOf(
 ): Promise<Credentials> {
   const { approver } = request;
   if (approver.kind === "self") {
-    const { statuses = suggestedRoster(manifest), require = [] } = approver;
+    const { statuses = suggestedStatuses(manifest), require = [] } = approver;
     return selfApprove(request, requireRules(statuses, require, shard?.of ?? scenarios), others);
   }
   const { approval, owner, keys } = approver;

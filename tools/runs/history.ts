@@ -6,6 +6,7 @@ import type { Cause } from "../../evidence-schema/blocked.ts";
 import type { Candidate, Source } from "../../evidence-schema/candidate.ts";
 import { keyId, parsePublicKey } from "../../evidence-schema/keys.ts";
 import type { Result } from "../../evidence-schema/verdict.ts";
+import { home } from "../../platform/places.ts";
 import type { Records } from "../../service/api/formats.ts";
 import { LocalRecords } from "./local-records.ts";
 
@@ -53,6 +54,11 @@ async function summarise(logged: LoggedRun, records: Records): Promise<RunSummar
     evidence: ifPresent(folder?.archive),
     storage: ifPresent(folder?.storage),
   };
+}
+
+/** Where this machine's controller keeps a run's evidence. */
+export function keptArchive(run: string): string {
+  return new RunFolder(home(), run).archive;
 }
 
 export async function history(records: Records): Promise<{ runs: RunSummary[]; flaws: Cause[] }> {
