@@ -9,7 +9,6 @@ import { FILES } from "../evidence-schema/files.ts";
 import { approvalIn, partsOf } from "../evidence-schema/shards.ts";
 import { type Approval, openApproval, type Signed } from "../evidence-schema/statements.ts";
 import { blockedVerdict, type Verdict } from "../evidence-schema/verdict.ts";
-import type { JudgeOptions } from "../judge/options.ts";
 import type { Records } from "../service/api/formats.ts";
 import { damageOf, interruptionOf } from "./unended.ts";
 
@@ -25,7 +24,10 @@ export interface Rejudged {
 }
 
 /** The publisher holds the App's key, so this function must run the bundle's code in another process. */
-export type Judge = (evidence: Evidence, options: JudgeOptions) => Promise<Verdict>;
+export type Judge = (
+  evidence: Evidence,
+  options: { readonly owners: readonly KeyObject[]; readonly bundle: Buffer | undefined },
+) => Promise<Verdict>;
 
 /** What the judge says of one archive, whichever attempt that archive is offered for. */
 interface Judgement {
@@ -156,7 +158,7 @@ export class Rejudger {
     }
     const approval = await openApproval(approvalIn(evidence), this.owners).catch(() => undefined);
     const bundle = await this.bundleOf(approval);
-    const verdict = await this.judge(evidence, { owners: this.owners, bundle: () => bundle });
+    const verdict = await this.judge(evidence, { owners: this.owners, bundle });
     return { archive, verdict, approval, hasRecord: partsOf(evidence).every((part) => part.has(FILES.record)) };
   }
 }

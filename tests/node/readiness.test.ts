@@ -12,6 +12,8 @@ import { KEYS } from "../support/forge.ts";
 import { APP_ID, checkRuleset } from "../support/github.ts";
 import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
 
+const judgeHere = (evidence, { owners, bundle }) => judge(evidence, { owners, bundle: () => bundle });
+
 const now = Date.now();
 let [it, proposing] = [];
 beforeEach(async () => {
@@ -34,7 +36,7 @@ async function daily(ago, result, { minutes = 1, ...more } = {}) {
 async function report(length, current = it.approval) {
   const owners = [createPublicKey(KEYS.owner)];
   const facts = await new ControllerReader(it.records, owners, async () => current).read(null);
-  return readiness(facts, new Rejudger(it.records, owners, () => undefined, judge), {
+  return readiness(facts, new Rejudger(it.records, owners, () => undefined, judgeHere), {
     length,
     graceSeconds: 3600,
     now,

@@ -88,7 +88,3 @@ export function startJudge(): JudgeProcess {
     stop: first.stop,
   };
 }
-
-export function judgeInOwnProcess(evidence: Evidence, options: JudgeOptions): Promise<Verdict> {
-  return startJudge().judge(evidence, options);
-}

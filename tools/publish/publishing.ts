@@ -17,7 +17,7 @@ import { Publisher } from "../../publisher/publisher.ts";
 import type { Round } from "../../publisher/round.ts";
 import { ServiceClient } from "../../service/api/client.ts";
 import type { Records } from "../../service/api/formats.ts";
-import { judgeInOwnProcess } from "../judge/judge-process.ts";
+import { judgeEvidence } from "../judge/judge-evidence.ts";
 
 export interface PublisherSettings {
   readonly records: Records;
@@ -99,7 +99,7 @@ export async function openPublisher(settings: PublisherSettings): Promise<DoRoun
     owners,
     approval,
     bundle: findBundle,
-    judge: judgeInOwnProcess,
+    judge: judgeEvidence,
     branch,
     graceSeconds,
     links: linksOf(settings),

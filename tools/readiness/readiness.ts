@@ -6,7 +6,7 @@ import { ControllerReader, type Snapshot } from "../../publisher/reader.ts";
 import { type Readiness, readiness } from "../../publisher/readiness.ts";
 import { Rejudger } from "../../publisher/rejudge.ts";
 import type { Records } from "../../service/api/formats.ts";
-import { judgeInOwnProcess } from "../judge/judge-process.ts";
+import { judgeEvidence } from "../judge/judge-evidence.ts";
 
 export async function readinessOf(
   records: Records,
@@ -18,6 +18,6 @@ export async function readinessOf(
     throw new Blocked("not-approved", `No service at ${records.address} holds an approval by this owner.`);
   });
   const snapshot = await reader.read(null);
-  const rejudger = new Rejudger(records, owners, findBundle, judgeInOwnProcess);
+  const rejudger = new Rejudger(records, owners, findBundle, judgeEvidence);
   return { found: await readiness(snapshot, rejudger, { ...period, now: Date.now() }), snapshot };
 }
