@@ -48,10 +48,7 @@ test("a faulty one goes red whatever it does to tests, workflows and a copy of t
   });
   await it.says(head, "passes, so this change breaks it");
   const { conclusion, output } = it.check(head);
-  expect([conclusion, output.summary]).toEqual([
-    "failure",
-    expect.stringContaining("Every saved event is resent once"),
-  ]);
+  expect([conclusion, output.summary]).toEqual(["failure", expect.stringContaining("resends every saved event once")]);
 
   const report = it.check(head).details_url;
   await until(async () => (await fetch(report)).text()).toContain("<title>assay: fail</title>");
