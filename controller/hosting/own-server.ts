@@ -31,6 +31,8 @@ export class OwnServer implements Server {
   private up = false;
   /** A script or a tool around the server turns a signal that ends the server into an exit of its own. */
   private isWrapped = false;
+  /** Whether one of the candidate's own processes held the port at an earlier start. */
+  private hasListenedItself = false;
   private stopWatching = (): void => {};
   private profile: string | undefined;
   readonly storage: Storage;
@@ -163,8 +165,10 @@ export class OwnServer implements Server {
     const isReady = await this.awaitReady(server);
     server.identify();
     if (!isReady || server.exit) return this.whyNotReady(server, starvedMs());
-    // A command may have a daemon listen in its place, as `docker run` does.
-    if (server.sawOtherListener && run.plan.candidate.kind !== "command") throw portTaken(server);
+    // A command may have a daemon listen in its place, as `docker run` does. One that has listened itself does not.
+    const mayUseDaemon = run.plan.candidate.kind === "command" && !this.hasListenedItself;
+    if (server.sawOtherListener && !mayUseDaemon) throw portTaken(server);
+    if (server.hasOwnListener()) this.hasListenedItself = true;
     this.isWrapped = !server.isServerItself();
     this.up = true;
     server.readyMs = run.now();

@@ -63,6 +63,10 @@ export class ServerProcess {
     return this.sawOtherListener && this.socketsOnPort().length > 0;
   }
 
+  hasOwnListener(): boolean {
+    return this.listener !== undefined;
+  }
+
   /** False if the program that assay started is a script or a tool that started the server, or if that is unknown. */
   isServerItself(): boolean {
     return this.listener !== undefined && this.listener.pid === this.pid;

@@ -111,6 +111,19 @@ test("a program that answers in place of a slow server is a fault of the set-up 
   expect(run.aborts[0].ms).toBeLessThanOrEqual(readyMs);
 });
 
+test("a program that answers on the port after a restart is not taken for a daemon of the command's", async () => {
+  const other = createServer((_request, response) => response.end());
+  onTestFinished(() => other.close().closeAllConnections());
+  const script =
+    'if (require("node:fs").existsSync("once")) note("port", process.env.PORT); else { note("once", 1); listen(); }';
+  const { server, noted } = serverOf(fakeRun(), script);
+  await server.start();
+  const restarted = server.restart(() => {});
+  await expect.poll(() => noted("port"), patiently).toBeGreaterThan(0);
+  other.listen(noted("port"), "127.0.0.1");
+  await expect(restarted).rejects.toMatchObject({ code: "port-taken" });
+});
+
 test("a storage that is removed and made again between two looks is noticed", () => {
   const run = fakeRun();
   const storage = folder();
