@@ -9,8 +9,13 @@ import {
 import { calculateJwkThumbprint } from "jose/jwk/thumbprint";
 import { sha256 } from "./digest.ts";
 
+/** The key goes by way of PEM, since Node 20 can deadlock while it exports a key object that its generator still shares. */
 export function newSigningKey(): KeyObject {
-  return generateKeyPairSync("ed25519").privateKey;
+  const { privateKey } = generateKeyPairSync("ed25519", {
+    privateKeyEncoding: { type: "pkcs8", format: "pem" },
+    publicKeyEncoding: { type: "spki", format: "pem" },
+  });
+  return createPrivateKey(privateKey);
 }
 
 /** A key or a token that admits its bearer to one endpoint. Hex needs no escape in JSON or a URL, so a recorder always recognises it. */
