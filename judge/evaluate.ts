@@ -6,7 +6,7 @@ import type { Entry } from "../evidence-schema/record.ts";
 import type { Binding, Seal, Signed } from "../evidence-schema/statements.ts";
 import type { Finding } from "../evidence-schema/verdict.ts";
 import type { Fault } from "./blame.ts";
-import { faultsOf } from "./faults.ts";
+import { faultsOf } from "./setup-causes.ts";
 import { outcomesOf, type Rules } from "./findings.ts";
 import { Plays } from "./plays.ts";
 import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";

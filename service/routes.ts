@@ -9,7 +9,7 @@ import { ApprovalWithBundle, Claim, Heartbeat, Order, type TokenKind } from "./a
 import { bytesReply, errorReply, gzippedHtmlReply, jsonReply, readBytes, readJson } from "./bodies.ts";
 import { answerClaim, deliver } from "./claims.ts";
 import { activate, cancel, queue, removeStorage, waive } from "./orders.ts";
-import { approvalWithBundle, gzippedReport } from "./public.ts";
+import { approvalWithBundle, gzippedReport } from "./public-items.ts";
 import type { Service } from "./service.ts";
 import { checkToken, type Tokens } from "./tokens.ts";
 
