@@ -7,15 +7,21 @@ const shared = { server: { deps: { external: [/\/dist\//] } }, setupFiles: ["tes
 /** The slowest files begin first, so that no worker is left alone with one at the end. */
 const SLOWEST = [
   "release",
+  "qualification",
   "daily",
   "contract",
+  "released",
+  "trouble",
   "gate",
   "manual",
   "service",
   "sandbox",
+  "shortages",
   "mishaps",
   "hostile",
   "successor",
+  "absence",
+  "blame",
 ];
 
 class SlowestFirst extends BaseSequencer {
@@ -25,6 +31,18 @@ class SlowestFirst extends BaseSequencer {
   }
 }
 
+const needsOnlyNode = (name) => ({
+  test: {
+    ...shared,
+    name,
+    // These reach no network, and extra certificates slow the start of every process.
+    env: { NODE_EXTRA_CA_CERTS: "" },
+    include: [`tests/${name}/**/*.test.ts`],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
+});
+
 export default defineConfig({
   test: {
     maxWorkers: 3,
@@ -32,17 +50,8 @@ export default defineConfig({
     projects: [
       // These import the source, and start no process.
       { test: { name: "unit", include: ["tests/unit/**/*.test.ts"], testTimeout: 60_000 } },
-      {
-        test: {
-          ...shared,
-          name: "node",
-          // These reach no network, and extra certificates slow the start of every process.
-          env: { NODE_EXTRA_CA_CERTS: "" },
-          include: ["tests/node/**/*.test.ts"],
-          testTimeout: 60_000,
-          hookTimeout: 60_000,
-        },
-      },
+      needsOnlyNode("node"),
+      needsOnlyNode("slow"),
       {
         test: {
           ...shared,

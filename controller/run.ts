@@ -6,7 +6,7 @@ import { type Evidence, readFolder } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import type { Receipt, StageName } from "../evidence-schema/receipt.ts";
 import type { Fact } from "../evidence-schema/record.ts";
-import { type AttemptEvent, type RunRef, signStatement } from "../evidence-schema/statements.ts";
+import { type Abort, type AttemptEvent, type RunRef, signStatement } from "../evidence-schema/statements.ts";
 import { EvidenceWriter } from "./evidence-writer.ts";
 import type { Plan } from "./plan.ts";
 import { Recorder } from "./recorder.ts";
@@ -62,8 +62,12 @@ export class Run {
 
   /** Ends the run early. The first cause is the one that is sealed. */
   readonly abort = (cause: unknown): void => {
+    if (this.signal.aborted) return;
     this.abortedMs ??= this.recorder.now();
+    // Without this line in the evidence, a record that never gets its seal would blame the candidate for the cause.
+    const line: Abort = { ...causeOf(cause), atMs: this.abortedMs };
     this.controller.abort(cause);
+    if (this.recorder.entries > 0 && !this.sealed) this.append(FILES.abort, `${JSON.stringify(line)}\n`);
   };
 
   /** As `abort`, for a fault that is known only now, but whose first sign was seen at this earlier time. */

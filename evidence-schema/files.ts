@@ -12,6 +12,7 @@ export const FILES = {
   log: "server.log",
   buildLog: "build.log",
   receipts: "receipts.jsonl",
+  abort: "abort.jsonl",
   seal: "seal.dsse.json",
   // These two lie beside the proofs. The judge takes neither from the evidence.
   verdict: "verdict.dsse.json",

@@ -46,7 +46,10 @@ const FileEdits = z.array(FileEdit).refine((edits) => {
   return sizes.reduce((sum, size) => sum + size, 0) <= 2 ** 27;
 }, "more than 128 MiB of files");
 
-/** How long a server may run on after it has answered a last write. A write that it saves later than this is always lost. */
+/**
+ * The controller kills the server as soon as it has the replies to the last writes. A kill that comes later than this
+ * proves no pass. Keep it below `LATE_MS` in the reference server, or the wrong cases that save late could pass.
+ */
 export const MAX_KILL_GAP_MS = 250;
 
 /** What the verifier asks of the gateway. */

@@ -84,6 +84,10 @@ export const Seal = RunRef.extend({
 });
 export type Seal = z.infer<typeof Seal>;
 
+/** What ended a run early, and when by the record's clock. It is written at once, in case the controller dies before the seal. */
+export const Abort = Cause.extend({ atMs: z.number() });
+export type Abort = z.infer<typeof Abort>;
+
 export const AttemptEvent = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("began"),

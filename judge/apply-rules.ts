@@ -7,7 +7,7 @@ import { FILES } from "../evidence-schema/files.ts";
 import { rulesOf } from "../evidence-schema/manifest.ts";
 import { ModelCall, Visit } from "../evidence-schema/provider.ts";
 import { Entry } from "../evidence-schema/record.ts";
-import type { Approval, Binding } from "../evidence-schema/statements.ts";
+import { Abort, type Approval, type Binding } from "../evidence-schema/statements.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import type { Chain } from "./chain.ts";
 import { evaluate } from "./evaluate.ts";
@@ -47,7 +47,8 @@ async function apply(
   const { selected, statuses } = scopeOf(approval.predicate, binding.predicate, options);
   const configuration = openConfiguration(evidence, approval.predicate);
   const isSealed = links.some(({ name, flaw }) => name === "seal" && !flaw);
-  if (!isSealed) for (const name of [FILES.record, FILES.calls, FILES.visits]) checkSmall(evidence, name);
+  if (!isSealed) for (const name of [FILES.record, FILES.calls, FILES.visits, FILES.abort]) checkSmall(evidence, name);
+  const [unsealedAbort] = seal ? [] : await parseAll(evidence, FILES.abort, Abort);
 
   const { findings, flaws } = await evaluate({
     program,
@@ -55,6 +56,7 @@ async function apply(
     configuration,
     statuses,
     seal: seal?.predicate,
+    unsealedAbort,
     scenarios: manifest.scenarios.filter(({ id }) => binding.predicate.scenarios.includes(id)),
     record: parseLines(evidence, FILES.record, Entry),
     calls: await parseAll(evidence, FILES.calls, ModelCall),

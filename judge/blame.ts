@@ -1,7 +1,7 @@
 /**
  * Decides whose doing a failure is. Nothing else in assay decides that.
  *
- * The law: more trouble never improves a result. A failure that the record shows stays, unless a fault of the set-up
+ * The law: more trouble never improves a result. A failure that the record shows stays, unless a set-up cause
  * that came before it can explain it. Then it is blocked, which is never a pass.
  */
 import type { BlockedCode, Cause } from "../evidence-schema/blocked.ts";
@@ -16,9 +16,9 @@ interface Blame {
   /** Which failures it can be the cause of. Those are blocked, and not held against the candidate. */
   readonly explains:
     | "nothing"
-    /** Failures that the record first shows at the fault's time or after it. */
+    /** Failures that the record first shows at the cause's time or after it. */
     | "later failures"
-    /** Also failures up to `NOTICE_MS` before that time, since the fault began before it was noticed. */
+    /** Also failures up to `NOTICE_MS` before that time, since the trouble began before it was noticed. */
     | "recent failures"
     /** Later failures, and those that follow a connection that was lost up to `NOTICE_MS` before. */
     | "lost connections"
@@ -27,17 +27,17 @@ interface Blame {
   readonly withFailure: "fail" | "blocked";
 }
 
-/** Nothing was played, or the evidence cannot be trusted. */
+/** Nothing was played, or the evidence cannot be trusted. The run is blocked, whatever failed. */
 function noProof(by: Blame["by"]): Blame {
   return { by, explains: "nothing", withFailure: "blocked" };
 }
 
-/** The run ended early or lost a rule, and the proofs of what was played are whole. */
+/** Trouble that leaves the proofs whole, so a failure that it cannot explain still fails the run. */
 function mishap(by: Blame["by"], explains: Blame["explains"]): Blame {
   return { by, explains, withFailure: "fail" };
 }
 
-/** A new code does not compile until it has a row here. */
+/** Each row says who caused the trouble, and which failures it can explain. A new code does not compile without a row. */
 export const BLAME: Readonly<Record<BlockedCode, Blame>> = {
   // During a run.
   "disk-low": mishap("machine", "recent failures"),
@@ -131,8 +131,8 @@ export const BLAME: Readonly<Record<BlockedCode, Blame>> = {
   "history-unproven": noProof("proof"),
 };
 
-/** A fault of the set-up. Times are by the record's clock. */
-export interface Fault extends Cause {
+/** Trouble in the set-up, which may be the cause of a failure. Times are by the record's clock. */
+export interface SetupCause extends Cause {
   readonly atMs: number;
 }
 
@@ -144,7 +144,7 @@ export interface Failure {
   readonly lostConnectionMs?: number | undefined;
 }
 
-function canExplain({ code, atMs }: Fault, { shownMs, lostConnectionMs = -Infinity }: Failure): boolean {
+function canExplain({ code, atMs }: SetupCause, { shownMs, lostConnectionMs = -Infinity }: Failure): boolean {
   switch (BLAME[code].explains) {
     case "nothing":
       return false;
@@ -159,10 +159,10 @@ function canExplain({ code, atMs }: Fault, { shownMs, lostConnectionMs = -Infini
   }
 }
 
-/** Gives the failure itself, unless a fault of the set-up can explain it. Then it gives the first such fault, as blocked. */
-export function blame(failure: Failure, faults: readonly Fault[]): Finding {
-  const fault = faults.find((each) => canExplain(each, failure));
-  return fault ? { result: "blocked", code: fault.code, reason: fault.reason } : failure.finding;
+/** Gives the failure itself, unless a set-up cause can explain it. Then it gives the first such cause, as blocked. */
+export function blame(failure: Failure, setupCauses: readonly SetupCause[]): Finding {
+  const cause = setupCauses.find((each) => canExplain(each, failure));
+  return cause ? { result: "blocked", code: cause.code, reason: cause.reason } : failure.finding;
 }
 
 /** Whether a run with this cause is blocked even though a required rule has failed. */

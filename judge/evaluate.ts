@@ -3,15 +3,14 @@ import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import type { RuleStatus, ScenarioSpec } from "../evidence-schema/manifest.ts";
 import type { Entry } from "../evidence-schema/record.ts";
-import type { Binding, Seal, Signed } from "../evidence-schema/statements.ts";
+import type { Abort, Binding, Seal, Signed } from "../evidence-schema/statements.ts";
 import type { Finding } from "../evidence-schema/verdict.ts";
-import type { Fault } from "./blame.ts";
-import { faultsOf } from "./setup-causes.ts";
 import { outcomesOf, type Rules } from "./findings.ts";
 import { Plays } from "./plays.ts";
 import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
 import { Replay } from "./replay.ts";
 import { Results } from "./results.ts";
+import { setupCausesOf } from "./setup-causes.ts";
 
 export interface RecordedRun extends Rules {
   /** Some entries at a time. */
@@ -19,6 +18,8 @@ export interface RecordedRun extends Rules {
   readonly binding: Signed<Binding>;
   /** Absent if the controller died first. */
   readonly seal: Seal | undefined;
+  /** What had ended the run early, if the controller died after that and before the seal. */
+  readonly unsealedAbort?: Abort | undefined;
   readonly configuration: Configuration;
   /** Those that the binding names. */
   readonly scenarios: readonly ScenarioSpec[];
@@ -32,9 +33,10 @@ export interface Evaluation {
   readonly flaws: readonly Cause[];
 }
 
-/** A seal of version 0.1.0 does not say when, so its cause may have come first. */
-function abortOf(seal: Seal | undefined): Fault | undefined {
-  return seal?.aborted ? { ...seal.aborted, atMs: seal.abortedMs ?? 0 } : undefined;
+/** `atMs` is absent from a seal of version 0.1.0. */
+function abortOf({ seal, unsealedAbort }: RecordedRun): (Cause & { atMs?: number | undefined }) | undefined {
+  if (!seal) return unsealedAbort;
+  return seal.aborted ? { ...seal.aborted, atMs: seal.abortedMs } : undefined;
 }
 
 export async function evaluate(run: RecordedRun): Promise<Evaluation> {
@@ -51,12 +53,13 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
     (begin) => replay.progressOf(begin),
     (play) => {
       const scenario = scenarios.find(({ id }) => id === play.begin.scenario) as ScenarioSpec;
-      results.addPlay(play, outcomesOf(scenario, play, run), faultsOf(play, circumstances));
+      results.addPlay(play, outcomesOf(scenario, play, run), setupCausesOf(play, circumstances));
     },
   );
 
+  const abort = abortOf(run);
   // After an abort the gateway records no more of the server's answers, so their absence means nothing.
-  const lastMs = seal?.abortedMs ?? Infinity;
+  const lastMs = abort?.atMs ?? Infinity;
   const flaws: Cause[] = [];
   try {
     for await (const entries of run.record) {
@@ -76,7 +79,8 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
   plays.closeAll();
   if (replay.cutBy) flaws.push(replay.cutBy);
 
-  // A verifier that has left the scenario can cause an abort at will, as by filling the disk. Such an abort must not explain a failure.
-  const provoked = replay.cutBy?.code === "verifier-deviated";
-  return { findings: results.findings(provoked ? undefined : abortOf(seal)), flaws };
+  // A verifier whose steps were wrong, or went unchecked, can cause an abort at will, as by filling the disk.
+  if (!abort || replay.hasUntrustedAction) return { findings: results.findings(undefined), flaws };
+  // An abort with no time may have come first.
+  return { findings: results.findings({ ...abort, atMs: abort.atMs ?? 0 }), flaws };
 }

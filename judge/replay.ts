@@ -46,6 +46,8 @@ function deviation({ seq, ms, incarnation, ...taken }: Entry & Action, owed: Act
 export class Replay {
   /** Why the record cannot be trusted from some entry on. What the candidate did before that still stands. */
   cutBy: Cause | undefined;
+  /** Whether the record has an action that was wrong, or that came after `cutBy` and so was not checked. */
+  hasUntrustedAction = false;
 
   private readonly player: Player;
   /** By scenario, that of its latest play. */
@@ -91,6 +93,7 @@ export class Replay {
   /** Whether the next entry can be trusted. If so, it must be fed before another is offered. */
   admits(entry: Entry): boolean {
     this.cutBy ??= this.flaw(entry);
+    if (this.cutBy && isAction(entry)) this.hasUntrustedAction = true;
     if (entry.kind === "begin") this.running.add(entry.scenario);
     if (entry.kind === "end") this.running.delete(entry.scenario);
     this.now = entry.ms;

@@ -2,7 +2,7 @@
 import type { RuleStatus, ScenarioSpec } from "../evidence-schema/manifest.ts";
 import { type Entry, isAction } from "../evidence-schema/record.ts";
 import type { Finding } from "../evidence-schema/verdict.ts";
-import { blame, type Failure, type Fault } from "./blame.ts";
+import { blame, type Failure, type SetupCause } from "./blame.ts";
 import { failureOf, type Incident, isBystander, isIncident, ruleFor, type Stop, unlisted } from "./crashes.ts";
 import { CUT_SHORT, completesOf, isFailure, type Outcome } from "./findings.ts";
 import type { Begin, Play } from "./plays.ts";
@@ -11,7 +11,7 @@ import type { Begin, Play } from "./plays.ts";
 interface Judged {
   readonly begin: Begin;
   readonly outcomes: ReadonlyMap<string, Outcome>;
-  readonly faults: readonly Fault[];
+  readonly setupCauses: readonly SetupCause[];
   readonly stop: Stop | undefined;
 }
 
@@ -23,7 +23,7 @@ function stopOf({ begin, entries }: Play, failure: Failure): Stop {
   return { begin, failure, incarnation, lastStep: first && { label: first.label, sinceMs: first.ms } };
 }
 
-/** A first play that gave no result leaves the rule to the isolated retry. A failure that the set-up explains does not. */
+/** A first play that gave no result leaves the rule to the isolated retry. */
 function isUndecided({ finding }: Outcome): boolean {
   return finding.result === "blocked" && (finding.code === "not-observed" || finding.code === "kill-late");
 }
@@ -41,14 +41,14 @@ export class Results {
     if (isIncident(entry)) this.incidents.push(entry);
   }
 
-  addPlay(play: Play, outcomes: ReadonlyMap<string, Outcome>, faults: readonly Fault[]): void {
+  addPlay(play: Play, outcomes: ReadonlyMap<string, Outcome>, setupCauses: readonly SetupCause[]): void {
     const completes = outcomes.get(completesOf(play.begin.scenario));
     const stop = isFailure(completes) ? stopOf(play, completes) : undefined;
-    this.plays.push({ begin: play.begin, outcomes, faults, stop });
+    this.plays.push({ begin: play.begin, outcomes, setupCauses, stop });
   }
 
   /** Gives a finding for each rule, by its id. `abort` is what ended the run early. */
-  findings(abort: Fault | undefined): Map<string, Finding> {
+  findings(abort: SetupCause | undefined): Map<string, Finding> {
     const ofRun = abort ? [abort] : [];
     const findings = new Map<string, Finding>();
     for (const { id: scenario, rules } of this.scenarios)
@@ -66,10 +66,10 @@ export class Results {
     return this.plays.flatMap(({ stop }) => stop ?? []);
   }
 
-  private findingOf(scenario: string, rule: string, ofRun: readonly Fault[]): Finding {
-    const decide = ({ outcomes, faults }: Judged): Finding => {
+  private findingOf(scenario: string, rule: string, ofRun: readonly SetupCause[]): Finding {
+    const decide = ({ outcomes, setupCauses }: Judged): Finding => {
       const outcome = outcomes.get(rule) as Outcome;
-      return isFailure(outcome) ? blame(outcome, [...ofRun, ...faults]) : outcome.finding;
+      return isFailure(outcome) ? blame(outcome, [...ofRun, ...setupCauses]) : outcome.finding;
     };
     const plays = this.plays.filter(({ begin }) => begin.scenario === scenario);
     const [first, second] = plays;
@@ -77,7 +77,11 @@ export class Results {
     if (!second) return decide(first);
     if (rule === completesOf(scenario) && this.wasBystander(first)) return decide(second);
     const failure = plays.map(decide).find(({ result }) => result === "fail");
-    return failure ?? decide(isUndecided(first.outcomes.get(rule) as Outcome) ? second : first);
+    if (failure) return failure;
+    // A failure that the set-up can explain is blocked, and the other play does not make a pass of it.
+    const explained = plays.find(({ outcomes }) => isFailure(outcomes.get(rule)));
+    if (explained) return decide(explained);
+    return decide(isUndecided(first.outcomes.get(rule) as Outcome) ? second : first);
   }
 
   private wasBystander({ stop }: Judged): boolean {

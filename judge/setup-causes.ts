@@ -1,6 +1,6 @@
-/** Finds the faults of the set-up that the evidence shows, and when each began. `blame.ts` says what they explain. */
+/** Finds the set-up causes that the evidence shows, and when each began. `blame.ts` says what they explain. */
 import type { Cause } from "../evidence-schema/blocked.ts";
-import { type Fault, NOTICE_MS } from "./blame.ts";
+import { NOTICE_MS, type SetupCause } from "./blame.ts";
 import type { Play } from "./plays.ts";
 
 /** What is known of the whole run. */
@@ -11,10 +11,10 @@ export interface Circumstances {
 }
 
 /** A stall that is too short to end the run can still use up a short deadline. */
-function stalls({ entries, begin }: Play, waitMs: number): Fault[] {
+function stalls({ entries, begin }: Play, waitMs: number): SetupCause[] {
   const endMs = entries.find(({ kind }) => kind === "end")?.ms ?? Infinity;
   const longestGap = Math.max(waitMs / 3, NOTICE_MS);
-  return entries.flatMap((entry, index): Fault[] => {
+  return entries.flatMap((entry, index): SetupCause[] => {
     const before = entries[index - 1] ?? begin;
     if (entry.ms > endMs || entry.ms - before.ms <= longestGap) return [];
     const reason = `No probe was recorded for a while before entry ${entry.seq}.`;
@@ -23,7 +23,7 @@ function stalls({ entries, begin }: Play, waitMs: number): Fault[] {
 }
 
 /** The route may have been broken ever since the last probe that got through. */
-function failedProbes({ entries, begin }: Play): Fault[] {
+function failedProbes({ entries, begin }: Play): SetupCause[] {
   let healthyMs = begin.ms;
   for (const entry of entries) {
     if (entry.kind !== "probe") continue;
@@ -37,9 +37,9 @@ function failedProbes({ entries, begin }: Play): Fault[] {
 }
 
 /** A deadline says nothing of a server that had no core for over half of it. */
-function starvedWaits({ entries, begin, progress }: Play): Fault[] {
+function starvedWaits({ entries, begin, progress }: Play): SetupCause[] {
   const lane = (begin.lane ?? 1) - 1;
-  return progress.timeouts.flatMap(({ fromMs, toMs }): Fault[] => {
+  return progress.timeouts.flatMap(({ fromMs, toMs }): SetupCause[] => {
     const during = entries.filter(({ ms }) => ms > fromMs && ms <= toMs);
     const starvedMs = during.reduce(
       (sum, entry) => sum + (entry.kind === "probe" ? (entry.starvedMs?.[lane] ?? 0) : 0),
@@ -52,10 +52,10 @@ function starvedWaits({ entries, begin, progress }: Play): Fault[] {
 }
 
 /** A question that reached the provider only on a route that it does not serve could never be answered. */
-function refusedCalls({ entries }: Play): Fault[] {
+function refusedCalls({ entries }: Play): SetupCause[] {
   const isServed = (cue: string | null): boolean =>
     entries.some((entry) => entry.kind === "model-call" && entry.cue === cue);
-  return entries.flatMap((entry): Fault[] => {
+  return entries.flatMap((entry): SetupCause[] => {
     if (entry.kind !== "model-refused" || entry.cue === null || isServed(entry.cue)) return [];
     const reason = `The server called the model at ${entry.route} (entry ${entry.seq}), which the provider does not serve.`;
     return [{ code: "provider-refused", reason, atMs: entry.ms }];
@@ -67,8 +67,8 @@ const NO_ROUTE: Cause = {
   reason: "No model call ever reached the provider, and nothing shows that the server has a route to it.",
 };
 
-/** The faults that could have touched this play. */
-export function faultsOf(play: Play, { waitMs, routeUnproven }: Circumstances): Fault[] {
+/** The set-up causes that could have touched this play. */
+export function setupCausesOf(play: Play, { waitMs, routeUnproven }: Circumstances): SetupCause[] {
   const lacksRoute = routeUnproven && play.progress.ending?.needsProvider;
   return [
     ...stalls(play, waitMs),

@@ -31,7 +31,10 @@ export function define(command: Command, interrupt: AbortSignal): void {
       if (flags.json) return printJson({ result, problems, omitted, ...qualification });
       const size = `${count(rulesOf(tried).length, "rule")} and ${count(Object.keys(qualification.faults).length, "fault")}`;
       print(...problems.map((problem) => `✗ ${problem}`));
-      if (omitted.length > 0) print(`Left out, so not enough for an approval: ${count(omitted.length, "scenario")}`);
+      if (omitted.length > 0)
+        print(
+          `Note: this left out ${count(omitted.length, "scenario")}. \`assay approve\` needs a qualification of all.`,
+        );
       print(`${result.toUpperCase()}  ${size}, ${count(problems.length, "problem")}: ${out}`);
     });
 }

@@ -23,7 +23,7 @@ const notes = scenario({
   stoppedBy: ["announces-nothing"],
 
   // `drive` takes steps, each under a label, and never asserts.
-  // The judge replays it, so it uses no clock and no random numbers.
+  // The judge runs these steps again to check the record, so they use no clock and no random numbers.
   async drive(stage) {
     const body = JSON.stringify({ text: stage.nonce("text") });
     const feed = await stage.socket("feed", { path: "/feed" }, Note);

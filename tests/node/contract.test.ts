@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { FAULTS } from "../../dist/contracts/agent-server/reference/faults.js";
 import { inflate, loadBundle, validate } from "../../dist/contracts/kit/host.js";
-import { ADVICE } from "../../dist/evidence-schema/blocked.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { rulesOf } from "../../dist/evidence-schema/manifest.js";
 import { shortfalls } from "../../dist/evidence-schema/qualification.js";
@@ -13,14 +12,6 @@ import { assay, CHECKOUT } from "../support/cli.ts";
 const { manifest, program } = loadBundle(builtInBundle(), sha256(builtInBundle()));
 const rules = rulesOf(manifest);
 const page = (name) => readFileSync(join(CHECKOUT, "docs", name), "utf8");
-
-test("every rule that needs only Node passes on the good server, and fails with each of its wrong cases", {
-  timeout: 600_000,
-}, async () => {
-  const { status, json } = await assay(["qualify", "--no-sandbox", "--json"]);
-  expect([json.problems, status]).toEqual([[], 0]);
-  expect(json.omitted).toEqual(manifest.scenarios.filter(({ sandbox }) => sandbox).map(({ id }) => id));
-});
 
 test("a rule does not qualify with no wrong case, or with one that fails another rule", () => {
   const scenarios = [
@@ -50,9 +41,8 @@ test("no rule is true of an empty record", () => {
   expect(own.filter(({ id }) => program.check(id, empty).code !== "not-observed")).toEqual([]);
 });
 
-test("the manual has the rules, each proposed rule and each blocked code", async () => {
+test("the manual has the rules and each proposed rule", async () => {
   expect(page("rules.md")).toBe((await assay(["rules", "--markdown"])).stdout);
   const proposed = rules.filter(({ status }) => status === "proposed").map(({ id }) => id);
   expect(proposed.filter((id) => !page("findings.md").includes(`\`${id}\``))).toEqual([]);
-  expect(Object.keys(ADVICE).filter((code) => !page("verdicts.md").includes(`\`${code}\``))).toEqual([]);
 });

@@ -1,5 +1,5 @@
 /** The set-up's faults are blocked, and the candidate's fail. */
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import {
@@ -9,6 +9,7 @@ import {
   failed,
   folder,
   freePort,
+  judged,
   launch,
   living,
   QUICK,
@@ -188,6 +189,23 @@ test("a crash while no scenario is under way fails", async () => {
   const command = commandFor('process.on("SIGUSR2", () => process.exit(1))');
   const { verdict } = await runHere({ only, command, verifier });
   expect([verdict.result, failed(verdict)]).toEqual(["fail", ["LEGACY-EVENTS-001/completes"]]);
+});
+
+test("a server that was killed from outside is not blamed in evidence that never got its seal", async () => {
+  const out = join(folder(), "out");
+  const command = commandFor('onPost(() => process.kill(process.pid, "SIGKILL"))');
+  expect(codes((await runHere({ only, command, out })).verdict)).toEqual(["candidate-killed"]);
+  rmSync(join(out, "seal.dsse.json"));
+  const { json } = await judged(out);
+  expect([codes(json), rules(json)[0].code, failed(json)]).toEqual([["proof-missing"], "candidate-killed", []]);
+});
+
+test("a server that is sent to a route which the provider does not serve is not blamed", async () => {
+  const command = patched(`const { request } = http;
+    http.request = (url, options) => request(url.replace("/v1/", "/"), options)`);
+  const { verdict, evidence } = await runHere({ only, command, settings: { deadlines: { wait: 3 } } });
+  expect([verdict.result, codes(verdict), failed(verdict)]).toEqual(["blocked", ["provider-refused"], []]);
+  expect(String(evidence.get("witness.jsonl"))).toContain("/chat/completions");
 });
 
 test("a failure counts though a later server cannot start", async () => {

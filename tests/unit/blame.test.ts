@@ -88,6 +88,12 @@ describe("an abort", () => {
     const record = stamp(begin("A-1"), exchange("A-1", 0, "first", "bad"), ask("A-1", 1, "fill-the-disk"));
     expect((await judgeRecord(record, { abort: { code: "disk-low" } })).failed).toEqual(["A-1/first"]);
   });
+
+  test("that a late verifier may have caused with an unchecked step explains nothing", async () => {
+    const failing = [begin("B-1"), seconds(9), begin("A-1"), exchange("A-1", 0, "first", "bad"), seconds(2)];
+    const record = stamp(failing, ask("A-1", 1, "fill-the-disk"));
+    expect((await judgeRecord(record, { abort: { code: "disk-low" } })).failed).toEqual(["A-1/first"]);
+  });
 });
 
 describe("a record that is cut short", () => {
@@ -223,6 +229,14 @@ describe("a second play", () => {
   test("does not make a pass of a failure that was only explained", async () => {
     const record = stamp(dropped("A-1"), probe({ healthy: false }), play("A-1", "good", "good", retake));
     expect((await judgeRecord(record)).codes).toEqual(["provider-unreachable"]);
+  });
+
+  test("whose own failure is explained does not leave the first play's pass", async () => {
+    const first = [begin("A-1"), exchange("A-1", 0, "first", "good"), ask("A-1", 1, "second")];
+    const cutOff = [hangUp("A-1", 1, "second"), end("A-1", 2, "disturbed")];
+    const record = stamp(first, cutOff, play("A-1", "bad", "good", retake), probe({ healthy: false }));
+    const { findings } = await judgeRecord(record);
+    expect(findings.get("A-1/first")).toMatchObject({ result: "blocked", code: "provider-unreachable" });
   });
 });
 

@@ -33,13 +33,29 @@ interface Protocol {
 
 const mangle = (frame: string): string => frame.replace(/[^ -~]/gu, "?");
 
-/** The ways to get a list of past events wrong, on either socket. */
-function spoil(frames: readonly string[], socket: "replay" | "legacy"): readonly string[] {
+/** The ways to get a list of past events wrong, on each socket. */
+const SPOILING = {
+  replay: {
+    drops: "replay-drops-event",
+    repeats: "replay-repeats-event",
+    reorders: "replay-reordered",
+    alters: "replay-alters-event",
+  },
+  legacy: {
+    drops: "legacy-drops-event",
+    repeats: "legacy-repeats-event",
+    reorders: "legacy-reordered",
+    alters: "legacy-alters-event",
+  },
+} as const;
+
+function spoil(frames: readonly string[], socket: keyof typeof SPOILING): readonly string[] {
+  const { drops, repeats, reorders, alters } = SPOILING[socket];
   if (faulty("replay-stops-at-page")) return frames.slice(0, 100);
-  if (faulty(`${socket}-drops-event`)) return frames.toSpliced(3, 1);
-  if (faulty(`${socket}-repeats-event`)) return [...frames, ...frames.slice(-1)];
-  if (faulty(`${socket}-reordered`)) return frames.toSpliced(1, 2, ...frames.slice(1, 3).reverse());
-  return faulty(`${socket}-alters-event`) ? frames.map(mangle) : frames;
+  if (faulty(drops)) return frames.toSpliced(3, 1);
+  if (faulty(repeats)) return [...frames, ...frames.slice(-1)];
+  if (faulty(reorders)) return frames.toSpliced(1, 2, ...frames.slice(1, 3).reverse());
+  return faulty(alters) ? frames.map(mangle) : frames;
 }
 
 /** Sends new events until the socket closes. A client may send a message as a frame, which starts a run. */
