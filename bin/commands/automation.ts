@@ -78,7 +78,8 @@ async function status({ deployment: file, json }: DeploymentFlags): Promise<void
 
 async function dispatchCommand(options: DeploymentFlags & ServiceFlags & { out?: string }): Promise<void> {
   const { cloud: origin, id: automation, settings } = await readDeployment(options.deployment);
-  const [cloud, controller] = [cloudAt(origin), await serviceOf({ controller: settings.controller, ...options })];
+  const cloud = cloudAt(origin);
+  const controller = await serviceOf({ controller: settings.controller, ...options });
   const { id } =
     (await controller.state()).jobs.find(awaitsClaim) ??
     (await controller.queue({ candidate: { kind: "followed" }, only: [], here: false }));

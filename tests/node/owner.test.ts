@@ -102,7 +102,7 @@ describe("an owner", () => {
       "! demoted   WS-RESTART-001/replay-survives to proposed",
       "! restart-empties-replay, which WS-RESTART-001/replay-survives caught",
       "- deadlines.wait: 30\n  + deadlines.wait: 300",
-      `${LIVE_ORDER}: Live durable frames`,
+      `${LIVE_ORDER}: On the session socket, live frames`,
       "\\u001b[2K",
     ]) {
       expect(stdout).toContain(line);
