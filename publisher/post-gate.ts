@@ -1,5 +1,5 @@
 /** Keeps the gate's check true on the head of each open change. The heads and the base come from GitHub itself. */
-import { Blocked, type Cause } from "../evidence-schema/blocked.ts";
+import { Blocked, type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import { expiryOf } from "../evidence-schema/in-force.ts";
 import { approvalFor, gatedUnder } from "../github/change-state.ts";
@@ -44,18 +44,29 @@ async function checkOf(
   return gateCheck(subject, outcome, context.links);
 }
 
-/** The worst of the changes' checks. If they cannot all be worked out, the head's check is pending. */
-async function checkOfHead(context: GateContext, changes: SharingHead, known: Known): Promise<Check> {
-  const { open, snapshot, readFailures } = known;
-  if (snapshot) {
-    const workOutAll = (): Promise<Check[]> =>
-      Promise.all(changes.map((each) => checkOf(context, each, open, snapshot)));
-    const checks = (await tryStep(context.round, workOutAll)) ?? [];
-    const [worst] = checks.sort((a, b) => WORST_FIRST.indexOf(a.conclusion) - WORST_FIRST.indexOf(b.conclusion));
-    if (worst) return worst;
+/** The worst of the changes' checks. Undefined if they cannot all be worked out. */
+async function worstCheckOf(context: GateContext, changes: SharingHead, known: Known): Promise<Check | undefined> {
+  const { open, snapshot } = known;
+  if (!snapshot) return undefined;
+  const workOutAll = (): Promise<Check[]> => Promise.all(changes.map((each) => checkOf(context, each, open, snapshot)));
+  const checks = (await tryStep(context.round, workOutAll)) ?? [];
+  return checks.sort((a, b) => WORST_FIRST.indexOf(a.conclusion) - WORST_FIRST.indexOf(b.conclusion))[0];
+}
+
+function pendingCheckOf(context: GateContext, change: Change, causes: readonly Cause[]): Check {
+  const subject = { ...gatedUnder(context.approval.current, change), isUnderSuccessor: false, gate: undefined };
+  return gateCheck(subject, { kind: "unserved", causes }, context.links);
+}
+
+/** An outage can also begin in the middle of a round, after the snapshot was read and before the evidence is fetched. */
+async function isOutage({ records }: GateContext, { snapshot, readFailures }: Known): Promise<boolean> {
+  if (!snapshot) return readFailures.every(({ code }) => code === "controller-unreachable");
+  try {
+    await records.state();
+    return false;
+  } catch (error) {
+    return causeOf(error).code === "controller-unreachable";
   }
-  const subject = { ...gatedUnder(context.approval.current, changes[0]), isUnderSuccessor: false, gate: undefined };
-  return gateCheck(subject, { kind: "unserved", causes: readFailures }, context.links);
 }
 
 /** memory.json keeps this digest, so its input must not change. An entry of the merge queue has its base in its head. */
@@ -65,9 +76,7 @@ function cacheKeyOf({ approval }: GateContext, changes: SharingHead): string {
 }
 
 /** While the controller does not answer, a posted result stays. It goes when its base or its approval no longer holds. */
-function outlastsOutage(context: GateContext, changes: SharingHead, { snapshot, readFailures }: Known): boolean {
-  const isOutage = snapshot === undefined && readFailures.every(({ code }) => code === "controller-unreachable");
-  if (!isOutage) return false;
+function outlastsOutage(context: GateContext, changes: SharingHead): boolean {
   const entry = context.memory.gates[changes[0].head];
   if (!entry?.posted || !entry.conclusion) return false;
   const isApprovalValid = expiryOf(context.approval.current, new Date()) === undefined;
@@ -80,12 +89,15 @@ async function hasBaseMoved({ changes }: GateContext, change: Change): Promise<b
 }
 
 async function postOnOpenHead(context: GateContext, changes: SharingHead, known: Known): Promise<void> {
-  if (outlastsOutage(context, changes, known)) return;
+  const workedOut = await worstCheckOf(context, changes, known);
+  if (!workedOut && outlastsOutage(context, changes)) {
+    if (await isOutage(context, known)) return;
+  }
   const { memory } = context;
   const [change] = changes;
   const entry = { pull: change.pull, queued: change.inMergeQueue, grounds: cacheKeyOf(context, changes) };
   const before = memory.gates[change.head];
-  const check = await checkOfHead(context, changes, known);
+  const check = workedOut ?? pendingCheckOf(context, change, known.readFailures);
   const digest = sha256(JSON.stringify(check));
 
   if (before?.posted !== digest) {

@@ -3,6 +3,7 @@ import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { Blocked } from "../../dist/evidence-schema/blocked.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { reproduce } from "../../dist/tools/run/reproduce.js";
@@ -186,4 +187,19 @@ test("terms bring the owner's required rules, and are refused unless their diges
   await expect(at(it.approval.digest)).rejects.toMatchObject({ code: "not-approved" });
   terms.bundle = Buffer.concat([bundle, Buffer.from(" ")]).toString("base64");
   await expect(at(signed.digest)).rejects.toMatchObject({ code: "not-approved" });
+});
+
+test.for([
+  ["stays if the controller goes away in the middle of a round", true, ["success"]],
+  ["is withdrawn if the controller answers, but gives no evidence", false, ["cancelled", "pending"]],
+])("a green %s", async ([, goesAway, shown]) => {
+  await tried("pass");
+  await gate();
+  const unreachable = () => Promise.reject(new Blocked("controller-unreachable", "It is gone."));
+  it.records.evidence = () => {
+    if (goesAway) it.records.state = unreachable;
+    return unreachable();
+  };
+  await round();
+  expect(conclusions()).toEqual(shown);
 });
