@@ -6,7 +6,6 @@ const shared = { server: { deps: { external: [/\/dist\//] } }, setupFiles: ["tes
 
 /** The slowest files begin first, so that no worker is left alone with one at the end. */
 const SLOWEST = [
-  "release",
   "qualification",
   "daily",
   "contract",
@@ -19,6 +18,9 @@ const SLOWEST = [
   "shortages",
   "mishaps",
   "hostile",
+  "release",
+  "shards",
+  "explore",
   "successor",
   "absence",
   "blame",
@@ -43,6 +45,10 @@ const needsOnlyNode = (name) => ({
   },
 });
 
+const needsPrograms = (name) => ({
+  test: { ...shared, name, include: [`tests/${name}/**/*.test.ts`], testTimeout: 600_000, hookTimeout: 600_000 },
+});
+
 export default defineConfig({
   test: {
     maxWorkers: 3,
@@ -52,15 +58,8 @@ export default defineConfig({
       { test: { name: "unit", include: ["tests/unit/**/*.test.ts"], testTimeout: 60_000 } },
       needsOnlyNode("node"),
       needsOnlyNode("slow"),
-      {
-        test: {
-          ...shared,
-          name: "real",
-          include: ["tests/real/**/*.test.ts"],
-          testTimeout: 600_000,
-          hookTimeout: 600_000,
-        },
-      },
+      needsPrograms("real"),
+      needsPrograms("alone"),
     ],
   },
 });

@@ -21,6 +21,7 @@ import {
   start,
   write,
 } from "../support/cli.ts";
+import { nodesBelow } from "../support/patched.ts";
 import { tinyRepository } from "../support/repositories.ts";
 
 const log = ({ cwd }) => readFileSync(join(cwd, "out/server.log"), "utf8");
@@ -174,10 +175,12 @@ test("the time to live holds even when the controller is frozen", async () => {
     ...configured("deadlines: { run: 12s }"),
   ]);
   await run.says("assay verify");
-  const [provider, ...sandbox] = descendants(run.child.pid);
+  const started = descendants(run.child.pid);
+  const roles = ["provider.mjs", "signer.mjs", "judge.mjs"].flatMap((program) => nodesBelow(run.child.pid, program));
+  expect(started.length).toBeGreaterThan(roles.length + 3);
   run.child.kill("SIGSTOP");
   onTestFinished(() => run.child.kill("SIGCONT"));
-  await expect.poll(() => living([provider, ...sandbox]), { timeout: 60_000 }).toEqual([provider]);
+  await expect.poll(() => new Set(living(started)), { timeout: 60_000 }).toEqual(new Set(roles));
   run.child.kill("SIGCONT");
   expectBlocked(await run.done, "run-timeout");
 });
