@@ -74,9 +74,9 @@ export class ProviderLink {
         this.pending.shift()?.();
         return;
       case "call": {
-        const { scenario, call, cue, refused: route } = ModelCall.parse(JSON.parse(notice.line));
+        const { scenario, call, cue, byDefault, refused: route } = ModelCall.parse(JSON.parse(notice.line));
         run.evidence.append(FILES.calls, notice.line);
-        if (route === undefined) run.record({ kind: "model-call", scenario, call, cue });
+        if (route === undefined) run.record({ kind: "model-call", scenario, call, cue, byDefault });
         else run.record({ kind: "model-refused", scenario, call, cue, route });
         return;
       }

@@ -51,7 +51,7 @@ export const ADVICE = {
   "kill-late":
     "Run again on a machine that is less busy. If that does not help, the scenario's last writes need a restart each.",
   "provider-refused":
-    "Have the contract give the server {{provider-url}}/v1 as the base URL, and a model that uses chat completions.",
+    "Have the contract give the server the base URL {{provider-url}}/v1 for chat completions or the Responses API. An Anthropic client usually takes {{provider-url}}.",
   "judge-lost": "Check that nothing kills the judge's process, and that it has memory. Then judge the evidence again.",
   "controller-stalled": "Run again on a machine that is less busy and does not go to sleep.",
   "control-unavailable":

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { Content } from "./content.ts";
 import { Digest } from "./digest.ts";
 import { ScenarioId } from "./manifest.ts";
-import { Cue, ModelReply, Site } from "./provider.ts";
+import { Cue, Site, scriptFields } from "./provider.ts";
 
 /** `label` names the connection or the purpose. `step` counts the scenario's actions, and an answer repeats it. */
 const step = { scenario: ScenarioId, label: z.string().min(1).max(200), step: z.int().nonnegative() };
@@ -70,7 +70,7 @@ const ACTIONS = [
   z.strictObject({ kind: z.literal("open"), ...step, ...target }),
   z.strictObject({ kind: z.literal("send"), ...step, text: z.string() }),
   z.strictObject({ kind: z.literal("close"), ...step }),
-  z.strictObject({ kind: z.literal("script"), ...step, cue: Cue, replies: z.array(ModelReply) }),
+  z.strictObject({ kind: z.literal("script"), ...step, cue: Cue, ...scriptFields }),
   z.strictObject({ kind: z.literal("release"), ...step, cue: Cue }),
   /** Stops reading a socket, as a client that hangs does. */
   z.strictObject({ kind: z.literal("stall"), ...step }),
@@ -133,7 +133,14 @@ const OBSERVATIONS = [
   z.object({ kind: z.literal("tapped"), scenario: ScenarioId, what: z.string(), data: Content }),
   z.object({ kind: z.literal("model-left"), scenario: ScenarioId, cue: Cue }),
   z.object({ kind: z.literal("visit"), scenario: ScenarioId, visit: z.int() }),
-  z.object({ kind: z.literal("model-call"), scenario: ScenarioId.nullable(), call: z.int(), cue: Cue.nullable() }),
+  z.object({
+    kind: z.literal("model-call"),
+    scenario: ScenarioId.nullable(),
+    call: z.int(),
+    cue: Cue.nullable(),
+    /** Set when the call got its script's default. */
+    byDefault: z.literal(true).optional(),
+  }),
   /** A request to a route that the provider does not serve. It is a line of the witness too. */
   z.object({
     kind: z.literal("model-refused"),

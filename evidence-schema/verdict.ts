@@ -12,7 +12,14 @@ export type Result = z.infer<typeof Result>;
 /** What a rule says. `entries` are sequence numbers in the record. */
 export const Finding = z.discriminatedUnion("result", [
   z.object({ result: z.literal("pass") }),
-  z.object({ result: z.literal("fail"), expected: z.string(), found: z.string(), entries: z.array(z.int()) }),
+  z.object({
+    result: z.literal("fail"),
+    expected: z.string(),
+    found: z.string(),
+    entries: z.array(z.int()),
+    /** What else the judge saw that may help the reader. It has no part in the result. */
+    note: z.string().optional(),
+  }),
   Cause.extend({ result: z.literal("blocked") }),
 ]);
 export type Finding = z.infer<typeof Finding>;
@@ -40,6 +47,7 @@ export const RuleVerdict = z.object({
   expected: z.string().optional(),
   found: z.string().optional(),
   entries: z.array(z.int()).optional(),
+  note: z.string().optional(),
   // With `blocked`:
   code: BlockedCode.optional(),
   advice: z.string().optional(),

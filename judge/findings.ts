@@ -9,6 +9,7 @@ import { Finding } from "../evidence-schema/verdict.ts";
 import type { Failure } from "./blame.ts";
 import { lateKill } from "./last-writes.ts";
 import type { Play } from "./plays.ts";
+import { noteOnUnansweredCalls } from "./unanswered-calls.ts";
 import { viewAt } from "./view.ts";
 
 /** The approved code, and what it reads beside the record. */
@@ -90,12 +91,18 @@ function check(rule: string, play: Play, { program, calls, visits }: Rules): Out
   return failureAt(finding, play, (play.entries[length - 1] ?? play.begin).ms);
 }
 
+function withNote(failure: Failure, play: Play, { calls }: Rules): Failure {
+  const note = noteOnUnansweredCalls(play.entries, calls, failure.shownMs);
+  return note === undefined ? failure : { ...failure, finding: { ...failure.finding, note } };
+}
+
 export function outcomesOf({ id, rules: specs }: ScenarioSpec, play: Play, rules: Rules): Map<string, Outcome> {
   // A server that was killed late had time to save what it had only acknowledged. What it lost even so is a failure.
   const late = lateKill(play.entries);
   return new Map(
-    specs.map((rule) => {
+    specs.map((rule): [string, Outcome] => {
       const outcome = rule.id === completesOf(id) ? completes(play) : check(rule.id, play, rules);
+      if (isFailure(outcome)) return [rule.id, withNote(outcome, play, rules)];
       const unproven = late && outcome.finding.result === "pass";
       return [rule.id, unproven ? { finding: { result: "blocked", ...late } } : outcome];
     }),

@@ -68,7 +68,9 @@ export function checkCalls(calls: readonly ModelCall[]): Check {
       if (entry.kind !== "model-call" && entry.kind !== "model-refused") return;
       const call = calls[count];
       const refused = entry.kind === "model-refused" ? entry.route : undefined;
-      const agrees = call?.scenario === entry.scenario && call.cue === entry.cue && call.refused === refused;
+      const byDefault = entry.kind === "model-call" ? entry.byDefault : undefined;
+      const hasSameScript = call?.scenario === entry.scenario && call.cue === entry.cue;
+      const agrees = hasSameScript && call.refused === refused && call.byDefault === byDefault;
       if (entry.call !== count || !agrees) throw invalid(entry, "does not agree with the witness");
       count += 1;
     },

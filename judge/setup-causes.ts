@@ -51,10 +51,13 @@ function starvedWaits({ entries, begin, progress }: Play): SetupCause[] {
   });
 }
 
-/** A question that reached the provider only on a route that it does not serve could never be answered. */
+/**
+ * A question that reached the provider only on a route that it does not serve could never be answered.
+ * A side call that got the script's default does not show that the question found a route.
+ */
 function refusedCalls({ entries }: Play): SetupCause[] {
   const isServed = (cue: string | null): boolean =>
-    entries.some((entry) => entry.kind === "model-call" && entry.cue === cue);
+    entries.some((entry) => entry.kind === "model-call" && entry.cue === cue && !entry.byDefault);
   return entries.flatMap((entry): SetupCause[] => {
     if (entry.kind !== "model-refused" || entry.cue === null || isServed(entry.cue)) return [];
     const reason = `The server called the model at ${entry.route} (entry ${entry.seq}), which the provider does not serve.`;

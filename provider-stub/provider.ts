@@ -9,8 +9,8 @@ import type { WebSocket } from "ws";
 import { type ProviderAddress, ProviderCommand, type ProviderNotice } from "../evidence-schema/provider.ts";
 import { type HostPort, listen } from "../platform/address.ts";
 import { listenWithKey } from "../platform/websocket.ts";
-import { sendError } from "./openai.ts";
 import { Script } from "./scripts.ts";
+import { sendError } from "./send.ts";
 import { Session } from "./session.ts";
 
 export interface Provider {
@@ -26,7 +26,7 @@ async function perform(
 ): Promise<void> {
   switch (command.kind) {
     case "script":
-      session.scripts.set(command.cue, new Script(command.scenario, command.cue, command.replies));
+      session.scripts.set(command.cue, new Script(command.scenario, command.cue, command.replies, command.otherwise));
       return;
     case "release":
       return session.scripts.get(command.cue)?.release();
@@ -56,7 +56,7 @@ export async function startProvider(signingKey: KeyObject, modelAddress: HostPor
   const model = createServer((request, response) => {
     // `serve` rejects when the caller hangs up in the middle of its request.
     if (session) session.serve(request, response).catch(() => response.destroy());
-    else sendError(response, 503, "No run is open.");
+    else sendError(response, { status: 503, message: "No run is open." });
   });
   // A client that reuses a connection just as it idles out would see an error that is not its fault.
   model.keepAliveTimeout = 0;

@@ -1,8 +1,25 @@
-import type { ModelReply } from "../evidence-schema/provider.ts";
+import type { ModelReply, RequestMatch } from "../evidence-schema/provider.ts";
+import type { Question } from "./apis/wire-format.ts";
+
+export interface ChosenReply {
+  /** The reply's place in the script. Null for the script's default. */
+  readonly index: number | null;
+  readonly reply: ModelReply;
+}
+
+function matches(question: Question, { model, contains, hasTools }: RequestMatch = {}): boolean {
+  if (model !== undefined && model !== question.model) return false;
+  if (hasTools !== undefined && hasTools !== question.hasTools) return false;
+  if (contains === undefined) return true;
+  // The question's text is JSON, in which quotes and line breaks are escaped.
+  const escaped = JSON.stringify(contains).slice(1, -1);
+  return question.text.includes(escaped);
+}
 
 /** The replies for one cue, given out in turn. */
 export class Script {
-  private given = 0;
+  /** The replies that no call has taken yet, by their place in the script. */
+  private readonly unused: Map<number, ModelReply>;
   /** A release that comes before its call is kept for it, so the two may come in either order. */
   private releases = 0;
   private readonly held: ((released: boolean) => void)[] = [];
@@ -10,15 +27,20 @@ export class Script {
   constructor(
     readonly scenario: string,
     readonly cue: string,
-    private readonly replies: readonly ModelReply[],
-  ) {}
+    replies: readonly ModelReply[],
+    private otherwise: ModelReply | undefined,
+  ) {
+    this.unused = new Map(replies.entries());
+  }
 
-  nextReply(): { index: number; reply: ModelReply } | undefined {
-    const index = this.given;
-    const reply = this.replies[index];
-    if (!reply) return undefined;
-    this.given += 1;
-    return { index, reply };
+  /** Takes the first unused reply that fits the question, or else gives the default. */
+  takeReply(question: Question): ChosenReply | undefined {
+    for (const [index, reply] of this.unused) {
+      if (!matches(question, reply.when)) continue;
+      this.unused.delete(index);
+      return { index, reply };
+    }
+    return this.otherwise ? { index: null, reply: this.otherwise } : undefined;
   }
 
   /** Waits for a release. False if the call is given up instead: by `signal`, or at the scenario's end. */
@@ -29,7 +51,9 @@ export class Script {
     }
     return new Promise((resolve) => {
       this.held.push(resolve);
-      signal.addEventListener("abort", () => resolve(false));
+      // The caller may have hung up already, while a stream's pieces were being sent.
+      if (signal.aborted) resolve(false);
+      else signal.addEventListener("abort", () => resolve(false));
     });
   }
 
@@ -40,7 +64,8 @@ export class Script {
   }
 
   end(): void {
-    this.given = this.replies.length;
+    this.unused.clear();
+    this.otherwise = undefined;
     for (const waiting of this.held.splice(0)) waiting(false);
   }
 }

@@ -3,12 +3,48 @@ import type { KeyObject } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Redact, redactor } from "../evidence-schema/content.ts";
 import { hasBearerKey } from "../evidence-schema/keys.ts";
-import type { ProviderCommand, ProviderNotice } from "../evidence-schema/provider.ts";
+import type { ModelCall, ProviderCommand, ProviderNotice, Unanswered } from "../evidence-schema/provider.ts";
 import { readUpTo } from "../platform/streams.ts";
-import { parseRequest, sendError, sendJson, sendReply } from "./openai.ts";
+import { chatCompletions } from "./apis/chat-completions.ts";
+import { messages } from "./apis/messages.ts";
+import { responses } from "./apis/responses.ts";
+import type { ApiError, Question, WireFormat } from "./apis/wire-format.ts";
 import { type Script, scriptFor } from "./scripts.ts";
+import { sendError, sendJson, sendReply } from "./send.ts";
 import { Sites } from "./sites.ts";
 import { Witness } from "./witness.ts";
+
+const FORMAT_BY_ROUTE: ReadonlyMap<string, WireFormat> = new Map([
+  ["POST /v1/chat/completions", chatCompletions],
+  ["POST /v1/responses", responses],
+  ["POST /v1/messages", messages],
+]);
+
+const MODELS = { object: "list", data: [{ id: "scripted", object: "model", created: 0, owned_by: "assay" }] };
+
+const ERRORS: Readonly<Record<Unanswered, ApiError>> = {
+  "wrong-key": { status: 401, message: "Wrong key." },
+  malformed: { status: 400, message: "The body is not a request of this API." },
+  "no-script": { status: 400, message: "No reply is scripted for this request." },
+  "no-reply": { status: 400, message: "No reply is scripted for this request." },
+};
+
+/** Anthropic's clients send the key as `x-api-key`. OpenAI's APIs take only a bearer token. */
+function hasKey({ headers }: IncomingMessage, key: string, format: WireFormat | undefined): boolean {
+  if (hasBearerKey(headers.authorization, key)) return true;
+  if (format === chatCompletions || format === responses) return false;
+  const apiKey = headers["x-api-key"];
+  return typeof apiKey === "string" && hasBearerKey(`Bearer ${apiKey}`, key);
+}
+
+/** Undefined if the body is not a request of this API. */
+function questionIn(body: Buffer, format: WireFormat): Question | undefined {
+  try {
+    return format.parse(JSON.parse(body.toString()));
+  } catch {
+    return undefined;
+  }
+}
 
 export class Session {
   readonly scripts = new Map<string, Script>();
@@ -30,15 +66,18 @@ export class Session {
     );
   }
 
-  /** These two routes and the scenarios' sites are all that the model's address serves, whatever the key. */
+  /** The three APIs, the list of models and the scenarios' sites are all that the model's address serves, whatever the key. */
   async serve(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
     if (!this.closed && request.url?.startsWith("/sites/")) return this.sites.serve(request, response);
-    const authorized = hasBearerKey(request.headers.authorization, this.run.modelKey);
     const route = `${request.method} ${request.url}`;
-    if (route === "POST /v1/chat/completions") return this.complete(request, response, authorized);
-    if (route !== "GET /v1/models") return this.refuse(request, response, authorized, route);
-    if (!authorized) return sendError(response, 401, "Wrong key.");
-    return sendJson(response, 200, { object: "list", data: [{ id: "scripted", object: "model", owned_by: "assay" }] });
+    // A query, such as Anthropic's `?beta=true`, does not change the API.
+    const [routeWithoutQuery = ""] = route.split("?");
+    const format = FORMAT_BY_ROUTE.get(routeWithoutQuery);
+    const authorized = hasKey(request, this.run.modelKey, format);
+    if (format) return this.answer(request, response, format, authorized);
+    if (routeWithoutQuery !== "GET /v1/models") return this.refuse(request, response, authorized, route);
+    if (!authorized) return sendError(response, ERRORS["wrong-key"]);
+    return sendJson(response, 200, MODELS);
   }
 
   end(scenario: string): void {
@@ -68,33 +107,52 @@ export class Session {
       const refused = this.redact(route).text.slice(0, 200);
       this.witness.add({ call: this.witness.count, ...source, request: this.redact(body), reply: null, refused });
     }
-    return sendError(response, 404, "No such route.");
+    return sendError(response, { status: 404, message: "No such route." });
   }
 
-  private async complete(request: IncomingMessage, response: ServerResponse, authorized: boolean): Promise<unknown> {
+  private async answer(
+    request: IncomingMessage,
+    response: ServerResponse,
+    format: WireFormat,
+    authorized: boolean,
+  ): Promise<unknown> {
     const { limits } = this.run;
     const body = await readUpTo(request, limits.message);
-    if (this.closed) return sendError(response, 401, "The run is over.");
-    const chat = body ? parseRequest(body.toString()) : undefined;
-    const script = body ? scriptFor(this.scripts.values(), chat?.text ?? body.toString()) : undefined;
+    if (this.closed) return sendError(response, { status: 401, message: "The run is over." }, format);
+    const question = body ? questionIn(body, format) : undefined;
+    const script = body ? scriptFor(this.scripts.values(), question?.text ?? body.toString()) : undefined;
     // With neither the key nor a cue, a call can come from anyone. It must not count against the candidate.
-    if (!authorized && !script) return sendError(response, 401, "Wrong key.");
-    if (!body) return this.refuseFlood(response, `a model call over ${limits.message} bytes`);
+    if (!authorized && !script) return sendError(response, ERRORS["wrong-key"], format);
+    if (!body) return this.refuseFlood(response, format, `a model call over ${limits.message} bytes`);
     if (this.witness.bytes > limits.witness) {
-      return this.refuseFlood(response, `more than ${limits.witness} bytes of model calls`);
+      return this.refuseFlood(response, format, `more than ${limits.witness} bytes of model calls`);
     }
 
-    const next = authorized && chat ? script?.nextReply() : undefined;
-    const call = this.witness.count;
-    const source = { scenario: script?.scenario ?? null, cue: script?.cue ?? null };
-    this.witness.add({ call, ...source, authorized, request: this.redact(body), reply: next?.index ?? null });
-    if (!authorized) return sendError(response, 401, "Wrong key.");
-    if (!chat) return sendError(response, 400, "The body is not a chat completion request.");
-    if (!script || !next) return sendError(response, 400, "No reply is scripted for this request.");
+    const line: ModelCall = {
+      call: this.witness.count,
+      scenario: script?.scenario ?? null,
+      cue: script?.cue ?? null,
+      authorized,
+      api: format === chatCompletions ? undefined : format.api,
+      request: this.redact(body),
+      reply: null,
+    };
+    const leaveUnanswered = (unanswered: Unanswered): void => {
+      this.witness.add({ ...line, unanswered });
+      sendError(response, ERRORS[unanswered], format);
+    };
+    if (!authorized) return leaveUnanswered("wrong-key");
+    if (!question) return leaveUnanswered("malformed");
+    if (!script) return leaveUnanswered("no-script");
+    const chosen = script.takeReply(question);
+    if (!chosen) return leaveUnanswered("no-reply");
+
+    const { index, reply } = chosen;
+    this.witness.add(index === null ? { ...line, byDefault: true } : { ...line, reply: index });
     const hungUp = new AbortController();
     response.on("close", () => hungUp.abort());
-    const mayAnswer = async (): Promise<boolean> => (next.reply.held ? this.hold(script, hungUp.signal) : true);
-    return sendReply(response, chat, call, next.reply, mayAnswer);
+    const mayAnswer = async (): Promise<boolean> => (reply.held ? this.hold(script, hungUp.signal) : true);
+    return sendReply(response, { number: line.call, format, question }, reply, mayAnswer);
   }
 
   /** Resolves when the scenario releases the call. False if the caller has hung up or the scenario has ended first. */
@@ -105,8 +163,8 @@ export class Session {
     return false;
   }
 
-  private refuseFlood(response: ServerResponse, detail: string): void {
+  private refuseFlood(response: ServerResponse, format: WireFormat, detail: string): void {
     this.notify({ kind: "flood", detail });
-    sendError(response, 413, `Refused: ${detail}.`);
+    sendError(response, { status: 413, message: `Refused: ${detail}.` }, format);
   }
 }

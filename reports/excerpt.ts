@@ -26,7 +26,10 @@ export function wordsOf(entry: Entry): [what: string, body: string] {
     case "closed":
       return [`← close ${entry.code}`, entry.reason.text];
     case "model-call":
-      return [`model call ${entry.call + 1} for ${entry.cue ?? "no script"}`, ""];
+      return [
+        `model call ${entry.call + 1} for ${entry.cue ?? "no script"}`,
+        entry.byDefault ? "gets the default reply" : "",
+      ];
     case "model-refused":
       return [`model call ${entry.call + 1} to ${entry.route}, which the provider does not serve`, ""];
     case "probe":
@@ -43,7 +46,10 @@ export function wordsOf(entry: Entry): [what: string, body: string] {
     case "visit":
       return [`visit ${entry.visit + 1} to a site`, ""];
     case "script":
-      return [`script for ${entry.cue}`, JSON.stringify(entry.replies)];
+      return [
+        `script for ${entry.cue}`,
+        JSON.stringify(entry.otherwise ? { replies: entry.replies, otherwise: entry.otherwise } : entry.replies),
+      ];
     case "client":
       return ["runs", entry.program];
     case "read":

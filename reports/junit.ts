@@ -26,12 +26,12 @@ function outcomeOf({ result, status }: RuleVerdict): Case["outcome"] {
 }
 
 function ruleCase(rule: RuleVerdict, rerun: string | undefined): Case {
-  const { id, status, result, promise, reason = "", advice } = rule;
+  const { id, status, result, promise, reason = "", note, advice } = rule;
   return {
     name: `${id}${status === "proposed" ? ` (proposed: ${result})` : ""}`,
     outcome: outcomeOf(rule),
     message: reason,
-    lines: [promise, reason, advice, rerun && `Rerun: ${rerun}`].filter((line) => line !== undefined),
+    lines: [promise, reason, note, advice, rerun && `Rerun: ${rerun}`].filter((line) => line !== undefined),
   };
 }
 

@@ -30,8 +30,8 @@ export function causeBlock({ code, reason }: Cause): string {
   return block([code, reason], ["what to do", ADVICE[code]]);
 }
 
-export function ruleBlock({ id, promise, expected, found }: RuleVerdict, ...more: Row[]): string {
-  return block(["rule", id], ["promise", promise], ["expected", expected], ["found", found], ...more);
+export function ruleBlock({ id, promise, expected, found, note }: RuleVerdict, ...more: Row[]): string {
+  return block(["rule", id], ["promise", promise], ["expected", expected], ["found", found], ["note", note], ...more);
 }
 
 export function commandBlock(command: string): string {

@@ -34,6 +34,7 @@ function ruleLines(
     `  ${mark} ${paint("bold", name)} ${plain(rule.promise)}`,
     `      expected  ${clip(plain(rule.expected ?? ""), 600)}`,
     `      found     ${clip(plain(rule.found ?? ""), 600)}`,
+    ...(rule.note ? [`      note      ${clip(plain(rule.note), 600)}`] : []),
     ...proof.map((entry) => `      ${paint("dim", clip(plain(describeEntry(entry)), width - 7))}`),
   ];
 }

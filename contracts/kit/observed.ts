@@ -2,6 +2,7 @@ import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import { broken, clip, each, Settled, unobserved } from "./finding.ts";
+import { type ModelRequest, readModelRequest } from "./model-request.ts";
 import { MAX_INFLATED_BYTES, type Observations } from "./program.ts";
 import { parse, type Schema, type Validate } from "./schema.ts";
 
@@ -90,7 +91,12 @@ export class Observed {
     return { value: done.found?.text ?? null, at: done.seq };
   }
 
-  /** A model call's request. A request that breaks the schema fails the rule. */
+  /** A model call's request, in one form for all three model APIs. A malformed request fails the rule. */
+  modelRequest({ value, at }: Seen<ModelCall>): Seen<ModelRequest> {
+    return { value: readModelRequest(this.observations.validate, value, at), at };
+  }
+
+  /** A model call's request as it was sent. A request that breaks the schema fails the rule. */
   request<T>({ value, at }: Seen<ModelCall>, schema: Schema<T>): Seen<T> {
     return { value: parse(this.observations.validate, schema, value.request, at), at };
   }

@@ -49,10 +49,16 @@ function answerTo(asked: { readonly step: number }): Picker<Answer> {
     (entry.kind === "reply" || entry.kind === "broken") && entry.step === asked.step ? entry : undefined;
 }
 
+/** A call that got the script's default is left out, so that a side call ends no wait for the scenario's own call. */
+function isModelEntry(entry: Entry, kind: "model-call" | "model-left", cue: string): boolean {
+  if (entry.kind === "model-call" && entry.byDefault) return false;
+  return entry.kind === kind && entry.cue === cue;
+}
+
 function nthModelEntry(kind: "model-call" | "model-left", cue: string, count: number): Picker<Entry> {
   let seen = 0;
   return (entry) => {
-    if (entry.kind !== kind || entry.cue !== cue) return undefined;
+    if (!isModelEntry(entry, kind, cue)) return undefined;
     seen += 1;
     return seen === count ? entry : undefined;
   };
@@ -164,9 +170,15 @@ export class Stage {
   /**
    * Gives the provider its replies, in order, to the model calls for this cue.
    * A cue is a unique text, and a call belongs to the last cue in its request.
+   * A call takes the first unused reply whose `when` it matches. If there is no such reply, the call gets `otherwise`.
    */
-  async script(label: string, cue: string, replies: ModelReply[]): Promise<void> {
-    await this.control({ kind: "script", label, cue, replies });
+  async script(
+    label: string,
+    cue: string,
+    replies: ModelReply[],
+    options: { otherwise?: ModelReply } = {},
+  ): Promise<void> {
+    await this.control({ kind: "script", label, cue, replies, ...options });
   }
 
   /** Lets the provider send the next reply that it holds back for this cue. */
@@ -216,11 +228,9 @@ export class Stage {
     await this.control({ kind: "disk", label: state, full: state === "full" });
   }
 
-  /** The numbers of the record entries of the model calls for this cue so far. */
+  /** The numbers of the record entries of the model calls for this cue so far, but for those that got the default. */
   modelCalls(cue: string): number[] {
-    return this.timeline.entries
-      .filter((entry) => entry.kind === "model-call" && entry.cue === cue)
-      .map(({ seq }) => seq);
+    return this.timeline.entries.filter((entry) => isModelEntry(entry, "model-call", cue)).map(({ seq }) => seq);
   }
 
   /** Waits until there have been `count` model calls for this cue. A time-out stops the scenario. */

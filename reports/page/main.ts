@@ -49,7 +49,14 @@ const keys = make(
 const main = make("main", "", make("nav", "", search, menu), make("article", "", about, timeline.element, keys));
 const log = make("details", "", make("summary", "", "The end of the log"), lines(data.log || "The log is empty."));
 
-function comparison({ result, expected = "", found = "", reason, entries = [] }: RuleVerdict): HTMLElement | undefined {
+function comparison({
+  result,
+  expected = "",
+  found = "",
+  note,
+  reason,
+  entries = [],
+}: RuleVerdict): HTMLElement | undefined {
   if (result === "pass") return undefined;
   if (result === "blocked") return make("p", "dim", `Not judged: ${reason}`);
   const jumps = entries.map((seq) => {
@@ -66,7 +73,7 @@ function comparison({ result, expected = "", found = "", reason, entries = [] }:
     "div",
     "comparison",
     side("Expected", lines(expected)),
-    side("Found", lines(found)),
+    side("Found", lines(found), note ? make("p", "dim", note) : ""),
     side("Entries", ...jumps),
   );
 }

@@ -157,7 +157,47 @@ describe("a model call that the provider refused", () => {
 
   test("explains nothing if the server then found the right route", async () => {
     const record = stamp(begin("A-1"), asked, refused, { kind: "model-call", ...call, call: 1 }, wrong);
-    expect((await judgeRecord(record, { calls: [...calls, call] })).result).toBe("fail");
+    const { result, findings } = await judgeRecord(record, { calls: [...calls, call] });
+    expect(result).toBe("fail");
+    expect(findings.get("A-1/first").note).toContain("the provider does not serve POST /chat/completions");
+  });
+
+  test("still blocks if only a side call, which got the default, found the right route", async () => {
+    const side = { ...call, byDefault: true };
+    const record = stamp(begin("A-1"), asked, refused, { kind: "model-call", ...side, call: 1 }, wrong);
+    expect((await judgeRecord(record, { calls: [...calls, side] })).codes).toEqual(["provider-refused"]);
+  });
+});
+
+describe("a model call that got no scripted reply", () => {
+  const own = { scenario: "A-1", cue: "question-1", unanswered: "no-reply" };
+  const stray = { scenario: null, cue: null, unanswered: "no-script" };
+  const entryOf = ({ scenario, cue }, call) => ({ kind: "model-call", scenario, cue, call });
+  const [asked, wrong] = exchange("A-1", 0, "first", "bad");
+
+  test("excuses no failure, and a later failure names the scenario's own call", async () => {
+    const calls = [stray, own];
+    const { result, findings } = await judgeRecord(stamp(begin("A-1"), asked, calls.map(entryOf), wrong), { calls });
+    expect(result).toBe("fail");
+    expect(findings.get("A-1/first").note).toBe(
+      "The model call at entry 6 got no scripted reply: its script had no reply left that fits the request. " +
+        "In all, 2 calls got no scripted reply.",
+    );
+  });
+
+  test("is not named by a failure that came before it", async () => {
+    const { findings } = await judgeRecord(stamp(begin("A-1"), asked, wrong, entryOf(own, 0)), { calls: [own] });
+    expect(findings.get("A-1/first")).toEqual({
+      result: "fail",
+      expected: 'the word "good"',
+      found: '"bad"',
+      entries: [5],
+    });
+  });
+
+  test("cannot stand in the record as a call that got the default", async () => {
+    const record = stamp(begin("A-1"), { ...entryOf(own, 0), byDefault: true });
+    expect((await judgeRecord(record, { calls: [own] })).codes).toContain("record-invalid");
   });
 });
 
