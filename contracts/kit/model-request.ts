@@ -51,7 +51,7 @@ function where(field: string, value: string, consequence: object): object {
 
 type Text = string | null | undefined | readonly { readonly text?: string }[];
 const TEXT_PART = object({}, { text: STRING });
-const TEXT = listOf(TEXT_PART, "string", "null");
+const TEXT_OR_PARTS = listOf(TEXT_PART, "string", "null");
 
 function textOf(content: Text): string {
   if (typeof content === "string") return content;
@@ -106,7 +106,7 @@ const CHAT_MESSAGE = {
   allOf: [
     object(
       { role: { enum: [...ROLES, "tool", "function"] } },
-      { content: TEXT, tool_calls: listOf(CHAT_TOOL_CALL, "null") },
+      { content: TEXT_OR_PARTS, tool_calls: listOf(CHAT_TOOL_CALL, "null") },
     ),
     where("role", "tool", object({ tool_call_id: STRING })),
     where("role", "function", NAMED),
@@ -138,14 +138,14 @@ type Item =
 const ITEM = {
   allOf: [
     object({}, { role: { enum: ROLES } }),
-    implies(object({ role: STRING }), object({}, { content: TEXT })),
+    implies(object({ role: STRING }), object({}, { content: TEXT_OR_PARTS })),
     where("type", "function_call", object({ call_id: STRING, name: STRING, arguments: STRING })),
-    where("type", "function_call_output", object({ call_id: STRING, output: TEXT })),
+    where("type", "function_call_output", object({ call_id: STRING, output: TEXT_OR_PARTS })),
   ],
 };
 const ResponsesRequest = schema<Common & { instructions?: Text; input: string | Item[] }>(
   "Responses request",
-  object({ model: STRING, input: listOf(ITEM, "string") }, { ...COMMON, instructions: TEXT }),
+  object({ model: STRING, input: listOf(ITEM, "string") }, { ...COMMON, instructions: TEXT_OR_PARTS }),
 );
 
 /** Each tool call is an item of its own. It joins the assistant's message before it, as in the other APIs. */
@@ -183,13 +183,13 @@ const BLOCK = {
     object({ type: STRING }),
     where("type", "text", object({ text: STRING })),
     where("type", "tool_use", object({ id: STRING, name: STRING, input: {} })),
-    where("type", "tool_result", object({ tool_use_id: STRING }, { content: TEXT })),
+    where("type", "tool_result", object({ tool_use_id: STRING }, { content: TEXT_OR_PARTS })),
   ],
 };
 const TURN = object({ role: { enum: ROLES }, content: listOf(BLOCK, "string") });
 const MessagesRequest = schema<Common & { system?: Text; messages: Turn[] }>(
   "Messages request",
-  object({ model: STRING, messages: listOf(TURN) }, { ...COMMON, system: TEXT }),
+  object({ model: STRING, messages: listOf(TURN) }, { ...COMMON, system: TEXT_OR_PARTS }),
 );
 
 /** The results of tools are blocks of the user's message. Each becomes a message of its own, as in the other APIs. */
