@@ -9,6 +9,23 @@ export type RuleStatus = z.infer<typeof RuleStatus>;
 
 const PackageName = z.string().regex(/^[@\w][\w./-]*$/);
 
+/** No part of the path is `.` or `..`, so the file is inside the server's own folder. */
+const DataPath = z
+  .string()
+  .regex(/^\{\{data\}\}(\/(?!\.\.?(\/|$))[\w.-]+)+$/, "not a path such as {{data}}/.config/settings.json");
+const FileText = z
+  .string()
+  .refine((text) => !text.includes("{{port}}"), "a file cannot have {{port}}, since a restart may change the port");
+
+const Ready = z.object({
+  path: z.string().regex(/^\/[!"$-~]*$/, "not a path such as /health"),
+  headers: z
+    .record(z.string().regex(/^[\w-]+$/, "not a header's name"), z.string().regex(/^[ -~]*$/, "not a header's value"))
+    .optional(),
+  /** The default is 200. */
+  status: z.int().min(200).max(599).optional(),
+});
+
 /** How the controller installs and starts a candidate. Values may hold placeholders such as `{{port}}`. */
 export const Launch = z.object({
   /** For `--release`, `--git` and `--venv`. A release is these packages at one version, and has the date of the first. */
@@ -36,8 +53,12 @@ export const Launch = z.object({
       }),
     )
     .optional(),
-  /** Answers 200 once the server is up. */
-  readyPath: z.string(),
+  /** Files that each fresh server finds at its first start: the text, by the path. */
+  files: z.record(DataPath, FileText).optional(),
+  /** Answers 200 once the server is up. It is short for `ready: { path }`. */
+  readyPath: z.string().optional(),
+  /** A GET request that gets this status once the server is up. If it is given, `readyPath` is not used. */
+  ready: Ready.optional(),
   /** A request that needs the session key. A 401 or 403 to it is the set-up's fault. */
   keyCheck: z.object({ path: z.string(), headers: z.record(z.string(), z.string()) }).optional(),
   /** How many runs the server allows at once. */
@@ -89,6 +110,9 @@ export const Manifest = z
   .superRefine(({ scenarios, launch }, context) => {
     const report = (id: string, problem: string): void =>
       context.addIssue({ code: "custom", message: `${id} ${problem}`, params: { id } });
+    if (launch.ready === undefined && launch.readyPath === undefined) {
+      context.addIssue({ code: "custom", path: ["launch"], message: "needs `ready` or `readyPath`" });
+    }
     for (const { id, profile, client, sandbox } of scenarios) {
       if (client && !(launch.clients?.[client] && sandbox)) report(id, "needs a known client, and the sandbox");
       if (profile && !launch.profiles?.[profile]) report(id, `asks for the unknown profile ${profile}`);

@@ -1,14 +1,14 @@
 import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
 import type { Values } from "../../evidence-schema/content.ts";
-import { statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
+import { ReadyRoute } from "./ready.ts";
 import type { Server } from "./server.ts";
 import { Starvation } from "./starvation.ts";
 
 /** A server that someone else started. */
 export function foreignServer(run: Run, url: string, values: Values): Server {
   const { manifest, configuration } = run.plan;
-  const { readyPath } = manifest.launch;
+  const route = new ReadyRoute(manifest.launch);
   return {
     values,
     starvation: new Starvation(),
@@ -16,12 +16,12 @@ export function foreignServer(run: Run, url: string, values: Values): Server {
     isUp: () => true,
     async start() {
       const notReady = (why: string): Blocked =>
-        new Blocked("candidate-absent", `No server is ready at ${url}${readyPath}: ${why}`);
-      const asked = statusOf({ url }, readyPath, {}, configuration.deadlines.wait).catch((error: unknown) => {
+        new Blocked("candidate-absent", `No server is ready at ${url}${route.path}: ${why}`);
+      const asked = route.ask({ url }, values, configuration.deadlines.wait).catch((error: unknown) => {
         throw notReady(messageOf(error));
       });
       const status = await run.until(asked);
-      if (status !== 200) throw notReady(`the answer was ${status}.`);
+      if (status !== route.status) throw notReady(route.explainWrong(status));
     },
     restart: async () => ({ outcome: "unavailable", detail: "assay cannot restart a server that it did not start." }),
     settle: async () => {},

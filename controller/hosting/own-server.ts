@@ -5,10 +5,11 @@ import { redactor, type Values } from "../../evidence-schema/content.ts";
 import { FILES } from "../../evidence-schema/files.ts";
 import type { Fact } from "../../evidence-schema/record.ts";
 import type { Artifact } from "../candidate/artifact.ts";
-import { type Endpoint, isLocalError, statusOf } from "../http.ts";
+import { type Endpoint, isLocalError } from "../http.ts";
 import type { Run } from "../run.ts";
 import { type Exit, KILLED, KILLS, type Launcher, type Program } from "./launcher.ts";
 import { OK, type Outcome } from "./outcome.ts";
+import { ReadyRoute } from "./ready.ts";
 import type { Server } from "./server.ts";
 import { ServerProcess } from "./server-process.ts";
 import { serverProgram } from "./server-program.ts";
@@ -27,6 +28,9 @@ const NO_SUCH_PROGRAM = [126, 127];
 
 export class OwnServer implements Server {
   private readonly log: Tail;
+  private readonly readyRoute: ReadyRoute;
+  /** The status of the ready route's last answer since the latest start. */
+  private lastStatus: number | undefined;
   private process: ServerProcess | undefined;
   private up = false;
   /** A script or a tool around the server turns a signal that ends the server into an exit of its own. */
@@ -47,6 +51,7 @@ export class OwnServer implements Server {
     folder: string,
   ) {
     this.storage = new Storage(folder, values, launcher.smallDisk);
+    this.readyRoute = new ReadyRoute(run.plan.manifest.launch);
     this.starvation.add(() => launcher.folders());
     this.log = new Tail(run.plan.configuration.limits.log);
     const heading = lane ? `\n--- Lane ${lane} ---\n` : "";
@@ -66,6 +71,7 @@ export class OwnServer implements Server {
     await this.kill();
     this.profile = profile;
     this.storage.renew();
+    this.storage.furnish(this.run.plan.manifest.launch.files ?? {});
     const problem = await this.launch();
     if (problem) throw problem;
   }
@@ -148,6 +154,7 @@ export class OwnServer implements Server {
     const started = await launcher.start((port) => this.programAt(port), this.log.add);
     const server = new ServerProcess(launcher, started);
     this.process = server;
+    this.lastStatus = undefined;
     this.note("started", this.profile ?? "");
     run.signal.throwIfAborted();
     this.stopWatching = run.watch.add(() => {
@@ -198,12 +205,12 @@ export class OwnServer implements Server {
     if (server.sawOtherListener) throw portTaken(server);
     if (exit) {
       const code = NO_SUCH_PROGRAM.includes(exit.status) ? "candidate-absent" : "start-failed";
-      return new Blocked(code, this.withLog(`The server exited with status ${exit.status}.`));
+      return new Blocked(code, this.explainNoStart(`The server exited with status ${exit.status}.`));
     }
     const seconds = this.run.plan.configuration.deadlines.start;
     server.checkNoneStopped();
     checkNotStarved("The server's start", seconds, starvedMs);
-    return new Blocked("start-failed", this.withLog(`The server was not ready in ${seconds} s.`));
+    return new Blocked("start-failed", this.explainNoStart(`The server was not ready in ${seconds} s.`));
   }
 
   /** For a server that had become ready. */
@@ -229,8 +236,9 @@ export class OwnServer implements Server {
 
   private async ask(): Promise<"ready" | "not ready" | "refused"> {
     try {
-      const status = await statusOf(this.endpoint(), this.run.plan.manifest.launch.readyPath, {}, 5);
-      return status === 200 ? "ready" : "not ready";
+      const values = { ...this.values, data: this.storage.data(), port: String(this.process?.port()) };
+      this.lastStatus = await this.readyRoute.ask(this.endpoint(), values, 5);
+      return this.lastStatus === this.readyRoute.status ? "ready" : "not ready";
     } catch (error) {
       if (isLocalError(error)) throw error;
       const isRefused = error instanceof Error && "code" in error && error.code === "ECONNREFUSED";
@@ -248,6 +256,16 @@ export class OwnServer implements Server {
 
   private output(): string {
     return redactor(this.values)(this.log.bytes().toString()).text;
+  }
+
+  /** A wrong answer of the ready route goes into the server's log too, since the advice sends the reader there. */
+  private explainNoStart(problem: string): string {
+    const { lastStatus, readyRoute } = this;
+    if (lastStatus === undefined || lastStatus === readyRoute.status) return this.withLog(problem);
+    const wrongAnswer = readyRoute.explainWrong(lastStatus);
+    const reason = this.withLog(`${problem} ${wrongAnswer}`);
+    this.log.add(Buffer.from(`\n--- assay: ${wrongAnswer} ---\n`));
+    return reason;
   }
 
   private withLog(problem: string): string {

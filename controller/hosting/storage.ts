@@ -75,6 +75,15 @@ export class Storage {
     makeFolder(this.place("{{data}}"));
   }
 
+  /** Writes the launch recipe's files, before a fresh server starts. The flag `wx` refuses a name that a link has taken. */
+  furnish(files: Readonly<Record<string, string>>): void {
+    for (const [path, text] of Object.entries(files)) {
+      const place = this.place(path);
+      makeFolder(dirname(place));
+      writeFileSync(place, fill(text, { ...this.values, data: this.data() }), { flag: "wx" });
+    }
+  }
+
   /** The current server's folder, as the candidate sees it. */
   data(): string {
     return `${this.values.storage}/server-${this.serversStarted}`;
