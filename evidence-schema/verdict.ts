@@ -75,6 +75,10 @@ export const Verdict = z.object({
   repository: z.string().optional(),
   /** Whether the candidate ran in the sandbox, under the memory cap. */
   sandboxed: z.boolean().optional(),
+  /** As the approved bundle names itself. */
+  contract: z.object({ name: z.string(), version: z.string() }).optional(),
+  /** Of a release: the package that the contract's launch recipe installs. Of several packages, the first. */
+  package: z.string().optional(),
   candidate: Candidate.optional(),
   source: Source.optional(),
   approval: Digest.optional(),

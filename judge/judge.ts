@@ -8,6 +8,7 @@ import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import { applyRules } from "./apply-rules.ts";
 import { type Chain, causesIn, checkChain } from "./chain.ts";
+import { nameContract } from "./contract-name.ts";
 import { type JudgedPart, join } from "./join.ts";
 import type { JudgeOptions } from "./options.ts";
 import { checkSmall, isFromRepository } from "./proofs.ts";
@@ -36,6 +37,7 @@ async function judgePart(evidence: Evidence, options: JudgeOptions): Promise<Jud
   const verdict: Verdict = {
     format: "assay.verdict/1",
     ...tally(applied.scenarios, causes),
+    ...nameContract(chain, options),
     ...describeRun(chain),
     stages: receipts.stages,
     omitted: applied.omitted,

@@ -2,6 +2,7 @@
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import type { Check } from "../github/check-runs.ts";
 import { block, causeBlock, list, ruleBlock } from "../reports/markdown.ts";
+import { describeContract } from "../reports/summary.ts";
 import { count } from "../reports/text.ts";
 import type { CommitStatus, JudgedAttempt } from "./commit-status.ts";
 import type { Day } from "./days.ts";
@@ -50,6 +51,8 @@ function evidenceBlock({ commit, shown: { logged, verdict, archive } }: CommitSt
     ["image", verdict.source?.kind === "image" ? verdict.candidate?.revision : undefined],
     ["artifact", verdict.candidate?.artifact ?? undefined],
     ["approval", verdict.approval],
+    ["contract", describeContract(verdict)],
+    ["package", verdict.package],
     ["bundle", verdict.bundle],
     ["configuration", verdict.configuration],
     ["seal", verdict.seal],

@@ -22,6 +22,10 @@ export function summary({ result, scenarios, blockers, omitted }: Verdict): stri
   return `${failedRequired.length} of ${required.length} required rules failed: ${named}${more}.${ofProposed}`;
 }
 
+export function describeContract({ contract }: Pick<Verdict, "contract">): string | undefined {
+  return contract && clip(`${contract.name}, version ${contract.version}`, 200);
+}
+
 function describeCandidate({ candidate }: Verdict): string | undefined {
   if (!candidate) return undefined;
   const digest = candidate.artifact ? `, sha256 ${candidate.artifact.slice(0, 12)}` : "";
@@ -48,7 +52,9 @@ export function facts(verdict: Verdict): [string, string | undefined][] {
   const { candidate, source, sandboxed, omitted, shard, shards } = verdict;
   const git = source?.kind === "git" ? source : undefined;
   return [
+    ["Contract", describeContract(verdict)],
     ["Candidate", describeCandidate(verdict)],
+    ["Package", verdict.package],
     ["Source", git ? `${git.ref} of ${git.location}, tree ${git.tree.slice(0, 12)}` : undefined],
     ["Label", source?.kind === "image" && source.commit ? `commit ${source.commit}` : undefined],
     ["Merge", git?.merge ? `${git.merge.head} into ${git.merge.base}` : undefined],
