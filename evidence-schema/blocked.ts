@@ -17,7 +17,7 @@ export const ADVICE = {
   "release-unknown": "Name a published version, or use `--release latest`.",
   "fetch-failed":
     "Check the source's name, and that this machine reaches it. For an index behind a private CA, set UV_SYSTEM_CERTS=1.",
-  "build-failed": "Read build.log in the evidence. A build can reach the package index, and nothing else.",
+  "build-failed": "Read the build's log, build.log. A build can reach the package index, and nothing else.",
   "candidate-absent":
     "Check the path, command or URL. A command gets neither your PATH nor all your files: see --mount.",
   "start-failed": "Read server.log in the evidence. The server must listen on 127.0.0.1, at {port} or $PORT.",
@@ -42,6 +42,8 @@ export const ADVICE = {
   "verifier-lost": "Check the verifier's process and its connection to the gateway, then run again.",
   "verifier-slow": "Run the verifier on a machine that is less busy, or closer to the controller.",
   "verifier-deviated": "Do not trust this verifier. Install it afresh, then run again.",
+  "contract-unrepeatable":
+    "Mend the contract: use stage.nonce, and the stage's waits. Until then, the verifier's steps cannot be checked.",
   "candidate-killed": "Find what killed the server; most often the machine ran out of memory. Then run again.",
   "candidate-stopped": "Find what stopped the server, such as a debugger or SIGSTOP. Then run again.",
   "client-killed": "Find what killed the released client; most often the machine ran out of memory. Then run again.",

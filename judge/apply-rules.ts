@@ -43,7 +43,7 @@ async function apply(
   earlierCauses: readonly Cause[],
 ): Promise<Applied> {
   if (!approval || !binding) return { scenarios: [], omitted: [], causes: [] };
-  const { manifest, program } = loadApprovedContract(approval.predicate, binding.predicate, options);
+  const { manifest, program, unrepeatableUse } = loadApprovedContract(approval.predicate, binding.predicate, options);
   const { selected, statuses } = scopeOf(approval.predicate, binding.predicate, options);
   const configuration = openConfiguration(evidence, approval.predicate);
   const isSealed = links.some(({ name, flaw }) => name === "seal" && !flaw);
@@ -52,6 +52,7 @@ async function apply(
 
   const { findings, flaws } = await evaluate({
     program,
+    unrepeatableUse,
     binding,
     configuration,
     statuses,

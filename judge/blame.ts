@@ -72,6 +72,8 @@ export const BLAME: Readonly<Record<BlockedCode, Blame>> = {
   "artifact-changed": { by: "machine", explains: "every failure", withFailure: "blocked" },
   "provider-lost": { by: "provider", explains: "later failures", withFailure: "blocked" },
   "verifier-deviated": { by: "verifier", explains: "later failures", withFailure: "blocked" },
+  // A rewritten verifier can cause this code too, so its effects must be those of `verifier-deviated`.
+  "contract-unrepeatable": { by: "contract", explains: "later failures", withFailure: "blocked" },
   "internal-error": { by: "controller", explains: "later failures", withFailure: "blocked" },
   "evidence-lost": noProof("controller"),
   "judge-lost": noProof("machine"),

@@ -24,6 +24,8 @@ export interface RecordedRun extends Rules {
   /** Those that the binding names. */
   readonly scenarios: readonly ScenarioSpec[];
   readonly statuses: Readonly<Record<string, RuleStatus>>;
+  /** The first clock, or the like, that the contract's code has read so far. */
+  readonly unrepeatableUse?: () => string | undefined;
 }
 
 export interface Evaluation {
@@ -46,7 +48,7 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
     routeUnproven: binding.predicate.probes === "outside" && calls.length === 0,
   };
   const checks = [checkSequence(seal), checkRestarts(), checkCalls(calls), checkBeginnings(binding)];
-  const replay = new Replay(run.program, binding.predicate.seed, configuration);
+  const replay = new Replay(run.program, binding.predicate.seed, configuration, run.unrepeatableUse);
   const results = new Results(scenarios, run.statuses);
   const plays = new Plays(
     [...calls, ...visits],

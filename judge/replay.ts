@@ -43,6 +43,16 @@ function deviation({ seq, ms, incarnation, ...taken }: Entry & Action, owed: Act
   return { code: "verifier-deviated", reason };
 }
 
+/**
+ * A contract that reads a clock takes other steps in each play, so even an honest verifier seems to deviate.
+ * Only the code and the words change. The record is cut at the same entry, and both codes block the run alike.
+ */
+function blameContract(cause: Cause, unrepeatableUse: string | undefined): Cause {
+  if (!unrepeatableUse) return cause;
+  const mistake = `The contract uses ${unrepeatableUse}, which differs when the judge replays a scenario.`;
+  return { code: "contract-unrepeatable", reason: `${mistake} ${cause.reason}` };
+}
+
 export class Replay {
   /** Why the record cannot be trusted from some entry on. What the candidate did before that still stands. */
   cutBy: Cause | undefined;
@@ -58,7 +68,12 @@ export class Replay {
   private now = 0;
   private seq = 0;
 
-  constructor(program: Program, seed: string, configuration: Configuration) {
+  constructor(
+    program: Program,
+    seed: string,
+    configuration: Configuration,
+    private readonly unrepeatableUse: () => string | undefined = () => undefined,
+  ) {
     this.lag = configuration.deadlines.lag;
     const submit = (action: Action, pauseMs: number): void => {
       const { scenario, kind, label, step } = action;
@@ -115,6 +130,8 @@ export class Replay {
       else if (entry.ms - next.dueMs > lag * 1000)
         return { code: "verifier-slow", reason: `The verifier was over ${lag} s late with ${describe(next.action)}.` };
     }
-    return isAction(entry) ? deviation(entry, owed.get(entry.scenario)?.shift()?.action) : undefined;
+    if (!isAction(entry)) return undefined;
+    const cause = deviation(entry, owed.get(entry.scenario)?.shift()?.action);
+    return cause && blameContract(cause, this.unrepeatableUse());
   }
 }

@@ -27,7 +27,7 @@ export interface CheckedPart extends Part {
 }
 
 const OPENING = `var ${EXPORTS} = (() => {\n`;
-const BEFORE_FILE_COMMENT = /(?<=\n)(?= {2}\/\/ [\w./:-]+\.[jt]s\n)/;
+const BEFORE_FILE_COMMENT = /(?<=\n)(?= {2}\/\/ [\w./:-]+\.(?:[jt]s|json)\n)/;
 const FILE_COMMENT = /^ {2}\/\/ ([\w./:-]+)\n/;
 const TOP_LEVEL_NAME = /^ {2}(?:var|function\*?|async function\*?) ([A-Za-z_$][\w$]*)/gm;
 

@@ -26,7 +26,7 @@ const STEPS = [
 /** The methods of `Stage` whose labels are the keys of an object. */
 const KEYED_STEPS = ["restartAfter", "amid"];
 /** The methods of `Observed` that take a label. */
-const READERS = ["labelled", "bodies", "reply", "status", "body", "found", "frames", "eachFrame"];
+const READERS = ["labelled", "bodies", "reply", "status", "header", "body", "found", "frames", "eachFrame"];
 /** The labels that the kit gives to steps by itself. */
 const KIT_LABELS = ["end", "disturbed", "provider", "controller", "full", "free"];
 

@@ -4,15 +4,13 @@
  */
 import type * as z from "zod";
 import { Manifest, rulesOf } from "../evidence-schema/manifest.ts";
-import { compileMarked, linesWhere, type Sources } from "./sources.ts";
+import { compileMarked, entryFile, linesWhere, type Sources } from "./sources.ts";
 
 /** Globals that give another result each time that a scenario is played. */
 const UNREPEATABLE = ["Date", "Math.random", "performance", "setTimeout", "setInterval", "crypto", "fetch"];
 const MARK = "$unrepeatable$";
 /** `Date.parse`, `Date.UTC` and a `Date` with an argument read no clock. */
 const MARKED_USE = /\$unrepeatable\$(?!Date(?:\.parse|\.UTC|\([^)]))([\w.]+)/g;
-
-const PLACEHOLDERS = ["port", "data", "storage", "session-key", "storage-key", "provider-key", "provider-url"];
 
 /** Each use of a clock, a timer, a random number or the network. */
 export function unrepeatableUses(sources: Sources): string[] {
@@ -31,10 +29,6 @@ export function unrepeatableUses(sources: Sources): string[] {
 
 function linesWithString(sources: Sources, text: string): string[] {
   return linesWhere(sources, (line) => ['"', "'", "`"].some((quote) => line.includes(quote + text + quote)));
-}
-
-function entryFile(sources: Sources): string {
-  return [...sources.keys()][0] ?? "";
 }
 
 /**
@@ -71,7 +65,9 @@ function problemOf(manifest: unknown, issue: z.core.$ZodIssue): Problem {
   if (path.length === 0) return { id: issue.code === "custom" ? String(issue.params?.id ?? "") : "", text: message };
   const id = innermostId(manifest, path);
   const field = id ? `${id} ${String(path.at(-1))}` : path.join(".");
-  return { id, text: `${field}: ${message}` };
+  // For a malformed key of a record, zod's own message does not say what is wrong.
+  const problem = issue.code === "invalid_key" ? (issue.issues[0]?.message ?? message) : message;
+  return { id, text: `${field}: ${problem}` };
 }
 
 function malformedFields(sources: Sources, manifest: unknown, error: z.ZodError): string[] {
@@ -83,29 +79,19 @@ function malformedFields(sources: Sources, manifest: unknown, error: z.ZodError)
     .map(({ id, text }) => `${id ? placeOf(sources, id) : entryFile(sources)}: ${text}`);
 }
 
-function unknownPlaceholders(sources: Sources, { launch }: Manifest): string[] {
-  const used = new Set(JSON.stringify(launch).match(/\{\{[\w-]+\}\}/g));
-  const known = PLACEHOLDERS.map((name) => `{{${name}}}`);
-  return [...used]
-    .filter((placeholder) => !known.includes(placeholder))
-    .map((placeholder) => {
-      const places = linesWhere(sources, (line) => line.includes(placeholder));
-      return `${places.join(", ")}: ${placeholder} is no placeholder.`;
-    });
-}
-
-function rulesWithoutWrongCase(sources: Sources, manifest: Manifest): string[] {
+/** Such a rule can be run, but neither qualified nor approved. */
+export function rulesWithoutWrongCase(sources: Sources, manifest: Manifest): string[] {
   return rulesOf(manifest)
     .filter(({ wrongCases }) => wrongCases.length === 0)
     .map(({ id }) => {
       const field = id.endsWith("/completes") ? "the scenario's stoppedBy" : "its wrongCases";
-      return `${placeOf(sources, id)}: ${id} has no wrong case. Name a fault of the reference server in ${field}.`;
+      const advice = `Before an approval, name a fault of the reference server in ${field}.`;
+      return `${placeOf(sources, id)}: ${id} has no wrong case, so nothing proves that it can fail. ${advice}`;
     });
 }
 
 /** `manifest` is what the contract's code says of itself. */
 export function manifestMistakes(sources: Sources, manifest: unknown): string[] {
-  const parsed = Manifest.safeParse(manifest);
-  if (!parsed.success) return malformedFields(sources, manifest, parsed.error);
-  return [...unknownPlaceholders(sources, parsed.data), ...rulesWithoutWrongCase(sources, parsed.data)];
+  const { error } = Manifest.safeParse(manifest);
+  return error ? malformedFields(sources, manifest, error) : [];
 }

@@ -18,7 +18,7 @@ interface Line {
   readonly text: string;
 }
 
-const FILE_COMMENT = /^ {2}\/\/ (\S+\.[jt]s)$/;
+const FILE_COMMENT = /^ {2}\/\/ (\S+\.(?:[jt]s|json))$/;
 
 function numberedLines(text: string): Line[] {
   if (text === "") return [];

@@ -27,6 +27,10 @@ export function compileMarked(sources: Sources, marking: TransformOptions): Mark
   });
 }
 
+export function entryFile(sources: Sources): string {
+  return [...sources.keys()][0] ?? "";
+}
+
 /** The places of the lines that `matches` accepts. */
 export function linesWhere(sources: Sources, matches: (line: string) => boolean): string[] {
   return [...sources].flatMap(([file, text]) =>

@@ -1,9 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Command } from "@commander-js/extra-typings";
-import { causeOf, UsageError } from "../../evidence-schema/blocked.ts";
+import { Blocked, causeOf, UsageError } from "../../evidence-schema/blocked.ts";
 import { isBuilt } from "../../evidence-schema/candidate.ts";
+import { FILES } from "../../evidence-schema/files.ts";
 import { blockedVerdict } from "../../evidence-schema/verdict.ts";
 import { prebuildFor } from "../../tools/run/prebuild.ts";
 import { candidateOf } from "../flags/candidate.ts";
@@ -12,7 +13,7 @@ import { BUILD_FLAGS, requestOf } from "../flags/run.ts";
 import { print, printJson, withProgress } from "../output.ts";
 import { showVerdict } from "../show/verdict.ts";
 
-/** `work` gets a folder for the build's log. The folder stays only if the build fails. */
+/** `work` gets a folder for the build's log. The folder stays only if the build fails and has left a log. */
 async function withLogFolder<T>(say: (text: string) => void, work: (folder: string) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), "assay-build-"));
   try {
@@ -20,8 +21,14 @@ async function withLogFolder<T>(say: (text: string) => void, work: (folder: stri
     rmSync(folder, { recursive: true });
     return result;
   } catch (error) {
-    if (causeOf(error).code === "build-failed") say(`The evidence is in ${folder}`);
-    else rmSync(folder, { recursive: true });
+    const { code, reason } = causeOf(error);
+    const log = join(folder, FILES.buildLog);
+    if (code === "build-failed" && existsSync(log)) {
+      say(`The evidence is in ${folder}`);
+      // The advice is to read the log, so the result itself must say where the log is.
+      throw new Blocked(code, `${reason} (The build's log is ${log})`);
+    }
+    rmSync(folder, { recursive: true });
     throw error;
   }
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type Command, Option } from "@commander-js/extra-typings";
 import { commandLine } from "../../platform/command-line.ts";
 import { built } from "../../platform/places.ts";
-import { copyExample, EXAMPLES } from "../../tools/contract/init.ts";
+import { copyExample, EXAMPLES, linkTypes } from "../../tools/contract/init.ts";
 import { path } from "../flags/values.ts";
 import { print } from "../output.ts";
 
@@ -10,7 +10,11 @@ export function define(command: Command): void {
   command
     .argument("<DIR>", "a new or empty folder", path)
     .addOption(new Option("--example <NAME>", "what to start from").choices(EXAMPLES).default(EXAMPLES[0]))
-    .action((folder, { example }) => {
+    .addOption(
+      new Option("--types", "only link the kit's types into DIR, a contract from another machine").conflicts("example"),
+    )
+    .action((folder, { example, types }) => {
+      if (types) return print(`${linkTypes(folder)} now leads an editor to the kit's types.`);
       copyExample(example, folder);
       print(
         `${join(folder, "index.ts")} is the contract: how to start the server, a scenario and its rules.`,

@@ -6,7 +6,7 @@ import { replaceOwnFile } from "../../platform/files.ts";
 import { count } from "../../reports/text.ts";
 import { packFolder } from "../../tools/contract/folder.ts";
 import { path } from "../flags/values.ts";
-import { print } from "../output.ts";
+import { print, warn } from "../output.ts";
 
 export function define(command: Command): void {
   command
@@ -17,7 +17,7 @@ export function define(command: Command): void {
     )
     .option("--out <FILE>", "where the bundle goes", path, "bundle.json")
     .action(async (folder, { out }) => {
-      const bundle = folder ? await packFolder(folder) : builtInBundle();
+      const bundle = folder ? await packFolder(folder, warn) : builtInBundle();
       replaceOwnFile(out, bundle, "assay.bundle/1");
       const { manifest } = parseBundle(bundle);
       const size = `${count(manifest.scenarios.length, "scenario")}, ${count(rulesOf(manifest).length, "rule")}`;

@@ -1,6 +1,7 @@
 /** The flags of the commands that start or build a candidate, and the request that they stand for. */
 import { Command, Option } from "@commander-js/extra-typings";
 import { withReference } from "../../tools/contract/faults.ts";
+import { unusedContractWarning } from "../../tools/contract/named.ts";
 import type { RunRequest } from "../../tools/run/request.ts";
 import { isSandboxed, readTerms } from "../../tools/run/terms.ts";
 import { uncommittedWarning } from "../../tools/run/uncommitted.ts";
@@ -41,10 +42,11 @@ export type RunFlags = FlagsOf<typeof RUN_FLAGS>;
 export async function requestOf(flags: RunFlags): Promise<Omit<RunRequest, "say" | "interrupt">> {
   const named = candidateOf(flags);
   const sandboxed = isSandboxed(named, flags);
-  const terms = await readTerms(flags, sandboxed);
+  const terms = await readTerms(flags, sandboxed, warn);
   const candidate = await withReference(named, flags, terms.bundle);
-  const warning = await uncommittedWarning(candidate);
-  if (warning) warn(warning);
+  for (const warning of [unusedContractWarning(flags), await uncommittedWarning(candidate)]) {
+    if (warning) warn(warning);
+  }
   const { only, shard, jobs, out, providerListen, providerUrl } = flags;
   return { ...terms, candidate, sandboxed, only, shard, jobs, out, providerListen, providerUrl };
 }

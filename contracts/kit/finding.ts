@@ -1,4 +1,5 @@
 import type { Finding } from "../../evidence-schema/verdict.ts";
+import { placesInStack } from "./places.ts";
 
 export type Failure = Extract<Finding, { result: "fail" }>;
 
@@ -85,7 +86,8 @@ export function unobserved(what: string): never {
  */
 export function findingOf(error: unknown): Finding {
   if (error instanceof Settled) return error.finding;
-  return { result: "blocked", code: "contract-error", reason: `The contract threw ${String(error)}` };
+  const places = error instanceof Error ? placesInStack(error.stack) : "";
+  return { result: "blocked", code: "contract-error", reason: `The contract threw ${String(error)}${places}` };
 }
 
 /** Shortens a text for a message. */

@@ -5,37 +5,36 @@
 import { setImmediate } from "node:timers/promises";
 import { compileFunction } from "node:vm";
 import { inflateRawSync } from "node:zlib";
-import { Ajv } from "ajv";
 import { Blocked, messageOf, orBlock } from "../../evidence-schema/blocked.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { Lanes } from "../../evidence-schema/lanes.ts";
 import { type Manifest, parseBundle } from "../../evidence-schema/manifest.ts";
 import { Action, type Entry, scenarioOf } from "../../evidence-schema/record.ts";
+import { WatchedGlobals } from "./host-globals.ts";
+import { validate } from "./host-schemas.ts";
+import { BUNDLE_FILE } from "./places.ts";
 import { type Ending, EXPORTS, type Host, MAX_INFLATED_BYTES, type Program, type ScenarioPlay } from "./program.ts";
-import type { Validate } from "./schema.ts";
 
-const ajv = new Ajv({ allowUnionTypes: true });
-
-export const validate: Validate = (definition, value) => {
-  const conforms = ajv.compile(definition);
-  if (conforms(value)) return undefined;
-  const [problem] = conforms.errors ?? [];
-  return `${problem?.instancePath || "it"} ${problem?.message}`;
-};
+export { validate };
 
 export function inflate(bytes: string): string {
   return inflateRawSync(Buffer.from(bytes, "latin1"), { maxOutputLength: MAX_INFLATED_BYTES }).toString("latin1");
 }
 
 /** Runs a bundle's script with all the rights of this process. */
-function evaluate(code: string): Program {
-  return compileFunction(`${code}\nreturn ${EXPORTS}.default;`, [], { filename: "bundle.js" })() as Program;
+function evaluate(code: string, { standIns }: WatchedGlobals): Program {
+  const script = compileFunction(`${code}\nreturn ${EXPORTS}.default;`, [...standIns.keys()], {
+    filename: BUNDLE_FILE,
+  });
+  return script(...standIns.values()) as Program;
 }
 
 export interface Contract {
   readonly manifest: Manifest;
   readonly program: Program;
+  /** The first clock, or the like, that the bundle's code has read so far. */
+  unrepeatableUse(): string | undefined;
 }
 
 /** The contracts that were loaded last, by digest. Loading a bundle again would compile its schemas again. */
@@ -50,7 +49,9 @@ export function loadBundle(bytes: Buffer, approvedDigest: string): Contract {
   const known = loaded.get(approvedDigest);
   if (known) return known;
   const { manifest, code } = parseBundle(bytes);
-  const contract = { manifest, program: orBlock("contract-error", "The bundle does not load", () => evaluate(code)) };
+  const globals = new WatchedGlobals();
+  const program = orBlock("contract-error", "The bundle does not load", () => evaluate(code, globals));
+  const contract = { manifest, program, unrepeatableUse: () => globals.firstUse };
   loaded.set(approvedDigest, contract);
   const oldest = [...loaded.keys()].slice(0, -MAX_LOADED);
   for (const digest of oldest) loaded.delete(digest);

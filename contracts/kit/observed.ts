@@ -2,6 +2,7 @@ import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import { broken, clip, each, Settled, unobserved } from "./finding.ts";
+import { headersOf } from "./http.ts";
 import { type ModelRequest, readModelRequest } from "./model-request.ts";
 import { MAX_INFLATED_BYTES, type Observations } from "./program.ts";
 import { parse, type Schema, type Validate } from "./schema.ts";
@@ -64,6 +65,12 @@ export class Observed {
     if (asked && !isAnswered && hasEnded) return { value: null, at: asked.seq };
     const { status, seq } = this.reply(label);
     return { value: status, at: seq };
+  }
+
+  /** A header of the last reply under this label, whatever its status. Null if the reply has no such header. */
+  header(label: string, name: string): Seen<string | null> {
+    const reply = this.reply(label);
+    return { value: headersOf(reply).get(name), at: reply.seq };
   }
 
   /** The body of the last reply under this label. A status of 300 or more fails the rule. */

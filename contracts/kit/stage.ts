@@ -1,6 +1,7 @@
 import type { ModelReply, Site } from "../../evidence-schema/provider.ts";
 import type { Entry, FileEdit } from "../../evidence-schema/record.ts";
 import { broken, clip, type Failure } from "./finding.ts";
+import { type HttpRequest, type Reply, requestAction } from "./http.ts";
 import type { Seen } from "./observed.ts";
 import { parse, type Schema } from "./schema.ts";
 import { Socket } from "./socket.ts";
@@ -14,17 +15,6 @@ import {
   type Timeline,
 } from "./timeline.ts";
 
-/**
- * Paths, headers and bodies may hold placeholders: `{{session-key}}`, `{{provider-url}}`, `{{provider-key}}`,
- * `{{storage}}`.
- */
-export interface HttpRequest {
-  readonly method: Extract<NewAction, { kind: "request" }>["method"];
-  readonly path: string;
-  readonly headers?: Record<string, string>;
-  readonly body?: string | undefined;
-}
-export type Reply = Extract<Entry, { kind: "reply" }>;
 type Answer = Extract<Entry, { kind: "reply" | "broken" }>;
 type Target = Pick<HttpRequest, "path" | "headers">;
 
@@ -103,7 +93,7 @@ export class Stage {
    * The scenario goes on, and a rule can judge the silence.
    */
   async attempt(label: string, request: HttpRequest, ms = this.patienceMs): Promise<Reply | undefined> {
-    const { entry: asked, next } = await this.timeline.act({ kind: "request", label, headers: {}, ...request });
+    const { entry: asked, next } = await this.timeline.act(requestAction(label, request));
     const answer = await this.timeline.within(ms, next, answerTo(asked));
     return answer?.kind === "reply" ? answer : undefined;
   }
@@ -297,7 +287,7 @@ export class Stage {
   /** Hands the requests to the gateway, which sends them at the scenario's next restart or next socket. */
   private hold(requests: Record<string, HttpRequest>, heldFor: "restart" | "open"): Promise<RecordedAction[]> {
     const actions = Object.entries(requests).map(([label, request]) =>
-      this.timeline.act({ kind: "request", label, headers: {}, ...request, heldFor }),
+      this.timeline.act({ ...requestAction(label, request), heldFor }),
     );
     return Promise.all(actions);
   }
@@ -319,10 +309,7 @@ export class Stage {
     request: HttpRequest,
     pauseMs: number,
   ): Promise<{ asked: Entry; reply: Reply }> {
-    const { entry: asked, next } = await this.timeline.act(
-      { kind: "request", label, headers: {}, ...request },
-      pauseMs,
-    );
+    const { entry: asked, next } = await this.timeline.act(requestAction(label, request), pauseMs);
     const answer = await this.timeline.expect(replyTo(request), next, answerTo(asked));
     return { asked, reply: await this.replyOrStop(request, asked, answer) };
   }

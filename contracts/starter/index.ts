@@ -25,14 +25,9 @@ const notes = scenario({
   // `drive` takes steps, each under a label, and never asserts.
   // The judge runs these steps again to check the record, so they use no clock and no random numbers.
   async drive(stage) {
-    const body = JSON.stringify({ text: stage.nonce("text") });
+    const note = { text: stage.nonce("text") };
     const feed = await stage.socket("feed", { path: "/feed" }, Note);
-    await stage.json(
-      "add",
-      { method: "POST", path: "/notes", headers: { "content-type": "application/json" }, body },
-      201,
-      Note,
-    );
+    await stage.json("add", { method: "POST", path: "/notes", json: note }, 201, Note);
     await feed.until("the new note", () => true);
     await feed.close();
     await stage.restart();

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { validate } from "../../dist/contracts/kit/host.js";
@@ -6,19 +6,14 @@ import { broken, equal, HOLDS, schema } from "../../dist/contracts/kit/index.js"
 import { Observed } from "../../dist/contracts/kit/observed.js";
 import { pack } from "../../dist/owner/pack.js";
 import { referenceOf } from "../../dist/tools/contract/folder.js";
-import { assay, CHECKOUT, folder, write } from "../support/cli.ts";
+import { assay, CHECKOUT } from "../support/cli.ts";
 import { runHere } from "../support/runs.ts";
+import { starterWith } from "../support/starter.ts";
 
 const source = readFileSync(join(CHECKOUT, "contracts/starter/index.ts"), "utf8");
 const lineOf = (text) => source.slice(0, source.indexOf(text)).split("\n").length;
 
-function edited(from, to) {
-  const root = folder();
-  cpSync(join(CHECKOUT, "contracts/starter"), root, { recursive: true });
-  expect(source).toContain(from);
-  write(join(root, "index.ts"), source.replace(from, to));
-  return root;
-}
+const edited = (from, to) => starterWith([from, to]);
 
 test.for([
   ['stage.nonce("text")', "Date.now()", "Date.now differs"],

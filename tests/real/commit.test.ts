@@ -103,10 +103,11 @@ describe("a commit", () => {
     );
     expectBlocked(broken, "build-failed");
     expect(readFileSync(join(broken.cwd, "out/build.log"), "utf8")).toContain("no compiler");
-    const { stderr } = await assay(["build", "--git", repository.root, "--commit", "main"], {
+    const { stdout, stderr } = await assay(["build", "--git", repository.root, "--commit", "main"], {
       env: { TMPDIR: folder() },
     });
     const [, logs] = /The evidence is in (.+)/.exec(stderr);
     expect(readFileSync(join(logs, "build.log"), "utf8")).toContain("no compiler");
+    expect(stdout).toContain(`The build's log is ${join(logs, "build.log")}`);
   });
 });

@@ -6,6 +6,8 @@ import { parseBundle, rulesOf } from "../../evidence-schema/manifest.ts";
 import { didYouMean } from "../../evidence-schema/suggestions.ts";
 import { type ContractPaths, isOfBuiltInContract, referenceFor } from "./named.ts";
 
+const NAME_A_SERVER = "Write that server, or name another, as with --command 'YOUR_SERVER --port {port}' or --release.";
+
 /** Each fault's name, with its effect. Of another contract's faults, only the rules that they fail are known. */
 export function faultsOf({ contract }: ContractPaths, bundle: Buffer): Map<string, string> {
   if (!contract && isOfBuiltInContract(bundle)) return new Map(Object.entries({ ...FAULTS, ...HOSTILITIES }));
@@ -19,7 +21,7 @@ export function faultsOf({ contract }: ContractPaths, bundle: Buffer): Map<strin
 /** Which server the reference server is, and which faults it has, is known only with the contract. */
 export async function withReference(spec: CandidateSpec, paths: ContractPaths, bundle: Buffer): Promise<CandidateSpec> {
   if (spec.kind !== "reference") return spec;
-  const folder = await referenceFor(paths, bundle);
+  const folder = await referenceFor(paths, bundle, NAME_A_SERVER);
   const known = [...faultsOf(paths, bundle).keys()];
   const unknown = spec.faults.find((name) => !known.includes(name));
   if (unknown === undefined) return { ...spec, folder };

@@ -6,6 +6,7 @@ import { checkSettings } from "../../evidence-schema/settings.ts";
 import { builtInBundle } from "../../platform/bundle-store.ts";
 import { readApproval, readPublicKey } from "../../platform/inputs.ts";
 import { type ContractPaths, namedBundle } from "../contract/named.ts";
+import type { Warn } from "../contract/recognise.ts";
 import { approvedTerms } from "./approval.ts";
 import { reproduce } from "./reproduce.ts";
 import type { RequestedTerms, RunRequest } from "./request.ts";
@@ -55,9 +56,9 @@ async function selfApprovedTerms({ terms, require }: Named, given: Partial<Reque
   return { bundle, configuration, approver: { kind: "self", require } };
 }
 
-export async function readTerms(named: Named, sandboxed: boolean): Promise<RequestedTerms> {
+export async function readTerms(named: Named, sandboxed: boolean, warn?: Warn): Promise<RequestedTerms> {
   checkApprovalFlags(named);
-  const given = { configuration: await namedConfiguration(named.config), bundle: await namedBundle(named) };
+  const given = { configuration: await namedConfiguration(named.config), bundle: await namedBundle(named, warn) };
   if (named.approval && named.trust && named.keys) {
     const owner = await readPublicKey(named.trust);
     const approval = await readApproval(named.approval, [owner]);
