@@ -1,7 +1,8 @@
 /** Brings up each lane's first server, and has the verifier play the scenarios on them. */
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { newAccessKey } from "../evidence-schema/keys.ts";
-import type { Launch, ScenarioSpec } from "../evidence-schema/manifest.ts";
+import type { Launch } from "../evidence-schema/launch.ts";
+import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
 import type { Artifact } from "./candidate/artifact.ts";
 import type { Clients } from "./clients/install.ts";
 import { watchDisk } from "./disk-watch.ts";

@@ -1,75 +1,12 @@
 /** The part of a bundle that is data. The owner and the controller read it, and run none of the bundle's code. */
 import * as z from "zod";
-import { Blocked, orBlock } from "./blocked.ts";
+import { orBlock } from "./blocked.ts";
+import { Launch } from "./launch.ts";
 
 export const ScenarioId = z.string().regex(/^[A-Z][A-Z0-9]*(-[A-Z0-9]+)+$/, "not a scenario id such as WS-REPLAY-001");
 export const RuleId = z.string().regex(/^[A-Z0-9-]+\/[a-z0-9-]+$/, "not a rule id such as WS-REPLAY-001/live-order");
 export const RuleStatus = z.enum(["required", "proposed"]);
 export type RuleStatus = z.infer<typeof RuleStatus>;
-
-const PackageName = z.string().regex(/^[@\w][\w./-]*$/);
-
-/** No part of the path is `.` or `..`, so the file is inside the server's own folder. */
-const DataPath = z
-  .string()
-  .regex(/^\{\{data\}\}(\/(?!\.\.?(\/|$))[\w.-]+)+$/, "not a path such as {{data}}/.config/settings.json");
-const FileText = z
-  .string()
-  .refine((text) => !text.includes("{{port}}"), "a file cannot have {{port}}, since a restart may change the port");
-
-const Ready = z.object({
-  path: z.string().regex(/^\/[!"$-~]*$/, "not a path such as /health"),
-  headers: z
-    .record(z.string().regex(/^[\w-]+$/, "not a header's name"), z.string().regex(/^[ -~]*$/, "not a header's value"))
-    .optional(),
-  /** The default is 200. */
-  status: z.int().min(200).max(599).optional(),
-});
-
-/** How the controller installs and starts a candidate. Values may hold placeholders such as `{{port}}`. */
-export const Launch = z.object({
-  /** For `--release`, `--git` and `--venv`. A release is these packages at one version, and has the date of the first. */
-  python: z
-    .object({ version: z.string(), packages: z.tuple([z.string()], z.string()), args: z.array(z.string()) })
-    .optional(),
-  /** For `--release`, in place of `python`. Node gets `args`, in the folder that has `node_modules`. */
-  npm: z.object({ package: PackageName, args: z.array(z.string()) }).optional(),
-  /** For `--image`, in place of the image's own `Cmd`. */
-  imageArgs: z.array(z.string()).optional(),
-  environment: z.record(z.string(), z.string()),
-  /** Variables of `environment` whose values the scenarios rely on. A configuration may not set them. */
-  fixed: z.array(z.string()).optional(),
-  /** Kinds of server that scenarios can ask for. Each is started afresh, with these variables set, or unset by null. */
-  profiles: z.record(z.string(), z.record(z.string(), z.string().nullable())).optional(),
-  /** Released clients that scenarios can run. Each is one pinned package, with the dependencies that there were at `cutOff`. */
-  clients: z
-    .record(
-      z.string().regex(/^[\w.-]+$/),
-      z.object({
-        registry: z.enum(["python", "npm"]),
-        name: PackageName,
-        version: z.string().regex(/^\d[\w.]*$/),
-        cutOff: z.iso.datetime(),
-      }),
-    )
-    .optional(),
-  /** Files that each fresh server finds at its first start: the text, by the path. */
-  files: z.record(DataPath, FileText).optional(),
-  /** Answers 200 once the server is up. It is short for `ready: { path }`. */
-  readyPath: z.string().optional(),
-  /** A GET request that gets this status once the server is up. If it is given, `readyPath` is not used. */
-  ready: Ready.optional(),
-  /** A request that needs the session key. A 401 or 403 to it is the set-up's fault. */
-  keyCheck: z.object({ path: z.string(), headers: z.record(z.string(), z.string()) }).optional(),
-  /** How many runs the server allows at once. */
-  maxRuns: z.int().positive().optional(),
-});
-export type Launch = z.infer<typeof Launch>;
-
-export function pythonOf({ python }: Launch): NonNullable<Launch["python"]> {
-  if (python) return python;
-  throw new Blocked("recipe-missing", "The contract's launch recipe has no `python`, and so cannot install that.");
-}
 
 export const RuleSpec = z.object({
   id: RuleId,

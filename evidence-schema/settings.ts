@@ -4,7 +4,8 @@
  */
 import { UsageError } from "./blocked.ts";
 import type { Configuration } from "./configuration.ts";
-import type { Launch, Manifest, ScenarioSpec } from "./manifest.ts";
+import type { Launch } from "./launch.ts";
+import type { Manifest, ScenarioSpec } from "./manifest.ts";
 
 const MIB = 2 ** 20;
 

@@ -4,7 +4,7 @@
  */
 import { distance } from "fastest-levenshtein";
 import * as z from "zod";
-import { Launch } from "../evidence-schema/manifest.ts";
+import { Launch } from "../evidence-schema/launch.ts";
 import { didYouMean } from "../evidence-schema/suggestions.ts";
 import { entryFile, linesWhere, type Sources } from "./sources.ts";
 

@@ -1,4 +1,5 @@
-import type { Launch, RuleSpec, ScenarioSpec } from "../../evidence-schema/manifest.ts";
+import type { Launch } from "../../evidence-schema/launch.ts";
+import type { RuleSpec, ScenarioSpec } from "../../evidence-schema/manifest.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import { findingOf } from "./finding.ts";
 import { missingLabelHint } from "./labels.ts";

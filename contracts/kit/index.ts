@@ -1,6 +1,6 @@
 /** What a contract is written with. The kit goes into each bundle, so it imports only types from other folders. */
 
-export type { Launch } from "../../evidence-schema/manifest.ts";
+export type { Launch } from "../../evidence-schema/launch.ts";
 export type { ModelApi, ModelCall, ModelReply, RequestMatch, Site } from "../../evidence-schema/provider.ts";
 export type { Entry, FileEdit } from "../../evidence-schema/record.ts";
 export type { Finding } from "../../evidence-schema/verdict.ts";

@@ -2,7 +2,7 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { pythonOf } from "../../evidence-schema/manifest.ts";
+import { pythonOf } from "../../evidence-schema/launch.ts";
 import { SYSTEM_PATH } from "../hosting/launcher.ts";
 import type { Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { revisionOf, type Source } from "../../evidence-schema/candidate.ts";
-import { pythonOf } from "../../evidence-schema/manifest.ts";
+import { pythonOf } from "../../evidence-schema/launch.ts";
 import type { Run } from "../run.ts";
 import { INSIDE } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";

@@ -6,7 +6,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
-import { pythonOf } from "../../evidence-schema/manifest.ts";
+import { pythonOf } from "../../evidence-schema/launch.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, isSystem, isWithin, type Mount, systemMounts } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";

@@ -1,6 +1,6 @@
 /** Installs the released clients that this run's scenarios need. They are cached and measured as a candidate is. */
 import { join } from "node:path";
-import { type Launch, pythonOf } from "../../evidence-schema/manifest.ts";
+import { type Launch, pythonOf } from "../../evidence-schema/launch.ts";
 import { pythonMounts } from "../candidate/build-environment.ts";
 import { Builds } from "../candidate/builds.ts";
 import { buildWithNpm, NODE } from "../candidate/npm.ts";

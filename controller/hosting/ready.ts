@@ -1,6 +1,6 @@
 /** The request by which the launch recipe tells that a server is up. */
 import { fill, fillAll, type Values } from "../../evidence-schema/content.ts";
-import type { Launch } from "../../evidence-schema/manifest.ts";
+import type { Launch } from "../../evidence-schema/launch.ts";
 import { type Endpoint, statusOf } from "../http.ts";
 
 const KEY_REFUSALS = [401, 403];

@@ -8,7 +8,7 @@ import type { Scope } from "../../controller/candidate/tool.ts";
 import { findToolchain, lookUp, releaseBefore, requireUv } from "../../controller/candidate/uv.ts";
 import { removeTree } from "../../controller/state/remove.ts";
 import { Blocked, UsageError } from "../../evidence-schema/blocked.ts";
-import { type Launch, pythonOf } from "../../evidence-schema/manifest.ts";
+import { type Launch, pythonOf } from "../../evidence-schema/launch.ts";
 
 const byNumber = new Intl.Collator("en", { numeric: true }).compare;
 

@@ -9,7 +9,8 @@ import { checkMemoryCap, checkSandbox, findStaticShell } from "../../controller/
 import { Blocked, type Cause, causeOf } from "../../evidence-schema/blocked.ts";
 import { isBuilt } from "../../evidence-schema/candidate.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
-import { parseBundle, pythonOf } from "../../evidence-schema/manifest.ts";
+import { pythonOf } from "../../evidence-schema/launch.ts";
+import { parseBundle } from "../../evidence-schema/manifest.ts";
 import { namesRepository, withoutCredentials } from "../../evidence-schema/repository.ts";
 import { cache, EVIDENCE_ROOT, home, unwritableFolder } from "../../platform/places.ts";
 import type { RunRequest } from "./request.ts";
