@@ -76,7 +76,7 @@ export const GROUPS: Readonly<Record<string, Readonly<Record<string, Entry>>>> =
     },
     qualify: {
       summary: "prove that each rule passes a good server and fails a broken one",
-      examples: ["qualify --contract my-contract"],
+      examples: ["qualify --contract my-contract", "qualify --contract my-contract --release 1.18.33"],
       load: () => import("./commands/qualify.ts"),
     },
     pack: { summary: "pack a contract into one file, called a bundle", load: () => import("./commands/pack.ts") },

@@ -14,7 +14,7 @@ export interface Answer {
   readonly body: Buffer;
 }
 
-interface Request {
+export interface Request {
   readonly method: string;
   readonly path: string;
   readonly headers: Record<string, string>;
@@ -29,7 +29,7 @@ export function isLocalError(error: unknown): boolean {
 }
 
 /** A header that came twice has both its values. */
-function headersOf({ headersDistinct }: IncomingMessage): object {
+export function headersOf({ headersDistinct }: IncomingMessage): object {
   return Object.fromEntries(
     Object.entries(headersDistinct).map(([name, values]) => [name, values?.length === 1 ? values[0] : values]),
   );
@@ -49,9 +49,14 @@ function responseTo(call: ClientRequest): Promise<IncomingMessage> {
 
 /**
  * One request on a connection of its own, so that no reused connection can fail it. Nothing is retried,
- * followed or unpacked: the answer is what the server sent.
+ * followed or unpacked: `read` gets what the server sent. The connection ends when `read` does, or at the signal.
  */
-export async function exchange(to: Endpoint, request: Request, limit: number, signal: AbortSignal): Promise<Answer> {
+export async function withResponse<T>(
+  to: Endpoint,
+  request: Request,
+  signal: AbortSignal,
+  read: (response: IncomingMessage) => Promise<T>,
+): Promise<T> {
   signal.throwIfAborted();
   const url = new URL(to.url);
   const { method, body } = request;
@@ -68,14 +73,21 @@ export async function exchange(to: Endpoint, request: Request, limit: number, si
   const hangUp = (): void => void call.destroy(signal.reason);
   signal.addEventListener("abort", hangUp);
   try {
-    const response = await responseTo(call.end(body));
-    const content = await readUpTo(response, limit);
-    if (!content) throw new Error(`a body over ${limit} bytes`);
-    return { status: response.statusCode ?? 0, headers: headersOf(response), body: content };
+    return await read(await responseTo(call.end(body)));
   } finally {
     signal.removeEventListener("abort", hangUp);
     call.destroy();
   }
+}
+
+export async function readAnswer(response: IncomingMessage, limit: number): Promise<Answer> {
+  const body = await readUpTo(response, limit);
+  if (!body) throw new Error(`a body over ${limit} bytes`);
+  return { status: response.statusCode ?? 0, headers: headersOf(response), body };
+}
+
+export function exchange(to: Endpoint, request: Request, limit: number, signal: AbortSignal): Promise<Answer> {
+  return withResponse(to, request, signal, (response) => readAnswer(response, limit));
 }
 
 /** The controller's own questions, for which the status is enough. */

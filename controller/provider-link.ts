@@ -81,9 +81,9 @@ export class ProviderLink {
         return;
       }
       case "visit": {
-        const { scenario, visit } = Visit.parse(JSON.parse(notice.line));
+        const { scenario, visit, cue, method, path, body } = Visit.parse(JSON.parse(notice.line));
         run.evidence.append(FILES.visits, notice.line);
-        run.record({ kind: "visit", scenario, visit });
+        run.record({ kind: "visit", scenario, visit, cue, method, path, body });
         return;
       }
       case "left":

@@ -86,7 +86,7 @@ export async function verify(
     return gateway.perform(action);
   });
   const gateways: Gateway[] = lanes.map(
-    ({ server, scenarios }) => new Gateway(run, scenarios, server, provider, clients),
+    ({ server, second, scenarios }) => new Gateway(run, scenarios, server, second, provider, clients),
   );
   await run.until(Promise.all(gateways.map(({ finished }) => finished)));
   verifier.dismiss();

@@ -11,7 +11,8 @@ export class Lanes {
     if (fact.kind === "begin") this.ofScenario.set(fact.scenario, fact.lane ?? 1);
     const lane = this.of(fact);
     if (lane === undefined) return this.starts;
-    if (fact.kind === "server" && fact.event === "started") this.serving.set(lane, ++this.starts);
+    const startsFirstServer = fact.kind === "server" && fact.event === "started" && !fact.second;
+    if (startsFirstServer) this.serving.set(lane, ++this.starts);
     return this.serving.get(lane) ?? 0;
   }
 

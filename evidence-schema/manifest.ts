@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { orBlock } from "./blocked.ts";
 import { Launch } from "./launch.ts";
+import { Edits, ReleaseVersion, WrongCase } from "./wrong-cases.ts";
 
 export const ScenarioId = z.string().regex(/^[A-Z][A-Z0-9]*(-[A-Z0-9]+)+$/, "not a scenario id such as WS-REPLAY-001");
 export const RuleId = z.string().regex(/^[A-Z0-9-]+\/[a-z0-9-]+$/, "not a rule id such as WS-REPLAY-001/live-order");
@@ -16,6 +17,10 @@ export const RuleSpec = z.object({
   basis: z.enum(["docs", "protocol", "safety"]).optional(),
   /** Negative controls: faults of the reference server, each of which must fail this rule. */
   wrongCases: z.array(z.string()),
+  /** Negative controls that need no reference server. Each of them must fail this rule too. */
+  otherWrongCases: z.array(WrongCase).optional(),
+  /** For a rule that the real server breaks: the edits that turn its record into a good one. */
+  goodCase: Edits.optional(),
 });
 export type RuleSpec = z.infer<typeof RuleSpec>;
 
@@ -33,6 +38,8 @@ export const ScenarioSpec = z.object({
   client: z.string().optional(),
   /** Whether it can be played only in the sandbox. */
   sandbox: z.boolean().optional(),
+  /** Whether the contract's reference server lacks what the scenario uses. */
+  realOnly: z.boolean().optional(),
   /** The least `limits`, in bytes, under which a good server gets through it, if it moves much data. */
   needs: z.partialRecord(z.enum(["message", "scenario", "witness", "storage"]), z.int().positive()).optional(),
   /** These two only balance lanes and shards. The cost is its time on a core, in starts of the server. */
@@ -43,7 +50,14 @@ export const ScenarioSpec = z.object({
 export type ScenarioSpec = z.infer<typeof ScenarioSpec>;
 
 export const Manifest = z
-  .object({ name: z.string(), version: z.string(), launch: Launch, scenarios: z.array(ScenarioSpec).min(1) })
+  .object({
+    name: z.string(),
+    version: z.string(),
+    launch: Launch,
+    /** The release from which `assay qualify` takes the good records that no reference server can give. */
+    goodRelease: ReleaseVersion.optional(),
+    scenarios: z.array(ScenarioSpec).min(1),
+  })
   .superRefine(({ scenarios, launch }, context) => {
     const report = (id: string, problem: string): void =>
       context.addIssue({ code: "custom", message: `${id} ${problem}`, params: { id } });
@@ -61,8 +75,8 @@ export type Manifest = z.infer<typeof Manifest>;
 
 export const Bundle = z.object({
   format: z.literal("assay.bundle/1"),
-  /** The version of the interface between the code and its host: `Program` in the kit. */
-  kit: z.literal(1),
+  /** The version of the kit that the contract was written for. Version 2 only adds to version 1. */
+  kit: z.literal([1, 2]),
   manifest: Manifest,
   /** One script with no imports: the scenarios, the rules, the schemas and the kit code that they use. */
   code: z.string(),

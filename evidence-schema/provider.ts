@@ -3,6 +3,7 @@ import * as z from "zod";
 import { Content } from "./content.ts";
 import { Digest } from "./digest.ts";
 import { ScenarioId } from "./manifest.ts";
+import { Peer } from "./peers.ts";
 
 /** OpenAI's chat completions and Responses API, and Anthropic's Messages API. */
 export const ModelApi = z.enum(["chat-completions", "responses", "messages"]);
@@ -122,7 +123,7 @@ export const Site = z.strictObject({
 });
 export type Site = z.infer<typeof Site>;
 
-/** One line of the sites' witness. */
+/** One line of the sites' witness: a request to a site or to a peer. */
 export const Visit = z.object({
   visit: z.int().nonnegative(),
   scenario: ScenarioId,
@@ -130,7 +131,13 @@ export const Visit = z.object({
   path: z.string(),
   /** Whether the site's token stood anywhere in the request. */
   token: z.boolean(),
+  /** The status of its answer, which may have been held back. 0 if its connection was to be dropped. */
   status: z.int(),
+  /** These four are absent from a witness of version 0.1.0. `headers` is a JSON object, with each name in lower case. */
+  method: z.string().optional(),
+  query: Content.optional(),
+  headers: Content.optional(),
+  body: Content.optional(),
 });
 export type Visit = z.infer<typeof Visit>;
 
@@ -147,6 +154,7 @@ export const ProviderCommand = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("script"), scenario: ScenarioId, cue: Cue, ...scriptFields }),
   z.object({ kind: z.literal("release"), cue: Cue }),
   z.object({ kind: z.literal("site"), scenario: ScenarioId, cue: Cue, site: Site }),
+  z.object({ kind: z.literal("peer"), scenario: ScenarioId, cue: Cue, peer: Peer }),
   /** The scenario is over. Its held calls get an error, so that its runs take no room from others. */
   z.object({ kind: z.literal("end"), scenario: ScenarioId }),
   z.object({ kind: z.literal("close") }),

@@ -3,23 +3,9 @@ import * as z from "zod";
 import { Content } from "./content.ts";
 import { Digest } from "./digest.ts";
 import { ScenarioId } from "./manifest.ts";
+import { Peer } from "./peers.ts";
 import { Cue, Site, scriptFields } from "./provider.ts";
-
-/** `label` names the connection or the purpose. `step` counts the scenario's actions, and an answer repeats it. */
-const step = { scenario: ScenarioId, label: z.string().min(1).max(200), step: z.int().nonnegative() };
-
-/** A path can name no other host, and a header can start no other line. The connection's own headers are the gateway's. */
-const target = {
-  path: z.string().regex(/^\/[!"$-~]*$/),
-  headers: z.record(
-    z
-      .string()
-      .regex(
-        /^(?!(connection|content-length|expect|host|keep-alive|sec-websocket-.*|te|trailer|transfer-encoding|upgrade)$)[a-z0-9-]+$/i,
-      ),
-    z.string().regex(/^[ -~]*$/),
-  ),
-};
+import { RequestPath, step, TRAFFIC_ACTIONS } from "./traffic.ts";
 
 /** A file in the candidate's storage. Its path begins with `{{storage}}` or `{{data}}`. */
 const StoragePath = z.string().regex(/^\{\{(storage|data)\}\}(\/[\w*-][\w*.-]*)+$/);
@@ -54,33 +40,17 @@ export const MAX_KILL_GAP_MS = 250;
 
 /** What the verifier asks of the gateway. */
 const ACTIONS = [
-  z.strictObject({
-    kind: z.literal("request"),
-    ...step,
-    method: z.enum(["GET", "POST", "PUT", "PATCH", "DELETE"]),
-    ...target,
-    body: z.string().optional(),
-    /**
-     * The gateway keeps it for the scenario's next action of this kind, so that the verifier's pace cannot part the two.
-     * For a `restart` it is a last write: it is sent when the barrier is full, and the kill follows its reply.
-     * For an `open`, half of them are sent first. The socket and the other half follow as soon as one has its reply.
-     */
-    heldFor: z.enum(["restart", "open"]).optional(),
-  }),
-  z.strictObject({ kind: z.literal("open"), ...step, ...target }),
-  z.strictObject({ kind: z.literal("send"), ...step, text: z.string() }),
-  z.strictObject({ kind: z.literal("close"), ...step }),
+  ...TRAFFIC_ACTIONS,
   z.strictObject({ kind: z.literal("script"), ...step, cue: Cue, ...scriptFields }),
   z.strictObject({ kind: z.literal("release"), ...step, cue: Cue }),
-  /** Stops reading a socket, as a client that hangs does. */
-  z.strictObject({ kind: z.literal("stall"), ...step }),
   z.strictObject({ kind: z.literal("site"), ...step, cue: Cue, site: Site }),
+  z.strictObject({ kind: z.literal("peer"), ...step, cue: Cue, peer: Peer }),
   /** The controller's own request to a site, with this token. */
   z.strictObject({
     kind: z.literal("knock"),
     ...step,
     cue: Cue,
-    path: target.path,
+    path: RequestPath,
     token: z.string().regex(/^[\w-]+$/),
   }),
   z.strictObject({ kind: z.literal("read"), ...step, path: StoragePath }),
@@ -88,6 +58,9 @@ const ACTIONS = [
   z.strictObject({ kind: z.literal("client"), ...step, program: z.string() }),
   z.strictObject({ kind: z.literal("disk"), ...step, full: z.boolean() }),
   z.strictObject({ kind: z.literal("restart"), ...step, whileDown: FileEdits.optional() }),
+  /** Starts a second server on the first server's storage. This and `kill` are only for a scenario that is alone. */
+  z.strictObject({ kind: z.literal("start-second"), ...step }),
+  z.strictObject({ kind: z.literal("kill"), ...step, which: z.enum(["first", "second"]) }),
   /** The label `disturbed` says that a neighbour may be the cause, and asks for an isolated retry. */
   z.strictObject({ kind: z.literal("end"), ...step }),
 ] as const;
@@ -111,10 +84,19 @@ const lane = z.int().positive().optional();
 const OBSERVATIONS = [
   /** `retake` marks an isolated retry. */
   z.object({ kind: z.literal("begin"), scenario: ScenarioId, retake: z.literal(true).optional(), lane }),
-  /** The answer to a request, or to an `open` that the server turned down. */
+  /** The answer to a request, or to an `open` or a `stream` that the server turned down. */
   z.object({ kind: z.literal("reply"), ...step, status: z.int(), headers: Content, body: Content }),
-  z.object({ kind: z.literal("opened"), ...step }),
-  z.object({ kind: z.literal("frame"), ...step, data: Content, binary: z.literal(true).optional() }),
+  /** The head of the server's answer to an `open` or a `stream`. Evidence of version 0.1.0 has neither field. */
+  z.object({ kind: z.literal("opened"), ...step, status: z.int().optional(), headers: Content.optional() }),
+  /** A socket's message, or a line of NDJSON. With `sse`, `data` is all the lines of one Server-Sent Event. */
+  z.object({
+    kind: z.literal("frame"),
+    ...step,
+    data: Content,
+    binary: z.literal(true).optional(),
+    sse: z.literal(true).optional(),
+  }),
+  /** A stream ends with the code 1000, or with 1006 if its connection is lost. Its `reason` is its unfinished frame. */
   z.object({ kind: z.literal("closed"), ...step, code: z.int(), reason: Content }),
   /** The connection failed, or the server broke the protocol or a limit. */
   z.object({ kind: z.literal("broken"), ...step, detail: z.string() }),
@@ -132,7 +114,16 @@ const OBSERVATIONS = [
   /** What passed between a released client and the server. `what` is such as `→ GET /path`, `← 200` or `← frame`. */
   z.object({ kind: z.literal("tapped"), scenario: ScenarioId, what: z.string(), data: Content }),
   z.object({ kind: z.literal("model-left"), scenario: ScenarioId, cue: Cue }),
-  z.object({ kind: z.literal("visit"), scenario: ScenarioId, visit: z.int() }),
+  /** `visit` is the number of a line of the sites' witness. The other fields repeat that line, for a `drive` to wait on. */
+  z.object({
+    kind: z.literal("visit"),
+    scenario: ScenarioId,
+    visit: z.int(),
+    cue: Cue.optional(),
+    method: z.string().optional(),
+    path: z.string().optional(),
+    body: Content.optional(),
+  }),
   z.object({
     kind: z.literal("model-call"),
     scenario: ScenarioId.nullable(),
@@ -157,6 +148,8 @@ const OBSERVATIONS = [
     event: z.enum(["started", "ready", "killed", "exited"]),
     detail: z.string(),
     lane,
+    /** Set if the entry is about a scenario's second server. */
+    second: z.literal(true).optional(),
     /** With `killed`: when, by the record's clock, every process had been stopped. They are gone only by `ms`. */
     stoppedMs: z.number().optional(),
   }),

@@ -15,7 +15,9 @@ function lateAt(restart: Of<"restart">, entries: readonly Entry[]): Cause | unde
   const writes = lastWritesOf(restart, entries);
   const after = entries.filter(({ seq }) => seq > restart.seq);
   const reply = after.find((entry): entry is Of<"reply"> => entry.kind === "reply" && writes.includes(entry.step));
-  const kill = after.find((entry): entry is Of<"server"> => entry.kind === "server" && entry.event === "killed");
+  const kill = after.find(
+    (entry): entry is Of<"server"> => entry.kind === "server" && entry.event === "killed" && !entry.second,
+  );
   const done = after.find((entry): entry is Of<"done"> => entry.kind === "done" && entry.step === restart.step);
   if (!reply || !kill) return undefined;
   const gapMs = Math.ceil((kill.stoppedMs ?? kill.ms) - reply.ms + (done?.stallMs ?? 0));

@@ -48,7 +48,7 @@ export function checkRestarts(): Check {
         asked.set(`${entry.scenario} ${entry.step}`, { scenario: entry.scenario, events: [] });
       if (entry.kind === "end")
         for (const [key, { scenario }] of asked) if (scenario === entry.scenario) asked.delete(key);
-      if (entry.kind === "server")
+      if (entry.kind === "server" && !entry.second)
         for (const { scenario, events } of asked.values())
           if (lanes.concerns(entry, scenario)) events.push(entry.event);
       if (entry.kind !== "done" || entry.outcome !== "ok") return;

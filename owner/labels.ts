@@ -1,10 +1,12 @@
 /**
- * Finds a label that a rule reads and that no step can make, without running the contract.
+ * Finds a label that a rule reads or edits, and that no step can make, without running the contract.
  * It speaks only when the source proves the mistake.
  * If any step takes its label from a variable, any label is possible,
- * and the mistake shows when the scenario is played on the reference server.
+ * and the mistake shows when the scenario is played.
  */
 import { listNearestFirst } from "../contracts/kit/labels.ts";
+import { type Manifest, rulesOf } from "../evidence-schema/manifest.ts";
+import { linesWithString, placeOf } from "./mistakes.ts";
 import { compileMarked, type Marked, type Sources } from "./sources.ts";
 
 /** The methods of `Stage` whose first argument is a label. */
@@ -16,6 +18,9 @@ const STEPS = [
   "insist",
   "socket",
   "trySocket",
+  "stream",
+  "tryStream",
+  "peer",
   "script",
   "site",
   "knock",
@@ -26,7 +31,7 @@ const STEPS = [
 /** The methods of `Stage` whose labels are the keys of an object. */
 const KEYED_STEPS = ["restartAfter", "amid"];
 /** The methods of `Observed` that take a label. */
-const READERS = ["labelled", "bodies", "reply", "status", "header", "body", "found", "frames", "eachFrame"];
+const READERS = ["labelled", "bodies", "reply", "status", "header", "body", "found", "frames", "eachFrame", "visits"];
 /** The labels that the kit gives to steps by itself. */
 const KIT_LABELS = ["end", "disturbed", "provider", "controller", "full", "free"];
 
@@ -86,8 +91,20 @@ function labelsReadIn(file: Marked): { label: string; place: string }[] {
   });
 }
 
+/** A label with a `*` is a pattern, which only `assay qualify` can try. */
+function labelsEditedIn(sources: Sources, manifest: Manifest): { label: string; place: string }[] {
+  return rulesOf(manifest).flatMap(({ id, goodCase = [], otherWrongCases = [] }) => {
+    const edits = [...goodCase, ...otherWrongCases.flatMap((each) => ("edits" in each ? each.edits : []))];
+    const labels = edits.map(({ label }) => label).filter((label) => !label.includes("*"));
+    return labels.map((label) => ({
+      label,
+      place: linesWithString(sources, label).join(", ") || placeOf(sources, id),
+    }));
+  });
+}
+
 /** `sources` must be all the code of the contract but the kit. Gives a message for each mistake. */
-export function unknownLabels(sources: Sources): string[] {
+export function unknownLabels(sources: Sources, manifest: Manifest): string[] {
   const files = compileMarked(sources, {
     mangleProps: new RegExp(`^(${Object.keys(MARKS).join("|")})$`),
     mangleCache: MARKS,
@@ -102,8 +119,7 @@ export function unknownLabels(sources: Sources): string[] {
     made.push(...labels);
   }
   const isPossible = (label: string): boolean => [...made, ...KIT_LABELS].some((each) => canMake(each, label));
-  return files
-    .flatMap(labelsReadIn)
+  return [...files.flatMap(labelsReadIn), ...labelsEditedIn(sources, manifest)]
     .filter(({ label }) => !isPossible(label))
     .map(({ label, place }) => {
       const labels = listNearestFirst(label, made);

@@ -3,7 +3,7 @@
  * These checks only help the author: the judge's replay is the guard.
  */
 import type * as z from "zod";
-import { Manifest, rulesOf } from "../evidence-schema/manifest.ts";
+import { Manifest } from "../evidence-schema/manifest.ts";
 import { compileMarked, entryFile, linesWhere, type Sources } from "./sources.ts";
 
 /** Globals that give another result each time that a scenario is played. */
@@ -27,7 +27,7 @@ export function unrepeatableUses(sources: Sources): string[] {
   );
 }
 
-function linesWithString(sources: Sources, text: string): string[] {
+export function linesWithString(sources: Sources, text: string): string[] {
   return linesWhere(sources, (line) => ['"', "'", "`"].some((quote) => line.includes(quote + text + quote)));
 }
 
@@ -35,7 +35,7 @@ function linesWithString(sources: Sources, text: string): string[] {
  * Where a scenario's id or a rule's name is written.
  * Several scenarios may have a rule of one name, so the scenario's own file is preferred.
  */
-function placeOf(sources: Sources, id: string): string {
+export function placeOf(sources: Sources, id: string): string {
   const [scenario = "", ruleName] = id.split("/");
   const scenarioPlaces = linesWithString(sources, scenario);
   const rulePlaces = ruleName ? linesWithString(sources, ruleName) : [];
@@ -64,7 +64,7 @@ function problemOf(manifest: unknown, issue: z.core.$ZodIssue): Problem {
   const { path, message } = issue;
   if (path.length === 0) return { id: issue.code === "custom" ? String(issue.params?.id ?? "") : "", text: message };
   const id = innermostId(manifest, path);
-  const field = id ? `${id} ${String(path.at(-1))}` : path.join(".");
+  const field = id ? `${id} ${String(path.findLast((key) => typeof key === "string"))}` : path.join(".");
   // For a malformed key of a record, zod's own message does not say what is wrong.
   const problem = issue.code === "invalid_key" ? (issue.issues[0]?.message ?? message) : message;
   return { id, text: `${field}: ${problem}` };
@@ -77,17 +77,6 @@ function malformedFields(sources: Sources, manifest: unknown, error: z.ZodError)
   return problems
     .filter((problem) => !repeatsItsScenario(problem))
     .map(({ id, text }) => `${id ? placeOf(sources, id) : entryFile(sources)}: ${text}`);
-}
-
-/** Such a rule can be run, but neither qualified nor approved. */
-export function rulesWithoutWrongCase(sources: Sources, manifest: Manifest): string[] {
-  return rulesOf(manifest)
-    .filter(({ wrongCases }) => wrongCases.length === 0)
-    .map(({ id }) => {
-      const field = id.endsWith("/completes") ? "the scenario's stoppedBy" : "its wrongCases";
-      const advice = `Before an approval, name a fault of the reference server in ${field}.`;
-      return `${placeOf(sources, id)}: ${id} has no wrong case, so nothing proves that it can fail. ${advice}`;
-    });
 }
 
 /** `manifest` is what the contract's code says of itself. */

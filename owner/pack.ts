@@ -4,14 +4,16 @@ import { readFileSync, realpathSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, type Plugin } from "esbuild";
+import * as z from "zod";
 import { BUNDLE_FILE, bundlePlacesIn, placesInStack } from "../contracts/kit/places.ts";
 import { EXPORTS } from "../contracts/kit/program.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import { Bundle } from "../evidence-schema/manifest.ts";
 import { unknownLabels } from "./labels.ts";
-import { manifestMistakes, rulesWithoutWrongCase, unrepeatableUses } from "./mistakes.ts";
+import { manifestMistakes, unrepeatableUses } from "./mistakes.ts";
 import { type FindSource, isOwnFile, sourceFinder } from "./source-places.ts";
 import { typos } from "./typos.ts";
+import { rulesWithoutWrongCase, unrealWrongCases } from "./wrong-cases.ts";
 
 const PERMISSIONS = process.allowedNodeEnvironmentFlags.has("--permission")
   ? "--permission"
@@ -123,6 +125,8 @@ export async function compile(root: string, entry: string): Promise<Compiled> {
   return { code: output(".js"), map: output(".map"), inputs: Object.keys(metafile.inputs) };
 }
 
+const Declared = z.object({ kit: z.literal([1, 2], "must be 2, or be left out").default(1) });
+
 export interface Packed {
   readonly bundle: Buffer;
   /** The mistakes in the source that do not keep the contract from running, each with its place. */
@@ -145,12 +149,16 @@ export async function packWithSource(folder: string): Promise<Packed> {
   const malformed = manifestMistakes(sources, manifest);
   // A mistyped key may be the reason why a field is missing.
   if (malformed.length > 0) refuse([...malformed, ...unknownNames]);
+  const bundle = Bundle.parse({ format: "assay.bundle/1", kit: Declared.parse(manifest).kit, manifest, code });
+
   // A kit beside the contract may have helpers of its own, which make labels that `sources` does not show.
   const hasKitBeside = inputs.some((path) => path.startsWith(".."));
-  if (!hasKitBeside) refuse(unknownLabels(sources));
+  if (!hasKitBeside) refuse(unknownLabels(sources, bundle.manifest));
+  // A contract for version 1 of the kit may have run with such names, and must go on running.
+  const unreal = [...unknownNames, ...unrealWrongCases(root, sources, bundle.manifest)];
+  if (bundle.kit > 1) refuse(unreal);
 
-  const bundle = Bundle.parse({ format: "assay.bundle/1", kit: 1, manifest, code });
-  const warnings = [...unknownNames, ...rulesWithoutWrongCase(sources, bundle.manifest)];
+  const warnings = [...unreal, ...rulesWithoutWrongCase(sources, bundle.manifest)];
   return { bundle: Buffer.from(canonicalJson(bundle)), warnings, findSource };
 }
 

@@ -3,6 +3,7 @@ import { keyId, parsePublicKey } from "../evidence-schema/keys.ts";
 import { type Bundle, rulesOf } from "../evidence-schema/manifest.ts";
 import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
+import { nameOf } from "../evidence-schema/wrong-cases.ts";
 import { flatten } from "../platform/flatten.ts";
 import { diffManifests, fullSourceSection, ownSourceSections, type Section } from "./source-review.ts";
 
@@ -42,15 +43,20 @@ function ruleChanges(before: Approval["rules"], after: Approval["rules"]): strin
 }
 
 /** A fault that the new bundle no longer names was not tried, so nothing shows that a rule catches it. */
-function faultsNoLongerCaught(before: Version, { rules }: Approval, { faults }: Qualification): string[] {
+function faultsNoLongerCaught(before: Version, { rules }: Approval, { faults, cases = {} }: Qualification): string[] {
   const isCaught = (fault: string): boolean => {
     const failedRules = Object.hasOwn(faults, fault) ? (faults[fault] ?? []) : [];
     return failedRules.some((id) => rules[id] === "required");
   };
   const requiredBefore = rulesOf(before.bundle.manifest).filter(({ id }) => before.approval.rules[id] === "required");
-  return requiredBefore.flatMap(({ id, wrongCases }) =>
-    wrongCases.filter((fault) => !isCaught(fault)).map((fault) => `! ${fault}, which ${id} caught`),
-  );
+  return requiredBefore.flatMap(({ id, wrongCases, otherWrongCases = [] }) => {
+    // An edit means something only in its own scenario, so the same rule must still catch it.
+    const stillCaught = rules[id] === "required" ? (cases[id] ?? []).filter(({ result }) => result === "fail") : [];
+    const others = otherWrongCases.map(nameOf).filter((name) => !stillCaught.some((each) => each.name === name));
+    return [...wrongCases.filter((fault) => !isCaught(fault)), ...others].map(
+      (name) => `! ${name}, which ${id} caught`,
+    );
+  });
 }
 
 /** What the approval is for, how long it holds, and whose keys it names. */

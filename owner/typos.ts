@@ -1,7 +1,4 @@
-/**
- * Names in a contract that assay does not know, each with its place and the nearest right names.
- * These are only warnings, since a contract that has such a name may have run before, and must go on running.
- */
+/** Names in a contract that assay does not know, each with its place and the nearest right names. */
 import { distance } from "fastest-levenshtein";
 import * as z from "zod";
 import { Launch } from "../evidence-schema/launch.ts";
@@ -44,7 +41,7 @@ function unknownPlaceholders(sources: Sources, launch: unknown): string[] {
     const alike = placeholdersLike(text).map(inBraces);
     const nearest = didYouMean(text, alike.length > 0 ? alike : known);
     const places = placesOr(sources, (line) => line.includes(text));
-    return `${places}: ${text} is no placeholder, so the server gets that very text. ${nearest}`;
+    return `${places}: ${text} is no placeholder. ${nearest}`;
   });
 }
 
@@ -72,7 +69,7 @@ function unknownKeysIn(value: unknown, format: z.core.$ZodType, path: string): U
 function unknownKeys(sources: Sources, launch: unknown): string[] {
   return unknownKeysIn(launch, Launch, "launch").map(({ path, key, known }) => {
     const places = placesOr(sources, (line) => line.includes(`${key}:`) || line.includes(`"${key}":`));
-    return `${places}: ${path} has no field ${key}, so assay ignores that field. ${didYouMean(key, known)}`;
+    return `${places}: ${path} has no field ${key}. ${didYouMean(key, known)}`;
   });
 }
 

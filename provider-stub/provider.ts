@@ -9,6 +9,8 @@ import type { WebSocket } from "ws";
 import { type ProviderAddress, ProviderCommand, type ProviderNotice } from "../evidence-schema/provider.ts";
 import { type HostPort, listen } from "../platform/address.ts";
 import { listenWithKey } from "../platform/websocket.ts";
+import { pageServer } from "./peers/pages.ts";
+import { peerServer } from "./peers/peer.ts";
 import { Script } from "./scripts.ts";
 import { sendError } from "./send.ts";
 import { Session } from "./session.ts";
@@ -29,9 +31,11 @@ async function perform(
       session.scripts.set(command.cue, new Script(command.scenario, command.cue, command.replies, command.otherwise));
       return;
     case "release":
-      return session.scripts.get(command.cue)?.release();
+      return session.release(command.cue);
     case "site":
-      return session.sites.set(command);
+      return session.sites.set(command, pageServer(command.site));
+    case "peer":
+      return session.sites.set(command, await peerServer(command.peer));
     case "end":
       return session.end(command.scenario);
     case "close":

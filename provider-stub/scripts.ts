@@ -1,5 +1,6 @@
 import type { ModelReply, RequestMatch } from "../evidence-schema/provider.ts";
 import type { Question } from "./apis/wire-format.ts";
+import { Holds } from "./holds.ts";
 
 export interface ChosenReply {
   /** The reply's place in the script. Null for the script's default. */
@@ -20,9 +21,7 @@ function matches(question: Question, { model, contains, hasTools }: RequestMatch
 export class Script {
   /** The replies that no call has taken yet, by their place in the script. */
   private readonly unused: Map<number, ModelReply>;
-  /** A release that comes before its call is kept for it, so the two may come in either order. */
-  private releases = 0;
-  private readonly held: ((released: boolean) => void)[] = [];
+  readonly holds = new Holds();
 
   constructor(
     readonly scenario: string,
@@ -43,30 +42,10 @@ export class Script {
     return this.otherwise ? { index: null, reply: this.otherwise } : undefined;
   }
 
-  /** Waits for a release. False if the call is given up instead: by `signal`, or at the scenario's end. */
-  async hold(signal: AbortSignal): Promise<boolean> {
-    if (this.releases > 0) {
-      this.releases -= 1;
-      return true;
-    }
-    return new Promise((resolve) => {
-      this.held.push(resolve);
-      // The caller may have hung up already, while a stream's pieces were being sent.
-      if (signal.aborted) resolve(false);
-      else signal.addEventListener("abort", () => resolve(false));
-    });
-  }
-
-  release(): void {
-    const waiting = this.held.shift();
-    if (waiting) waiting(true);
-    else this.releases += 1;
-  }
-
   end(): void {
     this.unused.clear();
     this.otherwise = undefined;
-    for (const waiting of this.held.splice(0)) waiting(false);
+    this.holds.giveUp();
   }
 }
 

@@ -62,11 +62,12 @@ export class Session {
     this.sites = new Sites(
       new Witness("sites", (line) => notify({ kind: "visit", line })),
       this.redact,
-      run.limits.witness,
+      run.limits,
+      (detail) => notify({ kind: "flood", detail }),
     );
   }
 
-  /** The three APIs, the list of models and the scenarios' sites are all that the model's address serves, whatever the key. */
+  /** The three APIs, the list of models and the scenarios' sites and peers are all that the model's address serves, whatever the key. */
   async serve(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
     if (!this.closed && request.url?.startsWith("/sites/")) return this.sites.serve(request, response);
     const route = `${request.method} ${request.url}`;
@@ -82,11 +83,19 @@ export class Session {
 
   end(scenario: string): void {
     for (const script of this.scripts.values()) if (script.scenario === scenario) script.end();
+    this.sites.end(scenario);
+  }
+
+  /** A cue names either a script or a peer. */
+  release(cue: string): void {
+    this.scripts.get(cue)?.holds.release();
+    this.sites.release(cue);
   }
 
   /** Ends the witnesses, and sends their signed statements to the controller. */
   async close(key: KeyObject): Promise<void> {
     this.closed = true;
+    this.sites.close();
     const sites = this.sites.isUsed() ? await this.sites.witness.sign(this.run, key) : undefined;
     this.notify({ kind: "witness", envelope: await this.witness.sign(this.run, key), sites });
   }
@@ -157,7 +166,7 @@ export class Session {
 
   /** Resolves when the scenario releases the call. False if the caller has hung up or the scenario has ended first. */
   private async hold(script: Script, hungUp: AbortSignal): Promise<boolean> {
-    const isReleased = await script.hold(hungUp);
+    const isReleased = await script.holds.hold(hungUp);
     if (isReleased) return true;
     if (hungUp.aborted && !this.closed) this.notify({ kind: "left", scenario: script.scenario, cue: script.cue });
     return false;

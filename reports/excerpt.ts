@@ -10,21 +10,38 @@ import { brief } from "./text.ts";
 
 const HELD = { restart: " (sent just before the kill)", open: " (sent while the socket connects)" };
 
+function toSecond({ to }: { readonly to?: "second" | undefined }): string {
+  return to ? " on the second server" : "";
+}
+
 /** What happened, in a few words, and the entry's content. */
 export function wordsOf(entry: Entry): [what: string, body: string] {
   switch (entry.kind) {
     case "request":
-      return [`→ ${entry.method} ${entry.path}${entry.heldFor ? HELD[entry.heldFor] : ""}`, entry.body ?? ""];
+      return [
+        `→ ${entry.method} ${entry.path}${toSecond(entry)}${entry.heldFor ? HELD[entry.heldFor] : ""}`,
+        entry.body ?? "",
+      ];
     case "open":
-      return [`→ open ${entry.path}`, ""];
+      return [`→ open ${entry.path}${toSecond(entry)}`, entry.protocols?.join(", ") ?? ""];
+    case "stream":
+      return [`→ ${entry.method} ${entry.path}${toSecond(entry)}, as a stream`, entry.body ?? ""];
+    case "opened":
+      return [entry.status ? `← ${entry.status}, opened` : "opened", ""];
     case "send":
-      return ["→", entry.text];
+      return [entry.binary ? "→ binary" : "→", entry.text];
     case "reply":
       return [`← ${entry.status}`, entry.body.text];
     case "frame":
-      return ["←", entry.data.text];
+      return [entry.binary ? "← binary" : "←", entry.data.text];
     case "closed":
       return [`← close ${entry.code}`, entry.reason.text];
+    case "peer":
+      return [`a peer of the kind ${entry.peer.kind}`, JSON.stringify(entry.peer)];
+    case "start-second":
+      return ["asks for a second server", ""];
+    case "kill":
+      return [`asks to kill the ${entry.which} server`, ""];
     case "model-call":
       return [
         `model call ${entry.call + 1} for ${entry.cue ?? "no script"}`,
@@ -35,7 +52,7 @@ export function wordsOf(entry: Entry): [what: string, body: string] {
     case "probe":
       return [entry.healthy ? "the provider answers its probe" : "probe failed:", entry.detail];
     case "server":
-      return [`server ${entry.event}`, entry.detail];
+      return [`${entry.second ? "second " : ""}server ${entry.event}`, entry.detail];
     case "done":
       return [
         `${entry.outcome} ${entry.detail}`.trim(),
@@ -44,7 +61,9 @@ export function wordsOf(entry: Entry): [what: string, body: string] {
     case "tapped":
       return [`client ${entry.what}`, entry.data.text];
     case "visit":
-      return [`visit ${entry.visit + 1} to a site`, ""];
+      // A record of version 0.1.0 has only the visit's number.
+      if (!entry.cue) return [`visit ${entry.visit + 1} to a site`, ""];
+      return [`the site ${entry.cue} gets ${entry.method} ${entry.path || "/"}`, entry.body?.text ?? ""];
     case "script":
       return [
         `script for ${entry.cue}`,

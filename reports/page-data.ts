@@ -15,7 +15,7 @@ export const CLIENT = "client";
 export const PROVIDER = "provider";
 export const CONTROLLER = "controller";
 
-/** One entry of the record. A socket's column is named `ws LABEL`. */
+/** One entry of the record. A socket's column is named `ws LABEL`, and a stream's `stream LABEL`. */
 export interface Row {
   readonly seq: number;
   readonly ms: number;

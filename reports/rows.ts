@@ -20,24 +20,30 @@ const COLUMNS: Partial<Record<Entry["kind"], string>> = {
   script: PROVIDER,
   release: PROVIDER,
   site: PROVIDER,
+  peer: PROVIDER,
   visit: PROVIDER,
   "model-call": PROVIDER,
   "model-refused": PROVIDER,
   "model-left": PROVIDER,
   probe: PROVIDER,
 };
-const SOCKET_ACTIONS: readonly Entry["kind"][] = ["open", "send", "close", "stall"];
+const CONNECTION_ACTIONS: readonly Entry["kind"][] = ["open", "stream", "send", "close", "stall"];
 const ANSWERS: readonly Entry["kind"][] = ["reply", "opened", "frame", "closed", "broken", "done"];
 
 /** Gives each entry its column. An answer goes into the column of its action, so it must see the entries in order. */
 class Columns {
   private readonly byStep = new Map<string, string>();
+  /** The scenario and the label of each stream. Any other connection is a socket. */
+  private readonly streams = new Set<string>();
 
   of(entry: Entry): string {
     if (!("step" in entry)) return COLUMNS[entry.kind] ?? CONTROLLER;
     const step = `${entry.scenario} ${entry.step}`;
     if (ANSWERS.includes(entry.kind)) return this.byStep.get(step) ?? CONTROLLER;
-    const column = SOCKET_ACTIONS.includes(entry.kind) ? `ws ${entry.label}` : (COLUMNS[entry.kind] ?? CONTROLLER);
+    const connection = `${entry.scenario} ${entry.label}`;
+    if (entry.kind === "stream") this.streams.add(connection);
+    const ofConnection = `${this.streams.has(connection) ? "stream" : "ws"} ${entry.label}`;
+    const column = CONNECTION_ACTIONS.includes(entry.kind) ? ofConnection : (COLUMNS[entry.kind] ?? CONTROLLER);
     this.byStep.set(step, column);
     return column;
   }

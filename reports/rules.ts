@@ -1,5 +1,6 @@
 /** A contract's scenarios and rules, as a list and as a page of the manual. */
 import type { ScenarioSpec } from "../evidence-schema/manifest.ts";
+import { nameOf } from "../evidence-schema/wrong-cases.ts";
 
 const BASES = { docs: "the server's docs", protocol: "its protocol notes", safety: "plain safety" } as const;
 
@@ -18,7 +19,7 @@ export function rulesAsMarkdown(scenarios: readonly ScenarioSpec[]): string[] {
     "# Rules",
     "",
     "`assay rules --markdown` writes this page. Each scenario also has the required rule `completes`: every step gets a well-formed answer in time.",
-    "The status is what the contract suggests; an approval decides. Each wrong case is a `--fault` of the reference server.",
+    "The status is what the contract suggests; an approval decides. A wrong case is a `--fault` of the reference server, unless it names a release, a command or an edit.",
     ...scenarios.flatMap(({ id, title, scope, sandbox, rules }) => [
       "",
       `## ${id}`,
@@ -27,9 +28,10 @@ export function rulesAsMarkdown(scenarios: readonly ScenarioSpec[]): string[] {
       "",
       "| Rule | Promise | Basis | Wrong cases |",
       "|---|---|---|---|",
-      ...rules.slice(1).map(({ id: rule, status, promise, basis = "safety", wrongCases }) => {
+      ...rules.slice(1).map(({ id: rule, status, promise, basis = "safety", wrongCases, otherWrongCases = [] }) => {
+        const cases = [...wrongCases, ...otherWrongCases.map(nameOf)];
         const name = `\`${rule.slice(id.length + 1)}\`${status === "proposed" ? " (proposed)" : ""}`;
-        return `| ${name} | ${escaped(promise)} | ${BASES[basis]} | ${escaped(wrongCases.join(", "))} |`;
+        return `| ${name} | ${escaped(promise)} | ${BASES[basis]} | ${escaped(cases.join(", "))} |`;
       }),
     ]),
   ];

@@ -47,6 +47,13 @@ function describeStages({ stages = [] }: Verdict): string {
   return timings.join(", ");
 }
 
+/** A family is the first part of a scenario's id. */
+function describeOmitted(omitted: readonly string[]): string {
+  if (omitted.length <= OMISSIONS_NAMED) return omitted.join(", ");
+  const families = [...new Set(omitted.map((id) => id.split("-")[0]))].sort();
+  return `${count(omitted.length, "scenario")}, of ${families.join(", ")}`;
+}
+
 /** The rows of a table about the run. A row with no text is not shown. */
 export function facts(verdict: Verdict): [string, string | undefined][] {
   const { candidate, source, sandboxed, omitted, shard, shards } = verdict;
@@ -62,7 +69,7 @@ export function facts(verdict: Verdict): [string, string | undefined][] {
     ["Approval", describeApproval(verdict)],
     ["Shard", shard ? `${shard.index}/${shard.count}, which is only a part of the run` : undefined],
     ["Shards", shards?.map(({ index, result }) => `${index ?? "?"} ${result}`).join(", ")],
-    ["Left out", omitted.length > OMISSIONS_NAMED ? count(omitted.length, "scenario") : omitted.join(", ")],
+    ["Left out", describeOmitted(omitted)],
     ["Stages", describeStages(verdict)],
   ];
 }

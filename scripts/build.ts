@@ -33,6 +33,8 @@ await build({
   },
   outdir: built("programs"),
   outExtension: { ".js": ".mjs" },
+  // The provider loads it only for a scenario with such a peer.
+  external: ["@modelcontextprotocol/server"],
   ...ONE_FILE,
 });
 
@@ -65,7 +67,7 @@ await build({
   entryNames: "[name]",
   outdir: built("programs/commands"),
   splitting: true,
-  external: ["esbuild"],
+  external: ["esbuild", "@modelcontextprotocol/server"],
   plugins: [sameHome],
 });
 

@@ -1,54 +1,77 @@
+import { resolve } from "node:path";
 import type { Command } from "@commander-js/extra-typings";
+import { UsageError } from "../../evidence-schema/blocked.ts";
+import { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { rulesOf } from "../../evidence-schema/manifest.ts";
 import { shortfalls } from "../../evidence-schema/qualification.ts";
 import { builtInBundle } from "../../platform/bundle-store.ts";
+import { readConfiguration } from "../../platform/configuration-file.ts";
 import { replaceOwnFile } from "../../platform/files.ts";
+import { proofLines, proofsOf } from "../../reports/qualification.ts";
 import { describeContract } from "../../reports/summary.ts";
 import { count } from "../../reports/text.ts";
-import { namedBundle, referenceFor, unusedContractWarning } from "../../tools/contract/named.ts";
+import { namedBundle, referenceIfAny, unusedContractWarning } from "../../tools/contract/named.ts";
 import { sourcePlacer } from "../../tools/contract/source-places.ts";
-import { qualify } from "../../tools/qualify/qualify.ts";
+import { type Qualified, qualify } from "../../tools/qualify/qualify.ts";
+import { CONFIG_FLAG } from "../flags/approval.ts";
+import { CANDIDATE_FLAGS, candidateOf } from "../flags/candidate.ts";
 import { CONTRACT_FLAGS, ONLY_FLAG } from "../flags/contract.ts";
 import { withFlags } from "../flags/groups.ts";
 import { path } from "../flags/values.ts";
 import { EXIT, print, printJson, warn, withProgress } from "../output.ts";
 
-const WRITE_A_REFERENCE = [
-  "`assay qualify` proves each rule on that small server, by switching on the faults that the rule names.",
-  "Write that server: `assay init` makes an example in a new folder.",
-  "Only an approval needs this proof. `assay run --contract DIR --command …` tests your own server without it.",
-].join("\n");
+function show({ qualification, tried, omitted }: Qualified, out: string, json: boolean | undefined): void {
+  const problems = shortfalls(tried, qualification);
+  const result = problems.length === 0 ? "pass" : "fail";
+  process.exitCode = EXIT[result];
+  const contract = { name: tried.name, version: tried.version };
+  if (json) {
+    printJson({ result, contract, problems, omitted, ...qualification, provedBy: proofsOf(tried, qualification) });
+    return;
+  }
+  const { faults, cases = {}, candidate } = qualification;
+  const wrongCases = Object.keys(faults).length + Object.values(cases).flat().length;
+  const size = `${count(rulesOf(tried).length, "rule")} and ${count(wrongCases, "wrong case")}`;
+  print(...proofLines(tried, qualification), ...problems.map((problem) => `✗ ${problem}`));
+  if (omitted.length > 0) {
+    print(`Note: this left out ${count(omitted.length, "scenario")}. \`assay approve\` needs a qualification of all.`);
+  }
+  print(`Contract   ${describeContract({ contract })}`);
+  if (candidate) print(`Candidate  ${candidate}`);
+  print(`${result.toUpperCase()}  ${size}, ${count(problems.length, "problem")}: ${out}`);
+}
 
 export function define(command: Command, interrupt: AbortSignal): void {
-  withFlags(command, ONLY_FLAG, CONTRACT_FLAGS)
-    .option("--no-sandbox", "leave out the scenarios that need the sandbox")
+  withFlags(command, ONLY_FLAG, CONFIG_FLAG, CANDIDATE_FLAGS, CONTRACT_FLAGS)
     .option("--out <FILE>", "where the result goes, for `assay approve`", path, "qualification.json")
     .option("--json", "print the result as one JSON object")
     .action(async (flags) => {
-      const { only, sandbox: sandboxed, out } = flags;
+      const { only, out, contract, providerListen, providerUrl } = flags;
+      if (flags.fault)
+        throw new UsageError("--fault is for `assay run`. `assay qualify` tries each fault that a rule names.");
+      const named = candidateOf(flags);
       const bundle = (await namedBundle(flags, warn)) ?? builtInBundle();
-      const reference = await referenceFor(flags, bundle, WRITE_A_REFERENCE);
-      const withSourcePlaces = await sourcePlacer(flags.contract, sha256(bundle));
+      const request = {
+        bundle,
+        only,
+        providerListen,
+        providerUrl,
+        interrupt,
+        candidate: named.kind === "reference" ? undefined : named,
+        reference: await referenceIfAny(flags, bundle),
+        configuration: flags.config ? await readConfiguration(flags.config) : Configuration.parse({}),
+        sandboxed: flags.sandbox ?? true,
+        cwd: resolve(contract ?? "."),
+      };
+      const withSourcePlaces = await sourcePlacer(contract, sha256(bundle));
       const warning = unusedContractWarning(flags);
       if (warning) warn(warning);
-      const { qualification, tried, omitted } = await withProgress((say) =>
-        qualify({ bundle, reference, only, sandboxed, say: (text) => say(withSourcePlaces(text)), interrupt }),
+      const qualified = await withProgress((say) =>
+        qualify({ ...request, say: (text) => say(withSourcePlaces(text)) }),
       );
+      const { qualification } = qualified;
       replaceOwnFile(out, `${JSON.stringify(qualification, null, 1)}\n`, qualification.format);
-
-      const problems = shortfalls(tried, qualification);
-      const result = problems.length === 0 ? "pass" : "fail";
-      process.exitCode = EXIT[result];
-      const contract = { name: tried.name, version: tried.version };
-      if (flags.json) return printJson({ result, contract, problems, omitted, ...qualification });
-      const size = `${count(rulesOf(tried).length, "rule")} and ${count(Object.keys(qualification.faults).length, "fault")}`;
-      print(...problems.map((problem) => `✗ ${problem}`));
-      if (omitted.length > 0)
-        print(
-          `Note: this left out ${count(omitted.length, "scenario")}. \`assay approve\` needs a qualification of all.`,
-        );
-      print(`Contract   ${describeContract({ contract })}`);
-      print(`${result.toUpperCase()}  ${size}, ${count(problems.length, "problem")}: ${out}`);
+      show(qualified, out, flags.json);
     });
 }

@@ -5,30 +5,60 @@ import { findingOf } from "./finding.ts";
 import { missingLabelHint } from "./labels.ts";
 import { Observed } from "./observed.ts";
 import type { Host, Program } from "./program.ts";
-import type { Rule, Scenario } from "./scenario.ts";
+import type { Rule, Scenario, WrongCase } from "./scenario.ts";
 import { Stage } from "./stage.ts";
 import { Timeline } from "./timeline.ts";
 
 export interface Contract {
+  /** The version of the kit that the contract is written for. With 2, a name that stands for nothing is refused. */
+  readonly kit?: 1 | 2;
   readonly name: string;
   readonly version: string;
   readonly launch: Launch;
+  /** The release from which `assay qualify` takes the good records that no reference server can give. */
+  readonly goodRelease?: string;
   readonly scenarios: readonly Scenario[];
+  /** Common rules, which every scenario gets. A scenario's own rule of the same name takes the place of one. */
+  readonly rules?: readonly Rule[];
 }
 
-function specOf(scenario: Scenario): ScenarioSpec {
-  const { id, title, scope, runs, alone, profile, client, sandbox, needs, cost, restarts, stoppedBy, rules } = scenario;
+function withCommonRules(scenario: Scenario, common: readonly Rule[]): Scenario {
+  const { id, rules, without = [] } = scenario;
+  const unknown = without.find((name) => !common.some((each) => each.name === name));
+  if (unknown !== undefined) throw new Error(`${id} is to go without the rule ${unknown}, which is no common rule`);
+  const excluded = [...without, ...rules.map(({ name }) => name)];
+  return { ...scenario, rules: [...rules, ...common.filter(({ name }) => !excluded.includes(name))] };
+}
+
+/** The manifest keeps the faults apart, as the names that they have been since its first version. */
+function casesOf(wrongCases: readonly WrongCase[]): Pick<RuleSpec, "wrongCases" | "otherWrongCases"> {
+  const faults = wrongCases.filter((each) => typeof each === "string");
+  const others = wrongCases
+    .filter((each) => typeof each !== "string")
+    .map((each) => ("release" in each || "command" in each ? each : { edits: [each].flat() }));
+  return { wrongCases: faults, otherWrongCases: others.length > 0 ? others : undefined };
+}
+
+function specOf({ drive: _drive, without: _without, stoppedBy, rules, ...fields }: Scenario): ScenarioSpec {
+  const { id } = fields;
   const completes: RuleSpec = {
     id: `${id}/completes`,
     promise: "The server gives a well-formed answer in time to every step of the scenario",
     status: "required",
     basis: "docs",
-    wrongCases: [...stoppedBy],
+    ...casesOf(stoppedBy),
   };
-  const own = rules.map(({ name, promise, status, basis, wrongCases }): RuleSpec => {
-    return { id: `${id}/${name}`, promise, status, basis, wrongCases: [...wrongCases] };
+  const own = rules.map(({ name, promise, status, basis, wrongCases, goodCase }): RuleSpec => {
+    return {
+      id: `${id}/${name}`,
+      promise,
+      status,
+      basis,
+      ...casesOf(wrongCases),
+      goodCase: goodCase && [goodCase].flat(),
+    };
   });
-  return { id, title, scope, runs, alone, profile, client, sandbox, needs, cost, restarts, rules: [completes, ...own] };
+  return { ...fields, rules: [completes, ...own] };
 }
 
 function lookUp<T>(items: ReadonlyMap<string, T>, id: string): T {
@@ -66,11 +96,13 @@ function withLabelHint(finding: Finding, record: Observed): Finding {
 }
 
 /** A contract's entry file exports the result as its default. */
-export function contract({ name, version, launch, scenarios }: Contract): Program {
+export function contract(definition: Contract): Program {
+  const { kit, name, version, launch, goodRelease, rules: common = [] } = definition;
+  const scenarios = definition.scenarios.map((scenario) => withCommonRules(scenario, common));
   const scenariosById = new Map(scenarios.map((scenario) => [scenario.id, scenario]));
   const rulesById = new Map(scenarios.flatMap(({ id, rules }) => rules.map((rule) => [`${id}/${rule.name}`, rule])));
   return {
-    manifest: { name, version, launch, scenarios: scenarios.map(specOf) },
+    manifest: { kit, name, version, launch, goodRelease, scenarios: scenarios.map(specOf) },
     play: (id, host) => play(lookUp(scenariosById, id), host),
     check(id, observations) {
       const record = new Observed(observations);

@@ -1,40 +1,59 @@
 /** Checks values against a contract's JSON Schemas. No bundle contains this file. */
 import { Ajv, type ValidateFunction } from "ajv";
-import type { Validate } from "./schema.ts";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import * as z from "zod";
+import { OPENAPI_DIALECT, type Validate } from "./schema.ts";
 
 /** Keywords of OpenAPI that say nothing about a value. `components` holds the schemas that a `$ref` points at. */
 const ANNOTATIONS = ["components", "discriminator", "example", "externalDocs", "xml"];
 const EXTENSION = /^x-[\w$:-]+$/i;
 
-/**
- * `format` is only a note, as JSON Schema has it by default.
- * Any other unknown keyword stays an error, since a mistyped keyword would check nothing.
- */
-const ajv = new Ajv({ allowUnionTypes: true, validateFormats: false, keywords: ANNOTATIONS });
-const allowedExtensions = new Set<string>();
+/** The formats that are checked. Any other format, such as `int64` or `password`, is only a note. */
+const FORMATS: Readonly<Record<string, z.ZodType>> = {
+  "date-time": z.iso.datetime({ offset: true }),
+  date: z.iso.date(),
+  uuid: z.guid(),
+  uri: z.url(),
+};
+
+/** For a contract's own schemas. An unknown keyword is an error, since a mistyped keyword would check nothing. */
+const ajv = new Ajv({ allowUnionTypes: true, keywords: ANNOTATIONS });
+/** For the schemas of a pinned OpenAPI document, which a tool wrote. As that dialect has it, `format` is only a note. */
+let ajvForOpenApi: Ajv2020 | undefined;
+const declaredExtensions = new Set<string>();
 const compiled = new WeakMap<object, ValidateFunction>();
 
-function keysIn(value: unknown): string[] {
+function membersIn(value: unknown): [string, unknown][] {
   if (typeof value !== "object" || value === null) return [];
-  return Object.entries(value).flatMap(([key, member]) => [key, ...keysIn(member)]);
+  return Object.entries(value).flatMap(([key, member]) => [[key, member], ...membersIn(member)] as [string, unknown][]);
 }
 
-/** Ajv takes no pattern for keywords, so each `x-…` keyword is declared by its name. */
-function allowExtensionsOf(definition: object): void {
-  for (const key of keysIn(definition)) {
-    if (!EXTENSION.test(key) || allowedExtensions.has(key)) continue;
-    allowedExtensions.add(key);
-    ajv.addKeyword(key);
+/** Ajv takes no pattern for keywords or formats, so each `x-…` keyword and each format is declared by its name. */
+function declareNamesIn(definition: object): void {
+  for (const [key, value] of membersIn(definition)) {
+    if (key === "format" && typeof value === "string") {
+      const format = Object.hasOwn(FORMATS, value) ? FORMATS[value] : undefined;
+      ajv.addFormat(value, format ? (text: string) => format.safeParse(text).success : true);
+    } else if (EXTENSION.test(key) && !declaredExtensions.has(key)) {
+      declaredExtensions.add(key);
+      ajv.addKeyword(key);
+    }
   }
+}
+
+function compileAnew(definition: object): ValidateFunction {
+  if (Reflect.get(definition, "$schema") === OPENAPI_DIALECT) {
+    ajvForOpenApi ??= new Ajv2020({ strict: false, validateFormats: false, validateSchema: false, inlineRefs: false });
+    return ajvForOpenApi.compile(definition);
+  }
+  declareNamesIn(definition);
+  return ajv.compile(definition);
 }
 
 function compile(definition: object): ValidateFunction {
   // JSON Schema also takes `true` and `false` as schemas, and those cannot be keys of a WeakMap.
   if (typeof definition !== "object") return ajv.compile(definition);
-  const known = compiled.get(definition);
-  if (known) return known;
-  allowExtensionsOf(definition);
-  const conforms = ajv.compile(definition);
+  const conforms = compiled.get(definition) ?? compileAnew(definition);
   compiled.set(definition, conforms);
   return conforms;
 }

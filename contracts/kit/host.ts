@@ -58,6 +58,13 @@ export function loadBundle(bytes: Buffer, approvedDigest: string): Contract {
   return contract;
 }
 
+type Begin = Extract<Entry, { kind: "begin" }>;
+
+/** An isolated retry gets other nonces than the first play, whose cues the provider still knows. */
+export function nonceOf(seed: string, { retake }: Begin, text: string): string {
+  return sha256(`${retake ? `${seed}+` : seed}/${text}`).slice(0, 16);
+}
+
 /** Feeds a record to the scenarios, one entry at a time, and hands on the actions that they take. */
 export class Player {
   /** By scenario. A play that has ended is removed, which frees its entries. */
@@ -106,10 +113,9 @@ export class Player {
     return this.plays.get(begin)?.ending;
   }
 
-  private begin({ scenario, seq, retake }: Extract<Entry, { kind: "begin" }>): void {
-    // An isolated retry gets other nonces than the first play, whose cues the provider still knows.
-    const seed = retake ? `${this.seed}+` : this.seed;
-    const nonce = (text: string): string => sha256(`${seed}/${text}`).slice(0, 16);
+  private begin(entry: Begin): void {
+    const { scenario, seq } = entry;
+    const nonce = (text: string): string => nonceOf(this.seed, entry, text);
     const timedOut = (fromMs: number, toMs: number): void => this.onTimeout(scenario, fromMs, toMs);
     const play = this.program.play(scenario, { ...this.host, nonce, timedOut });
     this.underWay.set(scenario, { begin: seq, play });

@@ -1,23 +1,18 @@
+import type { Content } from "../../evidence-schema/content.ts";
 import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import { broken, clip, each, Settled, unobserved } from "./finding.ts";
-import { headersOf } from "./http.ts";
+import { type Frame, hasData, parseFrame, type SeenFrame } from "./frames.ts";
+import { headersOf } from "./headers.ts";
 import { type ModelRequest, readModelRequest } from "./model-request.ts";
 import { MAX_INFLATED_BYTES, type Observations } from "./program.ts";
-import { parse, type Schema, type Validate } from "./schema.ts";
+import { parse, type Schema } from "./schema.ts";
 
 /** A value, and the sequence number of the record entry that shows the value. */
 export interface Seen<T> {
   readonly value: T;
   readonly at: number;
-}
-
-type Frame = Extract<Entry, { kind: "frame" }>;
-
-export function parseFrame<T>(validate: Validate, schema: Schema<T>, frame: Frame): T {
-  if (frame.binary) throw new Settled(broken(`a ${schema.name} as text`, "a binary frame", frame.seq));
-  return parse(validate, schema, frame.data, frame.seq);
 }
 
 /**
@@ -57,20 +52,23 @@ export class Observed {
     return this.labelled("reply", label).at(-1) ?? unobserved(`an answer to "${label}"`);
   }
 
-  /** The status of the last reply under this label. Null if the scenario went on to its end without getting a reply. */
+  /**
+   * The status of the last reply under this label, or of the head of its socket or stream.
+   * Null if the scenario went on to its end without getting a reply.
+   */
   status(label: string): Seen<number | null> {
     const asked = this.labelled("request", label).at(-1);
     const isAnswered = this.labelled("reply", label).length > 0;
     const hasEnded = this.labelled("end", "end").length > 0;
     if (asked && !isAnswered && hasEnded) return { value: null, at: asked.seq };
-    const { status, seq } = this.reply(label);
+    const { status = null, seq } = this.head(label);
     return { value: status, at: seq };
   }
 
-  /** A header of the last reply under this label, whatever its status. Null if the reply has no such header. */
+  /** A header of the reply that `status` reads. Null if the reply has no such header. */
   header(label: string, name: string): Seen<string | null> {
-    const reply = this.reply(label);
-    return { value: headersOf(reply).get(name), at: reply.seq };
+    const head = this.head(label);
+    return { value: headersOf(head).get(name), at: head.seq };
   }
 
   /** The body of the last reply under this label. A status of 300 or more fails the rule. */
@@ -108,13 +106,23 @@ export class Observed {
     return { value: parse(this.observations.validate, schema, value.request, at), at };
   }
 
-  /** The requests that this scenario's sites received, from the sites' witness. */
-  visits(): Seen<Visit>[] {
-    return this.entries.flatMap((entry) =>
+  /** From the sites' witness: the requests that this scenario's sites and peers received, or only the one with this label. */
+  visits(label?: string): Seen<Visit>[] {
+    const all = this.entries.flatMap((entry) =>
       entry.kind === "visit"
         ? [{ value: this.observations.visits[entry.visit] ?? unobserved("the sites' witness"), at: entry.seq }]
         : [],
     );
+    if (label === undefined) return all;
+    const cues = [...this.labelled("peer", label), ...this.labelled("site", label)].map(({ cue }) => cue);
+    if (cues.length === 0) unobserved(`the peer "${label}"`);
+    return all.filter(({ value }) => cues.includes(value.cue));
+  }
+
+  /** Reads what the server sent, such as a visit's body. Anything that breaks the schema fails the rule at the entry `at`. */
+  parse<T>(content: Content | string | undefined, schema: Schema<T>, at: number): Seen<T> {
+    const sent = typeof content === "object" ? content : { text: content ?? "" };
+    return { value: parse(this.observations.validate, schema, sent, at), at };
   }
 
   /** Undoes raw deflate. Damaged data, or more than 64 MiB in one rule, fails the rule at the entry `at`. */
@@ -129,13 +137,13 @@ export class Observed {
     }
   }
 
-  /** The frames of a socket that the scenario watched to its end. */
-  frames<T>(label: string, schema: Schema<T>): Seen<T>[] {
+  /** The frames of a socket or a stream that the scenario watched to its end. */
+  frames<T>(label: string, schema: Schema<T>): SeenFrame<T>[] {
     return this.watched(label).map((frame) => this.parsed(frame, schema));
   }
 
   /** As `each` over `frames`, but no frame is kept after its check, which is quicker for a long stream. */
-  eachFrame<T>(label: string, schema: Schema<T>, check: (frame: Seen<T>, index: number) => Finding): Finding {
+  eachFrame<T>(label: string, schema: Schema<T>, check: (frame: SeenFrame<T>, index: number) => Finding): Finding {
     return each(this.watched(label), (frame, index) => check(this.parsed(frame, schema), index));
   }
 
@@ -147,12 +155,18 @@ export class Observed {
     });
   }
 
-  private watched(label: string): Frame[] {
-    if (this.labelled("close", label).length === 0) unobserved(`all of the socket "${label}"`);
-    return this.labelled("frame", label);
+  private head(label: string): Extract<Entry, { kind: "reply" | "opened" }> {
+    const heads = [...this.labelled("opened", label), ...this.labelled("reply", label)];
+    return heads.at(-1) ?? unobserved(`an answer to "${label}"`);
   }
 
-  private parsed<T>(frame: Frame, schema: Schema<T>): Seen<T> {
-    return { value: parseFrame(this.observations.validate, schema, frame), at: frame.seq };
+  private watched(label: string): Frame[] {
+    const noun = this.labelled("stream", label).length > 0 ? "stream" : "socket";
+    if (this.labelled("close", label).length === 0) unobserved(`all of the ${noun} "${label}"`);
+    return this.labelled("frame", label).filter(hasData);
+  }
+
+  private parsed<T>(frame: Frame, schema: Schema<T>): SeenFrame<T> {
+    return parseFrame(this.observations.validate, schema, frame);
   }
 }

@@ -1,5 +1,5 @@
 /**
- * Version 1 of the interface between a bundle's code and its host, the verifier or the judge.
+ * The interface between a bundle's code and its host, the verifier or the judge.
  * Old bundles use this interface for as long as their evidence is kept, so no member may be removed or renamed.
  */
 import type { Manifest } from "../../evidence-schema/manifest.ts";
@@ -51,7 +51,8 @@ export interface Observations {
 }
 
 export interface Program {
-  readonly manifest: Manifest;
+  /** `kit` goes into the bundle beside the manifest. */
+  readonly manifest: Manifest & { readonly kit?: 1 | 2 | undefined };
   play(scenario: string, host: Host): ScenarioPlay;
   check(rule: string, observations: Observations): Finding;
 }

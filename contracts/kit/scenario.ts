@@ -1,7 +1,14 @@
 import type { RuleSpec, RuleStatus, ScenarioSpec } from "../../evidence-schema/manifest.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
+import type { Edit } from "../../evidence-schema/wrong-cases.ts";
 import type { Observed } from "./observed.ts";
 import type { Stage } from "./stage.ts";
+
+/**
+ * What must fail a rule: a fault of the reference server by its name, a real server that has the fault,
+ * or one or more edits of a good record.
+ */
+export type WrongCase = string | { readonly release: string } | { readonly command: string } | Edit | readonly Edit[];
 
 export interface Rule {
   readonly name: string;
@@ -11,13 +18,15 @@ export interface Rule {
   readonly status: RuleStatus;
   /** Why the server owes this: its documentation, its protocol notes, or plain safety. */
   readonly basis: NonNullable<RuleSpec["basis"]>;
-  /** Faults of the reference server, each of which must fail this rule. */
-  readonly wrongCases: readonly string[];
+  /** Each must fail this rule. */
+  readonly wrongCases: readonly WrongCase[];
+  /** For a rule that the real server breaks: what turns the real record into a good one. */
+  readonly goodCase?: Edit | readonly Edit[];
   /** A pure function of what the scenario recorded. */
   check(record: Observed): Finding;
 }
 
-export function rule(definition: Omit<Rule, "status" | "basis"> & Partial<Rule>): Rule {
+export function rule(definition: Omit<Rule, "status" | "basis" | "wrongCases"> & Partial<Rule>): Rule {
   return { status: "required", basis: "safety", ...definition, wrongCases: definition.wrongCases ?? [] };
 }
 
@@ -42,13 +51,17 @@ export interface Scenario {
   readonly cost?: number;
   /** Whether `drive` restarts the server. Scenarios that restart share one restart, so they are best kept together. */
   readonly restarts?: boolean;
-  /** Faults of the reference server that stop the scenario: the wrong cases of its rule `completes`. */
-  readonly stoppedBy: readonly string[];
+  /** Whether the contract's reference server lacks what the scenario uses. A run of that server leaves the scenario out. */
+  readonly realOnly?: boolean;
+  /** The names of those of the contract's common rules that this scenario does not get. */
+  readonly without?: readonly string[];
+  /** What stops the scenario: the wrong cases of its rule `completes`. */
+  readonly stoppedBy: readonly WrongCase[];
   /** Acts and labels, and never asserts. The same answers must lead to the same actions: the judge replays `drive`. */
   drive(stage: Stage): Promise<void>;
   readonly rules: readonly Rule[];
 }
 
-export function scenario(definition: Omit<Scenario, "runs" | "alone"> & Partial<Scenario>): Scenario {
+export function scenario(definition: Omit<Scenario, "runs" | "alone" | "stoppedBy"> & Partial<Scenario>): Scenario {
   return { runs: 1, alone: false, ...definition, stoppedBy: definition.stoppedBy ?? [] };
 }

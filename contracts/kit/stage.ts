@@ -1,10 +1,13 @@
+import type { Peer } from "../../evidence-schema/peers.ts";
 import type { ModelReply, Site } from "../../evidence-schema/provider.ts";
 import type { Entry, FileEdit } from "../../evidence-schema/record.ts";
+import { Socket, Stream } from "./connection.ts";
 import { broken, clip, type Failure } from "./finding.ts";
-import { type HttpRequest, type Reply, requestAction } from "./http.ts";
+import type { Reply } from "./headers.ts";
 import type { Seen } from "./observed.ts";
+import { RunningPeer } from "./peer.ts";
+import { type HttpRequest, requestAction, type Target, withCookieHeader } from "./request.ts";
 import { parse, type Schema } from "./schema.ts";
-import { Socket } from "./socket.ts";
 import {
   DISTURBED,
   type NewAction,
@@ -16,7 +19,10 @@ import {
 } from "./timeline.ts";
 
 type Answer = Extract<Entry, { kind: "reply" | "broken" }>;
-type Target = Pick<HttpRequest, "path" | "headers">;
+/** `protocols` are the subprotocols to offer. */
+type SocketTarget = Target & { readonly protocols?: string[] };
+/** The defaults are GET and Server-Sent Events. */
+type StreamRequest = Omit<HttpRequest, "method"> & { readonly method?: string; readonly format?: "sse" | "ndjson" };
 
 /**
  * The pause between repeats of a step.
@@ -56,7 +62,7 @@ function nthModelEntry(kind: "model-call" | "model-left", cue: string, count: nu
 
 /** What a scenario acts with. Every step has a label, by which rules find the step in the record. */
 export class Stage {
-  private readonly socketLabels = new Set<string>();
+  private readonly connectionLabels = new Set<string>();
 
   /** How long a scenario waits for something that it can go on without: half the deadline for one reply. */
   readonly patienceMs: number;
@@ -137,24 +143,30 @@ export class Stage {
   }
 
   /** Opens a WebSocket whose frames must all match the schema. A refusal stops the scenario. */
-  async socket<T>(label: string, target: Target, schema: Schema<T>): Promise<Socket<T>> {
+  async socket<T>(label: string, target: SocketTarget, schema: Schema<T>): Promise<Socket<T>> {
     const opened = await this.trySocket(label, target, schema);
-    if (opened instanceof Socket) return opened;
-    const expected = `the socket ${target.path} to open`;
-    if (opened.kind === "reply") return this.stop(broken(expected, refusal(opened), opened.seq));
-    return this.stop(broken(expected, opened.detail, opened.seq), DISTURBED);
+    return opened instanceof Socket ? opened : this.stopAtRefusal(`the socket ${target.path} to open`, opened);
   }
 
   /** As `socket`, but a refusal gives the entry that shows the refusal, and the scenario goes on. */
-  async trySocket<T>(label: string, target: Target, schema: Schema<T>): Promise<Socket<T> | Answer> {
-    if (this.socketLabels.has(label)) throw new Error(`two sockets are labelled "${label}"`);
-    this.socketLabels.add(label);
-    const { entry: open, next } = await this.timeline.act({ kind: "open", label, headers: {}, ...target });
-    const answer = await this.timeline.expect(`the socket ${target.path} to open`, next, (entry) =>
-      "step" in entry && entry.step === open.step ? entry : undefined,
-    );
-    if (answer.kind === "reply" || answer.kind === "broken") return answer;
-    return new Socket(this.timeline, label, next, schema);
+  async trySocket<T>(label: string, target: SocketTarget, schema: Schema<T>): Promise<Socket<T> | Answer> {
+    const action = { kind: "open", label, ...withCookieHeader(target) } as const;
+    const outcome = await this.connect(`the socket ${target.path} to open`, action);
+    return typeof outcome === "number" ? new Socket(this.timeline, label, outcome, schema) : outcome;
+  }
+
+  /** Sends a request whose reply is a stream of frames, which must all match the schema. A refusal stops the scenario. */
+  async stream<T>(label: string, request: StreamRequest, schema: Schema<T>): Promise<Stream<T>> {
+    const opened = await this.tryStream(label, request, schema);
+    return opened instanceof Stream ? opened : this.stopAtRefusal(`the stream ${request.path} to open`, opened);
+  }
+
+  /** As `stream`, but a status of 300 or more gives the entry that shows the refusal, and the scenario goes on. */
+  async tryStream<T>(label: string, request: StreamRequest, schema: Schema<T>): Promise<Stream<T> | Answer> {
+    const { method = "GET", format = "sse", ...rest } = request;
+    const action = { ...requestAction(label, { method, ...rest }), kind: "stream", format } as const;
+    const outcome = await this.connect(`the stream ${request.path} to open`, action);
+    return typeof outcome === "number" ? new Stream(this.timeline, label, outcome, schema) : outcome;
   }
 
   /**
@@ -180,6 +192,26 @@ export class Stage {
   async site(label: string, cue: string, site: Site): Promise<string> {
     await this.control({ kind: "site", label, cue, site });
     return `{{provider-url}}/sites/${cue}`;
+  }
+
+  /**
+   * Has the provider play a service that the server calls, in place of any earlier peer with this name.
+   * A name is needed only where the launch recipe has the peer's address, `{{provider-url}}/sites/NAME`.
+   */
+  async peer(label: string, peer: Peer, name = this.nonce(`peer ${label}`)): Promise<RunningPeer> {
+    const from = this.timeline.entries.length;
+    await this.control({ kind: "peer", label, cue: name, peer });
+    return new RunningPeer(this.timeline, label, name, from, () => this.release(name));
+  }
+
+  /** Starts a second server on the same storage, for requests with `to: "second"`. The scenario must be `alone`. */
+  async startSecond(): Promise<void> {
+    await this.control({ kind: "start-second", label: "controller" });
+  }
+
+  /** Kills one of the two servers, and does not start it again. The scenario must be `alone`. */
+  async kill(which: "first" | "second"): Promise<void> {
+    await this.control({ kind: "kill", label: "controller", which });
   }
 
   /** Has the controller ask a site for a page. A rule reads the status with `found`. */
@@ -270,18 +302,36 @@ export class Stage {
 
   /**
    * Provokes a race. The controller sends these requests, each under its label, around the moment at which the socket
-   * of `connect` opens. Gives what `connect` gives, once the requests have their replies.
+   * or the stream of `connect` opens. Gives what `connect` gives, once the requests have their replies.
    */
   async amid<T>(requests: Record<string, HttpRequest>, connect: () => Promise<T>): Promise<T> {
     const held = await this.hold(requests, "open");
-    const sockets = this.socketLabels.size;
+    const connections = this.connectionLabels.size;
     const result = await connect();
-    if (this.socketLabels.size === sockets) throw new Error("the last argument of `amid` must open a socket");
+    if (this.connectionLabels.size === connections)
+      throw new Error("the last argument of `amid` must open a socket or a stream");
     for (const { entry, next } of held) {
       const request = requests[entry.label] as HttpRequest;
       await this.replyOrStop(request, entry, await this.timeline.expect(replyTo(request), next, answerTo(entry)));
     }
     return result;
+  }
+
+  /** Gives the index in the timeline from which the connection's frames can come, or else the refusal. */
+  private async connect(expected: string, action: NewAction): Promise<number | Answer> {
+    const { label } = action;
+    if (this.connectionLabels.has(label)) throw new Error(`two sockets or streams are labelled "${label}"`);
+    this.connectionLabels.add(label);
+    const { entry: asked, next } = await this.timeline.act(action);
+    const answer = await this.timeline.expect(expected, next, (entry) =>
+      "step" in entry && entry.step === asked.step ? entry : undefined,
+    );
+    return answer.kind === "reply" || answer.kind === "broken" ? answer : next;
+  }
+
+  private stopAtRefusal(expected: string, answer: Answer): Promise<never> {
+    if (answer.kind === "reply") return this.stop(broken(expected, refusal(answer), answer.seq));
+    return this.stop(broken(expected, answer.detail, answer.seq), DISTURBED);
   }
 
   /** Hands the requests to the gateway, which sends them at the scenario's next restart or next socket. */

@@ -49,7 +49,7 @@ export class Timeline implements ScenarioPlay {
     if (this.ending) return false;
     this.entries.push(entry);
     if (entry.kind === "server" && entry.event === "exited") {
-      this.end(broken("the server to stay up", entry.detail, entry.seq), DISTURBED);
+      this.end(broken(`the ${entry.second ? "second " : ""}server to stay up`, entry.detail, entry.seq), DISTURBED);
     } else if (entry.kind === "flood") {
       this.end(broken("traffic within the limits", entry.detail, entry.seq));
     }

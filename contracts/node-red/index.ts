@@ -67,4 +67,4 @@ const deployment = scenario({
   ],
 });
 
-export default contract({ name: "node-red", version: "1", launch, scenarios: [deployment] });
+export default contract({ kit: 2, name: "node-red", version: "1", launch, scenarios: [deployment] });

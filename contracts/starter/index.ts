@@ -1,4 +1,4 @@
-import { contract, equal, type Launch, rule, scenario, schema, unobserved } from "assay/kit";
+import { contract, equal, type Launch, rule, scenario, shape, unobserved } from "assay/kit";
 
 /**
  * How any candidate is started. The server finds its port in $PORT, and `{{data}}` is a folder that outlasts a restart.
@@ -8,12 +8,8 @@ const launch: Launch = {
   readyPath: "/ready",
 };
 
-const Note = schema<{ text: string }>("note", {
-  type: "object",
-  required: ["text"],
-  properties: { text: { type: "string" } },
-});
-const Notes = schema<{ text: string }[]>("list of notes", { type: "array", items: Note.definition });
+const Note = shape("note", { text: "string" });
+const Notes = shape("list of notes", [Note]);
 
 const notes = scenario({
   id: "NOTES-001",
@@ -49,4 +45,4 @@ const notes = scenario({
   ],
 });
 
-export default contract({ name: "notes", version: "1", launch, scenarios: [notes] });
+export default contract({ kit: 2, name: "notes", version: "1", launch, scenarios: [notes] });

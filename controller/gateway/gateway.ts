@@ -6,9 +6,10 @@ import { type Action, MAX_KILL_GAP_MS } from "../../evidence-schema/record.ts";
 import type { Clients } from "../clients/install.ts";
 import { runClient } from "../clients/run-client.ts";
 import { OK, type Outcome } from "../hosting/outcome.ts";
+import type { SecondServer } from "../hosting/second-server.ts";
 import type { Server } from "../hosting/server.ts";
 import type { Storage } from "../hosting/storage.ts";
-import { statusOf } from "../http.ts";
+import { type Endpoint, statusOf } from "../http.ts";
 import type { ProviderLink } from "../provider-link.ts";
 import type { Run } from "../run.ts";
 import { type Request, sendLastWrites } from "./last-writes.ts";
@@ -20,6 +21,8 @@ type ActionOf<Kind> = Extract<Action, { kind: Kind }>;
 /** What the gateway keeps of a scenario that is under way. */
 interface Playing {
   readonly traffic: Traffic;
+  /** Whether the scenario has the server to itself. */
+  readonly alone: boolean;
   /** The size of its actions in the record. */
   actionBytes: number;
   hasRunClient: boolean;
@@ -42,6 +45,7 @@ export class Gateway {
     private readonly run: Run,
     plays: readonly Play[],
     private readonly server: Server,
+    private readonly second: SecondServer,
     private readonly provider: ProviderLink,
     private readonly clients: Clients,
   ) {
@@ -55,9 +59,10 @@ export class Gateway {
         run.say(profile ? `Starting a server for the "${profile}" scenarios` : "Starting a fresh server");
         return server.start(profile);
       },
-      begin: ({ id: scenario, retake }) => {
+      begin: ({ id: scenario, retake, alone }) => {
         this.scenarios.set(scenario, {
           traffic: new Traffic(run, scenario, server.values),
+          alone,
           actionBytes: 0,
           hasRunClient: false,
           killedLate: false,
@@ -91,6 +96,7 @@ export class Gateway {
       case "request":
         return this.request(state, action);
       case "open":
+      case "stream":
         return this.open(state, action);
       case "send":
         return traffic.send(action);
@@ -101,6 +107,7 @@ export class Gateway {
       case "script":
       case "release":
       case "site":
+      case "peer":
         return this.passToProvider(action);
       case "knock":
         return this.knock(action);
@@ -119,6 +126,9 @@ export class Gateway {
       case "restart":
         this.restarts.set(action.scenario, action);
         return this.schedule.arrive(action.scenario);
+      case "start-second":
+      case "kill":
+        return this.changeServers(state, action);
       case "end":
         return this.end(state, action);
     }
@@ -130,11 +140,25 @@ export class Gateway {
 
   private async request({ held, traffic }: Playing, action: Request): Promise<void> {
     if (action.heldFor) held[action.heldFor].push(action);
-    else await traffic.request(this.server.endpoint(), action);
+    else await traffic.request(this.endpointOf(action), action);
+  }
+
+  private endpointOf({ to, scenario }: ActionOf<"request" | "open" | "stream">): Endpoint {
+    if (to !== "second") return this.server.endpoint();
+    const endpoint = this.second.endpoint();
+    if (endpoint) return endpoint;
+    throw new Blocked("contract-error", `${scenario} talks to a second server, and has not started one.`);
+  }
+
+  /** A second server, or a kill with no restart, would change what the scenario's neighbours see. */
+  private async changeServers({ alone }: Playing, action: ActionOf<"start-second" | "kill">): Promise<void> {
+    if (!alone) throw new Blocked("contract-error", `${action.scenario} needs \`alone: true\` for its ${action.kind}.`);
+    const outcome = action.kind === "kill" ? this.second.kill(action.which) : this.second.start();
+    this.answer(action, await outcome);
   }
 
   /** Filling in placeholders can make a valid action invalid. That is the verifier's doing, and no error of ours. */
-  private async passToProvider(action: ActionOf<"script" | "release" | "site">): Promise<void> {
+  private async passToProvider(action: ActionOf<"script" | "release" | "site" | "peer">): Promise<void> {
     const filled = fill(JSON.stringify(action), this.server.values);
     const context = `The verifier's ${action.kind} is malformed once it is filled in`;
     const command = orBlock("verifier-deviated", context, () => ProviderCommand.parse(JSON.parse(filled)));
@@ -159,22 +183,23 @@ export class Gateway {
     this.answer(action, outcome);
   }
 
-  private async end({ traffic, killedLate }: Playing, action: ActionOf<"end">): Promise<void> {
+  private async end({ traffic, killedLate, alone }: Playing, action: ActionOf<"end">): Promise<void> {
     traffic.stop();
     this.scenarios.delete(action.scenario);
     this.restarts.delete(action.scenario);
+    if (alone) await this.second.dismiss();
     const disturbed = action.label === "disturbed";
     await Promise.all([this.provider.command(action), this.schedule.end(action.scenario, disturbed, killedLate)]);
   }
 
-  /** The socket opens in the middle of the held writes: when the first is answered, the server is busy with the others. */
-  private async open({ held, traffic }: Playing, action: ActionOf<"open">): Promise<void> {
-    const send = (request: Request): Promise<void> => traffic.request(this.server.endpoint(), request);
+  /** The connection opens in the middle of the held writes: when the first is answered, the server is busy with the others. */
+  private async open({ held, traffic }: Playing, action: ActionOf<"open" | "stream">): Promise<void> {
+    const send = (request: Request): Promise<void> => traffic.request(this.endpointOf(request), request);
     const writes = held.open.splice(0);
     const half = Math.floor(writes.length / 2);
     const early = writes.slice(0, half).map(send);
     if (early.length > 0) await Promise.race(early);
-    traffic.open(this.server.endpoint(), action);
+    traffic.connect(this.endpointOf(action), action);
     await Promise.all([...early, ...writes.slice(half).map(send)]);
   }
 
@@ -184,7 +209,7 @@ export class Gateway {
     this.restarts.clear();
     const writes = waiting.flatMap(({ scenario }) => this.playing(scenario).held.restart.splice(0));
     const { firstReplyMs, stallMs } = await sendLastWrites(this.run, writes, (request) =>
-      this.playing(request.scenario).traffic.request(this.server.endpoint(), request),
+      this.playing(request.scenario).traffic.request(this.endpointOf(request), request),
     );
     const refused = new Map<Action, Outcome>();
     const outcome = await this.server.restart((stoppedMs) => {

@@ -1,18 +1,17 @@
-/** One scenario's requests and sockets. It fills keys in on the way out, and redacts them from all that comes back. */
+/** One scenario's requests, sockets and streams. It fills keys in on the way out, and redacts them from all that comes back. */
 import { setMaxListeners } from "node:events";
-import { connect } from "node:net";
-import { WebSocket } from "ws";
 import { messageOf } from "../../evidence-schema/blocked.ts";
 import { fill, fillAll, type Redact, redactor, type Values } from "../../evidence-schema/content.ts";
 import type { Action, Fact } from "../../evidence-schema/record.ts";
-import { readUpTo } from "../../platform/streams.ts";
-import { type Answer, type Endpoint, exchange, isLocalError } from "../http.ts";
+import { type Answer, type Endpoint, exchange, isLocalError, type Request } from "../http.ts";
 import type { Run } from "../run.ts";
+import { ABNORMAL_CLOSURE, type Connection, type ConnectionListener } from "./connection.ts";
+import { type Handshake, openSocket } from "./socket.ts";
+import { openStream } from "./stream.ts";
 
 type Step = Pick<Action, "scenario" | "label" | "step">;
 type Of<Kind> = Extract<Action, { kind: Kind }>;
 
-const ABNORMAL_CLOSURE = 1006;
 const INTERNAL_ERROR = 1011;
 
 /** Whether a good server could also have done this, had the machine been short of something. */
@@ -23,7 +22,8 @@ function isTrouble(fact: Fact): boolean {
 }
 
 export class Traffic {
-  private readonly sockets = new Map<string, WebSocket>();
+  /** By label. Only what these connections receive is recorded. */
+  private readonly connections = new Map<string, Connection>();
   private readonly stopped = new AbortController();
   private readonly redact: Redact;
   private bytes = 0;
@@ -37,63 +37,29 @@ export class Traffic {
     setMaxListeners(0, this.stopped.signal);
   }
 
-  async request(to: Endpoint, { scenario, label, step, method, path, headers, body }: Of<"request">): Promise<void> {
-    const { values } = this;
-    const request = {
-      method,
-      path: fill(path, values),
-      headers: fillAll(headers, values),
-      body: body && fill(body, values),
-    };
-    await exchange(to, request, this.run.plan.configuration.limits.message, this.stopped.signal).then(
+  async request(to: Endpoint, action: Of<"request">): Promise<void> {
+    const { scenario, label, step } = action;
+    await exchange(to, this.filled(action), this.run.plan.configuration.limits.message, this.stopped.signal).then(
       (answer) => this.observe(this.reply({ scenario, label, step }, answer)),
       (error: unknown) => this.observe(this.broken({ scenario, label, step }, error)),
     );
   }
 
-  open({ url, socketPath }: Endpoint, { scenario, label, step, path, headers }: Of<"open">): void {
+  connect(to: Endpoint, action: Of<"open" | "stream">): void {
     if (this.stopped.signal.aborted) return;
-    const at = { scenario, label, step };
+    const { scenario, label, step } = action;
     const limit = this.run.plan.configuration.limits.message;
-    const viaUnixSocket = socketPath ? { createConnection: () => connect(socketPath) } : {};
-    const socket = new WebSocket(url + fill(path, this.values), {
-      headers: fillAll(headers, this.values),
-      maxPayload: limit,
-      perMessageDeflate: false,
-      ...viaUnixSocket,
-    });
     this.close(label);
-    this.sockets.set(label, socket);
-    // A socket that was closed or replaced under its label is no longer recorded.
-    const record = (fact: Fact): void => {
-      if (this.sockets.get(label) === socket) this.observe(fact);
-    };
-    const recordLast = (fact: Fact): void => {
-      record(fact);
-      if (this.sockets.get(label) === socket) this.sockets.delete(label);
-      socket.terminate();
-    };
-    socket.on("open", () => record({ kind: "opened", ...at }));
-    socket.on("message", (data: Buffer, binary) =>
-      record({ kind: "frame", scenario, label, step, data: this.redact(data), binary: binary || undefined }),
-    );
-    socket.on("close", (code, reason) => recordLast({ kind: "closed", ...at, code, reason: this.redact(reason) }));
-    socket.on("error", (error) => recordLast(this.broken(at, error)));
-    socket.on("unexpected-response", (_request, response) => {
-      const { statusCode: status = 0, headers } = response;
-      readUpTo(response, limit).then(
-        (body) => {
-          if (body) recordLast(this.reply(at, { status, headers, body }));
-          else recordLast(this.broken(at, `a body over ${limit} bytes`));
-        },
-        (error: unknown) => recordLast(this.broken(at, error)),
-      );
-    });
+    const listener = this.listenerFor({ scenario, label, step }, () => this.connections.get(label) === connection);
+    const connection: Connection =
+      action.kind === "stream"
+        ? openStream(to, { ...this.filled(action), format: action.format }, limit, listener)
+        : openSocket(to, this.handshakeOf(action), limit, listener);
+    this.connections.set(label, connection);
   }
 
-  send({ label, text }: Of<"send">): void {
-    const socket = this.sockets.get(label);
-    if (socket?.readyState === WebSocket.OPEN) socket.send(fill(text, this.values));
+  send({ label, text, binary }: Of<"send">): void {
+    this.connections.get(label)?.send?.(binary ? this.filledBytes(text) : fill(text, this.values));
   }
 
   /** Records what passes between a released client and the server, within the scenario's limit. */
@@ -101,20 +67,58 @@ export class Traffic {
     this.observe({ kind: "tapped", scenario: this.scenario, what: this.redact(what).text, data: this.redact(data) });
 
   stall(label: string): void {
-    this.sockets.get(label)?.pause();
+    this.connections.get(label)?.stall();
   }
 
-  /** Nothing that the socket does from here on is recorded, so the socket gets only a second to close. */
   close(label: string): void {
-    const socket = this.sockets.get(label);
-    this.sockets.delete(label);
-    socket?.close(1000);
-    setTimeout(() => socket?.terminate(), 1000).unref();
+    const connection = this.connections.get(label);
+    this.connections.delete(label);
+    connection?.close();
   }
 
   stop(): void {
     this.stopped.abort();
-    for (const label of this.sockets.keys()) this.close(label);
+    for (const label of this.connections.keys()) this.close(label);
+  }
+
+  private filled({ method, path, headers, body, latin1 }: Of<"request" | "stream">): Request {
+    const { values } = this;
+    const content = latin1 ? this.filledBytes(body ?? "") : body && fill(body, values);
+    return { method, path: fill(path, values), headers: fillAll(headers, values), body: content };
+  }
+
+  /** `bytes` has one character for each byte. A placeholder in it gets its value as UTF-8. */
+  private filledBytes(bytes: string): Buffer {
+    const encoded = Object.entries(this.values).map(([name, value]) => [name, Buffer.from(value).toString("latin1")]);
+    return Buffer.from(fill(bytes, Object.fromEntries(encoded)), "latin1");
+  }
+
+  private handshakeOf({ path, headers, protocols = [] }: Of<"open">): Handshake {
+    const { values } = this;
+    return {
+      path: fill(path, values),
+      headers: fillAll(headers, values),
+      protocols: protocols.map((name) => fill(name, values)),
+    };
+  }
+
+  /** `isCurrent` is false once the connection has been closed, or replaced under its label. */
+  private listenerFor(at: Step, isCurrent: () => boolean): ConnectionListener {
+    const record = (fact: Fact): void => {
+      if (isCurrent()) this.observe(fact);
+    };
+    const recordLast = (fact: Fact): void => {
+      record(fact);
+      if (isCurrent()) this.connections.delete(at.label);
+    };
+    return {
+      opened: ({ status, headers }) =>
+        record({ kind: "opened", ...at, status, headers: this.redact(JSON.stringify(headers)) }),
+      frame: (data, marks) => record({ kind: "frame", ...at, data: this.redact(data), ...marks }),
+      refused: (answer) => recordLast(this.reply(at, answer)),
+      closed: (code, reason) => recordLast({ kind: "closed", ...at, code, reason: this.redact(reason) }),
+      broken: (error) => recordLast(this.broken(at, error)),
+    };
   }
 
   private reply(at: Step, { status, headers, body }: Answer): Fact {

@@ -6,14 +6,18 @@ import type { Artifact } from "../candidate/artifact.ts";
 import { watchFolder } from "../disk-watch.ts";
 import type { Endpoint } from "../http.ts";
 import type { Run } from "../run.ts";
+import { HOSTNAMES } from "../sandbox/policy.ts";
 import { bareLauncher } from "./bare-launcher.ts";
 import { foreignServer } from "./foreign-server.ts";
+import type { Launcher } from "./launcher.ts";
 import { OwnServer } from "./own-server.ts";
 import { sandboxLauncher } from "./sandbox-launcher.ts";
+import { SecondServer } from "./second-server.ts";
 import type { Server } from "./server.ts";
 
 export interface Hosted {
   readonly server: Server;
+  readonly second: SecondServer;
   readonly providerRoute: Endpoint;
 }
 
@@ -34,15 +38,17 @@ export async function host(
   if (candidate.kind === "url") {
     const given = { "session-key": candidate.sessionKey ?? keys["session-key"], storage: `/tmp/assay-${id}` };
     const server = foreignServer(run, candidate.url, { ...keys, ...given, "provider-url": providerUrl });
-    return { server, providerRoute: { url: providerUrl } };
+    return { server, second: new SecondServer(undefined), providerRoute: { url: providerUrl } };
   }
 
   const storage = join(run.folder.storage, lane ? `lane-${lane}` : "");
   mkdirSync(join(storage, "tmp"), { recursive: true });
   watchFolder(run, storage);
-  const launcher = sandboxed
-    ? await sandboxLauncher(run, `server-${lane ?? 1}`, storage, new URL(providerUrl), artifact)
-    : bareLauncher(`${id}/${lane ?? 1}`, storage, providerUrl);
+  const launcherFor = async (name: string, hostname: string): Promise<Launcher> =>
+    sandboxed
+      ? sandboxLauncher(run, { name: `server-${name}`, hostname, storage }, new URL(providerUrl), artifact)
+      : bareLauncher(`${id}/${name}`, storage, providerUrl);
+  const launcher = await launcherFor(`${lane ?? 1}`, HOSTNAMES.first);
   // Scenarios put the path into JSON as it stands. A body broken by that would be held against the candidate.
   const needsEscapes = JSON.stringify(launcher.storage) !== `"${launcher.storage}"`;
   if (needsEscapes) {
@@ -51,8 +57,10 @@ export async function host(
     );
   }
   const values = { ...keys, storage: launcher.storage, "provider-url": launcher.providerUrl };
-  return {
-    server: new OwnServer(run, launcher, artifact, values, lane, storage),
-    providerRoute: launcher.providerRoute,
+  const first = new OwnServer(run, launcher, artifact, values, lane, storage);
+  const makeSecond = async (): Promise<OwnServer> => {
+    const secondLauncher = await launcherFor(`${lane ?? 1}-second`, HOSTNAMES.second);
+    return new OwnServer(run, secondLauncher, artifact, values, lane, storage, first);
   };
+  return { server: first, second: new SecondServer({ first, makeSecond }), providerRoute: launcher.providerRoute };
 }

@@ -24,7 +24,15 @@ function pauseAfter(ms: number): number {
 
 /** How long a server that has closed its port gets to end by itself. Only its exit shows who is to blame. */
 const SHUTDOWN_MS = 5000;
+/** How long the ready route gets for one answer, at most. */
+const ANSWER_SECONDS = 5;
 const NO_SUCH_PROGRAM = [126, 127];
+
+/** The first server of a run with one lane needs no heading. */
+function logHeading(lane: number | undefined, isSecond: boolean): string {
+  if (isSecond) return `\n--- The second server${lane ? ` of lane ${lane}` : ""} ---\n`;
+  return lane ? `\n--- Lane ${lane} ---\n` : "";
+}
 
 export class OwnServer implements Server {
   private readonly log: Tail;
@@ -40,7 +48,9 @@ export class OwnServer implements Server {
   private stopWatching = (): void => {};
   private profile: string | undefined;
   readonly storage: Storage;
-  readonly starvation = new Starvation();
+  readonly starvation: Starvation;
+  /** Set for a scenario's second server. */
+  private readonly second: true | undefined;
 
   constructor(
     private readonly run: Run,
@@ -49,12 +59,16 @@ export class OwnServer implements Server {
     readonly values: Values,
     readonly lane: number | undefined,
     folder: string,
+    /** For a second server: the server whose storage it shares. */
+    first?: OwnServer,
   ) {
-    this.storage = new Storage(folder, values, launcher.smallDisk);
+    this.second = first ? true : undefined;
+    this.storage = first?.storage ?? new Storage(folder, values, launcher.smallDisk);
+    this.starvation = first?.starvation ?? new Starvation();
     this.readyRoute = new ReadyRoute(run.plan.manifest.launch);
     this.starvation.add(() => launcher.folders());
     this.log = new Tail(run.plan.configuration.limits.log);
-    const heading = lane ? `\n--- Lane ${lane} ---\n` : "";
+    const heading = logHeading(lane, first !== undefined);
     run.defer("export", () => run.evidence.append(FILES.log, heading + this.output()));
     run.defer("export", () => this.kill());
   }
@@ -86,9 +100,18 @@ export class OwnServer implements Server {
     return problem ? { outcome: "failed", detail: problem.message } : OK;
   }
 
+  /** Starts a second server, with the profile of the first server and on its data. */
+  async startBeside(first: OwnServer): Promise<Outcome> {
+    if (this.up) await this.kill();
+    this.run.say("Starting a second server on the same storage");
+    this.profile = first.profile;
+    const problem = await this.launch();
+    return problem ? { outcome: "failed", detail: problem.message } : OK;
+  }
+
   async settle(): Promise<void> {
     if (!this.up) return;
-    const answer = await this.ask();
+    const answer = await this.ask(ANSWER_SECONDS);
     if (answer === "ready") return;
     await Promise.race([this.process?.ended, setTimeout(1000, undefined, { ref: false })]);
   }
@@ -97,7 +120,7 @@ export class OwnServer implements Server {
    * Gives the time after which the server ran no more. Nothing may come before the stop: the server could use that
    * time to save what it has already acknowledged.
    */
-  private async kill(): Promise<number> {
+  async kill(): Promise<number> {
     const server = this.process;
     if (!server) return this.run.now();
     const wasUp = this.up;
@@ -121,7 +144,7 @@ export class OwnServer implements Server {
       if (exit.status !== KILLED) this.died(server, exit);
     }
     const detail = "SIGKILL to every process";
-    this.run.record({ kind: "server", event: "killed", detail, lane: this.lane, stoppedMs });
+    this.run.record({ kind: "server", event: "killed", detail, lane: this.lane, second: this.second, stoppedMs });
     return stoppedMs;
   }
 
@@ -144,7 +167,7 @@ export class OwnServer implements Server {
   }
 
   private note(event: Extract<Fact, { kind: "server" }>["event"], detail: string): void {
-    this.run.record({ kind: "server", event, detail, lane: this.lane });
+    this.run.record({ kind: "server", event, detail, lane: this.lane, second: this.second });
   }
 
   /** Gives the reason if the server does not become ready. Throws if that is the set-up's doing. */
@@ -187,9 +210,14 @@ export class OwnServer implements Server {
   private async awaitReady(server: ServerProcess): Promise<boolean> {
     const began = performance.now();
     const deadline = began + this.run.plan.configuration.deadlines.start * 1000;
+    // Some servers never answer a request that comes just as they open their port. So the first wait is short.
+    let seconds = 1;
     while (!server.exit && performance.now() < deadline) {
-      const answer = await this.run.until(this.ask());
+      const askedAt = performance.now();
+      const answer = await this.run.until(this.ask(seconds));
       if (answer === "ready") return true;
+      const wasSlow = performance.now() - askedAt > seconds * 500;
+      if (wasSlow) seconds = ANSWER_SECONDS;
       // Another program that holds the port may have left again by the time the server has failed for want of its port.
       if (answer === "not ready" && this.launcher.sharesNetwork) server.identify();
       await setTimeout(pauseAfter(performance.now() - began));
@@ -234,10 +262,10 @@ export class OwnServer implements Server {
     return KILLS.includes(status) && !isOwnExit;
   }
 
-  private async ask(): Promise<"ready" | "not ready" | "refused"> {
+  private async ask(seconds: number): Promise<"ready" | "not ready" | "refused"> {
     try {
       const values = { ...this.values, data: this.storage.data(), port: String(this.process?.port()) };
-      this.lastStatus = await this.readyRoute.ask(this.endpoint(), values, 5);
+      this.lastStatus = await this.readyRoute.ask(this.endpoint(), values, seconds);
       return this.lastStatus === this.readyRoute.status ? "ready" : "not ready";
     } catch (error) {
       if (isLocalError(error)) throw error;

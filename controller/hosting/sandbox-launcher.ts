@@ -6,20 +6,19 @@ import type { Artifact } from "../candidate/artifact.ts";
 import type { Run } from "../run.ts";
 import { forward } from "../sandbox/forward.ts";
 import { INSIDE } from "../sandbox/policy.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
+import { Sandbox, type SandboxSpec } from "../sandbox/sandbox.ts";
 import type { Launcher } from "./launcher.ts";
 import { processOf } from "./processes.ts";
 
 export async function sandboxLauncher(
   run: Run,
-  name: string,
-  storage: string,
+  place: Pick<SandboxSpec, "name" | "hostname" | "storage">,
   provider: URL,
   { mounts, root }: Artifact,
 ): Promise<Launcher> {
   const serve = (path: string): ReturnType<typeof forward> => forward({ path }, addressOf(provider));
   const seconds = run.plan.configuration.deadlines.run;
-  const sandbox = await Sandbox.open(run, { name, storage, mounts, root, seconds, serve });
+  const sandbox = await Sandbox.open(run, { ...place, mounts, root, seconds, serve });
   const providerUrl = `http://127.0.0.1:${INSIDE.outPort}${provider.pathname.replace(/\/$/, "")}`;
   const checkRelay = (): void => {
     const trouble = sandbox.relayTrouble();

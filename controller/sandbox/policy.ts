@@ -16,6 +16,12 @@ export const INSIDE = {
   outPort: 8001,
 } as const;
 
+/**
+ * A second server cannot see the processes of the first. Under the same host name, it would take the first server's
+ * lock files for those of a dead process. So the two are like containers that share a volume.
+ */
+export const HOSTNAMES = { first: "assay", second: "assay-second" } as const;
+
 export interface Mount {
   readonly from: string;
   /** The same as `from`, if not given. */
@@ -26,6 +32,7 @@ export interface Mount {
 export interface Policy {
   /** The writable folder. It must have a folder `tmp`. */
   readonly storage: string;
+  readonly hostname?: string | undefined;
   /** An image's files, in place of this machine's system. */
   readonly root?: string | undefined;
   readonly mounts: readonly Mount[];
@@ -57,7 +64,7 @@ export const OUTER = ["--unshare-user", "--unshare-net", "--die-with-parent", "-
  */
 export const CONFINEMENT = [
   ["--unshare-user", "--disable-userns", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"],
-  ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-cgroup-try", "--unshare-uts", "--hostname", "assay"],
+  ["--unshare-pid", "--as-pid-1", "--unshare-ipc", "--unshare-cgroup-try", "--unshare-uts"],
   ["--new-session", "--die-with-parent", "--clearenv", "--chdir", "/", "--proc", "/proc", "--dev", "/dev"],
 ].flat();
 
@@ -106,7 +113,7 @@ function imageArguments(root: string): string[] {
 const SMALL_DISK_BYTES = 2 ** 23;
 
 /** A later mount covers an earlier one, so the secrets are hidden after all that could show them. */
-export function innerArguments({ storage, root, mounts, secret }: Policy): string[] {
+export function innerArguments({ storage, root, mounts, secret, hostname = HOSTNAMES.first }: Policy): string[] {
   const scratch = ["/tmp", "/dev/shm"].map((to) => ({ from: join(storage, "tmp"), to, writable: true }));
   const shown = root ? mounts : [...systemMounts(), ...mounts];
   const outermostSecrets = secret.filter((path) => !secret.some((other) => other !== path && isWithin(other, path)));
@@ -115,5 +122,5 @@ export function innerArguments({ storage, root, mounts, secret }: Policy): strin
   const hidden = shown.flatMap((mount) => outermostSecrets.flatMap((path) => hide(mount, path)));
   const smallDisk = ["--size", String(SMALL_DISK_BYTES), "--tmpfs", INSIDE.smallDisk];
   const readOnly = ["--remount-ro", "/dev", "--remount-ro", "/"];
-  return [...CONFINEMENT, ...image, ...bound, ...hidden, ...smallDisk, ...readOnly];
+  return [...CONFINEMENT, "--hostname", hostname, ...image, ...bound, ...hidden, ...smallDisk, ...readOnly];
 }

@@ -19,7 +19,7 @@ import { lastWords, Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import { findBubblewrap, findStaticShell } from "./availability.ts";
 import { followKeptProgram, type KeptProgram, underKeeper } from "./keeper.ts";
-import { INSIDE, innerArguments, type Mount, OUTER } from "./policy.ts";
+import { HOSTNAMES, INSIDE, innerArguments, type Mount, OUTER } from "./policy.ts";
 import { candidatePidsIn, killCounter, WATCH_INTERVAL_MS, watchdog } from "./watchdog.ts";
 
 const RELAY = fileURLToPath(new URL("../../programs/relay.mjs", import.meta.url));
@@ -28,7 +28,7 @@ const RELAY = fileURLToPath(new URL("../../programs/relay.mjs", import.meta.url)
 const ETC = {
   passwd: `candidate:x:1000:1000::${INSIDE.storage}/home:/bin/sh\n`,
   group: "candidate:x:1000:\n",
-  hosts: "127.0.0.1 localhost assay\n",
+  hosts: `127.0.0.1 localhost ${HOSTNAMES.first} ${HOSTNAMES.second}\n`,
 };
 
 /** When memory runs out, the kernel is to kill in the sandbox first. The shell's own messages are no part of the log. */
@@ -36,6 +36,7 @@ const FIRST_COMMAND = "echo 1000 >/proc/self/oom_score_adj && exec 2>/dev/null";
 
 export interface SandboxSpec {
   readonly name: string;
+  readonly hostname?: string;
   readonly storage: string;
   readonly mounts: readonly Mount[];
   readonly root?: string | undefined;
@@ -86,6 +87,7 @@ export class Sandbox {
     const inner = innerArguments({
       storage,
       root,
+      hostname: spec.hostname,
       mounts: [...etc, ...shell, ...spec.mounts],
       secret: run.plan.secret,
     });

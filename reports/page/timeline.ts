@@ -82,7 +82,7 @@ export class Timeline {
   }
 
   private colourClass(column: string): string {
-    return column.startsWith("ws ") ? `socket-${this.columns.indexOf(column) % 2}` : column.toLowerCase();
+    return /^(ws|stream) /.test(column) ? `socket-${this.columns.indexOf(column) % 2}` : column.toLowerCase();
   }
 
   private press(event: KeyboardEvent): void {

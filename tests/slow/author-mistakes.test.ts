@@ -68,7 +68,7 @@ describe("an exception", () => {
   });
 
   test("while the contract loads names its line", async () => {
-    const root = starterWith(["items: Note.definition", "items: Note.missing.definition"]);
+    const root = starterWith(["[Note]", "[Note.missing.definition]"]);
     await expect(pack(root)).rejects.toThrow(`${placeOf(root, "Note.missing")}: its code does not load: TypeError`);
   });
 
@@ -80,6 +80,7 @@ describe("an exception", () => {
 
 describe("an unknown name", () => {
   const READY = 'readyPath: "/ready",';
+  const FOR_VERSION_1 = ["kit: 2, ", ""];
 
   test.for([
     ['"{{data}}"', '"{{dataDir}}"', "{{dataDir}} is no placeholder", "{{data}}"],
@@ -87,7 +88,7 @@ describe("an unknown name", () => {
     [READY, `${READY} maxRun: 2,`, "launch has no field maxRun", "maxRuns"],
     [READY, 'ready: { path: "/ready", header: {} },', "launch.ready has no field header", "headers"],
   ])("%s written as %s is named with its line and the nearest right name", async ([from, to, message, nearest]) => {
-    const root = starterWith([from, to]);
+    const root = starterWith([from, to], FOR_VERSION_1);
     const { warnings } = await packWithSource(root);
     expect(warnings).toEqual([expect.stringContaining(`${placeOf(root, to)}: ${message}`)]);
     expect(warnings[0]).toContain(`The nearest: ${nearest}`);
@@ -103,12 +104,15 @@ describe("an unknown name", () => {
     );
   });
 
-  test.for([["pack"], ["run", "--contract"], ["qualify", "--contract"]])("only warns in `%s`", async (words) => {
-    const root = starterWith([READY, `${READY} enviroment: {},`]);
-    const { status, stderr } = await assay([...words, root]);
-    expect(stderr).toContain(`Warning: ${placeOf(root, READY)}: launch has no field enviroment`);
-    expect(status).toBe(0);
-  });
+  test.for([["pack"], ["run", "--contract"], ["qualify", "--contract"]])(
+    "only warns in `%s`, in a contract for version 1 of the kit",
+    async (words) => {
+      const root = starterWith([READY, `${READY} enviroment: {},`], FOR_VERSION_1);
+      const { status, stderr } = await assay([...words, root]);
+      expect(stderr).toContain(`Warning: ${placeOf(root, READY)}: launch has no field enviroment`);
+      expect(status).toBe(0);
+    },
+  );
 });
 
 test("a rule with no wrong case runs, and is neither qualified nor approved", async () => {
@@ -134,11 +138,11 @@ test("a rule with no wrong case runs, and is neither qualified nor approved", as
 
 describe("advice", () => {
   test("for a missing reference server names only what the command can take", async () => {
-    const root = starterWith();
+    const root = starterWith(['"announces-nothing"', ""], ['"forgets-notes"', ""]);
     rmSync(join(root, "reference"), { recursive: true });
     const [qualify, run] = await Promise.all([assay(["qualify", "--contract", root]), runOf(root)]);
     expect([qualify.status, run.status]).toEqual([64, 64]);
-    expect(qualify.stderr).toContain("Only an approval needs this proof");
+    expect(qualify.stderr).toContain("Name a good server, as with --release");
     expect(run.stderr).toContain("--command");
   });
 

@@ -46,7 +46,15 @@ test("the core has no way to a network, a process or a clock", () => {
   const core = new Set(SOURCES.filter((path) => /^(judge|evidence-schema)\//.test(path)));
   for (const path of core) for (const target of importsOf(path)) if (SOURCES.includes(target)) core.add(target);
   const outside = new Set([...core].flatMap(importsOf).filter((name) => !core.has(name)));
-  const libraries = ["ajv", "canonicalize", "fastest-levenshtein", "jose/jwk/thumbprint", "tar-stream", "zod"];
+  const libraries = [
+    "ajv",
+    "ajv/dist/2020.js",
+    "canonicalize",
+    "fastest-levenshtein",
+    "jose/jwk/thumbprint",
+    "tar-stream",
+    "zod",
+  ];
   const ofNode = /^node:(buffer|crypto|fs|path|stream|timers\/promises|util|vm|zlib)\b/;
   expect([...outside].filter((name) => !ofNode.test(name)).sort()).toEqual(libraries);
   for (const library of libraries) expect(read("SECURITY.md")).toContain(library.split("/")[0]);

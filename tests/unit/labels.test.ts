@@ -6,7 +6,7 @@ import { unknownLabels } from "../../owner/labels.ts";
 
 function mistakes(drive, check, helpers = "") {
   const index = `scenario({\n  async drive(stage) { ${drive} },\n  rules: [rule({\n    ${check},\n  })],\n});`;
-  return unknownLabels(new Map(Object.entries({ "index.ts": index, "helpers.ts": helpers })));
+  return unknownLabels(new Map(Object.entries({ "index.ts": index, "helpers.ts": helpers })), { scenarios: [] });
 }
 
 const STEPS = 'await stage.json("add", post); await stage.request("list", get); await stage.restart();';

@@ -1,7 +1,6 @@
 /** The contract that a user names: a folder, a bundle's file, or neither for the built-in contract. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { UsageError } from "../../evidence-schema/blocked.ts";
 import { parseBundle } from "../../evidence-schema/manifest.ts";
 import { builtInBundle } from "../../platform/bundle-store.ts";
 import { readBundle } from "../../platform/inputs.ts";
@@ -25,16 +24,11 @@ export function isOfBuiltInContract(bundle: Buffer): boolean {
   return parseBundle(bundle).manifest.name === parseBundle(builtInBundle()).manifest.name;
 }
 
-/** The folder of the reference server that belongs to this bundle. `advice` says what to do if its folder has none. */
-export async function referenceFor({ contract }: ContractPaths, bundle: Buffer, advice: string): Promise<string> {
-  if (contract) {
-    const main = join(contract, "reference/main.ts");
-    if (!existsSync(main)) throw new UsageError(`There is no ${main}. ${advice}`);
-    return (await import("./folder.ts")).referenceOf(contract);
-  }
-  if (isOfBuiltInContract(bundle)) return REFERENCE;
-  const { name } = parseBundle(bundle).manifest;
-  throw new UsageError(`A bundle has no reference server. For that of ${name}, give its folder as --contract.`);
+/** The folder of the reference server that belongs to this bundle. Undefined if there is none. */
+export async function referenceIfAny({ contract }: ContractPaths, bundle: Buffer): Promise<string | undefined> {
+  if (!contract) return isOfBuiltInContract(bundle) ? REFERENCE : undefined;
+  if (!existsSync(join(contract, "reference/main.ts"))) return undefined;
+  return (await import("./folder.ts")).referenceOf(contract);
 }
 
 /** The flags that can bring a contract with them. */

@@ -1,119 +1,95 @@
-/** Proves that each rule passes on the good reference server, and fails with each of its wrong cases. */
-import { mkdtempSync } from "node:fs";
-import { availableParallelism, tmpdir } from "node:os";
-import { join } from "node:path";
-import { removeTree } from "../../controller/state/remove.ts";
-import { Blocked, causeOf } from "../../evidence-schema/blocked.ts";
-import { Configuration } from "../../evidence-schema/configuration.ts";
+/** Proves that each rule passes on its good case, and fails with each of its wrong cases. */
+import { UsageError } from "../../evidence-schema/blocked.ts";
+import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
-import type { Manifest, ScenarioSpec } from "../../evidence-schema/manifest.ts";
-import type { Qualification } from "../../evidence-schema/qualification.ts";
-import type { RuleVerdict } from "../../evidence-schema/verdict.ts";
-import { count } from "../../reports/text.ts";
-import type { RunRequest } from "../run/request.ts";
-import { rolesHere } from "../run/roles-here.ts";
-import { run } from "../run/run.ts";
+import { type Manifest, type RuleSpec, rulesOf, type ScenarioSpec } from "../../evidence-schema/manifest.ts";
+import type { Qualification, TriedCase } from "../../evidence-schema/qualification.ts";
+import { nameOf } from "../../evidence-schema/wrong-cases.ts";
 import { scenariosFor } from "../run/selection.ts";
+import { tryFaults } from "./faults.ts";
+import { type GoodCase, type GoodServers, goodCaseOf, isOnReference, playGoodServers } from "./good-cases.ts";
+import { serversNamedBy, tryServers } from "./servers.ts";
+import type { Trial, TrialTerms } from "./trial.ts";
 
-export interface QualifyRequest {
-  readonly bundle: Buffer;
-  /** The folder of its reference server. */
-  readonly reference: string;
+export interface QualifyRequest extends TrialTerms {
+  /** The folder of the contract's reference server, if it has one. */
+  readonly reference: string | undefined;
+  /** A real server to take the good cases from. */
+  readonly candidate: CandidateSpec | undefined;
+  /** Where the commands of wrong cases run. */
+  readonly cwd: string;
   readonly only?: readonly string[] | undefined;
-  readonly sandboxed: boolean;
-  say(text: string): void;
-  readonly interrupt: AbortSignal;
 }
 
-/** Many wrong cases are a silence that must be waited out, and the reference server answers in milliseconds. */
-const CONFIGURATION = Configuration.parse({ deadlines: { wait: 6 } });
-
-/** Plays these scenarios on the reference server with these faults, in a state folder of their own below `home`. */
-async function trial(
-  { bundle, reference, interrupt }: QualifyRequest,
-  home: string,
-  scenarios: readonly ScenarioSpec[],
-  faults: string[],
-): Promise<RuleVerdict[]> {
-  const own = mkdtempSync(join(home, "run-"));
-  const request: RunRequest = {
-    bundle,
-    configuration: CONFIGURATION,
-    approver: { kind: "self" },
-    candidate: { kind: "reference", folder: reference, faults },
-    sandboxed: scenarios.some(({ sandbox }) => sandbox),
-    only: scenarios.map(({ id }) => id),
-    jobs: 1,
-    home: own,
-    out: null,
-    say: () => {},
-    interrupt,
-  };
-  const { verdict } = await run(request, rolesHere(request));
-  await removeTree(own);
-  const [blocker] = verdict.blockers;
-  const stall = verdict.blockers.find(({ code }) => code === "controller-stalled");
-  if (stall) throw new Blocked(stall.code, stall.reason);
-  if (blocker && (interrupt.aborted || verdict.scenarios.length === 0)) throw new Blocked(blocker.code, blocker.reason);
-  return verdict.scenarios.flatMap(({ rules }) => rules);
+export interface Qualified {
+  readonly qualification: Qualification;
+  /** The manifest, with only the scenarios that were played. */
+  readonly tried: Manifest;
+  /** The ids of the other scenarios. */
+  readonly omitted: string[];
 }
 
-/** By fault, the rules that failed with it. */
-async function tryWrongCases(
-  request: QualifyRequest,
-  home: string,
-  scenarios: readonly ScenarioSpec[],
-): Promise<Qualification["faults"]> {
-  const wrongCasesOf = ({ rules }: ScenarioSpec): string[] => rules.flatMap(({ wrongCases }) => wrongCases);
-  const scenariosWith = (fault: string): ScenarioSpec[] =>
-    scenarios.filter((each) => wrongCasesOf(each).includes(fault));
-  const faults = [...new Set(scenarios.flatMap(wrongCasesOf))].sort();
-  request.say(`Playing ${count(faults.length, "wrong case")}`);
-  const failed: Qualification["faults"] = Object.fromEntries(faults.map((fault) => [fault, []]));
-  const play = async (fault: string): Promise<void> => {
-    const rules = await trial(request, home, scenariosWith(fault), [fault]);
-    failed[fault] = rules.filter(({ result }) => result === "fail").map(({ id }) => id);
-  };
-
-  // Released clients take whole cores, and a stall says nothing of a rule. Such cases get the machine to themselves.
-  const alone = faults.filter((fault) => scenariosWith(fault).some(({ client }) => client));
-  const waiting = faults.filter((fault) => !alone.includes(fault));
-  const work = async (): Promise<void> => {
-    for (let fault = waiting.shift(); fault; fault = waiting.shift()) {
-      await play(fault).catch((error: unknown) => {
-        if (causeOf(error).code !== "controller-stalled") throw error;
-        alone.push(fault);
-      });
-    }
-  };
-  const outcomes = await Promise.allSettled(Array.from({ length: Math.min(availableParallelism() + 3, 8) }, work));
-  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-  for (const fault of alone) await play(fault);
-  return failed;
+/** A real server runs with no sandbox only if the user has named one. So `--no-sandbox` alone leaves these scenarios out. */
+function playable(selected: readonly ScenarioSpec[], servers: GoodServers, sandboxed: boolean): ScenarioSpec[] {
+  if (sandboxed || servers.named) return [...selected];
+  const onReference = selected.filter((each) => isOnReference(each, servers) && serversNamedBy(each).length === 0);
+  if (onReference.length > 0) return onReference;
+  throw new UsageError(
+    "Each scenario needs a real server. With --no-sandbox, name that server, as with --release or --command.",
+  );
 }
 
-/** `tried` is the manifest with only the scenarios that were played, and `omitted` are the ids of the others. */
-export async function qualify(
-  request: QualifyRequest,
-): Promise<{ qualification: Qualification; tried: Manifest; omitted: string[] }> {
-  const { manifest, scenarios: ids } = scenariosFor(request);
-  const scenarios = manifest.scenarios.filter(({ id }) => ids.includes(id));
-  const omitted = manifest.scenarios.map(({ id }) => id).filter((id) => !ids.includes(id));
-  const home = mkdtempSync(join(tmpdir(), "assay-qualify-"));
-  try {
-    request.say(`Playing ${count(ids.length, "scenario")} on the good reference server`);
-    const good = await trial(request, home, scenarios, []);
-    for (const { id, result, reason } of good) {
-      if (result !== "pass") request.say(`${id} on the good reference server: ${reason}`);
-    }
-    const qualification: Qualification = {
-      format: "assay.qualification/1",
-      bundle: sha256(request.bundle),
-      good: Object.fromEntries(good.map(({ id, result }) => [id, result])),
-      faults: await tryWrongCases(request, home, scenarios),
-    };
-    return { qualification, tried: { ...manifest, scenarios }, omitted };
-  } finally {
-    await removeTree(home);
+async function tryOtherCases(
+  { id, otherWrongCases = [] }: RuleSpec,
+  good: GoodCase,
+  byServer: ReadonlyMap<string, Trial["rules"]>,
+): Promise<TriedCase[]> {
+  const tried: TriedCase[] = [];
+  for (const wrongCase of otherWrongCases) {
+    const name = nameOf(wrongCase);
+    const outcome = "edits" in wrongCase ? await good.tryEdits(wrongCase.edits) : byServer.get(name)?.get(id);
+    if (outcome) tried.push({ name, result: outcome.result, reason: outcome.reason });
   }
+  return tried;
+}
+
+export async function qualify(request: QualifyRequest): Promise<Qualified> {
+  const { bundle, only, sandboxed, reference, candidate, cwd, say } = request;
+  const { manifest, scenarios: ids } = scenariosFor({ bundle, only, sandboxed });
+  const servers = { reference, named: candidate, goodRelease: manifest.goodRelease };
+  const scenarios = playable(
+    manifest.scenarios.filter(({ id }) => ids.includes(id)),
+    servers,
+    sandboxed,
+  );
+  const tried = { ...manifest, scenarios };
+
+  const goodRuns = await playGoodServers(request, servers, scenarios);
+  const onReference = scenarios.filter((each) => isOnReference(each, servers));
+  const faults = reference ? await tryFaults(request, reference, onReference) : {};
+  const byServer = await tryServers(request, scenarios, cwd);
+
+  const good: Qualification["good"] = {};
+  const cases: Record<string, TriedCase[]> = {};
+  const brokenByCandidate: string[] = [];
+  for (const rule of rulesOf(tried)) {
+    const goodCase = await goodCaseOf(rule, goodRuns);
+    good[rule.id] = goodCase.result;
+    if (goodCase.reason) say(goodCase.reason);
+    if (goodCase.isBrokenByCandidate) brokenByCandidate.push(rule.id);
+    if (rule.otherWrongCases) cases[rule.id] = await tryOtherCases(rule, goodCase, byServer);
+  }
+  return {
+    qualification: {
+      format: "assay.qualification/1",
+      bundle: sha256(bundle),
+      good,
+      faults,
+      candidate: goodRuns.real?.name,
+      brokenByCandidate,
+      cases,
+    },
+    tried,
+    omitted: manifest.scenarios.filter((each) => !scenarios.includes(each)).map(({ id }) => id),
+  };
 }

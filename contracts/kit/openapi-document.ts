@@ -1,0 +1,98 @@
+/** Finds what a pinned OpenAPI document, of version 3.0 or 3.1, says of a request's replies. */
+import { OPENAPI_DIALECT, type Schema, schema } from "./schema.ts";
+
+interface Response {
+  readonly $ref?: string;
+  readonly content?: Readonly<Record<string, { readonly schema?: object }>>;
+}
+
+interface Document {
+  readonly openapi: string;
+  readonly servers?: readonly { readonly url: string }[];
+  readonly paths: Readonly<Record<string, Readonly<Record<string, { readonly responses?: Record<string, Response> }>>>>;
+  readonly components?: { readonly responses?: Readonly<Record<string, Response>> };
+}
+
+export interface Operation {
+  /** Such as `GET /notes/{id}`. */
+  readonly name: string;
+  /** By status, by range such as `4XX`, or under `default`. */
+  readonly responses: Readonly<Record<string, Response>>;
+}
+
+/** Version 3.0 has its own words for a null and for an exclusive bound. */
+function asVersion31(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(asVersion31);
+  const members = new Map(Object.entries(value).map(([name, member]) => [name, asVersion31(member)]));
+  for (const [flag, bound] of [
+    ["exclusiveMinimum", "minimum"],
+    ["exclusiveMaximum", "maximum"],
+  ] as const) {
+    if (members.get(flag) === true) members.set(flag, members.get(bound));
+    if (members.get(flag) === false) members.delete(flag);
+  }
+  const nullable = members.get("nullable");
+  if (typeof nullable === "boolean") members.delete("nullable");
+  const converted = Object.fromEntries(members);
+  return nullable === true ? { anyOf: [converted, { type: "null" }] } : converted;
+}
+
+function patternOf(template: string): RegExp {
+  const literals = template.split(/\{[^}]*\}/).map((part) => part.replace(/[^\w]/g, "\\$&"));
+  return new RegExp(`^${literals.join("[^/]+")}$`);
+}
+
+/** Sorts `/notes/count` before `/notes/{id}`: a fixed part of a path outranks a parameter in the same place. */
+function rankOf(template: string): string {
+  return template
+    .split("/")
+    .map((part) => (part.includes("{") ? "1" : "0"))
+    .join("");
+}
+
+export class OpenApiDocument {
+  private readonly document: Document;
+  private readonly routes: { template: string; pattern: RegExp }[];
+  /** The host compiles a definition once, as long as it is the same object. */
+  private readonly schemas = new Map<object, Schema<unknown>>();
+
+  constructor(json: object) {
+    const { openapi, paths } = json as Partial<Document>;
+    if (!/^3\.[01]\./.test(openapi ?? "") || !paths)
+      throw new Error("this is no OpenAPI document of version 3.0 or 3.1");
+    this.document = (openapi?.startsWith("3.0") ? asVersion31(json) : json) as Document;
+    const basePath = (this.document.servers?.[0]?.url ?? "").replace(/^\w+:\/\/[^/]*|\/$/g, "");
+    const templates = Object.keys(paths).sort((a, b) => (rankOf(a) < rankOf(b) ? -1 : 1));
+    this.routes = templates.map((template) => ({ template, pattern: patternOf(basePath + template) }));
+  }
+
+  /** Undefined if the document has no operation for this request. */
+  operationOf(method: string, path: string): Operation | undefined {
+    const route = path.replace(/\?.*/, "");
+    for (const { template, pattern } of this.routes) {
+      const operation = pattern.test(route) ? this.document.paths[template]?.[method.toLowerCase()] : undefined;
+      if (operation) return { name: `${method} ${template}`, responses: operation.responses ?? {} };
+    }
+    return undefined;
+  }
+
+  /** What the document says of this status, by media type. Undefined if it does not name the status. */
+  contentOf({ responses }: Operation, status: number): NonNullable<Response["content"]> | undefined {
+    const response = responses[status] ?? responses[`${Math.floor(status / 100)}XX`] ?? responses.default;
+    if (!response) return undefined;
+    const sharedName = response.$ref?.split("/").at(-1);
+    const resolved = sharedName === undefined ? response : this.document.components?.responses?.[sharedName];
+    if (!resolved) throw new Error(`the OpenAPI document has no ${response.$ref}`);
+    return resolved.content ?? {};
+  }
+
+  /** `definition` is a schema inside the document. */
+  schemaOf(name: string, definition: object): Schema<unknown> {
+    const { components } = this.document;
+    const made =
+      this.schemas.get(definition) ?? schema(name, { $schema: OPENAPI_DIALECT, allOf: [definition], components });
+    this.schemas.set(definition, made);
+    return made;
+  }
+}

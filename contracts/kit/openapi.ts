@@ -1,0 +1,78 @@
+/** The rule that holds every reply of a scenario against a pinned OpenAPI document. */
+import type { Finding } from "../../evidence-schema/verdict.ts";
+import { edit } from "./edit.ts";
+import { all, broken, HOLDS, proof } from "./finding.ts";
+import { headersOf, type Reply } from "./headers.ts";
+import type { Observed } from "./observed.ts";
+import { OpenApiDocument, type Operation } from "./openapi-document.ts";
+import { type Rule, rule } from "./scenario.ts";
+
+export interface OpenApiOptions extends Partial<Pick<Rule, "name" | "status" | "wrongCases" | "goodCase">> {
+  /** Operations that the rule leaves out, such as `GET /notes/{id}`: those with a known fault, say. */
+  readonly except?: readonly string[];
+}
+
+interface Exchange {
+  readonly operation: Operation;
+  readonly method: string;
+  readonly reply: Reply;
+}
+
+function exchangesIn({ entries }: Observed, document: OpenApiDocument): Exchange[] {
+  const requests = new Map(
+    entries.flatMap((entry) =>
+      entry.kind === "request" || entry.kind === "stream" ? [[entry.step, entry] as const] : [],
+    ),
+  );
+  return entries.flatMap((reply) => {
+    if (reply.kind !== "reply") return [];
+    const request = requests.get(reply.step);
+    const operation = request && document.operationOf(request.method, request.path);
+    return operation ? [{ operation, method: request.method, reply }] : [];
+  });
+}
+
+function mediaTypeOf(contentType: string): string {
+  return contentType.replace(/;.*/, "").trim().toLowerCase();
+}
+
+function checkExchange(record: Observed, document: OpenApiDocument, { operation, method, reply }: Exchange): Finding {
+  const { status, seq } = reply;
+  const content = document.contentOf(operation, status);
+  if (!content) {
+    // A document must name each status of success. It need not name each error or redirect.
+    const documented = Object.keys(operation.responses).join(", ");
+    return status < 300 ? broken(`a documented status to ${operation.name}: ${documented}`, `${status}`, seq) : HOLDS;
+  }
+  const types = Object.keys(content);
+  if (types.length === 0 || method === "HEAD") return HOLDS;
+
+  const found = mediaTypeOf(headersOf(reply).get("content-type") ?? "none");
+  const [type] = [found, found.replace(/\/.*/, "/*"), "*/*"].flatMap((fit) =>
+    types.filter((each) => mediaTypeOf(each) === fit),
+  );
+  if (type === undefined) return broken(`the content type ${types.join(" or ")} from ${operation.name}`, found, seq);
+  const definition = content[type]?.schema;
+  const isJson = /[/+]json$/.test(found);
+  // A body that breaks the schema ends the rule with its failure.
+  if (definition && isJson) record.parse(reply.body, document.schemaOf(`reply to ${operation.name}`, definition), seq);
+  return HOLDS;
+}
+
+/** Give it to `contract` in `rules`, so that every scenario gets it. `json` is the document, as imported. */
+export function matchesOpenApi(json: object, { except = [], ...fields }: OpenApiOptions = {}): Rule {
+  const document = new OpenApiDocument(json);
+  const butFor = except.length > 0 ? `, but for ${except.join(", ")}` : "";
+  return rule({
+    name: "matches-openapi",
+    promise: `Each reply has a status, a content type and a body that the pinned OpenAPI document allows${butFor}`,
+    basis: "docs",
+    wrongCases: [edit.text("*", "not what the document allows")],
+    ...fields,
+    check(record) {
+      const exchanges = exchangesIn(record, document).filter(({ operation }) => !except.includes(operation.name));
+      const checks = exchanges.map((exchange) => () => checkExchange(record, document, exchange));
+      return all(HOLDS, ...checks, proof("a reply to an operation of the OpenAPI document", exchanges.length > 0));
+    },
+  });
+}
