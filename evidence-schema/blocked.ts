@@ -13,11 +13,16 @@ export const ADVICE = {
   "commit-unknown": "Name a commit, branch or tag that the repository has.",
   "merge-conflict": "Merge the base into the branch, or rebase it, and push again.",
   "python-missing": "Run `uv python install 3.12`, or name an interpreter in UV_PYTHON.",
-  "recipe-missing": "Add `python` to the recipe, or `npm` for --release. --command and --image need neither.",
+  "toolchain-missing": "Install that toolchain, and put its programs on the PATH with which assay is started.",
+  "recipe-missing":
+    "--release needs `npm` or `python` in the recipe, --git needs `build` or `python`, and --venv needs `python`. " +
+    "--command and --image need none of them.",
   "release-unknown": "Name a published version, or use `--release latest`.",
   "fetch-failed":
     "Check the source's name, and that this machine reaches it. For an index behind a private CA, set UV_SYSTEM_CERTS=1.",
-  "build-failed": "Read the build's log, build.log. A build can reach the package index, and nothing else.",
+  "build-failed":
+    "Read the build's log, build.log. A build gets none of your variables or credentials, " +
+    "and can reach only this machine's package registries.",
   "candidate-absent":
     "Check the path, command or URL. A command gets neither your PATH nor all your files: see --mount.",
   "start-failed": "Read server.log in the evidence. The server must listen on 127.0.0.1, at {port} or $PORT.",

@@ -86,6 +86,7 @@ export const BLAME: Readonly<Record<BlockedCode, Blame>> = {
   "git-missing": noProof("machine"),
   "image-tools-missing": noProof("machine"),
   "python-missing": noProof("machine"),
+  "toolchain-missing": noProof("machine"),
   "recipe-missing": noProof("contract"),
   "revision-mismatch": noProof("source"),
   "commit-unknown": noProof("source"),
