@@ -21,14 +21,42 @@ const Ready = z.object({
   status: z.int().min(200).max(599).optional(),
 });
 
-/** How the controller installs and starts a candidate. Values may hold placeholders such as `{{port}}`. */
-export const Launch = z.object({
-  /** For `--release`, `--git` and `--venv`. A release is these packages at one version, and has the date of the first. */
+const NOT_A_COMMAND = 'not a list of words, such as ["node", "server.js"]';
+const Word = z.string().regex(/^[^\0]*$/, "a word cannot have a NUL character");
+/** A program and its arguments. No shell reads them. */
+const Command = z.array(Word, NOT_A_COMMAND).min(1, NOT_A_COMMAND);
+
+const PLACEHOLDER = /\{\{(port|data|storage|provider-url|(session|storage|provider)-key)\}\}/;
+const BuildCommand = Command.refine(
+  (words) => !words.some((word) => PLACEHOLDER.test(word)),
+  "a build cannot have a placeholder, since many runs share one build",
+);
+
+const ToolchainName = z.enum(["node", "go", "rust"]);
+export type ToolchainName = z.infer<typeof ToolchainName>;
+
+const BuildRecipe = z.object({
+  /** The build gets these toolchains of the controller's machine, and may reach their registries. */
+  toolchains: z.array(ToolchainName),
+  /** They run one after another in the commit's files. That folder is then the artifact. */
+  commands: z.array(BuildCommand),
+});
+export type BuildRecipe = z.infer<typeof BuildRecipe>;
+
+const Fields = z.object({
+  /**
+   * For `--release`, `--git` and `--venv`. A release has the date of the first package.
+   * Each package has the release's version, but for a further one that names its own, such as `other==2.1`.
+   */
   python: z
     .object({ version: z.string(), packages: z.tuple([z.string()], z.string()), args: z.array(z.string()) })
     .optional(),
-  /** For `--release`, in place of `python`. Node gets `args`, in the folder that has `node_modules`. */
-  npm: z.object({ package: PackageName, args: z.array(z.string()) }).optional(),
+  /** For `--release`, in place of `python`. Node gets `args`, in the folder that has `node_modules`. With no `args`, `command` runs there. */
+  npm: z.object({ package: PackageName, args: z.array(z.string()).optional() }).optional(),
+  /** For `--git`, in place of `python`. */
+  build: BuildRecipe.optional(),
+  /** Starts the server, in the folder that `build` or `npm` made. */
+  command: Command.optional(),
   /** For `--image`, in place of the image's own `Cmd`. */
   imageArgs: z.array(z.string()).optional(),
   environment: z.record(z.string(), z.string()),
@@ -59,9 +87,25 @@ export const Launch = z.object({
   /** How many runs the server allows at once. */
   maxRuns: z.int().positive().optional(),
 });
+
+/** How the controller installs and starts a candidate. Values may hold placeholders such as `{{port}}`. */
+export const Launch = Fields.superRefine(({ npm, build, command }, context) => {
+  const report = (field: string, message: string): void => context.addIssue({ code: "custom", path: [field], message });
+  if (build && !command) report("build", "needs a `command` beside it, which starts the server");
+  if (npm && !npm.args && !command) report("npm", "needs `args`, or a `command` beside it");
+  if (command && !build && !npm) report("command", "needs `build` or `npm` beside it, in whose folder it runs");
+});
 export type Launch = z.infer<typeof Launch>;
 
 export function pythonOf({ python }: Launch): NonNullable<Launch["python"]> {
   if (python) return python;
-  throw new Blocked("recipe-missing", "The contract's launch recipe has no `python`, and so cannot install that.");
+  throw new Blocked(
+    "recipe-missing",
+    "The contract's launch recipe does not say how to install this kind of candidate.",
+  );
+}
+
+export function commandOf({ command }: Launch): string[] {
+  if (command) return command;
+  throw new Blocked("recipe-missing", "The contract's launch recipe has no `command` that starts the server.");
 }

@@ -1,14 +1,10 @@
 /** Where uv builds a candidate. A build runs the candidate's code, so it is confined like the candidate itself. */
 
-import { existsSync, mkdirSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
-import { pythonOf } from "../../evidence-schema/launch.ts";
-import { SYSTEM_PATH } from "../hosting/launcher.ts";
+import { join, relative } from "node:path";
 import type { Tail } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
-import { serveIndex } from "../sandbox/index-proxy.ts";
 import { INSIDE, type Mount } from "../sandbox/policy.ts";
-import { Sandbox } from "../sandbox/sandbox.ts";
+import { openBuildSandbox } from "./build-runner.ts";
 import { runTool } from "./tool.ts";
 import { findIndex, type Toolchain } from "./uv.ts";
 
@@ -52,59 +48,31 @@ export function bareBuildEnvironment(
   };
 }
 
-/** This machine's certificate authorities, which a private index or proxy may need. */
-function certificates(): { mounts: Mount[]; env: Record<string, string> } {
-  const { SSL_CERT_FILE, UV_SYSTEM_CERTS } = process.env;
-  const stores = ["/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust"].filter((from) => existsSync(from));
-  const mounts: Mount[] = stores.map((from) => ({ from }));
-  const env: Record<string, string> = {};
-  if (SSL_CERT_FILE && existsSync(SSL_CERT_FILE)) {
-    env.SSL_CERT_FILE = "/opt/certificates.pem";
-    mounts.push({ from: SSL_CERT_FILE, to: env.SSL_CERT_FILE });
-  }
-  if (UV_SYSTEM_CERTS) env.UV_SYSTEM_CERTS = UV_SYSTEM_CERTS;
-  return { mounts, env };
-}
-
-/** Each build has a uv cache of its own, which is removed afterwards. So no build can alter what another build will use. */
+/**
+ * Each build has a uv cache of its own, which is removed afterwards. So no build can alter what another build will use.
+ * `indexedPackage` is any package that the index has. Its files show from which host the index serves files.
+ */
 export async function sandboxedBuildEnvironment(
   run: Run,
   toolchain: Toolchain,
   { venv, work, log }: BuildFolders,
+  indexedPackage: string,
 ): Promise<BuildEnvironment> {
-  const { manifest, configuration } = run.plan;
-  const index = await findIndex(run, toolchain, pythonOf(manifest.launch).packages[0]);
-  for (const name of ["home", "tmp"]) mkdirSync(join(work, name));
-  const trust = certificates();
+  const index = await findIndex(run, toolchain, indexedPackage);
   const uv = { from: toolchain.uv, to: "/opt/uv" };
-  const sandbox = await Sandbox.open(run, {
-    name: `build-${basename(dirname(work))}`,
-    storage: work,
-    mounts: [...pythonMounts(toolchain), ...trust.mounts, uv, { from: venv, to: INSIDE.artifact, writable: true }],
-    seconds: configuration.deadlines.build,
-    serve: (path) =>
-      serveIndex(path, index, (target) => log.add(Buffer.from(`assay: the build may not connect to ${target}\n`))),
-  });
-  sandbox.output = log.add;
-  const proxy = `http://127.0.0.1:${INSIDE.outPort}`;
+  const mounts = [...pythonMounts(toolchain), uv];
+  const sandbox = await openBuildSandbox(run, { artifact: venv, work, log, mounts, registries: index });
+  const { UV_SYSTEM_CERTS } = process.env;
   const env = {
-    PATH: SYSTEM_PATH,
-    HOME: `${INSIDE.storage}/home`,
-    LANG: "C.UTF-8",
-    HTTP_PROXY: proxy,
-    HTTPS_PROXY: proxy,
     UV_DEFAULT_INDEX: index[0].href,
     UV_PROJECT_ENVIRONMENT: INSIDE.artifact,
     UV_PYTHON_DOWNLOADS: "never",
-    ...trust.env,
+    ...(UV_SYSTEM_CERTS ? { UV_SYSTEM_CERTS } : {}),
   };
   return {
     venv: INSIDE.artifact,
     python: join(INSIDE.python, relative(toolchain.prefix, toolchain.python)),
-    uv: (args) => run.until(sandbox.run({ argv: [uv.to, ...args], env, cwd: `${INSIDE.storage}/source` })),
-    async close() {
-      await sandbox.close();
-      sandbox.checkMemoryNow();
-    },
+    uv: (args) => sandbox.run({ argv: [uv.to, ...args], env, cwd: `${INSIDE.storage}/source` }),
+    close: sandbox.close,
   };
 }

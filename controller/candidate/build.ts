@@ -1,4 +1,4 @@
-/** Builds a release with the dependencies of its day, or a commit with those of its lock file. */
+/** Builds a Python server: a release with the dependencies of its day, or a commit with those of its lock file. */
 
 import { join } from "node:path";
 import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
@@ -11,6 +11,7 @@ import { pythonMounts } from "./build-environment.ts";
 import { type Build, Builds } from "./builds.ts";
 import { Repository } from "./git.ts";
 import { buildWithUv } from "./python-build.ts";
+import { serverPackageOf } from "./requirements.ts";
 import { findToolchain, lookUp, type Toolchain, withTodaysDependencies } from "./uv.ts";
 
 type Buildable = Extract<CandidateSpec, { kind: "release" | "git" }>;
@@ -38,14 +39,16 @@ function cachedRevision(spec: Buildable, source: Source): string {
 }
 
 async function fetchSource(run: Run, spec: Buildable, builds: Builds, repository: Repository): Promise<Fetched> {
-  const { packages, version } = pythonOf(run.plan.manifest.launch);
+  const { launch } = run.plan.manifest;
+  const name = serverPackageOf(launch);
+  const { version } = pythonOf(launch);
   const toolchain = await findToolchain(run, version, true);
   if (spec.kind === "git") return { toolchain, source: await repository.resolve(spec.location, spec.ref, spec.base) };
   if (!spec.today) {
     const cached = await builds.find(cacheKey(run, toolchain, spec.version), run.signal);
     if (cached) return { toolchain, source: cached.source, cached };
   }
-  const published = await lookUp(run, toolchain, packages[0], spec.version);
+  const published = await lookUp(run, toolchain, name, spec.version);
   const release = spec.today ? withTodaysDependencies(published) : published;
   return { toolchain, source: { kind: "release", ...release } };
 }

@@ -9,8 +9,8 @@ import { lastWords } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import type { Artifact } from "./artifact.ts";
 import { Builds, type NewBuild } from "./builds.ts";
+import { newDraft } from "./draft.ts";
 import { measure } from "./measure.ts";
-import { newDraft } from "./python-build.ts";
 import { runTool, type Scope } from "./tool.ts";
 
 type Spec = Extract<CandidateSpec, { kind: "image" }>;

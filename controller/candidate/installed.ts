@@ -12,6 +12,7 @@ import { INSIDE, isSystem, isWithin, type Mount, systemMounts } from "../sandbox
 import type { Artifact } from "./artifact.ts";
 import { editablePackages, normalName } from "./editable.ts";
 import { measure } from "./measure.ts";
+import { nameOf } from "./requirements.ts";
 import { checkUnchanged, takeSnapshots } from "./snapshot.ts";
 import { withExec } from "./with-exec.ts";
 
@@ -55,7 +56,7 @@ export async function reference(run: Run, { folder, faults }: Spec<"reference">)
  */
 function checkEditablePackages(run: Run, venv: string, mounts: readonly Mount[]): void {
   const { sandboxed, manifest } = run.plan;
-  const serverPackages = pythonOf(manifest.launch).packages.map(normalName);
+  const serverPackages = pythonOf(manifest.launch).packages.map(nameOf).map(normalName);
   const shownFolders = [...systemMounts(), ...mounts].map(({ from }) => from);
   for (const { name, source } of editablePackages(venv)) {
     const fact = `The package ${name} is an editable install, with its source in ${source}.`;

@@ -1,18 +1,17 @@
 /** Packages from npm's registry. With scripts and git off, npm runs none of their code, so it needs no sandbox. */
 import * as z from "zod";
 import { Blocked } from "../../evidence-schema/blocked.ts";
+import { commandOf, type Launch } from "../../evidence-schema/launch.ts";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import { lastWords } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
-import { INSIDE } from "../sandbox/policy.ts";
 import type { Artifact } from "./artifact.ts";
 import { Builds, type NewBuild } from "./builds.ts";
+import { newDraft } from "./draft.ts";
 import { measure } from "./measure.ts";
-import { newDraft } from "./python-build.ts";
+import { startWithCommand, startWithNode } from "./start.ts";
 import { runTool, type Scope } from "./tool.ts";
 import { cutOffAfter, type Published, withTodaysDependencies } from "./uv.ts";
-
-export const NODE = { from: process.execPath, to: "/opt/node" } as const;
 
 const Listing = z.object({
   versions: z.union([z.string(), z.array(z.string())]),
@@ -58,7 +57,7 @@ export async function buildWithNpm(
 
 export async function npmRelease(
   run: Run,
-  recipe: { package: string; args: string[] },
+  recipe: NonNullable<Launch["npm"]>,
   wanted: string,
   today = false,
 ): Promise<Artifact> {
@@ -76,14 +75,14 @@ export async function npmRelease(
     const build =
       known ?? (await builds.keep(inputs, await buildWithNpm(run, "candidate", recipe.package, release), run.signal));
     const folder = builds.folder(build);
-    const { sandboxed } = run.plan;
-    const cwd = sandboxed ? INSIDE.artifact : folder;
+    const { sandboxed, manifest } = run.plan;
+    const start = recipe.args
+      ? startWithNode(recipe.args, folder, sandboxed)
+      : startWithCommand(commandOf(manifest.launch), folder, sandboxed);
     return {
       candidate: { kind: "release", revision: release.version, artifact: build.artifact },
       build,
-      argv: [sandboxed ? NODE.to : NODE.from, ...recipe.args],
-      cwd,
-      mounts: [NODE, { from: folder, to: INSIDE.artifact }],
+      ...start,
       checkUnchanged: builds.watch(build),
       warm: known !== undefined,
     };

@@ -21,6 +21,8 @@ export interface ToolOptions {
   readonly input?: string;
   /** Added to the caller's environment, which holds this machine's certificates, proxies and package index. */
   readonly env?: Readonly<Record<string, string>>;
+  /** For a candidate's code: the program gets `env`, and nothing of the caller's environment. */
+  readonly onlyEnv?: boolean;
   /** By default not the caller's folder, where a project's settings would steer the program. */
   readonly cwd?: string;
 }
@@ -28,7 +30,8 @@ export interface ToolOptions {
 export async function runTool(scope: Scope, argv: readonly string[], options: ToolOptions = {}): Promise<Finished> {
   const { id, signal } = scope;
   signal.throwIfAborted();
-  const env = { ...process.env, ...options.env, [MARKER]: id };
+  const inherited = options.onlyEnv ? {} : process.env;
+  const env = { ...inherited, ...options.env, [MARKER]: id };
   const child = spawn("/bin/sh", ["-c", 'exec "$@"', "sh", ...argv], { cwd: options.cwd ?? "/", env, detached: true });
   // A child that could not be spawned may have no streams.
   await once(child, "spawn");

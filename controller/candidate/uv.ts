@@ -1,6 +1,7 @@
 /** What the controller asks of uv outside the sandbox. None of it runs a package's code. */
 import * as z from "zod";
 import { Blocked } from "../../evidence-schema/blocked.ts";
+import type { Launch } from "../../evidence-schema/launch.ts";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import { lastWords } from "../hosting/tail.ts";
 import { type Finished, runTool, type Scope } from "./tool.ts";
@@ -9,6 +10,11 @@ export async function requireUv(scope: Scope): Promise<string> {
   const { status, stdout, stderr } = await runTool(scope, ["uv", "--version"]);
   if (status !== 0) throw new Blocked("uv-missing", `uv does not run: ${lastWords(stderr, 1)}`);
   return stdout;
+}
+
+/** A contract for a server in another language can still have Python clients. They run on Python 3.12. */
+export function pythonVersionOf({ python }: Launch): string {
+  return python?.version ?? "3.12";
 }
 
 /** Real files, not the shims on PATH, so that they can be mounted. */

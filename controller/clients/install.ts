@@ -1,11 +1,12 @@
 /** Installs the released clients that this run's scenarios need. They are cached and measured as a candidate is. */
 import { join } from "node:path";
-import { type Launch, pythonOf } from "../../evidence-schema/launch.ts";
+import type { Launch } from "../../evidence-schema/launch.ts";
 import { pythonMounts } from "../candidate/build-environment.ts";
 import { Builds } from "../candidate/builds.ts";
-import { buildWithNpm, NODE } from "../candidate/npm.ts";
+import { buildWithNpm } from "../candidate/npm.ts";
 import { buildWithUv } from "../candidate/python-build.ts";
-import { findToolchain, requireUv, type Toolchain } from "../candidate/uv.ts";
+import { NODE } from "../candidate/start.ts";
+import { findToolchain, pythonVersionOf, requireUv, type Toolchain } from "../candidate/uv.ts";
 import type { Run } from "../run.ts";
 import { INSIDE, type Mount } from "../sandbox/policy.ts";
 
@@ -25,7 +26,7 @@ export type Clients = ReadonlyMap<string, Client>;
 async function toolchainFor(run: Run, pin: Pin): Promise<Toolchain | undefined> {
   if (pin.registry !== "python") return undefined;
   await requireUv(run);
-  return findToolchain(run, pythonOf(run.plan.manifest.launch).version, true);
+  return findToolchain(run, pythonVersionOf(run.plan.manifest.launch), true);
 }
 
 async function install(run: Run, id: string, pin: Pin): Promise<Client> {

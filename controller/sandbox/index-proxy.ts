@@ -1,4 +1,4 @@
-/** A build's only way out: an HTTP proxy that leads to the package index and nowhere else. */
+/** A build's only way out: an HTTP proxy that leads to the package registries and nowhere else. */
 import { once } from "node:events";
 import { createServer, request as httpRequest, type Server } from "node:http";
 import { connect } from "node:net";

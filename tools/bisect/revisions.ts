@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Repository } from "../../controller/candidate/git.ts";
 import { npmReleases } from "../../controller/candidate/npm.ts";
+import { serverPackageOf } from "../../controller/candidate/requirements.ts";
 import type { Scope } from "../../controller/candidate/tool.ts";
 import { findToolchain, lookUp, releaseBefore, requireUv } from "../../controller/candidate/uv.ts";
 import { removeTree } from "../../controller/state/remove.ts";
@@ -13,14 +14,15 @@ import { type Launch, pythonOf } from "../../evidence-schema/launch.ts";
 const byNumber = new Intl.Collator("en", { numeric: true }).compare;
 
 async function pythonReleases(scope: Scope, launch: Launch, from: string, to: string): Promise<string[]> {
-  const { version, packages } = pythonOf(launch);
+  const name = serverPackageOf(launch);
+  const { version } = pythonOf(launch);
   await requireUv(scope);
   const toolchain = await findToolchain(scope, version, true);
-  const oldest = (await lookUp(scope, toolchain, packages[0], from)).version;
-  let release = (await lookUp(scope, toolchain, packages[0], to)).version;
+  const oldest = (await lookUp(scope, toolchain, name, from)).version;
+  let release = (await lookUp(scope, toolchain, name, to)).version;
   const releases = [release];
   while (byNumber(release, oldest) > 0) {
-    release = (await releaseBefore(scope, toolchain, packages[0], release, oldest)) ?? oldest;
+    release = (await releaseBefore(scope, toolchain, name, release, oldest)) ?? oldest;
     releases.unshift(release);
   }
   return releases;

@@ -1,11 +1,12 @@
 /** Checks this machine and these files as a run would, and gives the fix for each fault. */
 import { existsSync, statSync } from "node:fs";
 import { requireGit } from "../../controller/candidate/git.ts";
-import { findToolchain, requireUv } from "../../controller/candidate/uv.ts";
+import { findBuildToolchain } from "../../controller/candidate/toolchains/find.ts";
+import { findToolchain, pythonVersionOf, requireUv } from "../../controller/candidate/uv.ts";
 import { checkMemoryCap, checkSandbox, SANDBOX_FIX } from "../../controller/sandbox/availability.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { canonicalJson, sha256 } from "../../evidence-schema/digest.ts";
-import { pythonOf } from "../../evidence-schema/launch.ts";
+import type { Launch, ToolchainName } from "../../evidence-schema/launch.ts";
 import { parseBundle } from "../../evidence-schema/manifest.ts";
 import { checkSettings } from "../../evidence-schema/settings.ts";
 import type { Approval } from "../../evidence-schema/statements.ts";
@@ -42,11 +43,29 @@ async function diagnoseKeys(folder: string, approval: Approval | undefined): Pro
   });
 }
 
+async function diagnosePython(launch: Launch): Promise<Diagnosis[]> {
+  const hasPythonClient = Object.values(launch.clients ?? {}).some(({ registry }) => registry === "python");
+  if (!launch.python && !hasPythonClient) return [];
+  const uv = await diagnose("uv", () => requireUv(quickScope()));
+  if (uv.result !== "ok") return [uv, unchecked("python", "it is uv that finds one")];
+  const python = await diagnose("python", async () => {
+    const found = await findToolchain(quickScope(), pythonVersionOf(launch), false);
+    return `${found.version} at ${found.python}`;
+  });
+  return [uv, python];
+}
+
+function diagnoseToolchains({ build, npm }: Launch): Promise<Diagnosis[]> {
+  const names = new Set(build?.toolchains);
+  if (npm) names.add("node");
+  const check = async (name: ToolchainName): Promise<string> => (await findBuildToolchain(quickScope(), name)).version;
+  return Promise.all([...names].map((name) => diagnose(name, () => check(name))));
+}
+
 export async function doctor({ approval: file, trust, keys, bundle, config }: Files): Promise<Diagnosis[]> {
   let approval: Approval | undefined;
   let configuration = Configuration.parse({});
   let { manifest } = parseBundle(builtInBundle());
-  const python = pythonOf(manifest.launch);
 
   const checkApproval = async (path: string, key: string): Promise<string> => {
     const owner = await readPublicKey(key);
@@ -64,10 +83,6 @@ export async function doctor({ approval: file, trust, keys, bundle, config }: Fi
     const digest = approval?.configuration ?? sha256(canonicalJson(configuration));
     return `${config ?? (approval ? "the approved one" : "the defaults")}, sha256 ${digest}`;
   };
-  const checkPython = async (): Promise<string> => {
-    const found = await findToolchain(quickScope(), python.version, false);
-    return `${found.version} at ${found.python}`;
-  };
 
   // The approval comes first, since the other checks go by its bundle and its configuration.
   const approved =
@@ -79,10 +94,9 @@ export async function doctor({ approval: file, trust, keys, bundle, config }: Fi
     checkConfiguration,
     "Mend the file, or have the owner approve it.",
   );
-  const uv = await diagnose("uv", () => requireUv(quickScope()));
   return [
-    uv,
-    uv.result === "ok" ? await diagnose("python", checkPython) : unchecked("python", "it is uv that finds one"),
+    ...(await diagnosePython(manifest.launch)),
+    ...(await diagnoseToolchains(manifest.launch)),
     await diagnose("git", () => requireGit(quickScope())),
     await diagnose("sandbox", checkSandbox, SANDBOX_FIX),
     await diagnose(

@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path";
 import { aliasesOf, requireGit } from "../../controller/candidate/git.ts";
 import { requireImageTools } from "../../controller/candidate/image.ts";
 import type { Scope } from "../../controller/candidate/tool.ts";
+import { findBuildToolchain } from "../../controller/candidate/toolchains/find.ts";
 import { requireUv } from "../../controller/candidate/uv.ts";
 import { checkMemoryCap, checkSandbox, findStaticShell } from "../../controller/sandbox/availability.ts";
 import { Blocked, type Cause, causeOf } from "../../evidence-schema/blocked.ts";
@@ -65,7 +66,10 @@ export function checkWritable(folder: string): void {
 function checksFor({ bundle, configuration, approver, candidate, sandboxed, out }: RunRequest): (() => unknown)[] {
   const { launch } = parseBundle(bundle).manifest;
   const checks: (() => unknown)[] = [];
-  const needsUv = candidate.kind === "git" || (candidate.kind === "release" && !launch.npm);
+  if (candidate.kind === "git") {
+    for (const name of launch.build?.toolchains ?? []) checks.push(() => findBuildToolchain(quickScope(), name));
+  }
+  const needsUv = (candidate.kind === "git" && !launch.build) || (candidate.kind === "release" && !launch.npm);
   if (needsUv) {
     checks.push(() => {
       // This throws if the recipe has no way to install with uv.
