@@ -6,7 +6,7 @@ import { makeEmptyFolder } from "../../platform/files.ts";
 import { built } from "../../platform/places.ts";
 import { checkIsContract } from "./recognise.ts";
 
-export const EXAMPLES = ["starter", "node-red"] as const;
+export const EXAMPLES = ["starter", "node-red", "opencode"] as const;
 
 /** Only an editor and `tsc` read it. */
 const TSCONFIG = {
