@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
 import { assay } from "../support/cli.ts";
+import { useSharedCache } from "../support/shared-cache.ts";
+
+useSharedCache();
 
 test("every rule that needs the sandbox passes on the good server, and fails with each of its wrong cases", async () => {
   const { scenarios } = (await assay(["rules", "--json"])).json;

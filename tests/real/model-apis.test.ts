@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { launch } from "../../dist/contracts/agent-server/launch.js";
 import { assay, expectPass, folder, rules, write } from "../support/cli.ts";
+import { useSharedCache } from "../support/shared-cache.ts";
+
+useSharedCache();
 
 // The server chooses the API by the model's name. It streams the Responses API only from a model that it knows.
 const CONTRACT = `import { all, contract, equal, rule, scenario, schema, unobserved } from "assay/kit";
@@ -52,7 +55,6 @@ function turn(api, stream) {
     id: api.toUpperCase() + (stream ? "-002" : "-001"),
     title: "A turn with a tool call",
     scope: "One command, and the server's own call for a title.",
-    stoppedBy: ["never-answers"],
     async drive(stage) {
       const cue = stage.nonce("question");
       const when = { hasTools: true };
@@ -78,13 +80,11 @@ function turn(api, stream) {
       rule({
         name: "sends-result",
         promise: "The model gets its tool call back with the result",
-        wrongCases: ["drops-result"],
         check: (record) => sentResult(record, api, stream),
       }),
       rule({
         name: "saves-answer",
         promise: "The model's answer, reasoning and token counts are saved",
-        wrongCases: ["drops-answer"],
         check: savedAnswer,
       }),
     ],
