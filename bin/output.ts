@@ -22,10 +22,10 @@ export function log(text: string): void {
 }
 
 /** Shows what `work` says on standard error, for as long as it works. */
-export async function withProgress<T>(work: (say: (text: string) => void) => Promise<T>): Promise<T> {
+export async function withProgress<T>(work: (say: Progress["say"], note: Progress["note"]) => Promise<T>): Promise<T> {
   const progress = new Progress(process.stderr);
   try {
-    return await work(progress.say);
+    return await work(progress.say, progress.note);
   } finally {
     progress.stop();
   }

@@ -8,6 +8,7 @@ import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import { publicPem } from "../evidence-schema/keys.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
+import { playOrBail } from "./bail.ts";
 import { bind } from "./bind.ts";
 import type { Artifact } from "./candidate/artifact.ts";
 import { resolveCandidate } from "./candidate/resolve.ts";
@@ -52,7 +53,9 @@ async function buildAndPlay(run: Run, listener: VerifierListener, dependencies: 
     });
     await run.stage("verify", gateway ? "Waiting for the verifier" : undefined, () => {
       dependencies.issue(ticket).catch(run.abort);
-      return verify(run, prepared, clients, listener);
+      const playing = verify(run, prepared, clients, listener);
+      const { failureToBailAt } = dependencies;
+      return failureToBailAt ? playOrBail(run, prepared, playing, failureToBailAt) : playing;
     });
   });
 }

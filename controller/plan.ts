@@ -45,6 +45,11 @@ export interface Dependencies {
   provider(): Promise<ProviderAddress>;
   /** Gets the ticket to a verifier. It may reject at any later time, if that verifier is known to be gone. */
   issue(ticket: Ticket): Promise<void>;
+  /**
+   * With `--bail`: gives the first required rule that seems to have failed, and the controller then stops the run.
+   * That is all that comes of it. Only the judge says whether the rule has failed.
+   */
+  readonly failureToBailAt?: Promise<string> | undefined;
   /** Judges the sealed evidence. The controller logs the result, and keeps the storage of all but a pass. */
   judge(evidence: Evidence): Promise<{ verdict: Verdict; envelope: string | undefined }>;
   /** Judges what the run of a dead controller left. `owner` is the public key that signed that run's approval. */

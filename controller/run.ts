@@ -1,7 +1,7 @@
 /** What the parts of the controller share during one run: its evidence, its one signal and its clean-up stack. */
 import { setMaxListeners } from "node:events";
 
-import { Blocked, type BlockedCode, causeOf, messageOf } from "../evidence-schema/blocked.ts";
+import { Blocked, type BlockedCode, type Cause, causeOf, messageOf } from "../evidence-schema/blocked.ts";
 import { type Evidence, readFolder } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
 import type { Receipt, StageName } from "../evidence-schema/receipt.ts";
@@ -37,6 +37,8 @@ export class Run {
   });
   private sealed = false;
   private abortedMs: number | undefined;
+  /** Why the run ended early, as the seal will say. */
+  private aborted: Cause | null = null;
 
   constructor(
     readonly plan: Plan,
@@ -60,12 +62,16 @@ export class Run {
     interrupt.addEventListener("abort", abortOnInterrupt);
   }
 
-  /** Ends the run early. The first cause is the one that is sealed. */
+  /** Ends the run early. The first cause is the one that is sealed, but `--bail` does not hide a changed artifact. */
   readonly abort = (cause: unknown): void => {
-    if (this.signal.aborted) return;
+    const named = causeOf(cause);
+    // The artifact is checked only after the scenarios, and a change of it can explain the failure that stopped them.
+    const replacesBail = this.aborted?.code === "bailed" && named.code === "artifact-changed";
+    if (this.aborted && !replacesBail) return;
+    this.aborted = named;
     this.abortedMs ??= this.recorder.now();
     // Without this line in the evidence, a record that never gets its seal would blame the candidate for the cause.
-    const line: Abort = { ...causeOf(cause), atMs: this.abortedMs };
+    const line: Abort = { ...named, atMs: this.abortedMs };
     this.controller.abort(cause);
     if (this.recorder.entries > 0 && !this.sealed) this.append(FILES.abort, `${JSON.stringify(line)}\n`);
   };
@@ -161,13 +167,12 @@ export class Run {
     this.sealed = true;
     this.recorder.flush();
     const files = this.evidence.close();
-    const aborted = this.signal.aborted ? causeOf(this.signal.reason) : null;
     const seal = {
       ...this.ref,
       sealedAt: new Date().toISOString(),
       entries: this.recorder.entries,
       files,
-      aborted,
+      aborted: this.aborted,
       abortedMs: this.abortedMs,
     };
     this.evidence.append(FILES.seal, (await signStatement("seal", seal, files, this.plan.key)).envelope);

@@ -66,6 +66,8 @@ export const ADVICE = {
   "cleanup-failed": "Remove what is left by hand, then run again.",
   "run-timeout": "Check that a verifier took the ticket in time, or raise deadlines.run in the configuration.",
   interrupted: RUN_AGAIN,
+  bailed:
+    "Unless that rule is shown as failed, the judge did not confirm the failure in the sealed record. Run again without --bail.",
   "internal-error": "If the cause is not on this machine, report it as a bug in assay.",
   // A proof does not hold.
   "evidence-unreadable": "Name the evidence of one run, as the controller sealed it.",

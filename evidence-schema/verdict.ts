@@ -85,6 +85,8 @@ export const Verdict = z.object({
   bundle: Digest.optional(),
   configuration: Digest.optional(),
   seal: Digest.optional(),
+  /** Set if `--bail` stopped the run, or one of its shards. */
+  bailed: z.literal(true).optional(),
   stages: z.array(StageReport).optional(),
   /** If it is of one shard alone. */
   shard: Shard.safeExtend({ scenarios: z.array(ScenarioId) }).optional(),

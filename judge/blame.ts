@@ -67,6 +67,7 @@ export const BLAME: Readonly<Record<BlockedCode, Blame>> = {
   "start-failed": mishap("source", "nothing"),
   "candidate-absent": mishap("source", "nothing"),
   "key-refused": mishap("operator", "nothing"),
+  bailed: mishap("operator", "nothing"),
 
   // During a run, and the run is blocked whatever failed.
   "artifact-changed": { by: "machine", explains: "every failure", withFailure: "blocked" },

@@ -10,7 +10,7 @@ import { Plays } from "./plays.ts";
 import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
 import { Replay } from "./replay.ts";
 import { Results } from "./results.ts";
-import { setupCausesOf } from "./setup-causes.ts";
+import { type Circumstances, setupCausesOf } from "./setup-causes.ts";
 
 export interface RecordedRun extends Rules {
   /** Some entries at a time. */
@@ -26,6 +26,11 @@ export interface RecordedRun extends Rules {
   readonly statuses: Readonly<Record<string, RuleStatus>>;
   /** The first clock, or the like, that the contract's code has read so far. */
   readonly unrepeatableUse?: () => string | undefined;
+  /**
+   * Only for following a record that is still being written, and never for a verdict. Each play is then judged at its
+   * `end`, without the probe and the model calls that may follow.
+   */
+  readonly onScenarioEnd?: (scenario: string, findings: ReadonlyMap<string, Finding>) => void;
 }
 
 export interface Evaluation {
@@ -43,10 +48,10 @@ function abortOf({ seal, unsealedAbort }: RecordedRun): (Cause & { atMs?: number
 
 export async function evaluate(run: RecordedRun): Promise<Evaluation> {
   const { binding, seal, configuration, calls, visits, scenarios } = run;
-  const circumstances = {
+  const circumstances = (): Circumstances => ({
     waitMs: configuration.deadlines.wait * 1000,
     routeUnproven: binding.predicate.probes === "outside" && calls.length === 0,
-  };
+  });
   const checks = [checkSequence(seal), checkRestarts(), checkCalls(calls), checkBeginnings(binding)];
   const replay = new Replay(run.program, binding.predicate.seed, configuration, run.unrepeatableUse);
   const results = new Results(scenarios, run.statuses);
@@ -55,7 +60,7 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
     (begin) => replay.progressOf(begin),
     (play) => {
       const scenario = scenarios.find(({ id }) => id === play.begin.scenario) as ScenarioSpec;
-      results.addPlay(play, outcomesOf(scenario, play, run), setupCausesOf(play, circumstances));
+      results.addPlay(play, outcomesOf(scenario, play, run), setupCausesOf(play, circumstances()));
     },
   );
 
@@ -72,6 +77,10 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
         plays.add(entry);
         const moving = replay.feed(entry);
         if (moving) await moving;
+        if (run.onScenarioEnd && entry.kind === "end") {
+          plays.close(entry.scenario);
+          run.onScenarioEnd(entry.scenario, results.findingsSoFar(entry.scenario));
+        }
       }
     }
     for (const check of checks) check.end?.();

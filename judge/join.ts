@@ -116,6 +116,7 @@ export function join(parts: readonly JudgedPart[]): Verdict {
     ...first.verdict,
     ...tally(scenarios, causes),
     ...identityOf(verdicts),
+    bailed: verdicts.find(({ bailed }) => bailed)?.bailed,
     stages: undefined,
     shard: undefined,
     shards: verdicts.map(({ shard, run, seal, result }) => ({ index: shard?.index, run, seal, result })),

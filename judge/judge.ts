@@ -77,6 +77,7 @@ function describeRun({ approval, binding, provenance, seal }: Chain): Partial<Ve
     bundle: approval?.predicate.bundle,
     configuration: approval?.predicate.configuration,
     seal: seal?.digest,
+    bailed: seal?.predicate.aborted?.code === "bailed" ? true : undefined,
     shard: bound?.shard && { ...bound.shard, scenarios: bound.scenarios },
   };
 }

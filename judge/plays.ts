@@ -47,6 +47,13 @@ export class Plays {
     } else for (const [id, share] of this.open) this.addCommon(entry, id, share);
   }
 
+  /** Hands on the scenario's play as it stands. */
+  close(id: string): void {
+    const share = this.open.get(id);
+    this.open.delete(id);
+    if (share) this.onComplete(share.play);
+  }
+
   /** The record has no more entries. */
   closeAll(): void {
     for (const id of this.open.keys()) this.close(id);
@@ -63,11 +70,5 @@ export class Plays {
 
   private owe(scenario: string | null, count: number): void {
     this.due.set(scenario, (this.due.get(scenario) ?? 0) + count);
-  }
-
-  private close(id: string): void {
-    const share = this.open.get(id);
-    this.open.delete(id);
-    if (share) this.onComplete(share.play);
   }
 }

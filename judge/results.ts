@@ -62,6 +62,12 @@ export class Results {
     return findings;
   }
 
+  /** The findings of one scenario's rules, by the plays that have been added so far. */
+  findingsSoFar(scenario: string): Map<string, Finding> {
+    const rules = this.scenarios.find(({ id }) => id === scenario)?.rules ?? [];
+    return new Map(rules.map(({ id }) => [id, this.findingOf(scenario, id, [])]));
+  }
+
   private stops(): Stop[] {
     return this.plays.flatMap(({ stop }) => stop ?? []);
   }

@@ -17,6 +17,13 @@ export class Progress {
     this.draw();
   };
 
+  /** For an event during a step. On a terminal its line goes above the step's, whose clock keeps running. */
+  readonly note = (text: string): void => {
+    const erase = this.current ? "\r\u001b[K" : "";
+    this.stream.write(`${erase}${this.line(text)}\n`);
+    this.draw();
+  };
+
   stop(): void {
     this.finishLine();
     clearInterval(this.timer);

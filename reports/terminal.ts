@@ -1,13 +1,14 @@
 /** A verdict for people. The last lines say the result and what to do next. */
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { Entry } from "../evidence-schema/record.ts";
-import type { Result, RuleVerdict, ScenarioVerdict, Verdict } from "../evidence-schema/verdict.ts";
+import type { Blocker, Result, RuleVerdict, ScenarioVerdict, Verdict } from "../evidence-schema/verdict.ts";
+import { foldBailed } from "./bailed.ts";
 import { citedEntries, describeEntry } from "./excerpt.ts";
 import { facts, summary } from "./summary.ts";
 import { clip, type Paint, plain, type Style } from "./text.ts";
 
 const MARKS: Record<Result, string> = { pass: "✓", fail: "✗", blocked: "?" };
-const COLOURS: Record<Result, Style> = { pass: "green", fail: "red", blocked: "yellow" };
+export const COLOURS: Record<Result, Style> = { pass: "green", fail: "red", blocked: "yellow" };
 const ENTRIES_SHOWN = 4;
 const DETAILED_UP_TO = 8;
 
@@ -75,31 +76,50 @@ function worstLast(a: ScenarioVerdict, b: ScenarioVerdict): number {
   return a.id < b.id ? -1 : 1;
 }
 
-/** `extra` are more rows for the closing table. */
-export async function renderVerdict(
-  verdict: Verdict,
-  evidence: Evidence,
-  extra: readonly [string, string | undefined][],
-  options: TerminalOptions,
-): Promise<string> {
-  const { result, scenarios, blockers } = verdict;
+/** The scenarios with their rules, and an empty line after them. */
+export async function scenarioList(verdict: Verdict, evidence: Evidence, options: TerminalOptions): Promise<string[]> {
+  const { scenarios } = verdict;
   const entries = await citedEntries(verdict, evidence, ENTRIES_SHOWN);
   // When nothing was observed, a list of rules would only hide the cause.
   const observed = scenarios.some(({ rules }) => rules.some(({ code }) => code !== "not-observed"));
   // In a long list, rules that hold are not shown, and the worst comes last, where it stays on screen.
   const detailed = scenarios.length <= DETAILED_UP_TO;
   const ordered = detailed ? scenarios : scenarios.toSorted(worstLast);
+  const lines = observed ? ordered.flatMap((scenario) => scenarioLines(scenario, entries, options, detailed)) : [];
+  return detailed ? lines : [...lines, ""];
+}
+
+/** A name and its text. A row with no text is not shown. */
+export type Row = readonly [string, string | undefined];
+
+export function tableLines(rows: readonly Row[]): string[] {
+  return rows.flatMap(([name, value]) => (value ? [`${name.padEnd(10)} ${plain(value)}`] : []));
+}
+
+export function blockerLines(blockers: readonly Blocker[], paint: Paint): string[] {
+  return blockers.flatMap(({ code, reason, advice }) => [
+    `  ${paint("bold", code)}: ${plain(reason)}`,
+    `    What to do: ${advice}`,
+  ]);
+}
+
+/** `extra` are more rows for the closing table. */
+export async function renderVerdict(
+  verdict: Verdict,
+  evidence: Evidence,
+  extra: readonly Row[],
+  options: TerminalOptions,
+): Promise<string> {
+  const { result, blockers } = verdict;
+  const { paint } = options;
+  const { shown, rows } = verdict.bailed ? foldBailed(verdict.scenarios) : { shown: verdict.scenarios, rows: [] };
   const lines = [
     "",
-    ...(observed ? ordered.flatMap((scenario) => scenarioLines(scenario, entries, options, detailed)) : []),
-    ...(detailed ? [] : [""]),
-    ...[...facts(verdict), ...extra].flatMap(([name, value]) => (value ? [`${name.padEnd(10)} ${plain(value)}`] : [])),
+    ...(await scenarioList({ ...verdict, scenarios: shown }, evidence, options)),
+    ...tableLines([...facts(verdict), ...rows, ...extra]),
     "",
-    `${options.paint(COLOURS[result], options.paint("bold", result.toUpperCase()))}  ${summary(verdict)}`,
-    ...blockers.flatMap(({ code, reason, advice }) => [
-      `  ${options.paint("bold", code)}: ${plain(reason)}`,
-      `    What to do: ${advice}`,
-    ]),
+    `${paint(COLOURS[result], paint("bold", result.toUpperCase()))}  ${summary(verdict)}`,
+    ...blockerLines(blockers, paint),
   ];
   return `${lines.join("\n").replace(/^\n+/, "\n")}\n`;
 }

@@ -26,6 +26,7 @@ await build({
     provider: "provider-stub/main.ts",
     verifier: "verifier/main.ts",
     judge: "tools/judge/judge-main.ts",
+    follower: "tools/judge/follower-main.ts",
     signer: "tools/judge/signer-main.ts",
     relay: "controller/sandbox/relay.ts",
     automation: "automation/main.ts",

@@ -1,4 +1,6 @@
 import { type Command, Option } from "@commander-js/extra-typings";
+import { liveLines } from "../../reports/live.ts";
+import type { LiveRequest } from "../../tools/run/request.ts";
 import { run } from "../../tools/run/run.ts";
 import { candidateOf } from "../flags/candidate.ts";
 import { withFlags } from "../flags/groups.ts";
@@ -18,11 +20,20 @@ function saysWhatToTest(flags: RunFlags): boolean {
 export function define(command: Command, interrupt: AbortSignal): void {
   withFlags(command, RUN_FLAGS)
     .option("--quick", "a first look: three scenarios, unless another flag says what to test")
+    .option("--bail", "stop at the first failure of a required rule")
     .addOption(new Option("--daily", "log it as the day's run, for `assay publish`").conflicts(["mergeInto", "shard"]))
     .action(async (flags) => {
       const only = flags.quick && !saysWhatToTest(flags) ? FIRST_LOOK : flags.only;
       const request = await requestOf({ ...flags, only });
-      const judged = await withProgress((say) => run({ ...request, daily: flags.daily, say, interrupt }));
+      const judged = await withProgress((say, note) => {
+        const live: LiveRequest = {
+          bail: flags.bail ?? false,
+          show(scenario) {
+            for (const line of liveLines(scenario)) note(line);
+          },
+        };
+        return run({ ...request, daily: flags.daily, live, say, interrupt });
+      });
       await showRun(judged, flags);
     });
 }

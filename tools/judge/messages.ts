@@ -1,4 +1,7 @@
-/** What passes between the judge's process and its parent. That process can open no file, so it asks for the evidence. */
+/**
+ * What passes between the judge's process and its parent, and between the follower's process and its parent.
+ * The judge's process can open no file, so it asks for the evidence.
+ */
 import * as z from "zod";
 import type { Cause } from "../../evidence-schema/blocked.ts";
 import type { Bulk } from "../../evidence-schema/bulk.ts";
@@ -31,3 +34,16 @@ export const FromJudge = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("wrong-usage"), message: z.string() }),
 ]);
 export type FromJudge = z.infer<typeof FromJudge>;
+
+/** The one message to the follower. It answers with a `ScenarioVerdict` for each play that ends. */
+export interface RunToFollow {
+  /** The public key, in PEM. */
+  readonly owner: string;
+  /** The envelopes of these two statements. */
+  readonly approval: string;
+  readonly binding: string;
+  /** The path of the bundle. */
+  readonly bundle: string;
+  /** The folder into which the controller writes the evidence. */
+  readonly folder: string;
+}

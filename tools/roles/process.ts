@@ -10,6 +10,7 @@ const LOST = {
   provider: "provider-lost",
   verifier: "verifier-lost",
   judge: "judge-lost",
+  follower: "judge-lost",
   signer: "judge-lost",
 } as const satisfies Record<string, BlockedCode>;
 type Role = keyof typeof LOST;
@@ -81,7 +82,7 @@ export function startProgram(role: Role, stdio: StdioOptions, confinement?: Conf
   };
 }
 
-export function startRole(role: Exclude<Role, "judge">, confinement?: Confinement): RoleProcess {
+export function startRole(role: Exclude<Role, "judge" | "follower">, confinement?: Confinement): RoleProcess {
   const { child, ended, stop } = startProgram(role, "pipe", confinement);
   // A write to a process that has ended fails, and `ended` says why.
   child.stdin?.on("error", () => {});

@@ -5,7 +5,7 @@ import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
 import type { Approval, Signed } from "../../evidence-schema/statements.ts";
 import type { Ticket } from "../../evidence-schema/ticket.ts";
-import type { Shard } from "../../evidence-schema/verdict.ts";
+import type { ScenarioVerdict, Shard } from "../../evidence-schema/verdict.ts";
 import type { HostPort } from "../../platform/address.ts";
 
 /** By whose word a run is approved. */
@@ -18,6 +18,13 @@ export type Approver =
       readonly statuses?: Approval["rules"] | undefined;
       readonly require?: readonly string[] | undefined;
     };
+
+/** What a caller wants done with each scenario's result, before the run is sealed. */
+export interface LiveRequest {
+  show(scenario: ScenarioVerdict): void;
+  /** Whether the run stops at the first failure of a required rule. */
+  readonly bail: boolean;
+}
 
 export interface RunRequest {
   readonly bundle: Buffer;
@@ -49,6 +56,7 @@ export interface RunRequest {
     | { readonly gateway: NonNullable<Plan["gateway"]>; issue(ticket: Ticket): Promise<void> }
     | undefined;
 
+  readonly live?: LiveRequest | undefined;
   readonly say: Dependencies["say"];
   readonly interrupt: AbortSignal;
 }

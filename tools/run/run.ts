@@ -10,6 +10,7 @@ import { storeBundle } from "../../platform/bundle-store.ts";
 import { makeEmptyFolder } from "../../platform/files.ts";
 import { judgeAbandoned } from "../judge/abandoned.ts";
 import type { Judged } from "../judge/judged.ts";
+import { type LiveResults, startLiveResults } from "./live.ts";
 import { planOf } from "./plan.ts";
 import { preflight } from "./preflight.ts";
 import type { RunRequest } from "./request.ts";
@@ -25,14 +26,21 @@ async function signed(verdict: Verdict, roles: Roles): ReturnType<Dependencies["
   }
 }
 
-function dependenciesOf({ bundle, remote, say }: RunRequest, { approval, owner }: Plan, roles: Roles): Dependencies {
+function dependenciesOf(
+  { bundle, remote, say }: RunRequest,
+  { approval, owner }: Plan,
+  roles: Roles,
+  live: LiveResults | undefined,
+): Dependencies {
   const throwAwayOwner = approval.predicate.selfApproved ? publicPem(owner) : undefined;
   return {
     provider: roles.provider,
     issue(ticket) {
       roles.prepareJudge();
+      live?.follow(ticket);
       return remote ? remote.issue({ ...ticket, owner: throwAwayOwner }) : roles.verify(ticket, owner);
     },
+    failureToBailAt: live?.failureToBailAt,
     judge: async (sealed) => signed(await roles.judge(sealed, { owners: [owner], bundle: () => bundle }), roles),
     judgeAbandoned,
     say,
@@ -48,7 +56,9 @@ async function runWith(request: RunRequest, roles: Roles): Promise<Judged> {
   mkdirSync(plan.home, { recursive: true, mode: 0o700 });
   if (plan.out) makeEmptyFolder(plan.out);
   storeBundle(request.bundle, plan.home);
-  const { verdict, evidence } = await executeRun(plan, dependenciesOf(request, plan, roles), request.interrupt);
+  const live = request.live && startLiveResults(plan, request.live, request.say);
+  const dependencies = dependenciesOf(request, plan, roles, live);
+  const { verdict, evidence } = await executeRun(plan, dependencies, request.interrupt).finally(live?.stop);
   const { storage } = new RunFolder(plan.home, plan.id);
   return { verdict, evidence, out: plan.out, storage: existsSync(storage) ? storage : undefined };
 }

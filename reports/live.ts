@@ -1,0 +1,25 @@
+/** A scenario's result in the progress lines, before the run is sealed. The lines' printer makes them plain text. */
+import type { RuleVerdict, ScenarioVerdict } from "../evidence-schema/verdict.ts";
+import { clip, count } from "./text.ts";
+
+const FAILURES_SHOWN = 3;
+const TEXT_LENGTH = 60;
+
+function failureLine({ id, status, expected = "", found = "" }: RuleVerdict): string {
+  const name = status === "proposed" ? `${id} (proposed, does not count)` : id;
+  return `  ✗ ${name}: expected ${clip(expected, TEXT_LENGTH)}, found ${clip(found, TEXT_LENGTH)}`;
+}
+
+export function liveLines({ id, result, rules }: ScenarioVerdict): string[] {
+  const required = rules.filter(({ status }) => status === "required");
+  const proposed = rules.filter(({ status }) => status === "proposed");
+  const failed = [...required, ...proposed].filter((rule) => rule.result === "fail");
+  const codes = new Set(required.flatMap(({ code }) => code ?? []));
+  const why = result === "blocked" ? `: ${[...codes].join(", ")}` : "";
+  const unshown = failed.length - FAILURES_SHOWN;
+  return [
+    `${result.padEnd(7)} ${id} (not yet sealed)${why}`,
+    ...failed.slice(0, FAILURES_SHOWN).map(failureLine),
+    ...(unshown > 0 ? [`  and ${count(unshown, "more failure")}`] : []),
+  ];
+}
