@@ -7,10 +7,10 @@ import { FILES } from "../evidence-schema/files.ts";
 import { rulesOf } from "../evidence-schema/manifest.ts";
 import { ModelCall, Visit } from "../evidence-schema/provider.ts";
 import { Entry } from "../evidence-schema/record.ts";
-import { Abort, type Approval, type Binding } from "../evidence-schema/statements.ts";
+import { Abort, type Approval, type Binding, type Signed } from "../evidence-schema/statements.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import type { Chain } from "./chain.ts";
-import { evaluate } from "./evaluate.ts";
+import { evaluate, type RecordedRun } from "./evaluate.ts";
 import { type JudgeOptions, scopeOf } from "./options.ts";
 import { checkSmall, openConfiguration } from "./proofs.ts";
 import { scenarioVerdict } from "./tally.ts";
@@ -36,32 +36,44 @@ function loadApprovedContract(approval: Approval, binding: Binding, options: Jud
   return contract;
 }
 
-async function apply(
+/** All that `evaluate` takes from the evidence. `approval` and `binding` are the chain's. */
+export async function openRun(
   evidence: Evidence,
-  { approval, binding, seal, links }: Chain,
-  options: JudgeOptions,
-  earlierCauses: readonly Cause[],
-): Promise<Applied> {
-  if (!approval || !binding) return { scenarios: [], omitted: [], causes: [] };
-  const { manifest, program, unrepeatableUse } = loadApprovedContract(approval.predicate, binding.predicate, options);
-  const { selected, statuses } = scopeOf(approval.predicate, binding.predicate, options);
-  const configuration = openConfiguration(evidence, approval.predicate);
+  { seal, links }: Chain,
+  approval: Approval,
+  binding: Signed<Binding>,
+): Promise<Omit<RecordedRun, "program" | "scenarios" | "statuses">> {
+  const configuration = openConfiguration(evidence, approval);
   const isSealed = links.some(({ name, flaw }) => name === "seal" && !flaw);
   if (!isSealed) for (const name of [FILES.record, FILES.calls, FILES.visits, FILES.abort]) checkSmall(evidence, name);
   const [unsealedAbort] = seal ? [] : await parseAll(evidence, FILES.abort, Abort);
-
-  const { findings, flaws } = await evaluate({
-    program,
-    unrepeatableUse,
+  return {
     binding,
     configuration,
-    statuses,
     seal: seal?.predicate,
     unsealedAbort,
-    scenarios: manifest.scenarios.filter(({ id }) => binding.predicate.scenarios.includes(id)),
     record: parseLines(evidence, FILES.record, Entry),
     calls: await parseAll(evidence, FILES.calls, ModelCall),
     visits: await parseAll(evidence, FILES.visits, Visit),
+  };
+}
+
+async function apply(
+  evidence: Evidence,
+  chain: Chain,
+  options: JudgeOptions,
+  earlierCauses: readonly Cause[],
+): Promise<Applied> {
+  const { approval, binding } = chain;
+  if (!approval || !binding) return { scenarios: [], omitted: [], causes: [] };
+  const { manifest, program, unrepeatableUse } = loadApprovedContract(approval.predicate, binding.predicate, options);
+  const { selected, statuses } = scopeOf(approval.predicate, binding.predicate, options);
+  const { findings, flaws } = await evaluate({
+    ...(await openRun(evidence, chain, approval.predicate, binding)),
+    program,
+    unrepeatableUse,
+    statuses,
+    scenarios: manifest.scenarios.filter(({ id }) => binding.predicate.scenarios.includes(id)),
   });
   const chosen = manifest.scenarios.filter(({ id }) => selected.includes(id));
   return {

@@ -2,9 +2,10 @@
 import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
 import type { RuleStatus, ScenarioSpec } from "../evidence-schema/manifest.ts";
-import type { Entry } from "../evidence-schema/record.ts";
+import { type Entry, scenarioOf } from "../evidence-schema/record.ts";
 import type { Abort, Binding, Seal, Signed } from "../evidence-schema/statements.ts";
 import type { Finding } from "../evidence-schema/verdict.ts";
+import type { SetupCause } from "./blame.ts";
 import { outcomesOf, type Rules } from "./findings.ts";
 import { Plays } from "./plays.ts";
 import { checkBeginnings, checkCalls, checkRestarts, checkSequence } from "./record.ts";
@@ -26,6 +27,11 @@ export interface RecordedRun extends Rules {
   readonly statuses: Readonly<Record<string, RuleStatus>>;
   /** The first clock, or the like, that the contract's code has read so far. */
   readonly unrepeatableUse?: () => string | undefined;
+  /**
+   * Only for a preview, and never for a verdict. The entries of these scenarios are checked, but not replayed or judged.
+   * `causes` is the trouble in the set-up that their replay would have shown.
+   */
+  readonly setAside?: { readonly scenarios: ReadonlySet<string | null>; readonly causes: readonly SetupCause[] };
   /**
    * Only for following a record that is still being written, and never for a verdict. Each play is then judged at its
    * `end`, without the probe and the model calls that may follow.
@@ -60,7 +66,8 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
     (begin) => replay.progressOf(begin),
     (play) => {
       const scenario = scenarios.find(({ id }) => id === play.begin.scenario) as ScenarioSpec;
-      results.addPlay(play, outcomesOf(scenario, play, run), setupCausesOf(play, circumstances()));
+      const setupCauses = [...setupCausesOf(play, circumstances()), ...(run.setAside?.causes ?? [])];
+      results.addPlay(play, outcomesOf(scenario, play, run), setupCauses);
     },
   );
 
@@ -72,6 +79,7 @@ export async function evaluate(run: RecordedRun): Promise<Evaluation> {
     for await (const entries of run.record) {
       for (const entry of entries) {
         for (const check of checks) check.next(entry);
+        if (run.setAside?.scenarios.has(scenarioOf(entry))) continue;
         if (entry.ms > lastMs || !replay.admits(entry)) continue;
         results.addEntry(entry);
         plays.add(entry);

@@ -11,5 +11,5 @@ export function nameScenarios(ids: readonly string[], all: readonly string[]): s
     const isWholeFamily = family.length > 1 && family.every((other) => ids.includes(other));
     return isWholeFamily ? `${familyOf(id)}-*` : id;
   });
-  return [...new Set(names)].join(", ");
+  return [...new Set(names)].sort().join(", ");
 }

@@ -1,7 +1,14 @@
 /** A verdict for people. The last lines say the result and what to do next. */
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { Entry } from "../evidence-schema/record.ts";
-import type { Blocker, Result, RuleVerdict, ScenarioVerdict, Verdict } from "../evidence-schema/verdict.ts";
+import {
+  type Blocker,
+  blockedVerdict,
+  type Result,
+  type RuleVerdict,
+  type ScenarioVerdict,
+  type Verdict,
+} from "../evidence-schema/verdict.ts";
 import { foldBailed } from "./bailed.ts";
 import { citedEntries, describeEntry } from "./excerpt.ts";
 import { facts, summary } from "./summary.ts";
@@ -77,9 +84,13 @@ function worstLast(a: ScenarioVerdict, b: ScenarioVerdict): number {
 }
 
 /** The scenarios with their rules, and an empty line after them. */
-export async function scenarioList(verdict: Verdict, evidence: Evidence, options: TerminalOptions): Promise<string[]> {
-  const { scenarios } = verdict;
-  const entries = await citedEntries(verdict, evidence, ENTRIES_SHOWN);
+export async function scenarioList(
+  scenarios: ScenarioVerdict[],
+  evidence: Evidence,
+  options: TerminalOptions,
+): Promise<string[]> {
+  // `citedEntries` takes a verdict, of which it reads only the scenarios.
+  const entries = await citedEntries({ ...blockedVerdict(), scenarios }, evidence, ENTRIES_SHOWN);
   // When nothing was observed, a list of rules would only hide the cause.
   const observed = scenarios.some(({ rules }) => rules.some(({ code }) => code !== "not-observed"));
   // In a long list, rules that hold are not shown, and the worst comes last, where it stays on screen.
@@ -115,7 +126,7 @@ export async function renderVerdict(
   const { shown, rows } = verdict.bailed ? foldBailed(verdict.scenarios) : { shown: verdict.scenarios, rows: [] };
   const lines = [
     "",
-    ...(await scenarioList({ ...verdict, scenarios: shown }, evidence, options)),
+    ...(await scenarioList(shown, evidence, options)),
     ...tableLines([...facts(verdict), ...rows, ...extra]),
     "",
     `${paint(COLOURS[result], paint("bold", result.toUpperCase()))}  ${summary(verdict)}`,

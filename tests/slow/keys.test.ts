@@ -28,10 +28,10 @@ function bundleThat(firstDoes) {
   return write(join(folder(), "bundle.json"), JSON.stringify({ ...bundle, code: `${firstDoes}\n${bundle.code}` }));
 }
 
-test("a bundle runs only in the verifier's and the judge's process, and can neither read, write nor start anything there", async () => {
+test("a bundle runs only in the verifier's, the judge's and the follower's process, and can neither read, write nor start anything there", async () => {
   const file = JSON.stringify(write(join(folder(), "controller.pem"), "a key"));
   const bundle = bundleThat(`
-    if (!/(judge|verifier)[.]mjs$/.test(process.argv[1])) throw new Error("it runs in " + process.argv[1]);
+    if (!/(judge|verifier|follower)[.]mjs$/.test(process.argv[1])) throw new Error("it runs in " + process.argv[1]);
     for (const attempt of [
       () => process.getBuiltinModule("fs").readFileSync(${file}),
       () => process.getBuiltinModule("fs").writeFileSync(${file}, ""),
@@ -39,6 +39,7 @@ test("a bundle runs only in the verifier's and the judge's process, and can neit
     ]) process.getBuiltinModule("assert").throws(attempt, { code: "ERR_ACCESS_DENIED" });`);
   const run = await assay(["run", "--bundle", bundle, "--out", "out", "--json"]);
   expectPass(run);
+  expect(run.stderr).not.toContain("The follower ended");
   expectPass(await assay(["judge", "out", "--trust", "out/owner.pub.pem", "--json"], { cwd: run.cwd }));
 });
 

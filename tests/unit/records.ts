@@ -24,7 +24,7 @@ const twoWords = (id) =>
     rules: [says("first", "good"), says("second", "good")],
   });
 
-const program = contract({
+export const program = contract({
   name: "tiny",
   version: "1",
   launch: { environment: {}, readyPath: "/" },

@@ -5,6 +5,7 @@ import type { EvidenceFile } from "../../evidence-schema/bulk.ts";
 import { parsePublicKey } from "../../evidence-schema/keys.ts";
 import { judge } from "../../judge/judge.ts";
 import type { Case, FromJudge, Piece } from "./messages.ts";
+import { preview } from "./preview.ts";
 
 const awaited = new Map<number, (piece: Piece) => void>();
 let readings = 0;
@@ -31,12 +32,13 @@ async function* read(name: string): AsyncGenerator<Buffer> {
   }
 }
 
-async function decide({ files, owners, bundles, options }: Case): Promise<FromJudge> {
+async function decide({ files, owners, bundles, options, draft }: Case): Promise<FromJudge> {
   const evidence = new Map<string, EvidenceFile>();
   for (const [name, file] of files)
     evidence.set(name, Buffer.isBuffer(file) ? file : { ...file, read: () => read(name) });
   try {
     const trusted = { owners: owners.map(parsePublicKey), bundle: (digest: string) => bundles.get(digest) };
+    if (draft) return { kind: "preview", preview: await preview(evidence, draft, { ...options, ...trusted }) };
     return { kind: "verdict", verdict: await judge(evidence, { ...options, ...trusted }) };
   } catch (error) {
     if (error instanceof UsageError) return { kind: "wrong-usage", message: error.message };

@@ -4,15 +4,19 @@ import { Blocked, causeOf, messageOf, UsageError } from "../../evidence-schema/b
 import { piecesOf } from "../../evidence-schema/bulk.ts";
 import type { Evidence } from "../../evidence-schema/evidence.ts";
 import { publicPem } from "../../evidence-schema/keys.ts";
+import type { Preview } from "../../evidence-schema/preview.ts";
 import { approvalIn, partsOf } from "../../evidence-schema/shards.ts";
 import { openAll } from "../../evidence-schema/statements.ts";
 import type { Verdict } from "../../evidence-schema/verdict.ts";
 import type { JudgeOptions } from "../../judge/options.ts";
 import { type Program, startProgram } from "../roles/process.ts";
 import { type Case, FromJudge, type Piece } from "./messages.ts";
+import type { PreviewOptions } from "./preview.ts";
 
 /** Many times what the largest evidence takes. A rule that never returns must not hold up a controller for good. */
 const DEADLINE_MS = 600_000;
+
+type Answer = Extract<FromJudge, { kind: "verdict" | "preview" }>;
 
 export interface JudgeProcess {
   /** Once. Throws `UsageError` as `judge` does, and `judge-lost` if a second process gives no verdict either. */
@@ -41,7 +45,7 @@ async function nextPiece(reading: number, pieces: AsyncGenerator<Buffer>): Promi
   }
 }
 
-async function ask({ child, ended, stop }: Program, given: Case, evidence: Evidence): Promise<Verdict> {
+async function ask({ child, ended, stop }: Program, given: Case, evidence: Evidence): Promise<Answer> {
   // A message to a process that has ended is not sent, and `ended` says why.
   const send = (message: Case | Piece): unknown => child.send(message, () => {});
   const readings = new Map<number, AsyncGenerator<Buffer>>();
@@ -51,7 +55,7 @@ async function ask({ child, ended, stop }: Program, given: Case, evidence: Evide
     if (child.connected) send(given);
     for await (const [sent] of messages) {
       const message = FromJudge.parse(sent);
-      if (message.kind === "verdict") return message.verdict;
+      if (message.kind === "verdict" || message.kind === "preview") return message;
       if (message.kind === "wrong-usage") throw new UsageError(message.message);
       const pieces = readings.get(message.reading) ?? piecesOf(evidence.get(message.name));
       readings.set(message.reading, pieces);
@@ -69,22 +73,35 @@ async function ask({ child, ended, stop }: Program, given: Case, evidence: Evide
   }
 }
 
+function start(): Program {
+  return startProgram("judge", ["ignore", "ignore", "pipe", "ipc"], { mayRead: [] });
+}
+
 /** It can be started before there is evidence, which hides the time that Node takes to load. */
 export function startJudge(): JudgeProcess {
-  const start = (): Program => startProgram("judge", ["ignore", "ignore", "pipe", "ipc"], { mayRead: [] });
   const first = start();
   return {
     async judge(evidence, options) {
       try {
         const given = await caseOf(evidence, options);
-        return await ask(first, given, evidence).catch((error: unknown) => {
+        const answer = await ask(first, given, evidence).catch((error: unknown) => {
           if (error instanceof UsageError) throw error;
           return ask(start(), given, evidence);
         });
+        if (answer.kind !== "verdict") throw new Blocked("judge-lost", "The judge gave a preview, and no verdict.");
+        return answer.verdict;
       } finally {
         await first.stop();
       }
     },
     stop: first.stop,
   };
+}
+
+/** Has the rules of `draft` tried on the evidence. That bundle's code is confined as an approved bundle's is. */
+export async function askForPreview(evidence: Evidence, draft: Buffer, options: PreviewOptions): Promise<Preview> {
+  const given = await caseOf(evidence, { ...options, bundle: () => undefined });
+  const answer = await ask(start(), { ...given, draft }, evidence);
+  if (answer.kind !== "preview") throw new Blocked("judge-lost", "The judge gave a verdict, and no preview.");
+  return answer.preview;
 }

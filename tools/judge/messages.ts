@@ -5,6 +5,7 @@
 import * as z from "zod";
 import type { Cause } from "../../evidence-schema/blocked.ts";
 import type { Bulk } from "../../evidence-schema/bulk.ts";
+import { Preview } from "../../evidence-schema/preview.ts";
 import { Verdict } from "../../evidence-schema/verdict.ts";
 import type { JudgeOptions } from "../../judge/options.ts";
 
@@ -17,6 +18,8 @@ export interface Case {
   /** By digest. */
   readonly bundles: ReadonlyMap<string, Buffer>;
   readonly options: Omit<JudgeOptions, "owners" | "bundle">;
+  /** A bundle that nobody has approved. With it, the answer is a preview of its rules, and no verdict. */
+  readonly draft?: Buffer;
 }
 
 /** The parent's answer to `read`. With neither bytes nor a flaw, the file has ended. */
@@ -31,6 +34,7 @@ export const FromJudge = z.discriminatedUnion("kind", [
   /** Asks for the next piece of a file. Each pass over a file has a `reading` of its own. */
   z.object({ kind: z.literal("read"), name: z.string(), reading: z.int() }),
   z.object({ kind: z.literal("verdict"), verdict: Verdict }),
+  z.object({ kind: z.literal("preview"), preview: Preview }),
   z.object({ kind: z.literal("wrong-usage"), message: z.string() }),
 ]);
 export type FromJudge = z.infer<typeof FromJudge>;

@@ -64,7 +64,7 @@ export async function judgePaths(paths: readonly string[], named: Named): Promis
 }
 
 /** Anyone can put a key beside evidence, so that key is never trusted for an approval that claims to be an owner's. */
-async function throwAwayKeyOf(evidence: Evidence, path: string): Promise<KeyObject | undefined> {
+export async function throwAwayKeyOf(evidence: Evidence, path: string): Promise<KeyObject | undefined> {
   const pem = evidence.get(FILES.ownerKey);
   if (!pem) return undefined;
   const key = orBlock("trust-unusable", `${path} has a damaged key`, () => parsePublicKey(String(pem)));
