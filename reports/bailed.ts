@@ -27,10 +27,11 @@ export function foldBailed(scenarios: readonly ScenarioVerdict[]): Folded {
   const unfailed = others.length - unplayed.length;
   const allIds = scenarios.map(({ id }) => id);
   const names = `${count(unplayed.length, "scenario")}, or not to the end: ${nameScenarios(unplayed, allIds)}`;
+  const ofUnfailed = unfailed > 0 ? `, after ${count(unfailed, "scenario")} in which every required rule held` : "";
   return {
     shown,
     rows: [
-      ["Stopped", `by --bail, after ${count(unfailed, "scenario")} in which every required rule held`],
+      ["Stopped", `by --bail${ofUnfailed}`],
       ["Not played", unplayed.length > 0 ? names : undefined],
     ],
   };

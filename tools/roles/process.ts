@@ -44,14 +44,17 @@ function permissionFlags(readable: readonly string[]): string[] {
 }
 
 /** A limit on the heap that the user set for assay holds for its roles too. */
-function heapFlags(): string[] {
+function heapFlags(role: Role): string[] {
   const given = [...(process.env.NODE_OPTIONS ?? "").split(/\s+/), ...process.execArgv];
-  return ["--heap-growing-percent=60", ...given.filter((flag) => /^--max[-_]old[-_]space[-_]size=\d+$/.test(flag))];
+  // Nothing waits for the follower, so it collects its garbage more often, and stays smaller.
+  const growth =
+    role === "follower" ? ["--heap-growing-percent=30", "--max-semi-space-size=2"] : ["--heap-growing-percent=60"];
+  return [...growth, ...given.filter((flag) => /^--max[-_]old[-_]space[-_]size=\d+$/.test(flag))];
 }
 
 export function startProgram(role: Role, stdio: StdioOptions, confinement?: Confinement): Program {
   const program = built(`programs/${role}.mjs`);
-  const flags = [...heapFlags(), ...(confinement ? permissionFlags([program, ...confinement.mayRead]) : [])];
+  const flags = [...heapFlags(role), ...(confinement ? permissionFlags([program, ...confinement.mayRead]) : [])];
   const child = spawn(process.execPath, [...flags, program], {
     env: {},
     detached: true,
