@@ -2,6 +2,7 @@
  * Each scenario's result as it ends. The follower works it out in a process of its own, from the files that the
  * controller writes anyway. No role waits for the follower or shares its state, so it cannot change a verdict.
  */
+import { writeFileSync } from "node:fs";
 import { constants, getPriority, setPriority } from "node:os";
 import { join } from "node:path";
 import type { Dependencies, Plan } from "../../controller/plan.ts";
@@ -19,13 +20,21 @@ import type { LiveRequest } from "./request.ts";
 export interface LiveResults extends Pick<Dependencies, "failureToBailAt"> {
   /** Is called as the scenarios begin. */
   follow(ticket: Ticket): void;
+  /** Is called once the run is sealed. A follower that lags far behind would then only compete with the judge. */
+  stopSoon(): void;
   stop(): Promise<void>;
 }
+
+/** Enough for the last scenario's result, if the follower has kept up. */
+const GRACE_MS = 500;
 
 /** On a busy machine, the server and the verifier get the cores before this process does. */
 function lowerPriority(pid: number): void {
   try {
-    setPriority(pid, Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
+    const niceness = Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL);
+    setPriority(pid, niceness);
+    // Each role has a session of its own, and Linux may share the cores among sessions first. This is that session's niceness.
+    if (process.platform === "linux") writeFileSync(`/proc/${pid}/autogroup`, String(niceness));
   } catch {
     // The follower works at any priority.
   }
@@ -42,6 +51,10 @@ export function startLiveResults(plan: Plan, { show, bail }: LiveRequest, say: D
   if (child.pid !== undefined && !bail) lowerPriority(child.pid);
 
   let isWanted = true;
+  const dismiss = (): Promise<void> => {
+    isWanted = false;
+    return stop();
+  };
   ended.catch((error: unknown) => {
     const loss = bail
       ? "No more results are shown before the end, and --bail cannot stop the run."
@@ -69,9 +82,7 @@ export function startLiveResults(plan: Plan, { show, bail }: LiveRequest, say: D
       // A message to a process that has ended is not sent, and `ended` says why.
       if (child.connected) child.send(run, () => {});
     },
-    stop() {
-      isWanted = false;
-      return stop();
-    },
+    stopSoon: () => void setTimeout(dismiss, GRACE_MS).unref(),
+    stop: dismiss,
   };
 }

@@ -41,7 +41,10 @@ function dependenciesOf(
       return remote ? remote.issue({ ...ticket, owner: throwAwayOwner }) : roles.verify(ticket, owner);
     },
     failureToBailAt: live?.failureToBailAt,
-    judge: async (sealed) => signed(await roles.judge(sealed, { owners: [owner], bundle: () => bundle }), roles),
+    async judge(sealed) {
+      live?.stopSoon();
+      return signed(await roles.judge(sealed, { owners: [owner], bundle: () => bundle }), roles);
+    },
     judgeAbandoned,
     say,
   };
