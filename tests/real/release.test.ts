@@ -62,7 +62,7 @@ describe("1.57.0, built with no sandbox", () => {
 
     const confined = start(["run", "--release", "1.57.0", "--out", "out", "--json"]);
     await confined.says("Building 1.57.0");
-    await expect.poll(() => descendants(confined.child.pid).length, { timeout: 60_000 }).toBeGreaterThan(6);
+    await expect.poll(() => descendants(confined.child.pid).length, { timeout: 60_000 }).toBeGreaterThan(7);
     const started = descendants(confined.child.pid);
     process.kill(-confined.child.pid, "SIGINT");
     expectBlocked(await confined.done, "interrupted");
