@@ -21,6 +21,8 @@ export class ProviderLink {
   /** For each command that the provider has not acknowledged, what to call when it does. */
   private readonly pending: (() => void)[] = [];
   private readonly gone: Promise<never>;
+  /** The scenario that each peer belongs to, by the peer's name. */
+  private readonly peerOwners = new Map<string, string>();
   private hasWitness = false;
   private hasNotedFlood = false;
 
@@ -59,11 +61,20 @@ export class ProviderLink {
   }
 
   async command(command: ProviderCommand): Promise<void> {
+    if (command.kind === "peer") this.claimPeer(command);
     const { lag } = this.run.plan.configuration.deadlines;
     const done = new Promise<void>((resolve) => this.pending.push(resolve));
     this.socket.send(JSON.stringify(command));
     const isLate = await Promise.race([done, this.gone, setTimeout(lag * 1000, true, { ref: false })]);
     if (isLate) throw new Blocked("provider-lost", `The provider did not answer in ${lag} s.`);
+  }
+
+  /** Two scenarios with one peer would get each other's visits. */
+  private claimPeer({ cue, scenario }: { cue: string; scenario: string }): void {
+    const owner = this.peerOwners.get(cue) ?? scenario;
+    if (owner !== scenario)
+      throw new Blocked("contract-error", `${owner} and ${scenario} both have a peer named ${cue}.`);
+    this.peerOwners.set(cue, scenario);
   }
 
   private async receive(text: string): Promise<void> {

@@ -109,3 +109,8 @@ export function commandOf({ command }: Launch): string[] {
   if (command) return command;
   throw new Blocked("recipe-missing", "The contract's launch recipe has no `command` that starts the server.");
 }
+
+/** The package that `--release` installs. Of several packages, the first. */
+export function packageOf({ npm, python }: Launch): string | undefined {
+  return npm?.package ?? python?.packages[0];
+}

@@ -35,7 +35,8 @@ const RefName = z.string().regex(/^\w[\w-]*([./]\w[\w-]*)*$/, "not a name such a
 /** No part of the path is empty, `.`, `..` or `.git`, since git refuses to check such a file out. */
 const PathInRepository = z
   .string()
-  .max(1000)
+  .max(1000, { abort: true })
+  .refine((path) => path.split("/").length <= 20, { error: "a path has at most 20 parts", abort: true })
   .refine((path) => path.split("/").every((part) => !/^(\.?\.?|\.git)$|\0/i.test(part)), "not a path in a repository");
 
 const GitFile = z.union([
@@ -53,7 +54,10 @@ function hasFileAsFolder(files: Record<string, GitFile>): boolean {
 
 export const GitCommit = z.strictObject({
   /** All files of the commit, by their paths. */
-  files: z.record(PathInRepository, GitFile).refine((files) => !hasFileAsFolder(files), "a file is also a folder"),
+  files: z
+    .record(PathInRepository, GitFile)
+    .refine((files) => Object.keys(files).length <= 1000, { error: "a commit has at most 1000 files", abort: true })
+    .refine((files) => !hasFileAsFolder(files), "a file is also a folder"),
   message: z.string().optional(),
   /** The default is `main`. */
   branch: RefName.optional(),
@@ -70,6 +74,6 @@ export const Peer = z.discriminatedUnion("kind", [
     otherwise: ReceiverReply.optional(),
   }),
   z.strictObject({ kind: z.literal("mcp"), token, tools: z.array(McpTool) }),
-  z.strictObject({ kind: z.literal("git"), token, commits: z.array(GitCommit).min(1).max(1000) }),
+  z.strictObject({ kind: z.literal("git"), token, commits: z.array(GitCommit).min(1).max(100) }),
 ]);
 export type Peer = z.infer<typeof Peer>;

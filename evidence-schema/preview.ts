@@ -5,13 +5,15 @@
 import * as z from "zod";
 import type { Cause } from "./blocked.ts";
 import { ScenarioId } from "./manifest.ts";
-import { Blocker, Result, ScenarioVerdict, withAdvice } from "./verdict.ts";
+import { Blocker, Result, ScenarioVerdict, Verdict, withAdvice } from "./verdict.ts";
 
 export const PREVIEW_NOTICE = "This is a preview of edited rules on an old record. It is no verdict.";
 
 export const Preview = z.object({
   format: z.literal("assay.preview/1"),
   notice: z.literal(PREVIEW_NOTICE),
+  /** As the edited contract names itself and its package. */
+  ...Verdict.pick({ contract: true, package: true }).shape,
   wouldBe: Result,
   /** Why it would be blocked, apart from `needNewRun`. */
   blockers: z.array(Blocker),

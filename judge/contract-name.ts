@@ -1,5 +1,6 @@
 /** Says which contract a verdict is about. This reads the approved bundle's manifest, and runs none of its code. */
 import { sha256 } from "../evidence-schema/digest.ts";
+import { packageOf } from "../evidence-schema/launch.ts";
 import { type Manifest, parseBundle } from "../evidence-schema/manifest.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import type { Chain } from "./chain.ts";
@@ -24,5 +25,5 @@ export function nameContract(
   const { name, version, launch } = manifest;
   const contract = { name, version };
   if (binding?.predicate.candidate.kind !== "release") return { contract };
-  return { contract, package: launch.npm?.package ?? launch.python?.packages[0] };
+  return { contract, package: packageOf(launch) };
 }

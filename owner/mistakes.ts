@@ -84,3 +84,20 @@ export function manifestMistakes(sources: Sources, manifest: unknown): string[] 
   const { error } = Manifest.safeParse(manifest);
   return error ? malformedFields(sources, manifest, error) : [];
 }
+
+/** A server that has a peer's address from its start calls that peer for every scenario that it serves. */
+export function sharedPeers(sources: Sources, { launch, scenarios }: Manifest): string[] {
+  const usersByName = new Map<string, string[]>();
+  for (const { id, profile = "" } of scenarios) {
+    const settings = JSON.stringify([launch.environment, launch.files, launch.profiles?.[profile]]);
+    const names = new Set(settings.match(/(?<=\{\{provider-url\}\}\/sites\/)[\w.-]+/g));
+    for (const name of names) usersByName.set(name, [...(usersByName.get(name) ?? []), id]);
+  }
+  return [...usersByName]
+    .filter(([, users]) => users.length > 1)
+    .map(([name, [first, second]]) => {
+      const place = linesWhere(sources, (line) => line.includes(`/sites/${name}`)).join(", ") || entryFile(sources);
+      const advice = "Give each scenario that needs such a peer a profile and a name of its own.";
+      return `${place}: the servers of both ${first} and ${second} would call the peer ${name}. ${advice}`;
+    });
+}

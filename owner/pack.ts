@@ -10,9 +10,9 @@ import { EXPORTS } from "../contracts/kit/program.ts";
 import { canonicalJson } from "../evidence-schema/digest.ts";
 import { Bundle } from "../evidence-schema/manifest.ts";
 import { unknownLabels } from "./labels.ts";
-import { manifestMistakes, unrepeatableUses } from "./mistakes.ts";
+import { manifestMistakes, sharedPeers, unrepeatableUses } from "./mistakes.ts";
 import { type FindSource, isOwnFile, sourceFinder } from "./source-places.ts";
-import { typos } from "./typos.ts";
+import { nearMisses, typos } from "./typos.ts";
 import { rulesWithoutWrongCase, unrealWrongCases } from "./wrong-cases.ts";
 
 const PERMISSIONS = process.allowedNodeEnvironmentFlags.has("--permission")
@@ -153,12 +153,16 @@ export async function packWithSource(folder: string): Promise<Packed> {
 
   // A kit beside the contract may have helpers of its own, which make labels that `sources` does not show.
   const hasKitBeside = inputs.some((path) => path.startsWith(".."));
-  if (!hasKitBeside) refuse(unknownLabels(sources, bundle.manifest));
-  // A contract for version 1 of the kit may have run with such names, and must go on running.
-  const unreal = [...unknownNames, ...unrealWrongCases(root, sources, bundle.manifest)];
+  // A contract for version 1 of the kit may have run with such mistakes, and must go on running.
+  const unreal = [
+    ...unknownNames,
+    ...(hasKitBeside ? [] : unknownLabels(sources, bundle.manifest)),
+    ...unrealWrongCases(root, sources, bundle.manifest),
+    ...sharedPeers(sources, bundle.manifest),
+  ];
   if (bundle.kit > 1) refuse(unreal);
 
-  const warnings = [...unreal, ...rulesWithoutWrongCase(sources, bundle.manifest)];
+  const warnings = [...unreal, ...nearMisses(sources, manifest), ...rulesWithoutWrongCase(sources, bundle.manifest)];
   return { bundle: Buffer.from(canonicalJson(bundle)), warnings, findSource };
 }
 

@@ -30,13 +30,9 @@ function inBraces(name: string): string {
   return `{{${name}}}`;
 }
 
-function unknownPlaceholders(sources: Sources, launch: unknown): string[] {
-  const inRecipe = JSON.stringify(launch ?? {}).match(ANY_PLACEHOLDER) ?? [];
-  // A step may send a template of the server's own language. So only a near miss counts outside the recipe.
-  const inSource = [...sources.values()].flatMap((source) => source.match(ANY_PLACEHOLDER) ?? []);
-  const nearMisses = inSource.filter((text) => placeholdersLike(text).length > 0);
+function unknownPlaceholders(sources: Sources, texts: readonly string[]): string[] {
   const known = PLACEHOLDERS.map(inBraces);
-  const unknown = [...new Set([...inRecipe, ...nearMisses])].filter((text) => !known.includes(text));
+  const unknown = [...new Set(texts)].filter((text) => !known.includes(text));
   return unknown.map((text) => {
     const alike = placeholdersLike(text).map(inBraces);
     const nearest = didYouMean(text, alike.length > 0 ? alike : known);
@@ -74,7 +70,29 @@ function unknownKeys(sources: Sources, launch: unknown): string[] {
 }
 
 /** `manifest` is what the contract's code says of itself, and may be malformed. */
+function launchIn(manifest: unknown): unknown {
+  return z.object({ launch: z.unknown() }).safeParse(manifest).data?.launch;
+}
+
+function placeholdersIn(text: string): string[] {
+  return text.match(ANY_PLACEHOLDER) ?? [];
+}
+
+/** The unknown keys and placeholders of the launch recipe. */
 export function typos(sources: Sources, manifest: unknown): string[] {
-  const launch = z.object({ launch: z.unknown() }).safeParse(manifest).data?.launch;
-  return [...unknownKeys(sources, launch), ...unknownPlaceholders(sources, launch)];
+  const launch = launchIn(manifest);
+  return [
+    ...unknownKeys(sources, launch),
+    ...unknownPlaceholders(sources, placeholdersIn(JSON.stringify(launch ?? {}))),
+  ];
+}
+
+/** A step may send a template of the server's own language. So outside the recipe only a near miss is named, and never refused. */
+export function nearMisses(sources: Sources, manifest: unknown): string[] {
+  const inRecipe = placeholdersIn(JSON.stringify(launchIn(manifest) ?? {}));
+  const elsewhere = [...sources.values()].flatMap(placeholdersIn).filter((text) => !inRecipe.includes(text));
+  return unknownPlaceholders(
+    sources,
+    elsewhere.filter((text) => placeholdersLike(text).length > 0),
+  );
 }

@@ -1,6 +1,6 @@
 /** Hosts the sites and the peers that scenarios ask for, each at `/sites/CUE`. They share a witness of their own. */
 import { setMaxListeners } from "node:events";
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import type { Redact } from "../evidence-schema/content.ts";
 import { readUpTo } from "../platform/streams.ts";
@@ -19,6 +19,12 @@ interface Hosted {
 /** Whether the token is anywhere in the request's address or headers, even as the password of Basic authentication. */
 function carriesToken({ url = "", headers }: IncomingMessage, token: string): boolean {
   return `${url} ${JSON.stringify(headers)} ${basicCredentials(headers)}`.includes(token);
+}
+
+/** In base64, a key would escape both the redaction and a rule about leaks. */
+function withBasicDecoded(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  const credentials = basicCredentials(headers);
+  return credentials ? { ...headers, authorization: `Basic ${credentials}` } : headers;
 }
 
 async function send(response: ServerResponse, answer: SiteAnswer, { holds, ended }: Hosted): Promise<void> {
@@ -89,7 +95,7 @@ export class Sites {
       status: answer.drop ? 0 : answer.status,
       method,
       query: redact(query),
-      headers: redact(JSON.stringify(headers)),
+      headers: redact(JSON.stringify(withBasicDecoded(headers))),
       body: redact(body),
     });
     return send(response, answer, hosted);

@@ -2,6 +2,7 @@
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { Preview } from "../evidence-schema/preview.ts";
 import { nameScenarios } from "./scenario-names.ts";
+import { describeContract } from "./summary.ts";
 import { blockerLines, COLOURS, scenarioList, type TerminalOptions, tableLines } from "./terminal.ts";
 import { clip, count, plain } from "./text.ts";
 
@@ -40,7 +41,11 @@ export async function renderPreview(preview: Preview, evidence: Evidence, option
     paint("bold", preview.notice),
     "",
     ...(await scenarioList(preview.previewed, evidence, options)),
-    ...tableLines([["Left out", describeLeftOut(preview)]]),
+    ...tableLines([
+      ["Contract", describeContract(preview)],
+      ["Package", preview.package],
+      ["Left out", describeLeftOut(preview)],
+    ]),
     "",
     `${paint("bold", "PREVIEW, NO VERDICT")}  This record ${paint(COLOURS[preview.wouldBe], outcomeOf(preview))}`,
     ...newRunLines(preview),

@@ -3,6 +3,7 @@ import type { Command } from "@commander-js/extra-typings";
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
+import { packageOf } from "../../evidence-schema/launch.ts";
 import { rulesOf } from "../../evidence-schema/manifest.ts";
 import { shortfalls } from "../../evidence-schema/qualification.ts";
 import { builtInBundle } from "../../platform/bundle-store.ts";
@@ -26,8 +27,17 @@ function show({ qualification, tried, omitted }: Qualified, out: string, json: b
   const result = problems.length === 0 ? "pass" : "fail";
   process.exitCode = EXIT[result];
   const contract = { name: tried.name, version: tried.version };
+  const packageName = packageOf(tried.launch);
   if (json) {
-    printJson({ result, contract, problems, omitted, ...qualification, provedBy: proofsOf(tried, qualification) });
+    printJson({
+      result,
+      contract,
+      package: packageName,
+      problems,
+      omitted,
+      ...qualification,
+      provedBy: proofsOf(tried, qualification),
+    });
     return;
   }
   const { faults, cases = {}, candidate } = qualification;
@@ -39,6 +49,7 @@ function show({ qualification, tried, omitted }: Qualified, out: string, json: b
   }
   print(`Contract   ${describeContract({ contract })}`);
   if (candidate) print(`Candidate  ${candidate}`);
+  if (packageName) print(`Package    ${packageName}`);
   print(`${result.toUpperCase()}  ${size}, ${count(problems.length, "problem")}: ${out}`);
 }
 

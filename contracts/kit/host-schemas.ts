@@ -2,6 +2,7 @@
 import { Ajv, type ValidateFunction } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import * as z from "zod";
+import { fill } from "../../evidence-schema/content.ts";
 import { OPENAPI_DIALECT, type Validate } from "./schema.ts";
 
 /** Keywords of OpenAPI that say nothing about a value. `components` holds the schemas that a `$ref` points at. */
@@ -13,7 +14,11 @@ const FORMATS: Readonly<Record<string, z.ZodType>> = {
   "date-time": z.iso.datetime({ offset: true }),
   date: z.iso.date(),
   uuid: z.guid(),
-  uri: z.url(),
+  // A redacted value stands in the text as its placeholder.
+  uri: z
+    .string()
+    .transform((text) => fill(text, { "provider-url": "http://provider", storage: "/storage" }))
+    .pipe(z.url()),
 };
 
 /** For a contract's own schemas. An unknown keyword is an error, since a mistyped keyword would check nothing. */

@@ -38,6 +38,19 @@ function asVersion31(value: unknown): unknown {
   return nullable === true ? { anyOf: [converted, { type: "null" }] } : converted;
 }
 
+/** A property that is both `required` and `writeOnly` is required only in a request. */
+function asInReplies(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(asInReplies);
+  const converted = Object.fromEntries(Object.entries(value).map(([name, member]) => [name, asInReplies(member)]));
+  const { required, properties } = converted as {
+    required?: unknown;
+    properties?: Record<string, { writeOnly?: unknown }>;
+  };
+  if (!Array.isArray(required)) return converted;
+  return { ...converted, required: required.filter((name) => properties?.[name]?.writeOnly !== true) };
+}
+
 function patternOf(template: string): RegExp {
   const literals = template.split(/\{[^}]*\}/).map((part) => part.replace(/[^\w]/g, "\\$&"));
   return new RegExp(`^${literals.join("[^/]+")}$`);
@@ -61,7 +74,7 @@ export class OpenApiDocument {
     const { openapi, paths } = json as Partial<Document>;
     if (!/^3\.[01]\./.test(openapi ?? "") || !paths)
       throw new Error("this is no OpenAPI document of version 3.0 or 3.1");
-    this.document = (openapi?.startsWith("3.0") ? asVersion31(json) : json) as Document;
+    this.document = asInReplies(openapi?.startsWith("3.0") ? asVersion31(json) : json) as Document;
     const basePath = (this.document.servers?.[0]?.url ?? "").replace(/^\w+:\/\/[^/]*|\/$/g, "");
     const templates = Object.keys(paths).sort((a, b) => (rankOf(a) < rankOf(b) ? -1 : 1));
     this.routes = templates.map((template) => ({ template, pattern: patternOf(basePath + template) }));

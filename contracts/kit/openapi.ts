@@ -1,8 +1,9 @@
 /** The rule that holds every reply of a scenario against a pinned OpenAPI document. */
+import type { Entry } from "../../evidence-schema/record.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import { edit } from "./edit.ts";
 import { all, broken, HOLDS, proof } from "./finding.ts";
-import { headersOf, type Reply } from "./headers.ts";
+import { headersOf } from "./headers.ts";
 import type { Observed } from "./observed.ts";
 import { OpenApiDocument, type Operation } from "./openapi-document.ts";
 import { type Rule, rule } from "./scenario.ts";
@@ -15,7 +16,8 @@ export interface OpenApiOptions extends Partial<Pick<Rule, "name" | "status" | "
 interface Exchange {
   readonly operation: Operation;
   readonly method: string;
-  readonly reply: Reply;
+  /** Of a stream, only the head. */
+  readonly reply: Extract<Entry, { kind: "reply" | "opened" }>;
 }
 
 function exchangesIn({ entries }: Observed, document: OpenApiDocument): Exchange[] {
@@ -25,7 +27,7 @@ function exchangesIn({ entries }: Observed, document: OpenApiDocument): Exchange
     ),
   );
   return entries.flatMap((reply) => {
-    if (reply.kind !== "reply") return [];
+    if (reply.kind !== "reply" && reply.kind !== "opened") return [];
     const request = requests.get(reply.step);
     const operation = request && document.operationOf(request.method, request.path);
     return operation ? [{ operation, method: request.method, reply }] : [];
@@ -37,7 +39,7 @@ function mediaTypeOf(contentType: string): string {
 }
 
 function checkExchange(record: Observed, document: OpenApiDocument, { operation, method, reply }: Exchange): Finding {
-  const { status, seq } = reply;
+  const { status = 0, seq } = reply;
   const content = document.contentOf(operation, status);
   if (!content) {
     // A document must name each status of success. It need not name each error or redirect.
@@ -55,7 +57,8 @@ function checkExchange(record: Observed, document: OpenApiDocument, { operation,
   const definition = content[type]?.schema;
   const isJson = /[/+]json$/.test(found);
   // A body that breaks the schema ends the rule with its failure.
-  if (definition && isJson) record.parse(reply.body, document.schemaOf(`reply to ${operation.name}`, definition), seq);
+  if (definition && isJson && reply.kind === "reply")
+    record.parse(reply.body, document.schemaOf(`reply to ${operation.name}`, definition), seq);
   return HOLDS;
 }
 
@@ -67,7 +70,7 @@ export function matchesOpenApi(json: object, { except = [], ...fields }: OpenApi
     name: "matches-openapi",
     promise: `Each reply has a status, a content type and a body that the pinned OpenAPI document allows${butFor}`,
     basis: "docs",
-    wrongCases: [edit.text("*", "not what the document allows")],
+    wrongCases: [edit.header("*", "content-type", "undocumented/type")],
     ...fields,
     check(record) {
       const exchanges = exchangesIn(record, document).filter(({ operation }) => !except.includes(operation.name));

@@ -38,9 +38,9 @@ const aborts = rule({
   promise: "An abort makes the server hang up on a model call that has no answer yet",
   wrongCases: [edit.drop("model", { kind: "model-left" })],
   check(record) {
-    const beforeKill = record.status("saved").at;
-    const hasHungUp = record.entries.some(({ kind, seq }) => kind === "model-left" && seq < beforeKill);
-    return hasHungUp ? HOLDS : broken("a hang-up on the model", "none", record.status("abort").at);
+    const left = record.entries.find(({ kind }) => kind === "model-left")?.seq ?? Infinity;
+    const isDue = left < record.status("saved").at && record.labelled("request", "abort").some(({ seq }) => seq < left);
+    return isDue ? HOLDS : broken("a hang-up after the abort and before the kill", "none", record.status("abort").at);
   },
 });
 const keeps = rule({

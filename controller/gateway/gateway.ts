@@ -228,6 +228,8 @@ export class Gateway {
 
   private editStorage({ whileDown = [] }: ActionOf<"restart">): Outcome {
     return this.onStorage((storage) => {
+      // A running server could swap a folder for a link between the check of a path and the write.
+      if (whileDown.length > 0 && this.second.mayBeRunning) throw new Error("kill the second server before an edit");
       for (const edit of whileDown) storage.edit(edit);
       return OK;
     });

@@ -1,20 +1,27 @@
 /** A scenario's request whose reply is a stream. */
 import type { IncomingMessage } from "node:http";
 import { finished } from "node:stream/promises";
+import type { Configuration } from "../../evidence-schema/configuration.ts";
 import { type Endpoint, headersOf, type Request, readAnswer, withResponse } from "../http.ts";
 import { ABNORMAL_CLOSURE, type Connection, type ConnectionListener, NORMAL_CLOSURE } from "./connection.ts";
 import { FrameCutter, type StreamFormat } from "./stream-frames.ts";
 
+type Limits = Configuration["limits"];
+
 async function readFrames(
   response: IncomingMessage,
   format: StreamFormat,
-  limit: number,
+  limits: Limits,
   listener: ConnectionListener,
 ): Promise<void> {
-  const cutter = new FrameCutter(format, limit);
+  const cutter = new FrameCutter(format, limits.message);
+  let bytes = 0;
   response.on("data", (chunk: Buffer) => {
     try {
       for (const frame of cutter.cut(chunk)) listener.frame(frame, format === "sse" ? { sse: true } : {});
+      // Empty lines make no frame, so the record's own limit would never stop them.
+      bytes += chunk.length;
+      if (bytes > limits.scenario) throw new Error(`a stream over ${limits.scenario} bytes`);
     } catch (error) {
       listener.broken(error);
       response.destroy();
@@ -31,21 +38,20 @@ async function readFrames(
   listener.closed(code, isLastLine ? Buffer.alloc(0) : rest);
 }
 
-/** `limit` is the size of the largest frame, or of the body of a refusal. */
 export function openStream(
   to: Endpoint,
   request: Request & { readonly format: StreamFormat },
-  limit: number,
+  limits: Limits,
   listener: ConnectionListener,
 ): Connection {
   const hangUp = new AbortController();
   let stream: IncomingMessage | undefined;
   withResponse(to, request, hangUp.signal, async (response) => {
     const status = response.statusCode ?? 0;
-    if (status >= 300) return listener.refused(await readAnswer(response, limit));
+    if (status >= 300) return listener.refused(await readAnswer(response, limits.message));
     stream = response;
     listener.opened({ status, headers: headersOf(response) });
-    await readFrames(response, request.format, limit, listener);
+    await readFrames(response, request.format, limits, listener);
   }).catch(listener.broken);
   return { stall: () => stream?.pause(), close: () => hangUp.abort() };
 }

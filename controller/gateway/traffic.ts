@@ -48,13 +48,13 @@ export class Traffic {
   connect(to: Endpoint, action: Of<"open" | "stream">): void {
     if (this.stopped.signal.aborted) return;
     const { scenario, label, step } = action;
-    const limit = this.run.plan.configuration.limits.message;
+    const { limits } = this.run.plan.configuration;
     this.close(label);
     const listener = this.listenerFor({ scenario, label, step }, () => this.connections.get(label) === connection);
     const connection: Connection =
       action.kind === "stream"
-        ? openStream(to, { ...this.filled(action), format: action.format }, limit, listener)
-        : openSocket(to, this.handshakeOf(action), limit, listener);
+        ? openStream(to, { ...this.filled(action), format: action.format }, limits, listener)
+        : openSocket(to, this.handshakeOf(action), limits.message, listener);
     this.connections.set(label, connection);
   }
 

@@ -102,7 +102,6 @@ export class OwnServer implements Server {
 
   /** Starts a second server, with the profile of the first server and on its data. */
   async startBeside(first: OwnServer): Promise<Outcome> {
-    if (this.up) await this.kill();
     this.run.say("Starting a second server on the same storage");
     this.profile = first.profile;
     const problem = await this.launch();

@@ -16,6 +16,8 @@ export class SecondServer {
   private server: OwnServer | undefined;
   /** Whether the scenario that is under way has started it. */
   private isInUse = false;
+  /** From just before a start until a kill has ended all its processes, also those that a crash left. */
+  mayBeRunning = false;
   /** The verifier need not wait for one step before it sends the next, so the steps wait here. */
   private lastStep: Promise<unknown> = Promise.resolve();
 
@@ -29,6 +31,8 @@ export class SecondServer {
   start(): Promise<Outcome> {
     return this.inTurn(async ({ first, makeSecond }) => {
       this.server ??= await makeSecond();
+      await this.killSecond();
+      this.mayBeRunning = true;
       const outcome = await this.server.startBeside(first);
       this.isInUse = true;
       return outcome;
@@ -38,8 +42,8 @@ export class SecondServer {
   /** Kills one of the two servers, and does not start it again. */
   kill(which: "first" | "second"): Promise<Outcome> {
     return this.inTurn(async ({ first }) => {
-      const server = which === "first" ? first : this.server;
-      if (server?.isUp()) await server.kill();
+      if (which === "second") await this.killSecond();
+      else if (first.isUp()) await first.kill();
       return OK;
     });
   }
@@ -47,10 +51,15 @@ export class SecondServer {
   /** The scenario has ended. */
   async dismiss(): Promise<void> {
     await this.inTurn(async () => {
-      if (this.isInUse) await this.server?.kill();
+      await this.killSecond();
       this.isInUse = false;
       return OK;
     });
+  }
+
+  private async killSecond(): Promise<void> {
+    if (this.mayBeRunning) await this.server?.kill();
+    this.mayBeRunning = false;
   }
 
   private async inTurn(step: (pair: Pair) => Promise<Outcome>): Promise<Outcome> {

@@ -40,9 +40,14 @@ function modeAndText(file: GitFile): [mode: string, text: string] {
   return [file.executable ? "100755" : "100644", file.text];
 }
 
-/** Stores the tree of `folder`, which is empty or ends in a slash. Gives the tree's id. */
-function storeTree(objects: Map<string, GitObject>, files: GitCommit["files"], folder: string): string {
-  const below = Object.keys(files).filter((path) => path.startsWith(folder));
+/** Stores the tree of `folder`, which is empty or ends in a slash. `paths` include all files below it. Gives the tree's id. */
+function storeTree(
+  objects: Map<string, GitObject>,
+  files: GitCommit["files"],
+  paths: readonly string[],
+  folder: string,
+): string {
+  const below = paths.filter((path) => path.startsWith(folder));
   // A folder's name keeps its slash here, since git sorts a folder as if its name ended in one.
   const names = new Set(below.map((path) => path.slice(folder.length).replace(/\/.*/s, "/")));
   const sorted = [...names].sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
@@ -50,7 +55,7 @@ function storeTree(objects: Map<string, GitObject>, files: GitCommit["files"], f
     if (name.endsWith("/")) {
       return [
         Buffer.from(`40000 ${name.slice(0, -1)}\0`),
-        Buffer.from(storeTree(objects, files, folder + name), "hex"),
+        Buffer.from(storeTree(objects, files, below, folder + name), "hex"),
       ];
     }
     const [mode, text] = modeAndText(files[folder + name] as GitFile);
@@ -69,7 +74,7 @@ export function makeRepository(given: readonly GitCommit[]): Repository {
     const objects = new Map<string, GitObject>();
     const signature = `${AUTHOR} ${FIRST_COMMIT_SECONDS + index} +0000`;
     const lines = [
-      `tree ${storeTree(objects, files, "")}`,
+      `tree ${storeTree(objects, files, Object.keys(files), "")}`,
       ...(parent ? [`parent ${parent.id}`] : []),
       `author ${signature}`,
       `committer ${signature}`,

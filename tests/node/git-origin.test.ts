@@ -26,7 +26,12 @@ async function origin(token) {
   const visits = [];
   const floods = [];
   const witness = new Witness("sites", (line) => visits.push(JSON.parse(line)));
-  const sites = new Sites(witness, redactor(), { message: 10_000, witness: 100_000 }, (detail) => floods.push(detail));
+  const sites = new Sites(
+    witness,
+    redactor({ "session-key": "made-up" }),
+    { message: 10_000, witness: 100_000 },
+    (detail) => floods.push(detail),
+  );
   const serve = async (commits) =>
     sites.set({ scenario: "A-1", cue: "origin" }, await peerServer(Peer.parse({ kind: "git", token, commits })));
   await serve(COMMITS);
@@ -83,6 +88,7 @@ test("a token is needed, and the witness says which visits had it; a push is ref
   expect((await tryGit("ls-remote", url)).status).not.toBe(0);
   await git("clone", url.replace("//", "//user:made-up@"), ".");
   expect(new Set(visits.map(({ token, status }) => `${token} ${status}`))).toEqual(new Set(["false 401", "true 200"]));
+  expect(visits.at(-1).headers.text).toContain("Basic user:{{session-key}}");
   expect((await tryGit("push", "origin", "main:new")).stderr).toContain("403");
 });
 

@@ -89,7 +89,7 @@ test("a given date, and a clock in a string, are no mistake; and the bytes do no
 });
 
 test.for([
-  [["--release", "1.0"], 2, "cannot install that"],
+  [["--release", "1.0"], 2, "does not say how to install"],
   [["--fault", "live-reordered"], 64, "forgets-notes"],
   [["--image", "example.test/notes:1"], 64, "A tag alone"],
 ])("with another contract, %s is refused", async ([flags, status, text]) => {

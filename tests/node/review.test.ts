@@ -46,7 +46,7 @@ test("a first review has the contract's own code and promises, and --full has th
   const [short, full] = await Promise.all([firstReview(bundle), firstReview(bundle, "--full")]);
   expect(short).toContain("await stage.restart();");
   expect(short).toContain(`required  survives-restart: ${starter.manifest.scenarios[0].rules[1].promise}`);
-  expect(short).toMatch(/Kit version 1, .* lines are byte for byte those of assay \d/);
+  expect(short).toMatch(/Kit version 2, .* lines are byte for byte those of assay \d/);
   expect(short).not.toMatch(/var HOLDS|__defProp|__export/);
   expect(short.split("\n").length).toBeLessThan(130);
   expect(full).toContain(KIT_CODE);

@@ -16,6 +16,7 @@ const OPENAPI = {
   paths: {
     "/login": { post: json(200, OBJECT) },
     "/picture": { post: json(201, OBJECT), get: { responses: { 200: { content: { "image/*": {} } } } } },
+    "/events": { get: { responses: { 200: { content: { "text/event-stream": {} } } } } },
     "/notify": { post: json(200, OBJECT) },
     "/use-tool": { post: json(200, { type: "array" }) },
     "/plugin": { post: json(200, OBJECT) },
@@ -35,12 +36,11 @@ beforeAll(async () => {
     .map(({ text }) => text);
   const examples = blocks.filter((text) => text.includes("scenario({")).join("\n");
   const names = [...examples.matchAll(/^export const (\w+)/gm)].map(([, name]) => name);
-  const scenarios = names.map((name) => (name === "counting" ? '{ ...counting, without: ["matches-openapi"] }' : name));
   const source = [
     `import { ${Object.keys(kit).join(", ")} } from "assay/kit";`,
     examples,
     'const launch = { environment: { KEY: "{{session-key}}" }, readyPath: "/ready" };',
-    `const scenarios = [${scenarios.join(", ")}];`,
+    `const scenarios = [${names.join(", ")}];`,
     blocks.find((text) => text.includes("export default")),
   ];
   write(join(root, "index.ts"), source.join("\n"));
@@ -72,7 +72,7 @@ test("each example holds on its server, and fails with each of its edits", async
   expect(result?.problems, stderr).toEqual([]);
   const { "SUM-001/exact": ofBroken, ...others } = result.provedBy;
   expect([ofBroken, new Set(Object.values(others).flat())]).toEqual([["candidate"], new Set(["edit"])]);
-  expect(Object.keys(others).length).toBe(21);
+  expect(Object.keys(others).length).toBe(22);
 });
 
 test("their record has no key, is judged again alike, and gives each stream a column of the report", async () => {

@@ -96,8 +96,8 @@ test("`init` writes no path of the installation, and tsc finds the kit's types, 
   cpSync(root, copy, { recursive: true });
   rmSync(join(copy, "node_modules"), { recursive: true });
   expect((await assay(["init", copy, "--types"])).status).toBe(0);
-  replaceIn(join(copy, "index.ts"), 'method: "GET"', 'method: "FETCH"');
-  expect((await tsc(copy)).stdout).toMatch(/^index\.ts.*"FETCH"[^\n]*\n$/);
+  replaceIn(join(copy, "index.ts"), "[added.value]", "[added.value.txt]");
+  expect((await tsc(copy)).stdout).toMatch(/^index\.ts.*'txt'[^\n]*\n$/);
 });
 
 describe("HTTP", () => {
@@ -136,7 +136,7 @@ describe("schemas", () => {
   const note = { $ref: "#/components/schemas/Note", ...api, "x-origin": "api.json" };
 
   test("may have `format`, `components` and `x-…`, and still no mistyped keyword", () => {
-    const problems = [{ text: "any" }, { text: 1 }].map((value) => validate(note, value));
+    const problems = [{ text: "2026-01-02T03:04:05Z" }, { text: 1 }].map((value) => validate(note, value));
     expect(problems).toEqual([undefined, "/text must be string"]);
     expect(() => validate({ type: "object", requried: ["text"] }, {})).toThrow("requried");
   });
@@ -144,7 +144,12 @@ describe("schemas", () => {
   test("can come from a .json file of the contract, which the owner's review shows", async () => {
     const root = starterWith(
       ["\n\n", '\nimport api from "./api.json";\n\n'],
-      ["items: Note.definition", 'items: { $ref: "#/components/schemas/Note" }, components: api.components'],
+      ["shape, ", "schema, shape, "],
+      [
+        'shape("list of notes", [Note])',
+        'schema("notes", { type: "array", items: { $ref: "#/components/schemas/Note" }, components: api.components })',
+      ],
+      ['stage.nonce("text")', '"2026-01-02T03:04:05Z"'],
     );
     write(join(root, "api.json"), JSON.stringify(api));
     expectPass(await runOf(root));

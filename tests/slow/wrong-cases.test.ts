@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { pack, packWithSource } from "../../dist/owner/pack.js";
 import { referenceOf } from "../../dist/tools/contract/folder.js";
-import { assay, CHECKOUT, expectPass, write } from "../support/cli.ts";
+import { assay, CHECKOUT, expectBlocked, expectPass, write } from "../support/cli.ts";
 import { placeOf, starterWith } from "../support/starter.ts";
 
 const WITH_EDIT = ["import { contract,", "import { contract, edit,"];
@@ -22,7 +22,7 @@ const qualify = (root, ...more) =>
 
 test("a command and edits prove a contract with no reference server, and its owner can approve it", async () => {
   const root = await withoutFake(
-    ['"announces-nothing"', 'edit.drop("feed"), edit.drop("add")'],
+    ['"announces-nothing"', 'edit.drop("feed"), edit.drop("add"), edit.status("feed", 500)'],
     ['"forgets-notes"', '{ command: "node server.mjs forgets-notes" }, edit.remove("list", "-1")'],
   );
   const { status, stdout, stderr } = await qualify(root);
@@ -50,6 +50,7 @@ test("an edit or a command proves nothing unless a server that did so would fail
     // The scenario would stop at the dropped frame, and never ask for the list.
     '[edit.drop("feed"), edit.text("list", "[]")], ': "The rule is not judged.",
     'edit.field("add", "text", "odd"), ': 'takes the step "extra", for which the record has no answer',
+    'edit.status("list", 500), ': "proves only the rule `completes`",
     '{ command: "node server.mjs" }, ': "The rule holds.",
   };
   const root = await withoutFake(
@@ -86,6 +87,7 @@ test("a good case that does not mend the real record leaves its rule unproven", 
 
 test.for([
   ['"forgets-notes"', '"forgets-note"', 'names the fault "forgets-note", but no file in reference/ has that name'],
+  ['record.body("list"', 'record.body("lsit"', 'no step is labelled "lsit"'],
   ['"{{data}}"', '"{{dataDir}}"', "{{dataDir}} is no placeholder"],
   ['readyPath: "/ready",', 'readyPath: "/ready", enviroment: {},', "launch has no field enviroment"],
 ])(
@@ -121,4 +123,55 @@ test("the reference server plays the scenarios that it has, and the rest are nam
     { status: 64, stderr: expect.stringContaining("--release") },
     { status: 64, stderr: expect.stringContaining("goodRelease") },
   ]);
+});
+
+test("an edit that ends a poll sooner invents no silence", async () => {
+  const root = await withoutFake(
+    ['"announces-nothing"', 'edit.text("poll", \'[{"text":"early"}]\')'],
+    ['"forgets-notes"', 'edit.remove("list", "0")'],
+    [
+      'await stage.json("add", { method: "POST", path: "/notes", json: note }, 201, Note);',
+      `let rounds = 0;
+      await stage.poll("poll", { method: "GET", path: "/notes" }, Notes, "a round", (notes) => notes.length > 0 || ++rounds > 2);
+      await stage.json("add", { method: "POST", path: "/notes", json: note }, 201, Note);`,
+    ],
+  );
+  expect((await qualify(root, "--json")).json.problems).toEqual([
+    expect.stringMatching(/completes does not fail.*The rule holds/),
+  ]);
+});
+
+test("a good case does not mend the reference server", async () => {
+  const root = starterWith(
+    WITH_EDIT,
+    ["[added.value]", "[]"],
+    ["wrongCases: [", 'goodCase: edit.text("list", "[]"), wrongCases: ['],
+  );
+  const { json } = await assay(["qualify", "--contract", root, "--json"]);
+  expect(json.problems).toContain("NOTES-001/survives-restart does not pass on the good server: fail");
+});
+
+test("two scenarios cannot share a peer", async () => {
+  const twice = ["[notes]", '[notes, { ...notes, id: "MORE-001" }]'];
+  const inRecipe = starterWith(twice, ["environment: {", 'environment: { HOOK: "{{provider-url}}/sites/webhooks",']);
+  await expect(pack(inRecipe)).rejects.toThrow("both NOTES-001 and MORE-001 would call the peer webhooks");
+  const inSteps = starterWith(twice, [
+    "const feed",
+    'await stage.peer("hook", { kind: "receiver" }, "webhooks");\nconst feed',
+  ]);
+  expectBlocked(
+    await assay(["run", "--contract", inSteps, "--json"]),
+    "contract-error",
+    /both have a peer named webhooks/,
+  );
+});
+
+test.for([
+  ["", 2],
+  ['await stage.kill("second");', 0],
+])("a restart edits the storage only if no second server runs: %s", async ([kill, status]) => {
+  const restart = `await stage.startSecond(); ${kill} await stage.restart({ kind: "plant", path: "{{data}}/new", text: "" });`;
+  const root = starterWith(["await stage.restart();", restart], ["scope:", "alone: true, scope:"]);
+  const done = await assay(["run", "--contract", root]);
+  expect([done.status, done.stdout.includes("kill the second server before an edit")]).toEqual([status, status === 2]);
 });

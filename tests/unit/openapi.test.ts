@@ -22,8 +22,8 @@ const DOCUMENT = {
     schemas: {
       Note: {
         type: "object",
-        required: ["text"],
-        properties: { text: { allOf: [{ type: "string" }], nullable: true } },
+        required: ["text", "password"],
+        properties: { password: { writeOnly: true }, text: { allOf: [{ type: "string" }], nullable: true } },
       },
     },
     responses: { Error: json({ type: "object" }) },
@@ -87,5 +87,7 @@ test("a contract's own schema checks the usual formats, and takes any other as a
     fits("date-time", "yesterday"),
     fits("uuid", "1"),
     fits("password", "1"),
-  ]).toEqual([true, false, false, true]);
+    fits("uri", "{{provider-url}}/sites/a"),
+    fits("uri", "no address"),
+  ]).toEqual([true, false, false, true, true, false]);
 });

@@ -7,7 +7,8 @@ import { type Cause, causeOf, UsageError } from "../../evidence-schema/blocked.t
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { type Evidence, parseLines } from "../../evidence-schema/evidence.ts";
 import { FILES } from "../../evidence-schema/files.ts";
-import { rulesOf } from "../../evidence-schema/manifest.ts";
+import { packageOf } from "../../evidence-schema/launch.ts";
+import { parseBundle, rulesOf } from "../../evidence-schema/manifest.ts";
 import { blockedPreview, type Preview } from "../../evidence-schema/preview.ts";
 import { Entry } from "../../evidence-schema/record.ts";
 import { requireRules, scenarioOfRule, selectScenarios } from "../../evidence-schema/selection.ts";
@@ -84,7 +85,10 @@ export async function preview(evidence: Evidence, draft: Buffer, options: Previe
     );
   }
   try {
-    return await tryRules(evidence, chain, draft, options);
+    const { name, version, launch } = parseBundle(draft).manifest;
+    const isRelease = chain.binding?.predicate.candidate.kind === "release";
+    const tried = await tryRules(evidence, chain, draft, options);
+    return { ...tried, contract: { name, version }, package: isRelease ? packageOf(launch) : undefined };
   } catch (error) {
     if (error instanceof UsageError) throw error;
     return blockedPreview(...causesIn(chain), causeOf(error));

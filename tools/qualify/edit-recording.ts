@@ -43,7 +43,8 @@ function contentOf({ entry, call }: Item): Content | undefined {
 
 /** The head and the end of a connection, and a hang-up on the model, are edited only on request. */
 function isEditedByDefault({ kind }: Entry, { change }: Edit): boolean {
-  if (kind === "opened") return change === "status" || change === "header";
+  if (change === "status" || change === "header") return kind === "opened" || kind === "reply" || kind === "visit";
+  if (kind === "opened") return false;
   return kind !== "closed" && kind !== "broken" && kind !== "model-left";
 }
 
@@ -82,9 +83,16 @@ function changeHeader({ entry, visit }: Item, name: string, to: string | null): 
   if (text !== holder.headers.text) holder.headers = asRecorded(text, holder.headers);
 }
 
-function changeStatus({ entry }: Item, to: number): void {
+/** With a status of 300 or more, a socket or a stream is refused, and carries nothing. */
+function changeStatus(items: Item[], item: Item, to: number): void {
+  const { entry } = item;
   if (entry.kind === "reply" || entry.kind === "opened") entry.status = to;
   if (entry.kind === "closed") entry.code = to;
+  if (entry.kind !== "opened" || to < 300) return;
+  item.entry = { ...entry, kind: "reply", status: to, headers: entry.headers ?? { text: "{}" }, body: { text: "" } };
+  const later = items.slice(items.indexOf(item) + 1);
+  const carried = later.filter((each) => "step" in each.entry && each.entry.step === entry.step);
+  for (const each of carried) items.splice(items.indexOf(each), 1);
 }
 
 /** Puts the item at another place. It gets the time of the entry before that place. */
@@ -109,7 +117,7 @@ function moveBeforeStep(items: Item[], item: Item, label: string): void {
 function change(items: Item[], item: Item, edit: Edit): void {
   switch (edit.change) {
     case "status":
-      changeStatus(item, edit.to);
+      changeStatus(items, item, edit.to);
       break;
     case "header":
       changeHeader(item, edit.name, edit.to);

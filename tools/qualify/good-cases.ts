@@ -103,7 +103,10 @@ async function caseIn(
 /** A rule must hold on each good server that played it. Only a proposed rule may take its good case from the reference server alone. */
 export async function goodCaseOf(rule: RuleSpec, { real, reference }: GoodRuns): Promise<GoodCase> {
   const onReal = real?.rules.has(rule.id) ? await caseIn(real, rule) : undefined;
-  const onReference = reference?.rules.has(rule.id) ? await caseIn(reference, rule) : undefined;
+  // A good case mends only the real record. A fault would prove nothing on a reference server that needs mending.
+  const onReference = reference?.rules.has(rule.id)
+    ? await caseIn(reference, { ...rule, goodCase: undefined })
+    : undefined;
   const failsOnReal = real?.rules.get(rule.id)?.result === "fail";
   const isKnownFault = failsOnReal && rule.status === "proposed" && !rule.goodCase && onReference !== undefined;
   const cases = [isKnownFault ? undefined : onReal, onReference].filter((each) => each !== undefined);

@@ -33,6 +33,11 @@ function isSameStep(entry: Entry, { kind, label }: Action): boolean {
   return isAction(entry) && entry.kind === kind && entry.label === label;
 }
 
+function repeats(action: Action, previous: Action | undefined): boolean {
+  const isPolled = action.kind === "request" || action.kind === "read";
+  return isPolled && previous?.kind === action.kind && previous.label === action.label && previous.path === action.path;
+}
+
 class Simulation {
   private readonly entries: Entry[] = [];
   private readonly calls: ModelCall[] = [];
@@ -51,23 +56,39 @@ class Simulation {
   }
 
   async play(recording: Recording): Promise<void> {
+    let previous: Action | undefined;
     for (const [index, item] of recording.entries()) {
       const ending = this.player.ending(0);
       if (ending && ending.finding.result !== "pass") break;
-      if (isAction(item.entry)) await this.meet(item.entry, recording.slice(index + 1));
-      else await this.answer(item);
+      const { entry } = item;
+      if (isAction(entry)) {
+        await this.meet(entry, repeats(entry, previous), recording.slice(index + 1));
+        previous = entry;
+      } else {
+        await this.answer(item);
+      }
     }
     for (const { action } of this.owed.splice(0)) await this.emit(action);
   }
 
   findingOf(rule: string): Finding {
     const { entries, calls, visits } = this;
-    if (rule.endsWith("/completes")) return Finding.parse(this.player.ending(0)?.finding);
-    return Finding.parse(this.setting.program.check(rule, { entries, calls, visits, validate, inflate }));
+    const ending = this.player.ending(0)?.finding;
+    if (rule.endsWith("/completes")) return Finding.parse(ending);
+    const finding = Finding.parse(this.setting.program.check(rule, { entries, calls, visits, validate, inflate }));
+    // The kit's readers fail any rule at an answer that stops the scenario, even a rule that checks nothing.
+    const stoppedAt = ending?.result === "fail" ? ending.entries : [];
+    if (finding.result === "fail" && finding.entries.some((seq) => stoppedAt.includes(seq))) {
+      throw new UnusableEdit("The edited answer stops the scenario, so it proves only the rule `completes`.");
+    }
+    return finding;
   }
 
-  /** Goes on until `drive` takes this recorded step, has gone past it, or has ended. */
-  private async meet(recorded: Entry & Action, later: Recording): Promise<void> {
+  /**
+   * Goes on until `drive` takes this recorded step, has gone past it, or has ended.
+   * Nothing waits for a further round of a poll, since an edit may have ended that poll sooner.
+   */
+  private async meet(recorded: Entry & Action, isFurtherRound: boolean, later: Recording): Promise<void> {
     for (;;) {
       const same = this.take(({ action }) => isSameStep(recorded, action));
       if (same) {
@@ -78,6 +99,7 @@ class Simulation {
       const repeat = this.take(({ isRepeat }) => isRepeat);
       const [other] = this.owed;
       if (repeat) await this.answerAgain(repeat);
+      else if (isFurtherRound) return;
       else if (!other) await this.tick();
       else if (later.some(({ entry }) => isSameStep(entry, other.action))) return;
       else
