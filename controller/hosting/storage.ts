@@ -16,6 +16,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { systemCodeOf } from "../../evidence-schema/blocked.ts";
 import { fill, redactor, type Values } from "../../evidence-schema/content.ts";
 import type { FileEdit } from "../../evidence-schema/record.ts";
 import { OK, type Outcome } from "./outcome.ts";
@@ -116,7 +117,12 @@ export class Storage {
     const filler = join(this.smallDisk, "filler");
     rmSync(filler, { force: true });
     const { bavail, bsize } = statfsSync(this.smallDisk);
-    if (full) writeFileSync(filler, Buffer.alloc(bavail * bsize), { flag: "wx" });
+    try {
+      if (full) writeFileSync(filler, Buffer.alloc(bavail * bsize), { flag: "wx" });
+    } catch (error) {
+      // The server has taken some of the room meanwhile, so the disk is full all the same.
+      if (systemCodeOf(error) !== "ENOSPC") throw error;
+    }
     return OK;
   }
 

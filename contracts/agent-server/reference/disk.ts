@@ -42,7 +42,12 @@ export function changeDisk(conversation: string, change: () => void): void {
   }
   const done = Promise.all([before, lateRequests > 0 && setTimeout(LATE_MS)]).then(() => {
     if (waiting.get(conversation) === done) waiting.delete(conversation);
-    change();
+    try {
+      change();
+    } catch (error) {
+      // The request has been answered, so a late change that meets a full disk is simply lost.
+      console.error(error);
+    }
   });
   waiting.set(conversation, done);
 }

@@ -57,17 +57,7 @@ test("each bad stream fails its own scenario with its cause, and a key that two 
   write(join(root, "index.ts"), CONTRACT);
   const config = write(join(root, "assay.yaml"), "{ deadlines: { wait: 3s }, limits: { message: 1M, scenario: 2M } }");
   const command = `'${process.execPath}' '${write(join(folder(), "server.mjs"), SERVER)}'`;
-  const { json, stderr } = await assay([
-    "run",
-    "--contract",
-    root,
-    "--command",
-    command,
-    "--no-sandbox",
-    "--config",
-    config,
-    "--json",
-  ]);
+  const { json, stderr } = await assay(["run", "--contract", root, "--command", command, "--config", config, "--json"]);
   expect(
     rules(json).map(({ found, result }) => found ?? result),
     stderr,
