@@ -1,6 +1,6 @@
 /** Many scenarios in a few words. */
 
-function familyOf(id: string): string {
+export function familyOf(id: string): string {
   return id.split("-")[0] as string;
 }
 

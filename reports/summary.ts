@@ -1,5 +1,6 @@
 /** A verdict in one sentence, and what it is about. */
 import type { Verdict } from "../evidence-schema/verdict.ts";
+import { familyOf } from "./scenario-names.ts";
 import { clip, count } from "./text.ts";
 
 const FAILURES_NAMED = 10;
@@ -47,10 +48,9 @@ function describeStages({ stages = [] }: Verdict): string {
   return timings.join(", ");
 }
 
-/** A family is the first part of a scenario's id. */
 function describeOmitted(omitted: readonly string[]): string {
   if (omitted.length <= OMISSIONS_NAMED) return omitted.join(", ");
-  const families = [...new Set(omitted.map((id) => id.split("-")[0]))].sort();
+  const families = [...new Set(omitted.map(familyOf))].sort();
   return `${count(omitted.length, "scenario")}, of ${families.join(", ")}`;
 }
 

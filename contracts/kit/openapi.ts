@@ -75,7 +75,9 @@ export function matchesOpenApi(json: object, { except = [], ...fields }: OpenApi
     check(record) {
       const exchanges = exchangesIn(record, document).filter(({ operation }) => !except.includes(operation.name));
       const checks = exchanges.map((exchange) => () => checkExchange(record, document, exchange));
-      return all(HOLDS, ...checks, proof("a reply to an operation of the OpenAPI document", exchanges.length > 0));
+      // An error that the document does not name is not checked, so a server that gives only such errors has shown nothing.
+      const wasAnyChecked = exchanges.some(({ operation, reply }) => document.contentOf(operation, reply.status ?? 0));
+      return all(HOLDS, ...checks, proof("a reply with a status that the OpenAPI document names", wasAnyChecked));
     },
   });
 }
