@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { orBlock } from "./blocked.ts";
 import { Launch } from "./launch.ts";
+import { partsOfSurface, Surface } from "./surface.ts";
 import { Edits, ReleaseVersion, WrongCase } from "./wrong-cases.ts";
 
 export const ScenarioId = z.string().regex(/^[A-Z][A-Z0-9]*(-[A-Z0-9]+)+$/, "not a scenario id such as WS-REPLAY-001");
@@ -21,8 +22,17 @@ export const RuleSpec = z.object({
   otherWrongCases: z.array(WrongCase).optional(),
   /** For a rule that the real server breaks: the edits that turn its record into a good one. */
   goodCase: Edits.optional(),
+  /** Of a rule that many scenarios have: the scenario whose rule of this name has the wrong cases of them all. */
+  provenIn: ScenarioId.optional(),
+  /** The parts of the surface whose effect it judges. */
+  judges: z.array(z.string()).optional(),
 });
 export type RuleSpec = z.infer<typeof RuleSpec>;
+
+/** The id of the rule whose wrong cases prove this rule. Mostly that is its own. */
+export function provingRuleOf({ id, provenIn }: RuleSpec): string {
+  return provenIn ? id.replace(/^[^/]*/, provenIn) : id;
+}
 
 export const ScenarioSpec = z.object({
   id: ScenarioId,
@@ -56,9 +66,10 @@ export const Manifest = z
     launch: Launch,
     /** The release from which `assay qualify` takes the good records that no reference server can give. */
     goodRelease: ReleaseVersion.optional(),
+    surface: Surface.optional(),
     scenarios: z.array(ScenarioSpec).min(1),
   })
-  .superRefine(({ scenarios, launch }, context) => {
+  .superRefine(({ scenarios, launch, surface }, context) => {
     const report = (id: string, problem: string): void =>
       context.addIssue({ code: "custom", message: `${id} ${problem}`, params: { id } });
     if (launch.ready === undefined && launch.readyPath === undefined) {
@@ -68,8 +79,24 @@ export const Manifest = z
       if (client && !(launch.clients?.[client] && sandbox)) report(id, "needs a known client, and the sandbox");
       if (profile && !launch.profiles?.[profile]) report(id, `asks for the unknown profile ${profile}`);
     }
-    const ids = scenarios.flatMap((scenario) => [scenario.id, ...scenario.rules.map((rule) => rule.id)]);
-    for (const id of ids.filter((id, index) => ids.indexOf(id) !== index)) report(id, "is defined twice");
+    const rules = scenarios.flatMap((scenario) => scenario.rules);
+    const ids = new Set<string>();
+    for (const { id } of [...scenarios, ...rules]) {
+      if (ids.has(id)) report(id, "is defined twice");
+      ids.add(id);
+    }
+    const provenByOwnCases = new Set(rules.filter((rule) => provingRuleOf(rule) === rule.id).map(({ id }) => id));
+    const parts = new Set(surface ? partsOfSurface(surface) : []);
+    const unknownAmong = (names: readonly string[]): string[] => names.filter((name) => !parts.has(name));
+    for (const rule of rules) {
+      const proving = provingRuleOf(rule);
+      if (!provenByOwnCases.has(proving))
+        report(rule.id, `is proven by ${proving}, which has no wrong case of its own`);
+      for (const name of unknownAmong(rule.judges ?? [])) report(rule.id, `judges "${name}", which the surface lacks`);
+    }
+    for (const name of unknownAmong(Object.keys(surface?.leftOut ?? {}))) {
+      context.addIssue({ code: "custom", path: ["surface"], message: `leaves out "${name}", which it does not have` });
+    }
   });
 export type Manifest = z.infer<typeof Manifest>;
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Digest } from "./digest.ts";
-import { type Manifest, RuleId, type RuleSpec, rulesOf } from "./manifest.ts";
+import { type Manifest, provingRuleOf, RuleId, type RuleSpec, rulesOf } from "./manifest.ts";
 import { Result } from "./verdict.ts";
 import { kindOf, nameOf } from "./wrong-cases.ts";
 
@@ -45,13 +45,15 @@ export function provedBy(
   return [...kinds];
 }
 
-function shortfallsOf({ id, wrongCases, otherWrongCases = [] }: RuleSpec, qualification: Qualification): string[] {
+function shortfallsOf(rule: RuleSpec, qualification: Qualification): string[] {
+  const { id, wrongCases, otherWrongCases = [] } = rule;
   const { good, faults, brokenByCandidate = [] } = qualification;
   if (!good[id]) return [`${id} was not run`];
   const problems: string[] = [];
   if (good[id] !== "pass") problems.push(`${id} does not pass on the good server: ${good[id]}`);
   const hasWrongCase = wrongCases.length > 0 || otherWrongCases.length > 0 || brokenByCandidate.includes(id);
-  if (!hasWrongCase) problems.push(`${id} has no wrong case`);
+  const isProvenElsewhere = provingRuleOf(rule) !== id;
+  if (!hasWrongCase && !isProvenElsewhere) problems.push(`${id} has no wrong case`);
   for (const fault of wrongCases) {
     if (!faults[fault]?.includes(id)) problems.push(`${id} does not fail with the fault ${fault}`);
   }

@@ -35,8 +35,11 @@ function lowLimits({ limits }: Configuration, scenarios: readonly ScenarioSpec[]
 
 /** Why the scenarios rely on the contract's own value of this variable, if they do. */
 function reliance({ environment, profiles = {}, fixed = [] }: Launch, name: string): string | undefined {
-  const profile = Object.keys(profiles).find((each) => Object.hasOwn(profiles[each] ?? {}, name));
-  if (profile) return `the contract's profile "${profile}" sets it`;
+  for (const [profile, variables] of Object.entries(profiles)) {
+    // A profile that takes away one of the recipe's own variables only goes back to the server's default.
+    const restoresDefault = variables[name] === null && Object.hasOwn(environment, name);
+    if (Object.hasOwn(variables, name) && !restoresDefault) return `the contract's profile "${profile}" sets it`;
+  }
   if (name === "PORT" || environment[name]?.includes("{{")) return "assay fills it in for each run";
   return fixed.includes(name) ? "the contract's scenarios rely on its own value" : undefined;
 }

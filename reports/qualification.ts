@@ -1,5 +1,5 @@
 /** Says which kind of wrong case proved each rule. */
-import { type Manifest, rulesOf } from "../evidence-schema/manifest.ts";
+import { type Manifest, provingRuleOf, rulesOf } from "../evidence-schema/manifest.ts";
 import { type ProofKind, provedBy, type Qualification } from "../evidence-schema/qualification.ts";
 import { count } from "./text.ts";
 
@@ -15,7 +15,9 @@ const KINDS: Readonly<Record<ProofKind, string>> = {
 };
 
 export function proofsOf(manifest: Manifest, qualification: Qualification): Record<string, ProofKind[]> {
-  return Object.fromEntries(rulesOf(manifest).map((rule) => [rule.id, provedBy(rule, qualification)]));
+  const rules = rulesOf(manifest);
+  const byOwnCases = new Map(rules.map((rule) => [rule.id, provedBy(rule, qualification)]));
+  return Object.fromEntries(rules.map((rule) => [rule.id, byOwnCases.get(provingRuleOf(rule)) ?? []]));
 }
 
 export function proofLines(manifest: Manifest, qualification: Qualification): string[] {

@@ -23,6 +23,16 @@ export function post(path: string, body: object = {}, method: HttpRequest["metho
   return { method, path, headers, body: JSON.stringify(body) };
 }
 
+export function remove(path: string): HttpRequest {
+  return { ...get(path), method: "DELETE" };
+}
+
+/** A query, with its `?`. A placeholder keeps its braces, so that the gateway can fill it in. */
+export function query(parameters: Readonly<Record<string, string | number | boolean>>): string {
+  const pairs = Object.entries(parameters).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
+  return `?${pairs.join("&").replace(/%7B%7B([a-z-]+)%7D%7D/g, "{{$1}}")}`;
+}
+
 export function message(text: string): object {
   return { role: "user", content: [{ type: "text", text }] };
 }
@@ -70,6 +80,12 @@ export async function creation(
 
 export function workspaceOf(stage: Stage, name: string): string {
   return `{{storage}}/workspace/${stage.nonce(`workspace/${name}`)}`;
+}
+
+/** Runs a command in a folder of the server's storage, without an agent. It makes the folder if need be. */
+export async function shellIn(stage: Stage, folder: string, command: string): Promise<ShellOutput> {
+  const body = { command: `mkdir -p '${folder}' && cd '${folder}' && { ${command}; }`, timeout: 60 };
+  return (await stage.json("shell", post("/api/bash/execute_bash_command", body), 200, ShellOutput)).value;
 }
 
 /** One conversation. The first argument of most methods is the label under which rules find the step. */
@@ -186,13 +202,12 @@ export class Chat {
   }
 
   async delete(label: string): Promise<void> {
-    await this.stage.json(label, { ...get(this.path), method: "DELETE" }, 200, Success);
+    await this.stage.json(label, remove(this.path), 200, Success);
   }
 
   /** Runs a command in the workspace, without the agent. Gives the event that has its output. */
-  async shell(command: string): Promise<ShellOutput> {
-    const body = { command: `mkdir -p ${this.quoted()} && cd ${this.quoted()} && { ${command}; }`, timeout: 60 };
-    return (await this.stage.json("shell", post("/api/bash/execute_bash_command", body), 200, ShellOutput)).value;
+  shell(command: string): Promise<ShellOutput> {
+    return shellIn(this.stage, this.workspace, command);
   }
 
   /** A file in the workspace, as the controller finds it. By default, the file's name is the label. */
@@ -224,14 +239,14 @@ export class Chat {
   }
 
   /** Reads every page of the saved history, or of a search in it. */
-  async history(label: string, query = "limit=100"): Promise<Event[]> {
+  async history(label: string, search = "limit=100"): Promise<Event[]> {
     const events: Event[] = [];
     const cursors = new Set<string>();
     let cursor = "";
     while (true) {
       const { value: page, at } = await this.stage.json(
         label,
-        get(`${this.path}/events/search?${query}${cursor}`),
+        get(`${this.path}/events/search?${search}${cursor}`),
         200,
         Page,
       );
@@ -255,18 +270,14 @@ export class Chat {
   }
 
   /** Opens the legacy socket, and waits for the snapshot that shows that the socket is subscribed. */
-  async legacy(label: string, query = "?resend_mode=all"): Promise<Socket<Event>> {
+  async legacy(label: string, resend = "?resend_mode=all"): Promise<Socket<Event>> {
     const socket = await this.stage.socket(
       label,
-      { path: `/sockets/events/${this.id}${query}`, headers: SESSION_HEADER },
+      { path: `/sockets/events/${this.id}${resend}`, headers: SESSION_HEADER },
       Event,
     );
     await socket.until("a first event", () => true);
     return socket;
-  }
-
-  private quoted(): string {
-    return `'${this.workspace}'`;
   }
 }
 

@@ -1,23 +1,40 @@
 import { contract } from "../kit/index.ts";
+import { agentScenarios } from "./agent/index.ts";
 import { deferredInit, routesNeedKey } from "./auth/keys.ts";
+import { bashScenarios } from "./bash/index.ts";
+import { boundaryScenarios } from "./boundary/index.ts";
 import { interruptCall, interruptCommand } from "./cancel/interrupt.ts";
 import { pauseHeld, pauseStops } from "./cancel/pause.ts";
 import { oldPython, python, typescript } from "./clients/released.ts";
+import { COMMON_RULES } from "./common/rules.ts";
+import { condenseScenarios } from "./condense/index.ts";
 import { acceptOrReject, confirmRestart, onlyConsentRuns, policyApplies } from "./confirm/consent.ts";
 import { noteMeanwhile } from "./confirm/note.ts";
+import { createScenarios } from "./create/index.ts";
+import { extensionScenarios } from "./extension/index.ts";
+import { fileScenarios } from "./file/index.ts";
 import { forkAbilities, forkCopy } from "./fork/forks.ts";
+import { gitScenarios } from "./git/index.ts";
 import { withdrawal } from "./grant/withdrawal.ts";
+import { hookScenarios } from "./hook/index.ts";
 import { launch } from "./launch.ts";
 import { legacyEvents } from "./legacy/events.ts";
 import { legacyKinds } from "./legacy/kinds.ts";
+import { lifecycleScenarios } from "./lifecycle/index.ts";
+import { mcpScenarios } from "./mcp/index.ts";
+import { openaiScenarios } from "./openai/index.ts";
 import { eventFilters } from "./page/filters.ts";
 import { badParameters, conversationList } from "./page/parameters.ts";
+import { pathsScenarios } from "./paths/index.ts";
+import { pluginScenarios } from "./plugin/index.ts";
 import { malformedAnswers, providerErrors, providerRetries } from "./provider/errors.ts";
 import { requestHistory } from "./provider/requests.ts";
 import { messageWhileBusy, slowRunStallsNothing } from "./run/busy.ts";
 import { iterationLimit, oneRunAtATime, runLimit } from "./run/once.ts";
 import { secretLeaks } from "./secret/leaks.ts";
 import { secretDelivery, secretRestart } from "./secret/secrets.ts";
+import { serverScenarios } from "./server/index.ts";
+import { settingsScenarios } from "./settings/index.ts";
 import { LEGACY, SESSION } from "./sockets/channel.ts";
 import { deletion, neighbours, stalledClient } from "./sockets/clients.ts";
 import { anyText, liveDelivery, longReplay, oversize, surrogate } from "./sockets/delivery.ts";
@@ -29,6 +46,10 @@ import { largeStore, oldStore } from "./store/old.ts";
 import { promptAfterRestart } from "./store/prompt.ts";
 import { streamedItems } from "./stream/items.ts";
 import { legacyDeltas, streamingParity } from "./stream/parity.ts";
+import { surface } from "./surface.ts";
+import { toolScenarios } from "./tool/index.ts";
+import { usageScenarios } from "./usage/index.ts";
+import { webhookScenarios } from "./webhook/index.ts";
 import { replay } from "./ws/replay.ts";
 import { restart } from "./ws/restart.ts";
 
@@ -44,8 +65,11 @@ const onBothSockets = [longReplay, anyText, neighbours, deletion, stalledClient]
  */
 export const definition = {
   name: "openhands-agent-server",
-  version: "3",
+  version: "4",
+  goodRelease: "1.58.2",
   launch,
+  surface,
+  rules: COMMON_RULES,
   scenarios: [
     // This scenario needs the server alone, which costs least before any other scenario has begun.
     liveDelivery(SESSION),
@@ -90,6 +114,25 @@ export const definition = {
       legacy: "/sockets/events/ID?resend_mode=all",
       bash: "/sockets/bash-events?resend_mode=all",
     }),
+    ...bashScenarios,
+    ...fileScenarios,
+    ...gitScenarios,
+    ...settingsScenarios,
+    ...hookScenarios,
+    ...mcpScenarios,
+    ...pluginScenarios,
+    ...extensionScenarios,
+    ...agentScenarios,
+    ...webhookScenarios,
+    ...openaiScenarios,
+    ...serverScenarios,
+    ...usageScenarios,
+    ...condenseScenarios,
+    ...toolScenarios,
+    ...createScenarios,
+    ...pathsScenarios,
+    ...boundaryScenarios,
+    ...lifecycleScenarios,
     restart,
     acknowledgedWrites,
     lateMessage,

@@ -41,7 +41,22 @@ export const launch: Launch = {
     "own-store": {},
     "one-run": { OH_MAX_CONCURRENT_RUNS: "1" },
     "small-disk": { OH_CONVERSATIONS_PATH: "{{storage}}/small-disk/conversations" },
+    // For scenarios that change what all conversations share: settings, profiles, and what is installed.
+    "own-settings": {},
 
+    webhooks: {},
+
+    "two-servers": {},
+
+    // The server as it ships. Only the key, and the variables that keep it from the network, stay.
+    defaults: {
+      OH_SESSION_API_KEYS_1: null,
+      OH_SECRET_KEY: null,
+      OH_ENABLE_VSCODE: null,
+      OH_PRELOAD_TOOLS: null,
+      LOG_RICH_TRACEBACKS: null,
+      OH_MAX_CONCURRENT_RUNS: null,
+    },
     dormant: { OH_DEFERRED_INIT: "true", OH_SESSION_API_KEYS_0: null, OH_SESSION_API_KEYS_1: null },
   },
   clients: {

@@ -1,5 +1,6 @@
 import type { Launch } from "../../evidence-schema/launch.ts";
 import type { RuleSpec, ScenarioSpec } from "../../evidence-schema/manifest.ts";
+import type { Surface } from "../../evidence-schema/surface.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import { findingOf } from "./finding.ts";
 import { missingLabelHint } from "./labels.ts";
@@ -20,6 +21,8 @@ export interface Contract {
   readonly scenarios: readonly Scenario[];
   /** Common rules, which every scenario gets. A scenario's own rule of the same name takes the place of one. */
   readonly rules?: readonly Rule[];
+  /** What the server offers to its clients. `assay rules --coverage` shows which rules judge each part. */
+  readonly surface?: Surface;
 }
 
 function withCommonRules(scenario: Scenario, common: readonly Rule[]): Scenario {
@@ -48,14 +51,17 @@ function specOf({ drive: _drive, without: _without, stoppedBy, rules, ...fields 
     basis: "docs",
     ...casesOf(stoppedBy),
   };
-  const own = rules.map(({ name, promise, status, basis, wrongCases, goodCase }): RuleSpec => {
+  const own = rules.map(({ name, promise, status, basis, wrongCases, goodCase, provenIn, judges }): RuleSpec => {
+    const isProvenHere = (provenIn ?? id) === id;
     return {
       id: `${id}/${name}`,
       promise,
       status,
       basis,
-      ...casesOf(wrongCases),
+      ...casesOf(isProvenHere ? wrongCases : []),
       goodCase: goodCase && [goodCase].flat(),
+      provenIn,
+      judges: judges && [...judges],
     };
   });
   return { ...fields, rules: [completes, ...own] };
@@ -97,12 +103,12 @@ function withLabelHint(finding: Finding, record: Observed): Finding {
 
 /** A contract's entry file exports the result as its default. */
 export function contract(definition: Contract): Program {
-  const { kit, name, version, launch, goodRelease, rules: common = [] } = definition;
+  const { kit, name, version, launch, goodRelease, surface, rules: common = [] } = definition;
   const scenarios = definition.scenarios.map((scenario) => withCommonRules(scenario, common));
   const scenariosById = new Map(scenarios.map((scenario) => [scenario.id, scenario]));
   const rulesById = new Map(scenarios.flatMap(({ id, rules }) => rules.map((rule) => [`${id}/${rule.name}`, rule])));
   return {
-    manifest: { kit, name, version, launch, goodRelease, scenarios: scenarios.map(specOf) },
+    manifest: { kit, name, version, launch, goodRelease, surface, scenarios: scenarios.map(specOf) },
     play: (id, host) => play(lookUp(scenariosById, id), host),
     check(id, observations) {
       const record = new Observed(observations);

@@ -46,11 +46,19 @@ function declareNamesIn(definition: object): void {
   }
 }
 
+/** The name under which each document's components are known, so that all its operations share their compiled code. */
+const componentIds = new Map<unknown, string>();
+
+function compileOfOpenApi({ components, ...definition }: { components?: unknown }): ValidateFunction {
+  ajvForOpenApi ??= new Ajv2020({ strict: false, validateFormats: false, validateSchema: false, inlineRefs: false });
+  const id = componentIds.get(components) ?? `assay:document-${componentIds.size}`;
+  if (!componentIds.has(components)) ajvForOpenApi.addSchema({ components }, id);
+  componentIds.set(components, id);
+  return ajvForOpenApi.compile(JSON.parse(JSON.stringify(definition).replaceAll('"$ref":"#', `"$ref":"${id}#`)));
+}
+
 function compileAnew(definition: object): ValidateFunction {
-  if (Reflect.get(definition, "$schema") === OPENAPI_DIALECT) {
-    ajvForOpenApi ??= new Ajv2020({ strict: false, validateFormats: false, validateSchema: false, inlineRefs: false });
-    return ajvForOpenApi.compile(definition);
-  }
+  if (Reflect.get(definition, "$schema") === OPENAPI_DIALECT) return compileOfOpenApi(definition);
   declareNamesIn(definition);
   return ajv.compile(definition);
 }

@@ -16,7 +16,7 @@ export type { SeenFrame } from "./frames.ts";
 export { cookiesOf, headersOf, type Reply, type ReplyHeaders } from "./headers.ts";
 export type { ModelMessage, ModelRequest, ModelToolCall } from "./model-request.ts";
 export type { Observed, Seen } from "./observed.ts";
-export { matchesOpenApi } from "./openapi.ts";
+export { matchesOpenApi, operationsOf } from "./openapi.ts";
 export type { PeerRequest, RunningPeer } from "./peer.ts";
 export type { HttpRequest, MultipartFile } from "./request.ts";
 export { type Rule, rule, type Scenario, scenario, type WrongCase } from "./scenario.ts";

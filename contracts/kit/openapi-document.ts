@@ -1,4 +1,5 @@
 /** Finds what a pinned OpenAPI document, of version 3.0 or 3.1, says of a request's replies. */
+import { Routes } from "./routes.ts";
 import { OPENAPI_DIALECT, type Schema, schema } from "./schema.ts";
 
 interface Response {
@@ -19,6 +20,8 @@ export interface Operation {
   /** By status, by range such as `4XX`, or under `default`. */
   readonly responses: Readonly<Record<string, Response>>;
 }
+
+const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 
 /** Version 3.0 has its own words for a null and for an exclusive bound. */
 function asVersion31(value: unknown): unknown {
@@ -51,22 +54,12 @@ function asInReplies(value: unknown): unknown {
   return { ...converted, required: required.filter((name) => properties?.[name]?.writeOnly !== true) };
 }
 
-function patternOf(template: string): RegExp {
-  const literals = template.split(/\{[^}]*\}/).map((part) => part.replace(/[^\w]/g, "\\$&"));
-  return new RegExp(`^${literals.join("[^/]+")}$`);
-}
-
-/** Sorts `/notes/count` before `/notes/{id}`: a fixed part of a path outranks a parameter in the same place. */
-function rankOf(template: string): string {
-  return template
-    .split("/")
-    .map((part) => (part.includes("{") ? "1" : "0"))
-    .join("");
-}
-
 export class OpenApiDocument {
   private readonly document: Document;
-  private readonly routes: { template: string; pattern: RegExp }[];
+  private readonly operations = new Map<string, Operation>();
+  private readonly routes: Routes;
+  /** The path that the document's server puts before each of its paths. */
+  private readonly basePath: string;
   /** The host compiles a definition once, as long as it is the same object. */
   private readonly schemas = new Map<object, Schema<unknown>>();
 
@@ -75,19 +68,24 @@ export class OpenApiDocument {
     if (!/^3\.[01]\./.test(openapi ?? "") || !paths)
       throw new Error("this is no OpenAPI document of version 3.0 or 3.1");
     this.document = asInReplies(openapi?.startsWith("3.0") ? asVersion31(json) : json) as Document;
-    const basePath = (this.document.servers?.[0]?.url ?? "").replace(/^\w+:\/\/[^/]*|\/$/g, "");
-    const templates = Object.keys(paths).sort((a, b) => (rankOf(a) < rankOf(b) ? -1 : 1));
-    this.routes = templates.map((template) => ({ template, pattern: patternOf(basePath + template) }));
+    this.basePath = (this.document.servers?.[0]?.url ?? "").replace(/^\w+:\/\/[^/]*|\/$/g, "");
+    for (const [template, item] of Object.entries(this.document.paths)) {
+      for (const method of METHODS.filter((each) => item[each])) {
+        const name = `${method.toUpperCase()} ${template}`;
+        this.operations.set(name, { name, responses: item[method]?.responses ?? {} });
+      }
+    }
+    this.routes = new Routes(this.operationNames);
+  }
+
+  get operationNames(): string[] {
+    return [...this.operations.keys()];
   }
 
   /** Undefined if the document has no operation for this request. */
   operationOf(method: string, path: string): Operation | undefined {
-    const route = path.replace(/\?.*/, "");
-    for (const { template, pattern } of this.routes) {
-      const operation = pattern.test(route) ? this.document.paths[template]?.[method.toLowerCase()] : undefined;
-      if (operation) return { name: `${method} ${template}`, responses: operation.responses ?? {} };
-    }
-    return undefined;
+    if (!path.startsWith(this.basePath)) return undefined;
+    return this.operations.get(this.routes.nameOf(method, path.slice(this.basePath.length)) ?? "");
   }
 
   /** What the document says of this status, by media type. Undefined if it does not name the status. */

@@ -8,7 +8,8 @@ import type { Observed } from "./observed.ts";
 import { OpenApiDocument, type Operation } from "./openapi-document.ts";
 import { type Rule, rule } from "./scenario.ts";
 
-export interface OpenApiOptions extends Partial<Pick<Rule, "name" | "status" | "wrongCases" | "goodCase">> {
+export interface OpenApiOptions
+  extends Partial<Pick<Rule, "name" | "status" | "wrongCases" | "goodCase" | "provenIn">> {
   /** Operations that the rule leaves out, such as `GET /notes/{id}`: those with a known fault, say. */
   readonly except?: readonly string[];
 }
@@ -18,6 +19,15 @@ interface Exchange {
   readonly method: string;
   /** Of a stream, only the head. */
   readonly reply: Extract<Entry, { kind: "reply" | "opened" }>;
+}
+
+/** Rules of the same document share it, so that the host compiles each of its schemas once. */
+const documents = new Map<object, OpenApiDocument>();
+
+function documentOf(json: object): OpenApiDocument {
+  const document = documents.get(json) ?? new OpenApiDocument(json);
+  documents.set(json, document);
+  return document;
 }
 
 function exchangesIn({ entries }: Observed, document: OpenApiDocument): Exchange[] {
@@ -64,7 +74,7 @@ function checkExchange(record: Observed, document: OpenApiDocument, { operation,
 
 /** Give it to `contract` in `rules`, so that every scenario gets it. `json` is the document, as imported. */
 export function matchesOpenApi(json: object, { except = [], ...fields }: OpenApiOptions = {}): Rule {
-  const document = new OpenApiDocument(json);
+  const document = documentOf(json);
   const butFor = except.length > 0 ? `, but for ${except.join(", ")}` : "";
   return rule({
     name: "matches-openapi",
@@ -80,4 +90,9 @@ export function matchesOpenApi(json: object, { except = [], ...fields }: OpenApi
       return all(HOLDS, ...checks, proof("a reply with a status that the OpenAPI document names", wasAnyChecked));
     },
   });
+}
+
+/** The names of a document's operations, for a contract's `surface`. */
+export function operationsOf(json: object): string[] {
+  return documentOf(json).operationNames;
 }

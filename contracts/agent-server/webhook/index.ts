@@ -1,0 +1,3 @@
+import type { Scenario } from "../../kit/index.ts";
+
+export const webhookScenarios: readonly Scenario[] = [];
