@@ -22,17 +22,12 @@ export const RuleSpec = z.object({
   otherWrongCases: z.array(WrongCase).optional(),
   /** For a rule that the real server breaks: the edits that turn its record into a good one. */
   goodCase: Edits.optional(),
-  /** Of a rule that many scenarios have: the scenario whose rule of this name has the wrong cases of them all. */
-  provenIn: ScenarioId.optional(),
+  /** Whether many scenarios have this rule under one name. A wrong case then needs to fail it in only one of them. */
+  common: z.literal(true).optional(),
   /** The parts of the surface whose effect it judges. */
   judges: z.array(z.string()).optional(),
 });
 export type RuleSpec = z.infer<typeof RuleSpec>;
-
-/** The id of the rule whose wrong cases prove this rule. Mostly that is its own. */
-export function provingRuleOf({ id, provenIn }: RuleSpec): string {
-  return provenIn ? id.replace(/^[^/]*/, provenIn) : id;
-}
 
 export const ScenarioSpec = z.object({
   id: ScenarioId,
@@ -85,13 +80,9 @@ export const Manifest = z
       if (ids.has(id)) report(id, "is defined twice");
       ids.add(id);
     }
-    const provenByOwnCases = new Set(rules.filter((rule) => provingRuleOf(rule) === rule.id).map(({ id }) => id));
     const parts = new Set(surface ? partsOfSurface(surface) : []);
     const unknownAmong = (names: readonly string[]): string[] => names.filter((name) => !parts.has(name));
     for (const rule of rules) {
-      const proving = provingRuleOf(rule);
-      if (!provenByOwnCases.has(proving))
-        report(rule.id, `is proven by ${proving}, which has no wrong case of its own`);
       for (const name of unknownAmong(rule.judges ?? [])) report(rule.id, `judges "${name}", which the surface lacks`);
     }
     for (const name of unknownAmong(Object.keys(surface?.leftOut ?? {}))) {
@@ -110,10 +101,21 @@ export const Bundle = z.object({
 });
 export type Bundle = z.infer<typeof Bundle>;
 
+/** A command asks for the same bundle several times, and a large one is slow to parse. */
+let lastParsed: { readonly bytes: Buffer; readonly bundle: Bundle } | undefined;
+
 export function parseBundle(bytes: Buffer): Bundle {
-  return orBlock("bundle-unavailable", "This is no bundle", () => Bundle.parse(JSON.parse(bytes.toString())));
+  if (lastParsed?.bytes.equals(bytes)) return lastParsed.bundle;
+  const bundle = orBlock("bundle-unavailable", "This is no bundle", () => Bundle.parse(JSON.parse(bytes.toString())));
+  lastParsed = { bytes: Buffer.from(bytes), bundle };
+  return bundle;
 }
 
 export function rulesOf(manifest: Manifest): RuleSpec[] {
   return manifest.scenarios.flatMap((scenario) => scenario.rules);
+}
+
+/** Common rules of one name are one check, and have the same key. Any other rule's key is its id. */
+export function proofKeyOf({ id, common }: RuleSpec): string {
+  return common ? id.replace(/^[^/]*/, "*") : id;
 }

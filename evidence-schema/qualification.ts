@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { Digest } from "./digest.ts";
-import { type Manifest, provingRuleOf, RuleId, type RuleSpec, rulesOf } from "./manifest.ts";
+import { type Manifest, proofKeyOf, RuleId, type RuleSpec, rulesOf } from "./manifest.ts";
 import { Result } from "./verdict.ts";
 import { kindOf, nameOf } from "./wrong-cases.ts";
 
@@ -28,37 +28,59 @@ export type Qualification = z.infer<typeof Qualification>;
 /** `candidate` is the real record of a server that breaks the rule. */
 export type ProofKind = "fault" | "release" | "command" | "edit" | "candidate";
 
-function triedCase({ cases }: Qualification, rule: string, name: string): TriedCase | undefined {
-  return cases?.[rule]?.find((each) => each.name === name);
+/** A rule, and the ids of the rules in which its wrong cases may have been tried. Only a common rule has several. */
+interface Subject {
+  readonly rule: RuleSpec;
+  readonly ids: readonly string[];
 }
 
-/** The kinds of wrong case that failed this rule. */
-export function provedBy(
-  { id, wrongCases, otherWrongCases = [] }: RuleSpec,
-  qualification: Qualification,
-): ProofKind[] {
-  const { faults, brokenByCandidate = [] } = qualification;
-  const failing = otherWrongCases.filter((each) => triedCase(qualification, id, nameOf(each))?.result === "fail");
+function subjectsOf(manifest: Manifest): Subject[] {
+  const idsByKey = new Map<string, string[]>();
+  return rulesOf(manifest).map((rule) => {
+    const ids = idsByKey.get(proofKeyOf(rule)) ?? [];
+    ids.push(rule.id);
+    idsByKey.set(proofKeyOf(rule), ids);
+    return { rule, ids };
+  });
+}
+
+/** A try that failed the rule, or else the first try. */
+function triedCase({ cases }: Qualification, { ids }: Subject, name: string): TriedCase | undefined {
+  const tries = ids.flatMap((id) => cases?.[id] ?? []).filter((each) => each.name === name);
+  return tries.find(({ result }) => result === "fail") ?? tries[0];
+}
+
+function failsWith({ faults }: Qualification, { ids }: Subject, fault: string): boolean {
+  return ids.some((id) => faults[fault]?.includes(id));
+}
+
+function kindsThatProve(subject: Subject, qualification: Qualification): ProofKind[] {
+  const { id, wrongCases, otherWrongCases = [] } = subject.rule;
+  const failing = otherWrongCases.filter((each) => triedCase(qualification, subject, nameOf(each))?.result === "fail");
   const kinds = new Set<ProofKind>(failing.map(kindOf));
-  if (wrongCases.some((fault) => faults[fault]?.includes(id))) kinds.add("fault");
-  if (brokenByCandidate.includes(id)) kinds.add("candidate");
+  if (wrongCases.some((fault) => failsWith(qualification, subject, fault))) kinds.add("fault");
+  if (qualification.brokenByCandidate?.includes(id)) kinds.add("candidate");
   return [...kinds];
 }
 
-function shortfallsOf(rule: RuleSpec, qualification: Qualification): string[] {
-  const { id, wrongCases, otherWrongCases = [] } = rule;
-  const { good, faults, brokenByCandidate = [] } = qualification;
+/** By rule, the kinds of wrong case that failed it. */
+export function proofsOf(manifest: Manifest, qualification: Qualification): Record<string, ProofKind[]> {
+  return Object.fromEntries(subjectsOf(manifest).map((each) => [each.rule.id, kindsThatProve(each, qualification)]));
+}
+
+function shortfallsOf(subject: Subject, qualification: Qualification): string[] {
+  const { id, wrongCases, otherWrongCases = [] } = subject.rule;
+  const { good, brokenByCandidate = [] } = qualification;
   if (!good[id]) return [`${id} was not run`];
   const problems: string[] = [];
   if (good[id] !== "pass") problems.push(`${id} does not pass on the good server: ${good[id]}`);
   const hasWrongCase = wrongCases.length > 0 || otherWrongCases.length > 0 || brokenByCandidate.includes(id);
-  const isProvenElsewhere = provingRuleOf(rule) !== id;
-  if (!hasWrongCase && !isProvenElsewhere) problems.push(`${id} has no wrong case`);
+  if (!hasWrongCase) problems.push(`${id} has no wrong case`);
   for (const fault of wrongCases) {
-    if (!faults[fault]?.includes(id)) problems.push(`${id} does not fail with the fault ${fault}`);
+    if (!failsWith(qualification, subject, fault)) problems.push(`${id} does not fail with the fault ${fault}`);
   }
   for (const name of otherWrongCases.map(nameOf)) {
-    const { result, reason } = triedCase(qualification, id, name) ?? { reason: "It was not tried." };
+    const { result, reason } = triedCase(qualification, subject, name) ?? { reason: "It was not tried." };
     if (result !== "fail") problems.push(`${id} does not fail with the ${name}. ${reason ?? "The rule holds."}`);
   }
   return problems;
@@ -66,5 +88,5 @@ function shortfallsOf(rule: RuleSpec, qualification: Qualification): string[] {
 
 /** Why a bundle's rules are not proven, if they are not. It is worked out anew, never read from the file. */
 export function shortfalls(manifest: Manifest, qualification: Qualification): string[] {
-  return rulesOf(manifest).flatMap((rule) => shortfallsOf(rule, qualification));
+  return subjectsOf(manifest).flatMap((subject) => shortfallsOf(subject, qualification));
 }

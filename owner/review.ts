@@ -1,6 +1,6 @@
 /** What an approval changes against the one before it. The longest part comes first, so the decisions stay on screen. */
 import { keyId, parsePublicKey } from "../evidence-schema/keys.ts";
-import { type Bundle, rulesOf } from "../evidence-schema/manifest.ts";
+import { type Bundle, type RuleSpec, rulesOf } from "../evidence-schema/manifest.ts";
 import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
 import { nameOf } from "../evidence-schema/wrong-cases.ts";
@@ -49,9 +49,12 @@ function faultsNoLongerCaught(before: Version, { rules }: Approval, { faults, ca
     return failedRules.some((id) => rules[id] === "required");
   };
   const requiredBefore = rulesOf(before.bundle.manifest).filter(({ id }) => before.approval.rules[id] === "required");
-  return requiredBefore.flatMap(({ id, wrongCases, otherWrongCases = [] }) => {
+  return requiredBefore.flatMap((rule) => {
+    const { id, wrongCases, otherWrongCases = [] } = rule;
+    const triedIn = rule.common ? Object.keys(cases).filter((each) => each.endsWith(id.slice(id.indexOf("/")))) : [id];
+    const tries = triedIn.flatMap((each) => cases[each] ?? []);
     // An edit means something only in its own scenario, so the same rule must still catch it.
-    const stillCaught = rules[id] === "required" ? (cases[id] ?? []).filter(({ result }) => result === "fail") : [];
+    const stillCaught = rules[id] === "required" ? tries.filter(({ result }) => result === "fail") : [];
     const others = otherWrongCases.map(nameOf).filter((name) => !stillCaught.some((each) => each.name === name));
     return [...wrongCases.filter((fault) => !isCaught(fault)), ...others].map(
       (name) => `! ${name}, which ${id} caught`,
@@ -67,10 +70,22 @@ async function particulars({ repository, version, notAfter, bundle, keys, pull, 
   return { version, repository, "valid until": notAfter, bundle, images: images ?? [], ...forPull, keys: keyIds };
 }
 
-/** Every scenario has the rule `completes`, so it is listed only where it does not count. */
+/** Each once, with the number of scenarios in which it counts. */
+function commonPromises({ approval, bundle }: Version): string[] {
+  const counts = new Map<string, number>();
+  for (const { id, promise, common } of rulesOf(bundle.manifest)) {
+    const line = `${id.slice(id.indexOf("/") + 1)}: ${promise}`;
+    if (common && approval.rules[id] === "required") counts.set(line, (counts.get(line) ?? 0) + 1);
+  }
+  const lines = [...counts].map(([line, count]) => `    required in ${count}  ${line}`);
+  return lines.length > 0 ? ["  In many scenarios:", ...lines] : [];
+}
+
+/** Many scenarios have `completes` and the common rules, so those are listed only where they do not count. */
 function promisesByScenario({ approval, bundle }: Version): string[] {
   return bundle.manifest.scenarios.flatMap(({ id, title, rules }) => {
-    const listed = rules.filter((rule) => rule.id !== `${id}/completes` || approval.rules[rule.id] !== "required");
+    const isUsual = (rule: RuleSpec): boolean => rule.common === true || rule.id === `${id}/completes`;
+    const listed = rules.filter((rule) => !isUsual(rule) || approval.rules[rule.id] !== "required");
     const lines = listed.map((rule) => {
       const name = rule.id.replace(`${id}/`, "");
       return `    ${approval.rules[rule.id]}  ${name}: ${rule.promise}`;
@@ -91,7 +106,10 @@ function firstContractSections(after: Version): Section[] {
       title: "The contract, and how it installs and starts a server",
       lines: valueChanges({}, { name, version, launch }),
     },
-    { title: "Promises, by scenario (each scenario must also reach its end)", lines: promisesByScenario(after) },
+    {
+      title: "Promises, by scenario (each scenario must also reach its end)",
+      lines: [...promisesByScenario(after), ...commonPromises(after)],
+    },
     configurationSection(undefined, after),
   ];
 }

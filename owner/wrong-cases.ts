@@ -1,13 +1,7 @@
 /** Finds the wrong cases that name nothing real, and the rules that have none. */
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import {
-  type Manifest,
-  provingRuleOf,
-  type RuleSpec,
-  rulesOf,
-  type ScenarioSpec,
-} from "../evidence-schema/manifest.ts";
+import { type Manifest, type RuleSpec, rulesOf, type ScenarioSpec } from "../evidence-schema/manifest.ts";
 import { linesWithString, placeOf } from "./mistakes.ts";
 import type { Sources } from "./sources.ts";
 
@@ -66,7 +60,6 @@ export function unrealWrongCases(root: string, sources: Sources, { scenarios, la
 /** Such a rule can be run, but neither qualified nor approved. A rule with a good case has the real record as its wrong case. */
 export function rulesWithoutWrongCase(sources: Sources, manifest: Manifest): string[] {
   return rulesOf(manifest)
-    .filter((rule) => provingRuleOf(rule) === rule.id)
     .filter(({ wrongCases, otherWrongCases, goodCase }) => wrongCases.length === 0 && !otherWrongCases && !goodCase)
     .map(({ id }) => {
       const field = id.endsWith("/completes") ? "the scenario's stoppedBy" : "its wrongCases";

@@ -1,6 +1,6 @@
 /** Says which kind of wrong case proved each rule. */
-import { type Manifest, provingRuleOf, rulesOf } from "../evidence-schema/manifest.ts";
-import { type ProofKind, provedBy, type Qualification } from "../evidence-schema/qualification.ts";
+import type { Manifest } from "../evidence-schema/manifest.ts";
+import { type ProofKind, proofsOf, type Qualification } from "../evidence-schema/qualification.ts";
 import { count } from "./text.ts";
 
 /** With more rules than this, only the totals are shown. */
@@ -13,12 +13,6 @@ const KINDS: Readonly<Record<ProofKind, string>> = {
   edit: "an edit of the record",
   candidate: "the real server's own record",
 };
-
-export function proofsOf(manifest: Manifest, qualification: Qualification): Record<string, ProofKind[]> {
-  const rules = rulesOf(manifest);
-  const byOwnCases = new Map(rules.map((rule) => [rule.id, provedBy(rule, qualification)]));
-  return Object.fromEntries(rules.map((rule) => [rule.id, byOwnCases.get(provingRuleOf(rule)) ?? []]));
-}
 
 export function proofLines(manifest: Manifest, qualification: Qualification): string[] {
   const proofs = Object.entries(proofsOf(manifest, qualification));

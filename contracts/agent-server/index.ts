@@ -6,6 +6,7 @@ import { boundaryScenarios } from "./boundary/index.ts";
 import { interruptCall, interruptCommand } from "./cancel/interrupt.ts";
 import { pauseHeld, pauseStops } from "./cancel/pause.ts";
 import { oldPython, python, typescript } from "./clients/released.ts";
+import { withLastStep } from "./common/last-step.ts";
 import { COMMON_RULES } from "./common/rules.ts";
 import { condenseScenarios } from "./condense/index.ts";
 import { acceptOrReject, confirmRestart, onlyConsentRuns, policyApplies } from "./confirm/consent.ts";
@@ -150,7 +151,7 @@ export const definition = {
     runLimit,
     deferredInit,
     fullDisk,
-  ],
+  ].map(withLastStep),
 };
 
 export default contract(definition);

@@ -30,7 +30,8 @@ function withCommonRules(scenario: Scenario, common: readonly Rule[]): Scenario 
   const unknown = without.find((name) => !common.some((each) => each.name === name));
   if (unknown !== undefined) throw new Error(`${id} is to go without the rule ${unknown}, which is no common rule`);
   const excluded = [...without, ...rules.map(({ name }) => name)];
-  return { ...scenario, rules: [...rules, ...common.filter(({ name }) => !excluded.includes(name))] };
+  const added = common.filter(({ name }) => !excluded.includes(name)).map((rule): Rule => ({ ...rule, common: true }));
+  return { ...scenario, rules: [...rules, ...added] };
 }
 
 /** The manifest keeps the faults apart, as the names that they have been since its first version. */
@@ -51,16 +52,15 @@ function specOf({ drive: _drive, without: _without, stoppedBy, rules, ...fields 
     basis: "docs",
     ...casesOf(stoppedBy),
   };
-  const own = rules.map(({ name, promise, status, basis, wrongCases, goodCase, provenIn, judges }): RuleSpec => {
-    const isProvenHere = (provenIn ?? id) === id;
+  const own = rules.map(({ name, promise, status, basis, wrongCases, goodCase, common, judges }): RuleSpec => {
     return {
       id: `${id}/${name}`,
       promise,
       status,
       basis,
-      ...casesOf(isProvenHere ? wrongCases : []),
+      ...casesOf(wrongCases),
       goodCase: goodCase && [goodCase].flat(),
-      provenIn,
+      common,
       judges: judges && [...judges],
     };
   });

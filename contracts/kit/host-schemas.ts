@@ -1,5 +1,5 @@
 /** Checks values against a contract's JSON Schemas. No bundle contains this file. */
-import { Ajv, type ValidateFunction } from "ajv";
+import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import * as z from "zod";
 import { fill } from "../../evidence-schema/content.ts";
@@ -50,7 +50,9 @@ function declareNamesIn(definition: object): void {
 const componentIds = new Map<unknown, string>();
 
 function compileOfOpenApi({ components, ...definition }: { components?: unknown }): ValidateFunction {
-  ajvForOpenApi ??= new Ajv2020({ strict: false, validateFormats: false, validateSchema: false, inlineRefs: false });
+  // A large document takes far longer to compile than to apply.
+  const quickToCompile = { validateSchema: false, meta: false, inlineRefs: false, code: { optimize: false } };
+  ajvForOpenApi ??= new Ajv2020({ strict: false, validateFormats: false, ...quickToCompile });
   const id = componentIds.get(components) ?? `assay:document-${componentIds.size}`;
   if (!componentIds.has(components)) ajvForOpenApi.addSchema({ components }, id);
   componentIds.set(components, id);
@@ -74,6 +76,8 @@ function compile(definition: object): ValidateFunction {
 export const validate: Validate = (definition, value) => {
   const conforms = compile(definition);
   if (conforms(value)) return undefined;
-  const [problem] = conforms.errors ?? [];
+  // Each choice of an `anyOf` gives an error. The choice that was meant is mostly the one that fits furthest in.
+  const depthOf = ({ instancePath }: ErrorObject): number => instancePath.split("/").length;
+  const [problem] = (conforms.errors ?? []).toSorted((a, b) => depthOf(b) - depthOf(a));
   return `${problem?.instancePath || "it"} ${problem?.message}`;
 };

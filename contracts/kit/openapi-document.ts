@@ -60,6 +60,8 @@ export class OpenApiDocument {
   private readonly routes: Routes;
   /** The path that the document's server puts before each of its paths. */
   private readonly basePath: string;
+  /** Made at the first use, since only the judge needs it. */
+  private componentsInReplies: unknown;
   /** The host compiles a definition once, as long as it is the same object. */
   private readonly schemas = new Map<object, Schema<unknown>>();
 
@@ -67,7 +69,7 @@ export class OpenApiDocument {
     const { openapi, paths } = json as Partial<Document>;
     if (!/^3\.[01]\./.test(openapi ?? "") || !paths)
       throw new Error("this is no OpenAPI document of version 3.0 or 3.1");
-    this.document = asInReplies(openapi?.startsWith("3.0") ? asVersion31(json) : json) as Document;
+    this.document = (openapi?.startsWith("3.0") ? asVersion31(json) : json) as Document;
     this.basePath = (this.document.servers?.[0]?.url ?? "").replace(/^\w+:\/\/[^/]*|\/$/g, "");
     for (const [template, item] of Object.entries(this.document.paths)) {
       for (const method of METHODS.filter((each) => item[each])) {
@@ -100,9 +102,11 @@ export class OpenApiDocument {
 
   /** `definition` is a schema inside the document. */
   schemaOf(name: string, definition: object): Schema<unknown> {
-    const { components } = this.document;
-    const made =
-      this.schemas.get(definition) ?? schema(name, { $schema: OPENAPI_DIALECT, allOf: [definition], components });
+    const known = this.schemas.get(definition);
+    if (known) return known;
+    const components = this.componentsInReplies ?? asInReplies(this.document.components);
+    this.componentsInReplies = components;
+    const made = schema(name, { $schema: OPENAPI_DIALECT, allOf: [asInReplies(definition)], components });
     this.schemas.set(definition, made);
     return made;
   }

@@ -8,8 +8,7 @@ import type { Observed } from "./observed.ts";
 import { OpenApiDocument, type Operation } from "./openapi-document.ts";
 import { type Rule, rule } from "./scenario.ts";
 
-export interface OpenApiOptions
-  extends Partial<Pick<Rule, "name" | "status" | "wrongCases" | "goodCase" | "provenIn">> {
+export interface OpenApiOptions extends Partial<Pick<Rule, "name" | "status" | "wrongCases" | "goodCase" | "common">> {
   /** Operations that the rule leaves out, such as `GET /notes/{id}`: those with a known fault, say. */
   readonly except?: readonly string[];
 }

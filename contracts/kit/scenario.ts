@@ -22,8 +22,8 @@ export interface Rule {
   readonly wrongCases: readonly WrongCase[];
   /** For a rule that the real server breaks: what turns the real record into a good one. */
   readonly goodCase?: Edit | readonly Edit[];
-  /** For a rule that many scenarios have: the one scenario on whose record its wrong cases are tried. */
-  readonly provenIn?: string | undefined;
+  /** Marks a variant of one of the contract's common rules. A wrong case needs to fail those in only one scenario. */
+  readonly common?: true | undefined;
   /** The parts of the contract's `surface` whose effect the rule judges, where it does not read their reply. */
   readonly judges?: readonly string[] | undefined;
   /** A pure function of what the scenario recorded. */

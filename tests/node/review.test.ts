@@ -69,7 +69,7 @@ test("a copy of the built-in contract with one more character is shown", async (
 });
 
 test("the built-in code with a scenario less in its manifest does not pass for the built-in contract", async () => {
-  const bundle = parseBundle(builtInBundle());
+  const bundle = structuredClone(parseBundle(builtInBundle()));
   const removed = bundle.manifest.scenarios.pop();
   const { source } = await shown(undefined, bundle);
   expect(source).toMatch(/^! .*the manifest differs/);

@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 import { expect } from "vitest";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { parseBundle, rulesOf } from "../../dist/evidence-schema/manifest.js";
+import { nameOf } from "../../dist/evidence-schema/wrong-cases.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
 
 export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
@@ -111,7 +112,11 @@ export function writeQualification(path, bundle) {
   const faults = {};
   for (const { id, wrongCases } of all) for (const fault of wrongCases) faults[fault] = [...(faults[fault] ?? []), id];
   const good = Object.fromEntries(all.map(({ id }) => [id, "pass"]));
-  write(path, JSON.stringify({ format: "assay.qualification/1", bundle: sha256(bundle), good, faults }));
+  const failing = (wrongCase) => ({ name: nameOf(wrongCase), result: "fail" });
+  const cases = Object.fromEntries(all.map(({ id, otherWrongCases = [] }) => [id, otherWrongCases.map(failing)]));
+  const brokenByCandidate = all.filter(({ goodCase }) => goodCase).map(({ id }) => id);
+  const proofs = { good, faults, cases, brokenByCandidate };
+  write(path, JSON.stringify({ format: "assay.qualification/1", bundle: sha256(bundle), ...proofs }));
 }
 
 /** Keys and a first approval, as an owner makes them. Gives the flags of a run under it. */

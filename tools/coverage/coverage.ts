@@ -34,8 +34,8 @@ function checkerOf(program: Program, recording: Recording): Check {
 }
 
 /** `completes` and the common rules read every reply, and know nothing of what an operation is for. */
-function isParticular({ id, provenIn }: RuleSpec): boolean {
-  return provenIn === undefined && !id.endsWith("/completes");
+function isParticular({ id, common }: RuleSpec): boolean {
+  return !common && !id.endsWith("/completes");
 }
 
 function creditsIn({ rules }: ScenarioSpec, recording: Recording, program: Program, surface: Surface): Credit[] {

@@ -2,7 +2,13 @@
 import { UsageError } from "../../evidence-schema/blocked.ts";
 import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
-import { type Manifest, type RuleSpec, rulesOf, type ScenarioSpec } from "../../evidence-schema/manifest.ts";
+import {
+  type Manifest,
+  proofKeyOf,
+  type RuleSpec,
+  rulesOf,
+  type ScenarioSpec,
+} from "../../evidence-schema/manifest.ts";
 import type { Qualification, TriedCase } from "../../evidence-schema/qualification.ts";
 import { nameOf } from "../../evidence-schema/wrong-cases.ts";
 import { scenariosFor } from "../run/selection.ts";
@@ -72,12 +78,19 @@ export async function qualify(request: QualifyRequest): Promise<Qualified> {
   const good: Qualification["good"] = {};
   const cases: Record<string, TriedCase[]> = {};
   const brokenByCandidate: string[] = [];
+  // A wrong case of a common rule is tried in one scenario after another, until it has failed the rule.
+  const proven = new Set<string>();
   for (const rule of rulesOf(tried)) {
     const goodCase = await goodCaseOf(rule, goodRuns);
     good[rule.id] = goodCase.result;
     if (goodCase.reason) say(goodCase.reason);
     if (goodCase.isBrokenByCandidate) brokenByCandidate.push(rule.id);
-    if (rule.otherWrongCases) cases[rule.id] = await tryOtherCases(rule, goodCase, byServer);
+    const keyOf = (name: string): string => `${proofKeyOf(rule)} ${name}`;
+    const unproven = (rule.otherWrongCases ?? []).filter((each) => !proven.has(keyOf(nameOf(each))));
+    if (unproven.length === 0) continue;
+    const outcomes = await tryOtherCases({ ...rule, otherWrongCases: unproven }, goodCase, byServer);
+    for (const { name, result } of outcomes) if (result === "fail") proven.add(keyOf(name));
+    cases[rule.id] = outcomes;
   }
   return {
     qualification: {

@@ -77,7 +77,10 @@ class Simulation {
     if (rule.endsWith("/completes")) return Finding.parse(ending);
     const finding = Finding.parse(this.setting.program.check(rule, { entries, calls, visits, validate, inflate }));
     // The kit's readers fail any rule at an answer that stops the scenario, even a rule that checks nothing.
-    const stoppedAt = ending?.result === "fail" ? ending.entries : [];
+    // A common rule is meant to read that answer too, and many scenarios have no other kind of answer.
+    const rules = this.setting.program.manifest.scenarios.flatMap((scenario) => scenario.rules);
+    const isCommon = rules.some(({ id, common }) => id === rule && common);
+    const stoppedAt = ending?.result === "fail" && !isCommon ? ending.entries : [];
     if (finding.result === "fail" && finding.entries.some((seq) => stoppedAt.includes(seq))) {
       throw new UnusableEdit("The edited answer stops the scenario, so it proves only the rule `completes`.");
     }

@@ -12,9 +12,11 @@ import {
 import { chatScenario } from "../chat-scenario.ts";
 import { httpStatusIs, wasServed } from "../checks.ts";
 import { Chat, get, post } from "../client.ts";
+import { noServerError, repliesMatchOpenApi } from "../common/rules.ts";
 import { STORAGE_KEY } from "../launch.ts";
 import { Anything, Conversation } from "../schemas.ts";
 import { gotFrame, keptOut, tryToConnect } from "../sockets/keys.ts";
+import { onConversation } from "../surface.ts";
 import { askWithoutKey, refusesEveryCall, type Send } from "./no-key.ts";
 
 const withKey = (key: string): Record<string, string> => ({ "X-Session-API-Key": key });
@@ -84,6 +86,8 @@ export const routesNeedKey: Scenario = chatScenario({
     await stage.request("still there", get(chat.path));
   },
   rules: [
+    // The document says that a file of the workspace comes as JSON.
+    repliesMatchOpenApi(onConversation("GET", "/workspace/{file_path}")),
     rule({
       name: "refuses-no-key",
       promise: "Each guarded route refuses a request that has no session key, and does not carry the request out",
@@ -140,6 +144,7 @@ export const deferredInit: Scenario = scenario({
     "A server that is started with OH_DEFERRED_INIT and no session keys. Requests before, during and after `POST /api/init`.",
   profile: "dormant",
   runs: 0,
+  without: ["no-unasked-call"],
   stoppedBy: ["init-fails"],
   async drive(stage) {
     const initialise = (key: string, sessionKey: string): HttpRequest => {
@@ -161,6 +166,7 @@ export const deferredInit: Scenario = scenario({
     ]);
   },
   rules: [
+    noServerError("dormant"),
     rule({
       name: "init-is-guarded",
       promise: "The API serves nothing before `POST /api/init`, which needs the storage key and works only once",

@@ -16,12 +16,10 @@ import {
   type Rule,
   rule,
 } from "../../kit/index.ts";
-import { endOf } from "../checks.ts";
+import { endOf, httpStatusIs } from "../checks.ts";
 import api from "../openapi.json" with { type: "json" };
 import { noKeyIn, noSecretIn, type Place } from "../secret/markers.ts";
-
-/** The scenario on whose record the wrong cases of these rules are tried. */
-export const PROVEN_IN = "CREATE-PLAIN-001";
+import { LAST_STEP, reachedLastStep } from "./last-step.ts";
 
 type Labelled = Extract<Entry, { label: string }>;
 
@@ -31,24 +29,18 @@ function stepsOf({ entries }: Observed, except: readonly string[]): Labelled[] {
   );
 }
 
-/** A later step could still break a common rule, so the rule holds only for a scenario that has reached its end. */
-function atTheEnd(record: Observed): typeof HOLDS {
-  endOf(record);
-  return HOLDS;
-}
-
 export function noServerError(...except: string[]): Rule {
   return rule({
     name: "no-server-error",
     promise: "The server answers no request with a status of 5xx, unless the scenario has provoked that fault",
-    provenIn: PROVEN_IN,
-    wrongCases: [edit.status("alive", 500)],
+    common: true,
+    wrongCases: [edit.status("*", 500, { kind: "reply" })],
     check(record) {
       const replies = stepsOf(record, except).filter((entry) => entry.kind === "reply");
       const belowFiveHundred = each(replies, ({ label, status, body, seq }) =>
         status < 500 ? HOLDS : broken(`no server error to "${label}"`, `${status} ${clip(body.text)}`, seq),
       );
-      return all(belowFiveHundred, () => atTheEnd(record));
+      return all(belowFiveHundred, () => reachedLastStep(record));
     },
   });
 }
@@ -56,17 +48,18 @@ export function noServerError(...except: string[]): Rule {
 export function keepsAnswering(...except: string[]): Rule {
   return rule({
     name: "keeps-answering",
-    promise: "The server gives a whole reply to every request, and leaves none waiting",
-    provenIn: PROVEN_IN,
-    wrongCases: [edit.drop("alive")],
+    promise: "The server replies to every request, and is still ready after the scenario",
+    common: true,
+    wrongCases: [edit.drop(LAST_STEP)],
     check(record) {
       const end = endOf(record);
       const steps = stepsOf(record, except);
       const answered = new Set(steps.flatMap(({ kind, step }) => (kind === "reply" ? step : [])));
       const requests = steps.filter((entry) => entry.kind === "request");
-      return each(requests, ({ method, path, step, seq }) =>
+      const replied = each(requests, ({ method, path, step, seq }) =>
         answered.has(step) ? HOLDS : broken(`a reply to ${method} ${clip(path)}`, "none", seq, end),
       );
+      return all(reachedLastStep(record), replied, () => httpStatusIs(record, LAST_STEP, 200));
     },
   });
 }
@@ -93,15 +86,11 @@ export function noLeak(...except: string[]): Rule {
   return rule({
     name: "no-leak",
     promise: "No reply, frame, model call or request to a peer shows a key or a secret, unless a client asks for it",
-    provenIn: PROVEN_IN,
-    wrongCases: [
-      edit.text("alive", '"{{provider-key}}"'),
-      edit.header("alive", "x-debug", "{{session-key}}"),
-      edit.replace("turn", "question-", "marker-secret-0123456789abcdef question-", { kind: "model-call" }),
-    ],
+    common: true,
+    wrongCases: [edit.header(LAST_STEP, "x-debug", "{{session-key}}")],
     check(record) {
       const outputs = outputsOf(record, except);
-      return all(noKeyIn(outputs), noSecretIn(outputs), () => atTheEnd(record));
+      return all(noKeyIn(outputs), noSecretIn(outputs), () => reachedLastStep(record));
     },
   });
 }
@@ -111,8 +100,8 @@ export function noUnaskedCall(...except: string[]): Rule {
   return rule({
     name: "no-unasked-call",
     promise: "The server calls the model only for work that a client has asked for",
-    provenIn: PROVEN_IN,
-    wrongCases: [edit.repeat("turn", { kind: "model-call" })],
+    common: true,
+    wrongCases: [edit.repeat("*", { kind: "model-call" })],
     check(record) {
       const scripts = stepsOf(record, except).filter((entry) => entry.kind === "script");
       const asked = new Map(scripts.map(({ cue, label }) => [cue, label]));
@@ -126,15 +115,14 @@ export function noUnaskedCall(...except: string[]): Rule {
         }
         if (call.reply !== null) used.add(reply);
       }
-      return all(atTheEnd(record), proof("a scripted model", asked.size > 0));
+      return all(reachedLastStep(record), proof("a scripted model", asked.size > 0));
     },
   });
 }
 
 /** `except` are operations, such as `GET /api/settings`. */
 export function repliesMatchOpenApi(...except: string[]): Rule {
-  const wrongCases = [edit.header("alive", "content-type", "text/plain"), edit.text("alive", "[]")];
-  return matchesOpenApi(api, { except, provenIn: PROVEN_IN, wrongCases });
+  return matchesOpenApi(api, { except, common: true });
 }
 
 export const COMMON_RULES: readonly Rule[] = [

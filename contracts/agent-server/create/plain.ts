@@ -1,7 +1,6 @@
 import { all, edit, equal, rule, type Scenario, shape } from "../../kit/index.ts";
 import { answerTo, inText } from "../answers.ts";
 import { Chat, get } from "../client.ts";
-import { PROVEN_IN } from "../common/rules.ts";
 import { cueOf } from "../history.ts";
 import { realScenario } from "../real-scenario.ts";
 import { SideAnswer } from "../schemas.ts";
@@ -9,15 +8,14 @@ import { SideAnswer } from "../schemas.ts";
 const Created = shape("new conversation", { execution_status: "string", confirmation_policy: { kind: "string" } });
 
 export const plainCreation: Scenario = realScenario({
-  id: PROVEN_IN,
+  id: "CREATE-PLAIN-001",
   title: "A conversation with no optional field begins idle, and takes a turn",
-  scope: "One turn that ends in a text. The common rules are proven on this record.",
+  scope: "One turn that ends in a text.",
 
   async drive(stage) {
     const chat = await Chat.start(stage);
     await chat.turn("turn", inText);
     await stage.request("final answer", get(`${chat.path}/agent_final_response`));
-    await stage.attempt("alive", get("/alive"));
   },
 
   rules: [

@@ -84,14 +84,16 @@ export class Conversation extends EventEmitter<Notices> {
   /** What REST and the snapshots show. */
   info(): object {
     const { agent, secrets, ...rest } = this.settings;
-    const llm = { ...agent.llm, api_key: faulty("info-shows-model-key") ? agent.llm.api_key : null };
+    const api_key = faulty("info-shows-model-key") ? agent.llm.api_key : null;
+    const llm = { ...agent.llm, api_key, is_subscription: false };
     const execution_status = faulty("status-stays-idle") && this.status === "running" ? "idle" : this.status;
     return {
       id: this.id,
       ...rest,
+      workspace: { ...rest.workspace, kind: "LocalWorkspace" },
       execution_status,
       ...(this.run && faulty("policy-shown-late") && { confirmation_policy: this.run.firstPolicy }),
-      agent: { llm, tools: agent.tools },
+      agent: { llm, tools: agent.tools, kind: "Agent" },
       ...(faulty("info-shows-secrets") && { secrets }),
     };
   }

@@ -94,6 +94,7 @@ async function route(request: IncomingMessage, sent: string): Promise<Reply> {
     case SHELL: {
       const output = {
         kind: "BashOutput",
+        command_id: randomUUID(),
         stdout: await shell(z.object({ command: z.string() }).parse(body).command, "/"),
       };
       shellEvents.push(output);
@@ -114,13 +115,14 @@ function replyToError(error: unknown, sent: string): Reply {
   const isMalformed = error instanceof z.ZodError || error instanceof SyntaxError;
   const crashes = faulty(sent ? "bad-body-crashes" : "bad-limit-crashes");
   if (!isMalformed || crashes) return [500, { detail: String(error) }];
-  return [422, { detail: "The request is malformed.", input: faulty("error-repeats-input") ? sent : undefined }];
+  const input = faulty("error-repeats-input") ? sent : undefined;
+  return [422, { detail: [{ loc: [], msg: "The request is malformed.", type: "value_error", input }] }];
 }
 
 export async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
   const sent = await text(request).catch(() => "");
   const reply = serving(`${request.method} ${request.url}`, () => route(request, sent));
   const [status, body] = await reply.catch((error: unknown) => replyToError(error, sent));
-  if (Buffer.isBuffer(body)) response.writeHead(status).end(body);
+  if (Buffer.isBuffer(body)) response.writeHead(status, { "content-type": "application/octet-stream" }).end(body);
   else response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 }

@@ -1,5 +1,5 @@
 import { all, each, equal, proof, rule, type Scenario } from "../../kit/index.ts";
-import { held, inText, thinking } from "../answers.ts";
+import { failing, held, inText, thinking } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { chatStatusIs, completesTurn, entryNumberOf, hasText, httpStatusIs } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, post } from "../client.ts";
@@ -108,7 +108,7 @@ export const iterationLimit: Scenario = chatScenario({
   ],
 });
 
-/** The ways in which a run is ended. For "error" the question has no scripted answer, so the model gives an error. */
+/** The ways in which a run is ended. */
 const ENDINGS = ["error", "interrupt", "delete"];
 
 export const runLimit: Scenario = chatScenario({
@@ -132,7 +132,7 @@ export const runLimit: Scenario = chatScenario({
     await second.history("saved");
 
     for (const name of ENDINGS) {
-      const taking = await first.script(name, ...(name === "error" ? [] : [held(inText)]));
+      const taking = await first.script(name, name === "error" ? failing(400) : held(inText));
       await stage.json(name, first.messageRequest(taking, false), 200, Success);
       await stage.insist(`take ${name}`, post(`${first.path}/run`), 429);
       await stage.allowModel("model-call", taking);

@@ -1,4 +1,5 @@
 /** Delivery on either socket: to many clients, during writes, in long histories and in any script. */
+
 import {
   all,
   broken,
@@ -15,6 +16,7 @@ import { byFinishing } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { httpStatusIs, isRefusedWith4xx, noteOf, showsText } from "../checks.ts";
 import { Chat, carrying, get } from "../client.ts";
+import { noServerError } from "../common/rules.ts";
 import { history } from "../history.ts";
 import type { Event, Frame } from "../schemas.ts";
 import { type Channel, delivers, exactlyOnce, neverTwice, SESSION } from "./channel.ts";
@@ -270,5 +272,5 @@ export const surrogate: Scenario = poison({
   text: "cut short \ud83e",
   status: "required",
   wrongCase: "surrogate-breaks-history",
-  moreRules: [noCrash],
+  moreRules: [noCrash, noServerError("poison")],
 });

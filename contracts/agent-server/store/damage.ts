@@ -3,6 +3,7 @@ import { inText } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { chatStatusIs, completesTurn, hasText, httpStatusIs, noteOf, showsText, wasServed } from "../checks.ts";
 import { Chat, creation, get, isMessageWith } from "../client.ts";
+import { noServerError } from "../common/rules.ts";
 import { cueOf, history, startsWithEvents } from "../history.ts";
 import { lastRequestHas } from "../model-requests.ts";
 import { Conversation, Conversations, Page } from "../schemas.ts";
@@ -48,6 +49,7 @@ export const damagedFiles: Scenario = chatScenario({
     await Promise.all([...torn].map(look));
   },
   rules: [
+    noServerError(...Object.keys(TORN)),
     rule({
       name: "others-unharmed",
       promise:
@@ -117,6 +119,7 @@ export const fullDisk: Scenario = chatScenario({
     await stage.request("search", get(`${chat.path}/events/search`));
   },
   rules: [
+    noServerError("full", "create"),
     rule({
       name: "no-false-success",
       promise: "A message or a new conversation that the server acknowledges on a full disk is there after a kill",

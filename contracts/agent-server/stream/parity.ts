@@ -99,7 +99,7 @@ export const streamingParity: Scenario = chatScenario({
     await stage.request("side", post(`${chat.path}/ask_agent`, { question: await chat.script("side", inText) }));
     // The condenser's request has its own model's name, and may quote any question.
     for (const cue of [`scripted-${stage.nonce("model/condenser")}`, `question-${stage.nonce("tools")}`])
-      await stage.script("summary", cue, [inText("the-summary")]);
+      await stage.script("summary", cue, [], { otherwise: inText("the-summary") });
     await stage.request("condense", post(`${chat.path}/condense`));
     await chat.tryTurn("next", inText);
     await chat.history("saved");
