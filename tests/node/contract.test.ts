@@ -31,6 +31,14 @@ test("a rule does not qualify with no wrong case, or with one that fails another
   ]);
 });
 
+test("a common rule qualifies if its wrong case fails it in one scenario, and not if it does so in none", () => {
+  const common = (id) => ({ rules: [{ id, common: true, wrongCases: ["fault"] }] });
+  const scenarios = [common("A-1/all"), common("B-1/all")];
+  const good = { "A-1/all": "pass", "B-1/all": "pass" };
+  expect(shortfalls({ scenarios }, { good, faults: { fault: ["B-1/all"] } })).toEqual([]);
+  expect(shortfalls({ scenarios }, { good, faults: { fault: ["B-1/other"] } })).toHaveLength(2);
+});
+
 test("each fault of the reference server is some rule's wrong case", () => {
   expect(new Set(rules.flatMap(({ wrongCases }) => wrongCases))).toEqual(new Set(Object.keys(FAULTS)));
 });

@@ -91,7 +91,11 @@ test("a proposed rule is shown, and counts only when it is required", async () =
   const required = ["--require", "WS-REPLAY-001/live-order"];
   for (const { status, json } of [await assay([...flags, ...required, "--json"]), await judged(out, ...required)]) {
     expect([status, json.result, failed(json)]).toEqual([1, "fail", ["WS-REPLAY-001/live-order"]]);
-    expect(rules(json).at(-1)).toMatchObject({ status: "required", result: "fail", reason: "expected seq 1, got 2" });
+    expect(rules(json).find(({ id }) => id === required[1])).toMatchObject({
+      status: "required",
+      result: "fail",
+      reason: "expected seq 1, got 2",
+    });
   }
 });
 

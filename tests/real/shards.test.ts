@@ -155,13 +155,14 @@ test("`join` logs the failures of the shards that it can read, and of one that i
       { cwd },
     );
   await Promise.all([1, 2].map(shard));
+  const failuresOf = (...ids) => ids.flatMap((id) => [`${id}/completes`, `${id}/no-server-error`]);
   const failedAfter = async (...paths) => {
     expectBlocked(await assay(["join", ...paths, ...flags, "--json"], { cwd, env }), "shard-missing");
     return (await assay(["runs", "--json"], { env })).json.runs.at(-1).failed;
   };
-  expect(await failedAfter("nowhere", "2")).toEqual(["WS-RESTART-001/completes"]);
+  expect(await failedAfter("nowhere", "2")).toEqual(failuresOf("WS-RESTART-001"));
   for (const index of [1, 2]) truncateSync(join(cwd, `${index}/verdict.dsse.json`), 513 * 2 ** 20);
-  expect(await failedAfter("1", "2")).toEqual(["WS-REPLAY-001/completes", "WS-RESTART-001/completes"]);
+  expect(await failedAfter("1", "2")).toEqual(failuresOf("WS-REPLAY-001", "WS-RESTART-001"));
 });
 
 test("a changed record in one shard blocks the whole", async () => {

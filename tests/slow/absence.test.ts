@@ -6,7 +6,11 @@ import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { assay, CHECKOUT, codes, failed, folder, REFERENCE, readLines, rules, write } from "../support/cli.ts";
 
-const { program } = loadBundle(builtInBundle(), sha256(builtInBundle()));
+const { program, manifest } = loadBundle(builtInBundle(), sha256(builtInBundle()));
+const ON_REFERENCE = manifest.scenarios.filter(({ realOnly, sandbox }) => !realOnly && !sandbox).map(({ id }) => id);
+const COMMON = new Set(
+  manifest.scenarios.flatMap(({ rules }) => rules.flatMap(({ id, common }) => (common ? id : []))),
+);
 const HOLLOW = join(CHECKOUT, "tests/support/hollow.mjs");
 
 async function play(...flags) {
@@ -24,10 +28,10 @@ async function play(...flags) {
   };
 }
 
-function playHollow(form) {
+function playHollow(form, ...flags) {
   const config = write(join(folder(), "assay.yaml"), "deadlines: { wait: 3s }");
   const command = `HOLLOW=${form} '${process.execPath}' --import '${HOLLOW}' '${REFERENCE}'`;
-  return play("--command", command, "--no-sandbox", "--config", config);
+  return play("--command", command, "--no-sandbox", "--config", config, ...flags);
 }
 
 const passed = (verdict) => rules(verdict).flatMap(({ id, result }) => (result === "pass" ? [id] : []));
@@ -44,7 +48,9 @@ test.concurrent.for([
 ])("a server that answers everything with %s, and closes each socket", async ([, form]) => {
   const { verdict } = await playHollow(form);
   expect(rules(verdict).length).toBeGreaterThan(200);
-  expect(passed(verdict).filter((rule) => !(rule in MAY_PASS))).toEqual([]);
+  // A common rule finds no error and no leak in a hollow reply, and holds if its scenario has reached the end.
+  const follows = (rule) => COMMON.has(rule) && rule.replace(/\/.*/, "/completes") in MAY_PASS;
+  expect(passed(verdict).filter((rule) => !(rule in MAY_PASS) && !follows(rule))).toEqual([]);
 });
 
 /** The labels of the requests or sockets that `isHollow` picks. */
@@ -98,10 +104,11 @@ const PARTS = [
 ];
 
 test.concurrent.for(PARTS)("no rule rests on a server whose $title", { timeout: 240_000 }, async (part) => {
-  const { verdict, entriesOf, check } = await playHollow(part.form);
+  const { verdict, entriesOf, check } = await playHollow(part.form, "--only", ON_REFERENCE.join());
   const restsOnNothing = passed(verdict).filter((rule) => {
     const [scenario, name] = rule.split("/");
-    if (name === "completes") return false;
+    // A common rule says nothing of what a reply must hold.
+    if (name === "completes" || COMMON.has(rule)) return false;
     const entries = entriesOf(scenario);
     const hollow = labelsOf(entries, part.isHollow);
     return (

@@ -6,7 +6,7 @@ const manifest = {
   launch: {
     environment: { KEY: "{{session-key}}", SECRET: "made up", COLOUR: "no" },
     fixed: ["SECRET"],
-    profiles: { "one-run": { RUNS: "1" }, dormant: { TOKEN: null } },
+    profiles: { "one-run": { RUNS: "1" }, dormant: { TOKEN: null, KEY: null }, defaults: { COLOUR: null } },
   },
   scenarios: [{ id: "SMALL-1" }, { id: "LARGE-1", needs: { message: 5 * 2 ** 20 } }],
 };
