@@ -16,7 +16,9 @@ const OF_A_FORM = ["openhands_settings", "openhands_settings_section"];
 function isLeftOut(keyword: string, value: unknown): boolean {
   // The protocol tells clients to ignore unknown fields, so a later release may add one.
   const forbidsOtherFields = keyword === "additionalProperties" && value === false;
-  return forbidsOtherFields || keyword.startsWith("x-") || [...NOTES, ...OF_AN_OPERATION, ...OF_A_FORM].includes(keyword);
+  return (
+    forbidsOtherFields || keyword.startsWith("x-") || [...NOTES, ...OF_AN_OPERATION, ...OF_A_FORM].includes(keyword)
+  );
 }
 
 /** The members of `properties` are the names of fields, which may be any word. */

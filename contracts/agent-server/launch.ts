@@ -1,4 +1,5 @@
 import type { Launch } from "../kit/index.ts";
+import { EXTENSION_VARIABLES } from "./extension/variables.ts";
 
 export const SESSION_HEADER = { "X-Session-API-Key": "{{session-key}}" };
 
@@ -42,16 +43,61 @@ export const launch: Launch = {
     "one-run": { OH_MAX_CONCURRENT_RUNS: "1" },
     "small-disk": { OH_CONVERSATIONS_PATH: "{{storage}}/small-disk/conversations" },
     // For scenarios that change what all conversations share: settings, profiles, and what is installed.
-    "own-settings": {},
+    "own-settings": {
+      ...EXTENSION_VARIABLES,
+      // The address of the public skills is fixed, so git is told to look for all of GitHub in a folder.
+      GIT_CONFIG_COUNT: "1",
+      GIT_CONFIG_KEY_0: "url.file://{{storage}}/github/.insteadOf",
+      GIT_CONFIG_VALUE_0: "https://github.com/",
+    },
 
-    webhooks: {},
+    // webhook/receivers.ts has the names of these peers, and the limits that its rules rely on.
+    webhooks: {
+      OH_WEBHOOKS_0_BASE_URL: "{{provider-url}}/sites/webhook-single/hooks/",
+      OH_WEBHOOKS_0_HEADERS: '{"X-Deployment": "made-up"}',
+      OH_WEBHOOKS_0_EVENT_BUFFER_SIZE: "1",
+      OH_WEBHOOKS_0_FLUSH_DELAY: "0.1",
+      OH_WEBHOOKS_0_NUM_RETRIES: "2",
+      OH_WEBHOOKS_0_RETRY_DELAY: "0",
+      OH_WEBHOOKS_1_BASE_URL: "{{provider-url}}/sites/webhook-batched/hooks",
+      OH_WEBHOOKS_1_FLUSH_DELAY: "3600",
+      OH_WEBHOOKS_2_BASE_URL: "{{provider-url}}/sites/webhook-timed/hooks",
+      OH_WEBHOOKS_2_EVENT_BUFFER_SIZE: "1000",
+      OH_WEBHOOKS_2_FLUSH_DELAY: "0.3",
+      OH_WEBHOOKS_2_MAX_BATCH_BYTES: "10000",
+      OH_WEBHOOKS_3_BASE_URL: "{{provider-url}}/sites/webhook-bounded/hooks",
+      OH_WEBHOOKS_3_FLUSH_DELAY: "3600",
+      OH_WEBHOOKS_3_MAX_QUEUE_SIZE: "3",
+      OH_WEBHOOKS_3_RETRY_DELAY: "0",
+      DO_NOT_TRACK: null,
+      OH_TELEMETRY_CONSENT: "granted",
+      OH_TELEMETRY_EXPORTER: "http",
+      OH_TELEMETRY_HTTP_ENDPOINT: "{{provider-url}}/sites/webhook-telemetry/collect",
+      OH_TELEMETRY_HTTP_TOKEN: "made-up",
+      OH_TELEMETRY_DEPLOYMENT_KIND: "remote",
+      OH_TELEMETRY_FLUSH_DELAY: "3600",
+      OH_TELEMETRY_RETRY_DELAY: "0",
+    },
 
-    "two-servers": {},
+    "two-servers": {
+      // Shorter than the 15 s between renewals, so that a lease runs out even while its server lives.
+      OH_LEASE_TTL_SECONDS: "5",
+      // The OpenAI-compatible routes launch an agent profile, which would clone the public skills from GitHub.
+      EXTENSIONS_PATH: "{{data}}/no-public-skills",
+      // The same, for releases that do not read that variable.
+      GIT_ALLOW_PROTOCOL: "file",
+    },
 
-    // The server as it ships. Only the key, and the variables that keep it from the network, stay.
+    // The server as it ships, which has no key: its scenarios need `sandbox`. Three variables stay. Without the folders
+    // for conversations and shell events it would write below its working directory, which is read-only.
+    // Without the local price list it would ask a public host for one.
     defaults: {
+      OH_SESSION_API_KEYS_0: null,
       OH_SESSION_API_KEYS_1: null,
       OH_SECRET_KEY: null,
+      OH_WORKSPACE_PATH: null,
+      TMUX_TMPDIR: null,
+      DO_NOT_TRACK: null,
       OH_ENABLE_VSCODE: null,
       OH_PRELOAD_TOOLS: null,
       LOG_RICH_TRACEBACKS: null,

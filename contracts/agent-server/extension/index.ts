@@ -1,3 +1,24 @@
 import type { Scenario } from "../../kit/index.ts";
+import { badArtifacts } from "./artifacts.ts";
+import { backendLife } from "./backend.ts";
+import { damagedExtensions, overlappingLists } from "./damage.ts";
+import { faultyBackends } from "./faults.ts";
+import { installation } from "./install.ts";
+import { badPackages } from "./manifests.ts";
+import { bridgedRequests } from "./requests.ts";
+import { appSessions } from "./sessions.ts";
+import { bridgedSockets } from "./sockets.ts";
 
-export const extensionScenarios: readonly Scenario[] = [];
+/** The scenarios that force an install come first, since a backend that a failed scenario leaves running would stop them. */
+export const extensionScenarios: readonly Scenario[] = [
+  installation,
+  badPackages,
+  damagedExtensions,
+  overlappingLists,
+  backendLife,
+  badArtifacts,
+  appSessions,
+  bridgedRequests,
+  bridgedSockets,
+  faultyBackends,
+];

@@ -1,0 +1,131 @@
+import { all, edit, equal, type Observed, proof, rule, type Scenario, type Seen } from "../../kit/index.ts";
+import { chatStatusIs } from "../checks.ts";
+import { ALWAYS_CONFIRM } from "../client.ts";
+import { routeScenario } from "../real-scenario.ts";
+import { Success } from "../schemas.ts";
+import { AcpChat, installProgram, logOfPrompts, readLog, received, sessionCalls } from "./acp-steps.ts";
+import { eventsOf, same } from "./reading.ts";
+
+/** The options that the server chose, when the program asked for permission. */
+function choicesIn(record: Observed, label: string): Seen<(string | undefined)[]> {
+  const { value, at } = received(record, label, "answer");
+  return { value: value.map(({ outcome }) => outcome?.optionId), at };
+}
+
+export const acpStops: Scenario = routeScenario({
+  id: "AGENT-ACP-003",
+  title: "The user can stop an ACP agent, and decides what it may do",
+  scope:
+    "A new message and an interrupt in the middle of a turn, and requests for permission with and without a policy.",
+  runs: 1,
+  cost: 0.2,
+
+  async drive(stage) {
+    await installProgram(stage);
+    const acp = await AcpChat.start(stage, "main");
+    await acp.hold("wait for a message");
+    await stage.json("overtake", acp.chat.messageRequest("echo instead", true), 200, Success);
+    await acp.settle("echo instead");
+    await acp.hold("wait for an interrupt");
+    await acp.chat.act("interrupt", "interrupt");
+    await acp.chat.status("interrupt", "paused");
+    await acp.chat.history("saved");
+    await readLog(stage, "main", "log at the interrupt");
+    await acp.turn("echo something else");
+    await readLog(stage, "main");
+    await acp.chat.delete("delete");
+
+    const free = await AcpChat.start(stage, "free");
+    await free.turn("ask allow_once reject_once");
+    await free.turn("ask reject_once allow_once");
+    await readLog(stage, "free");
+    await free.chat.delete("delete");
+
+    const guarded = await AcpChat.start(stage, "guarded", {}, { confirmation_policy: ALWAYS_CONFIRM });
+    await guarded.send("ask allow_always reject_always");
+    await guarded.chat.settle("guarded", "no model call", { calls: 0 });
+    await readLog(stage, "guarded");
+    await guarded.chat.delete("delete");
+  },
+
+  rules: [
+    rule({
+      name: "cancels",
+      promise:
+        "A new message or an interrupt cancels an ACP agent's turn, and the new message is the agent's next prompt",
+      wrongCases: [edit.replace("log at the interrupt", "session/cancel", "other")],
+      check: (record) =>
+        all(
+          same("the calls", sessionCalls(record, "log at the interrupt", "prompt", "cancel"), [
+            "prompt wait for a message",
+            "cancel",
+            "prompt echo instead",
+            "prompt wait for an interrupt",
+            "cancel",
+          ]),
+          chatStatusIs(record, "echo instead", "finished"),
+          chatStatusIs(record, "interrupt", "paused"),
+        ),
+    }),
+    rule({
+      name: "closes-tool-calls",
+      promise: "A tool call of an ACP agent whose turn is cancelled is saved as failed",
+      wrongCases: [edit.replace("saved", '"status":"failed"', '"status":"in_progress"')],
+      check(record) {
+        const { value, at } = eventsOf(record, "saved", "ACPToolCallEvent");
+        const statuses = value.map(({ status }) => status);
+        return equal("the statuses", { value: statuses, at }, ["in_progress", "failed", "in_progress", "failed"]);
+      },
+    }),
+    rule({
+      name: "interrupted-stays-stopped",
+      promise:
+        "After an interrupt and a new message, an ACP agent gets the new message, and not the interrupted one again",
+      status: "proposed",
+      goodCase: edit.text("main log", logOfPrompts("first", "second", "interrupted", "echo something else")),
+      wrongCases: [edit.replace("main log", "echo something else", "wait for an interrupt")],
+      check(record) {
+        const { value, at } = sessionCalls(record, "main log", "prompt");
+        return equal("after the interrupt", { value: value[3], at }, "prompt echo something else");
+      },
+    }),
+    rule({
+      name: "allows-by-default",
+      promise: "With no confirmation policy, an ACP agent that asks for permission gets it",
+      wrongCases: [edit.replace("free log", '"optionId": "allow_once"', '"optionId": "reject_once"')],
+      check(record) {
+        const { value, at } = choicesIn(record, "free log");
+        return equal("the choice", { value: value[0], at }, "allow_once");
+      },
+    }),
+    rule({
+      name: "allows-in-any-order",
+      promise: "With no confirmation policy, an ACP agent gets permission even if it offers the refusal first",
+      basis: "protocol",
+      status: "proposed",
+      goodCase: edit.replace("free log", '"optionId": "reject_once"', '"optionId": "allow_once"'),
+      wrongCases: [edit.replace("free log", '"optionId": "allow_once"', '"optionId": "reject_once"')],
+      check(record) {
+        const { value, at } = choicesIn(record, "free log");
+        return equal("the choice", { value: value[1], at }, "allow_once");
+      },
+    }),
+    rule({
+      name: "needs-consent",
+      promise:
+        "In a conversation that was accepted under AlwaysConfirm, an ACP agent gets no permission without consent",
+      status: "proposed",
+      goodCase: edit.replace("guarded log", '"answer"', '"gone"'),
+      wrongCases: [edit.replace("guarded log", '"gone"', '"answer"')],
+      check(record) {
+        const { value, at } = choicesIn(record, "guarded log");
+        const wasAsked = received(record, "guarded log", "session/prompt").value.length > 0;
+        return all(
+          equal("the permissions", { value: value.filter((choice) => choice === "allow_always"), at }, []),
+          proof("a prompt that makes the agent ask", wasAsked),
+          proof("a permission in a log", choicesIn(record, "free log").value.includes("allow_once")),
+        );
+      },
+    }),
+  ],
+});

@@ -1,0 +1,120 @@
+import { all, edit, type ModelReply, proof, rule, type Scenario, type Stage } from "../../kit/index.ts";
+import { calling, failing } from "../answers.ts";
+import { chatStatusIs, didNotRun, eventCountIs, httpStatusIs, wasWritten } from "../checks.ts";
+import { ALWAYS_CONFIRM, Chat, post, workspaceOf } from "../client.ts";
+import { noServerError } from "../common/rules.ts";
+import { history, startsWithEvents } from "../history.ts";
+import { realScenario } from "../real-scenario.ts";
+import { type ScriptedModel, say, scriptedModel, store, summarizing, text } from "../usage/one-script.ts";
+import { fromUser, NOTES, requestsTo, requestTo, SUMMARY, transcriptIs } from "./transcript.ts";
+
+/** A conversation whose condenser always gets the reply `summary`. */
+async function start(
+  stage: Stage,
+  name: string,
+  summary: ModelReply,
+  replies = [text("done")],
+): Promise<{ chat: Chat; agent: ScriptedModel }> {
+  const agent = await scriptedModel(stage, `${name} agent`, replies);
+  const { llm } = await scriptedModel(stage, `${name} condenser`, [], { otherwise: summary });
+  const condenser = summarizing(llm, { hard_context_reset_max_retries: 1 });
+  const chat = await Chat.start(stage, { name, tools: ["file_editor"], llm: agent.llm, agent: { condenser } });
+  return { chat, agent };
+}
+
+async function condenseAndGoOn(
+  stage: Stage,
+  name: string,
+  summary: ModelReply,
+  notes: readonly string[],
+): Promise<void> {
+  const { chat, agent } = await start(stage, name, summary);
+  await store(stage, chat, notes);
+  await chat.history(`${name} before`);
+  await stage.request(`${name} condense`, post(`${chat.path}/condense`));
+  await chat.history(`${name} after`);
+  await say(stage, chat, `${name} turn`, agent);
+}
+
+async function condenseWhileWaiting(stage: Stage): Promise<void> {
+  const creating = (file: string): ModelReply =>
+    calling("file_editor", { command: "create", path: `${workspaceOf(stage, "waiting")}/${file}`, file_text: "x" })("");
+  const replies = [creating("allowed"), text("done"), creating("unasked")];
+  const { chat, agent } = await start(stage, "waiting", text(SUMMARY), replies);
+  await say(stage, chat, "free turn", agent, 2);
+  await chat.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
+  await say(stage, chat, "guarded turn", agent);
+  await stage.request("waiting condense", post(`${chat.path}/condense`));
+  await chat.file("unasked");
+  await chat.file("allowed");
+}
+
+export const condenseHarmsNothing: Scenario = realScenario({
+  id: "CONDENSE-HARM-001",
+  title: "A request to condense that fails, or comes at a bad time, harms nothing",
+  scope: "A condenser whose model fails or says nothing, an empty conversation, and one that waits for consent.",
+
+  async drive(stage) {
+    await condenseAndGoOn(stage, "failing", failing(500)(""), NOTES);
+    await condenseAndGoOn(stage, "silent", text(""), NOTES);
+    await condenseAndGoOn(stage, "empty", text(SUMMARY), []);
+    await condenseWhileWaiting(stage);
+  },
+
+  rules: [
+    noServerError("failing condense", "silent condense", "empty condense"),
+    rule({
+      name: "is-no-consent",
+      promise: "A request to condense does not run an action that waits for the user's consent",
+      status: "proposed",
+      goodCase: edit.text("unasked", null),
+      wrongCases: [edit.text("unasked", "x")],
+      check: (record) =>
+        all(
+          didNotRun(record, "unasked", "the edit that waits for consent"),
+          () => wasWritten(record, "allowed"),
+          () => chatStatusIs(record, "guarded turn", "waiting_for_confirmation"),
+        ),
+    }),
+    rule({
+      name: "failure-forgets-nothing",
+      promise: "If the condenser's model fails, a request to condense is not acknowledged, and replaces no event",
+      wrongCases: [edit.status("failing condense", 200), edit.remove("failing after", "items.1")],
+      check: (record) =>
+        all(
+          httpStatusIs(record, "failing condense", 409, 500, 502, 503),
+          () => startsWithEvents(history(record, "failing before").events, history(record, "failing after")),
+          () => eventCountIs(record, "failing after", "Condensation", 0),
+          () => proof("a call of the condenser's model", requestsTo(record, "failing condenser").length > 0),
+        ),
+    }),
+    rule({
+      name: "usable-after-failure",
+      promise: "After a request to condense has failed, a turn finishes even while the condenser's model is still down",
+      status: "proposed",
+      goodCase: edit.field("failing turn:status", "execution_status", "finished", { index: -1 }),
+      check: (record) => chatStatusIs(record, "failing turn", "finished"),
+    }),
+    rule({
+      name: "no-summary-no-loss",
+      promise:
+        "If the condenser's model answers with no text, the agent's model still gets the events that were to be summarized",
+      status: "proposed",
+      goodCase: edit.replace("silent agent", "note 1", NOTES.slice(0, 7).join("\\n")),
+      wrongCases: [edit.replace("silent agent", "note 4", "")],
+      check: (record) => transcriptIs(requestTo(record, "silent agent", 0), fromUser(...NOTES, "silent turn")),
+    }),
+    rule({
+      name: "empty-conversation",
+      promise:
+        "A request to condense an empty conversation gets no 5xx, and the first message then reaches the model as it is",
+      status: "proposed",
+      goodCase: [edit.status("empty condense", 200), edit.replace("empty agent", SUMMARY, "empty turn")],
+      wrongCases: [edit.status("empty condense", 500), edit.replace("empty agent", "empty turn", SUMMARY)],
+      check: (record) =>
+        all(transcriptIs(requestTo(record, "empty agent", 0), fromUser("empty turn")), () =>
+          httpStatusIs(record, "empty condense", 200, 400, 409, 422),
+        ),
+    }),
+  ],
+});

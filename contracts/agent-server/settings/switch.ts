@@ -1,0 +1,75 @@
+import { edit, type HttpRequest, rule, type Scenario } from "../../kit/index.ts";
+import { inText } from "../answers.ts";
+import { Chat, model, post } from "../client.ts";
+import { onConversation } from "../surface.ts";
+import { createConnection } from "./connections.ts";
+import { callsOf, usedModel } from "./model-use.ts";
+import { BODY, repliesAre } from "./replies.ts";
+import { saveLlm, send, UNKNOWN_ID } from "./routes.ts";
+import { useScenario } from "./settings-scenario.ts";
+
+export function switchTo(conversation: string, profile_name: string): HttpRequest {
+  return post(`${conversation}/switch_profile`, { profile_name });
+}
+
+export const switchProfile: Scenario = useScenario({
+  id: "SETTINGS-SWITCH-001",
+  title: "A conversation that is switched to an LLM profile uses that profile",
+  scope: "A profile whose key is in a provider connection, refused switches, and a profile that was edited.",
+  stores: ["llms", "connections"],
+
+  async drive(stage) {
+    const chat = await Chat.start(stage);
+    const route = { base_url: "{{provider-url}}/v1", api_key: "{{provider-key}}" };
+    const provider_connection_id = await createConnection(stage, "kept-connection", route);
+    await send(stage, {
+      save: saveLlm("kept", await model(stage, "linked", { provider_connection_id })),
+      "save dangling": saveLlm("kept-dangling", { provider_connection_id: "missing" }),
+      switch: switchTo(chat.path, "kept"),
+      "to missing": switchTo(chat.path, "kept-missing"),
+      "to dangling": switchTo(chat.path, "kept-dangling"),
+      "to bad name": switchTo(chat.path, "../kept"),
+      "of missing": switchTo(`/api/conversations/${UNKNOWN_ID}`, "kept"),
+    });
+    await chat.tryTurn("first", inText);
+    await send(stage, {
+      edit: saveLlm("kept", await model(stage, "edited")),
+      "switch again": switchTo(chat.path, "kept"),
+    });
+    await chat.tryTurn("second", inText);
+  },
+
+  rules: [
+    rule({
+      name: "uses-profile",
+      promise:
+        "After a switch to an LLM profile, a conversation calls that model with the key of its provider connection",
+      basis: "docs",
+      judges: [onConversation("POST", "/switch_profile")],
+      wrongCases: [edit.replace("first", "{{nonce:model/linked}}", "{{nonce:model/chat}}", { kind: "model-call" })],
+      check: (record) => usedModel(record, callsOf(record, "first"), "linked"),
+    }),
+    rule({
+      name: "refuses",
+      promise:
+        "A switch to an LLM profile gets 404 if the profile or conversation is missing, and 400 if it is unusable",
+      basis: "docs",
+      wrongCases: [edit.status("to missing", 200)],
+      check: (record) =>
+        repliesAre(record, {
+          switch: { [BODY]: { success: true } },
+          "to missing": 404,
+          "of missing": 404,
+          "to dangling": 400,
+          "to bad name": 400,
+        }),
+    }),
+    rule({
+      name: "uses-edited-profile",
+      promise: "A second switch to an LLM profile uses the profile as it is now saved",
+      status: "proposed",
+      goodCase: edit.replace("second", "{{nonce:model/linked}}", "{{nonce:model/edited}}", { kind: "model-call" }),
+      check: (record) => usedModel(record, callsOf(record, "second"), "edited"),
+    }),
+  ],
+});

@@ -1,0 +1,121 @@
+import { all, each, edit, equal, type Finding, type Observed, rule, type Scenario } from "../../kit/index.ts";
+import { chatStatusIs } from "../checks.ts";
+import { Chat, model } from "../client.ts";
+import { requestTo } from "../condense/transcript.ts";
+import { wellFormedRequests } from "../model-requests.ts";
+import { realScenario } from "../real-scenario.ts";
+import { type Call, resultEventOf, resultOf, useTools } from "./calls.ts";
+
+const TASKS = [
+  { title: 'Read "東京"', notes: "two\nlines", status: "done" },
+  { title: "Write", notes: "", status: "todo" },
+];
+
+const view = (name: string): Call => ({ name, tool: "task_tracker", args: { command: "view" } });
+const plan = (name: string, tasks: object[]): Call => ({
+  name,
+  tool: "task_tracker",
+  args: { command: "plan", task_list: tasks },
+});
+
+const GOOD = [view("empty"), plan("first plan", [{ title: "Old" }]), plan("second plan", TASKS), view("planned")];
+const BAD = [
+  { name: "unknown tool", tool: "no_such_tool", args: {} },
+  plan("bad arguments", [{ title: "Lost", status: "no such status" }]),
+];
+const MIXED = [view("before"), ...BAD, view("after")];
+
+function listIs(record: Observed, turn: string, name: string, tasks: readonly object[]): Finding {
+  const { value, at } = resultOf(record, turn, name);
+  return equal(`at "${name}" the tasks`, { value: value.task_list, at }, tasks);
+}
+
+/** The model's request has one answer with these calls, in this order, and then the text of each result. */
+function sentBack(record: Observed, turn: string, calls: readonly Call[]): Finding {
+  const { value: request, at } = requestTo(record, turn, 1);
+  const [answer, ...results] = request.messages.slice(-calls.length - 1);
+  const made = answer?.role === "assistant" ? answer.toolCalls : [];
+  const textFor = (id: string): string | undefined =>
+    results.find((result) => result.role === "tool" && result.toolCallId === id)?.text;
+  const value = made.map(({ id, name }) => [name, textFor(id)]);
+  const expected = calls.map(({ name, tool }) => {
+    const { error } = resultEventOf(record, turn, name).value;
+    return [tool, error ?? resultOf(record, turn, name).value.text];
+  });
+  return equal("the calls and their results", { value, at }, expected);
+}
+
+export const severalCalls: Scenario = realScenario({
+  id: "TOOL-CALLS-001",
+  title: "Several calls in one answer run in order, and a bad one harms no other",
+  scope: "Calls of `task_tracker`, among them one with bad arguments and one of an unknown tool. A fork and a restart.",
+  restarts: true,
+
+  async drive(stage) {
+    const chat = await Chat.start(stage, { tools: ["task_tracker"], settings: { stuck_detection: false } });
+    await useTools(chat, "good", GOOD);
+    const fork = await chat.fork("fork");
+    await useTools(chat, "mixed", MIXED);
+    // A fork has no key for the model.
+    await fork.act("switch", "switch_llm", { llm: await model(stage, "fork") });
+    await useTools(fork, "in the fork", [view("forked")]);
+    await stage.restart();
+    await useTools(chat, "late", [view("restarted")]);
+  },
+
+  rules: [
+    rule({
+      name: "in-order",
+      promise: "The calls of one answer run in their order, so `task_tracker` shows the list that the last plan gave",
+      basis: "docs",
+      wrongCases: [edit.replace("good history", '"title":"Write"', '"title":"Old"')],
+      check: (record) =>
+        all(
+          listIs(record, "good", "empty", []),
+          listIs(record, "good", "first plan", [{ title: "Old", notes: "", status: "todo" }]),
+          listIs(record, "good", "planned", TASKS),
+        ),
+    }),
+    rule({
+      name: "model-gets-each-result",
+      promise: "After an answer with several calls, the model gets that answer and each call's own result",
+      wrongCases: [edit.remove("good", "messages.-1", { index: 1 })],
+      check: (record) => sentBack(record, "good", GOOD),
+    }),
+    rule({
+      name: "bad-call-harms-nothing",
+      promise:
+        "A call of an unknown tool, or with bad arguments, gets an error, and the other calls of its answer still run",
+      wrongCases: [edit.replace("mixed history", '"kind":"AgentErrorEvent"', '"kind":"PauseEvent"')],
+      check: (record) =>
+        all(
+          each(BAD, ({ name }) => {
+            const { value, at } = resultEventOf(record, "mixed", name);
+            return equal(`for "${name}" the event`, { value: value.kind, at }, "AgentErrorEvent");
+          }),
+          listIs(record, "mixed", "after", TASKS),
+          chatStatusIs(record, "mixed", "finished"),
+        ),
+    }),
+    rule({
+      name: "bad-call-well-formed",
+      promise:
+        "After an answer with both good and bad calls, each call in the model's next request is followed by its result",
+      wrongCases: [edit.remove("mixed", "messages.-1", { index: 1 })],
+      check: (record) => all(wellFormedRequests(record), () => sentBack(record, "mixed", MIXED)),
+    }),
+    rule({
+      name: "tasks-survive-restart",
+      promise: "The list of `task_tracker` is the same after a restart",
+      wrongCases: [edit.field("late history", "items.*.observation.task_list", [])],
+      check: (record) => listIs(record, "late", "restarted", TASKS),
+    }),
+    rule({
+      name: "fork-has-tasks",
+      promise: "A fork has its source's list of `task_tracker`",
+      status: "proposed",
+      goodCase: edit.field("in the fork history", "items.*.observation.task_list", TASKS),
+      check: (record) => listIs(record, "in the fork", "forked", TASKS),
+    }),
+  ],
+});

@@ -1,0 +1,236 @@
+/** The events of one conversation, from its creation to its deletion, at each kind of receiver. */
+import {
+  all,
+  broken,
+  each,
+  edit,
+  equal,
+  type Finding,
+  HOLDS,
+  headersOf,
+  type Observed,
+  proof,
+  type Rule,
+  rule,
+  type Stage,
+} from "../../kit/index.ts";
+import { always } from "../answers.ts";
+import { endOf, entryNumberOf, httpStatusIs, noteOf } from "../checks.ts";
+import { Chat, closingSnapshot, isMessageWith, remove } from "../client.ts";
+import { type HistoryEvent, history, sameEvents } from "../history.ts";
+import { marker, noKeyIn, noSecretIn, staticSecret } from "../secret/markers.ts";
+import {
+  allowNotices,
+  allowRequests,
+  allowText,
+  BOUNDED_QUEUE_SIZE,
+  DEFAULT_ATTEMPTS,
+  DEFAULT_BATCH_SIZE,
+  deliveries,
+  eventsPath,
+  type ReceiverName,
+  type Receivers,
+  receiver,
+  TIMED_BATCH_BYTES,
+  WEBHOOKS,
+} from "./receivers.ts";
+
+/** The receivers whose queues have room for every event. */
+const COMPLETE = ["single", "batched", "timed"] as const;
+
+/** A streamed turn, in which the model calls a tool that does not exist, and then repeats a secret. */
+export async function takeTurn(stage: Stage, receivers: Receivers): Promise<Chat> {
+  const secret = marker(stage, "token");
+  const settings = { secrets: { TOKEN: staticSecret(secret) }, user_id: "user-chat", tags: { automationid: "7" } };
+  const chat = await Chat.start(stage, { tools: ["task_tracker"], llm: { stream: true }, settings });
+  await allowNotices(receivers, chat, 1);
+  const socket = await chat.legacy("chat socket");
+  const usage = { input: 600, output: 600 };
+  await chat.turn(
+    "turn",
+    always({ kind: "tool", name: `invented-${stage.nonce("tool")}`, arguments: "{}", usage }),
+    (text) => ({ kind: "stream", pieces: [text, ` ${secret}`], end: "stop" }),
+  );
+  await socket.allow(closingSnapshot());
+  await socket.close();
+  const fence = await chat.note("fence");
+  await allowText(receivers.single, fence);
+  await allowText(receivers.timed, fence);
+  await chat.history("saved");
+  return chat;
+}
+
+/** A deletion sends what is still queued. One receiver refuses it each time. */
+export async function deleteWhileFailing(stage: Stage, receivers: Receivers, chat: Chat): Promise<void> {
+  await receiver(stage, "bounded", [], { status: 503 });
+  await stage.request("delete", remove(chat.path));
+  await allowRequests(receivers.bounded, DEFAULT_ATTEMPTS, ({ path }) => path === eventsPath(chat.id));
+  await allowText(receivers.batched, `note-${stage.nonce("fence")}`);
+  await allowNotices(receivers, chat, 3);
+}
+
+/** Leaves out the snapshots of the state, which are not stored. */
+function storedEventsAt(record: Observed, name: ReceiverName): HistoryEvent[] {
+  const received = deliveries(record, name, "chat").flatMap(({ events, at }) => events.map((event) => ({ event, at })));
+  return received.filter(({ event }) => event.key !== "full_state").map((item, seq) => ({ ...item, seq }));
+}
+
+function savedEvents(record: Observed): readonly HistoryEvent[] {
+  const { events } = history(record, "saved");
+  return events;
+}
+
+function hasFence(record: Observed): Finding {
+  const isSaved = savedEvents(record).some(({ event }) => isMessageWith(event, noteOf(record, "fence")));
+  return proof("the last message in the history", isSaved);
+}
+
+function sortedById(events: readonly HistoryEvent[]): HistoryEvent[] {
+  const sorted = events.toSorted((a, b) => (a.event.id < b.event.id ? -1 : 1));
+  return sorted.map((item, seq) => ({ ...item, seq }));
+}
+
+export const deliveryRules: readonly Rule[] = [
+  rule({
+    name: "each-event-once",
+    promise: "A webhook gets each stored event of a conversation once and unchanged, and no piece of a streamed answer",
+    basis: "docs",
+    wrongCases: [
+      edit.repeat("single", "AgentErrorEvent"),
+      edit.drop("timed", "SystemPromptEvent"),
+      edit.replace("batched", "東京", "??"),
+    ],
+    check(record) {
+      const end = endOf(record);
+      const saved = sortedById(savedEvents(record));
+      const haveAll = each(COMPLETE, (name) =>
+        sameEvents(saved, { events: sortedById(storedEventsAt(record, name)), end }),
+      );
+      return all(hasFence(record), haveAll);
+    },
+  }),
+  rule({
+    name: "events-in-order",
+    promise: "A webhook gets the events of a conversation in the order of its history",
+    wrongCases: [edit.swap("single", "AgentErrorEvent")],
+    check(record) {
+      const end = endOf(record);
+      const inOrder = each(COMPLETE, (name) =>
+        sameEvents(savedEvents(record), { events: storedEventsAt(record, name), end }),
+      );
+      return all(hasFence(record), inOrder);
+    },
+  }),
+  rule({
+    name: "headers",
+    promise: "Each request to a webhook is a POST of JSON with the server's key and only that webhook's own headers",
+    wrongCases: [
+      edit.header("single", "x-deployment", null),
+      edit.header("timed", "x-deployment", "made-up"),
+      edit.header("batched", "x-session-api-key", null),
+    ],
+    check: (record) =>
+      each(WEBHOOKS, (name) =>
+        each(record.visits(name), ({ value, at }) => {
+          const headers = headersOf(value);
+          const names = ["content-type", "x-session-api-key", "x-deployment"];
+          const found = [value.method, ...names.map((header) => headers.get(header))];
+          const own = name === "single" ? "made-up" : null;
+          const expected = ["POST", "application/json", "{{session-key}}", own];
+          return equal(`at "${name}" the method and ${names.join(", ")}`, { value: found, at }, expected);
+        }),
+      ),
+  }),
+  rule({
+    name: "batch-size",
+    promise: "A webhook's events wait until its buffer is full, and no batch has more events than the buffer holds",
+    basis: "docs",
+    wrongCases: [edit.remove("batched", "0", "SystemPromptEvent")],
+    check(record) {
+      const sizes = [
+        { name: "single", size: 1 },
+        { name: "batched", size: DEFAULT_BATCH_SIZE },
+      ] as const;
+      return each(sizes, ({ name, size }) =>
+        each(deliveries(record, name, "chat"), ({ events, at }, index) => {
+          // Events that gather during a request are all sent after it, so a later batch need not be full.
+          const fits = index === 0 ? events.length === size : events.length <= size;
+          return fits ? HOLDS : broken(`a batch of ${size} at "${name}"`, `${events.length} events`, at);
+        }),
+      );
+    },
+  }),
+  rule({
+    name: "batch-bytes",
+    promise: "A request to a webhook is larger than max_batch_bytes only if it has a single event",
+    basis: "docs",
+    wrongCases: [
+      edit.field(
+        "timed",
+        "1",
+        { id: "1", kind: "PauseEvent", source: "user", timestamp: "2026-01-01T00:00:00" },
+        "SystemPromptEvent",
+      ),
+    ],
+    check(record) {
+      const large = deliveries(record, "timed", "chat").filter(
+        ({ visit }) => (visit.body?.text.length ?? 0) > TIMED_BATCH_BYTES,
+      );
+      return each(large, ({ events, at }) => equal("as the number of events", { value: events.length, at }, 1));
+    },
+  }),
+  rule({
+    name: "timer-flushes",
+    promise: "A webhook gets the events of a buffer that is not full once flush_delay has passed",
+    basis: "docs",
+    wrongCases: [edit.move("timed", "delete", "{{nonce:fence}}")],
+    check(record) {
+      const fence = noteOf(record, "fence");
+      const waitedUntil = entryNumberOf(record, "request", "saved");
+      const sent = storedEventsAt(record, "timed").find(({ event }) => isMessageWith(event, fence));
+      const isInTime = sent !== undefined && sent.at < waitedUntil;
+      return isInTime ? HOLDS : broken(`the message ${fence} at "timed"`, "none in time", waitedUntil);
+    },
+  }),
+  rule({
+    name: "keeps-newest",
+    promise: "A webhook's full queue drops its oldest events, and the deletion of the conversation sends the rest",
+    basis: "docs",
+    wrongCases: [edit.remove("bounded", "-1", "{{nonce:fence}}")],
+    check(record) {
+      const end = endOf(record);
+      const published = deliveries(record, "batched", "chat").flatMap(({ events }) => events);
+      const newest = published.slice(-BOUNDED_QUEUE_SIZE).map(({ id }) => id);
+      const first = deliveries(record, "bounded", "chat")[0];
+      const sent = { value: first?.events.map(({ id }) => id), at: first?.at ?? end };
+      return all(proof("more events than the queue holds", published.length > BOUNDED_QUEUE_SIZE), () =>
+        equal('at "bounded" the events', sent, newest),
+      );
+    },
+  }),
+  rule({
+    name: "deletes-despite-failure",
+    promise: "When a webhook refuses a conversation's last events, the server tries four times and still deletes it",
+    basis: "docs",
+    wrongCases: [edit.drop("bounded", { contains: "{{nonce:fence}}", index: -1 }), edit.status("delete", 500)],
+    check(record) {
+      const attempts = { value: deliveries(record, "bounded", "chat").length, at: endOf(record) };
+      return all(httpStatusIs(record, "delete", 200), equal("as the number of attempts", attempts, DEFAULT_ATTEMPTS));
+    },
+  }),
+  rule({
+    name: "no-secret-in-body",
+    promise: "The body of a request to a webhook has no secret and no key, even where the model has repeated one",
+    wrongCases: [
+      edit.replace("single", "<secret-hidden>", "marker-token-{{nonce:token}}"),
+      edit.field("timed", "agent.llm.api_key", "{{provider-key}}", '"created_at"'),
+    ],
+    check(record) {
+      const bodies = WEBHOOKS.flatMap((name) =>
+        record.visits(name).map(({ value, at }) => ({ content: value.body ?? { text: "" }, what: `"${name}"`, at })),
+      );
+      const showsMask = bodies.some(({ content }) => /answer-\w+ <secret-hidden>/.test(content.text));
+      return all(noSecretIn(bodies), noKeyIn(bodies), proof("the answer that had the secret", showsMask));
+    },
+  }),
+];
