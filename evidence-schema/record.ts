@@ -7,8 +7,8 @@ import { Peer } from "./peers.ts";
 import { Cue, Site, scriptFields } from "./provider.ts";
 import { RequestPath, step, TRAFFIC_ACTIONS } from "./traffic.ts";
 
-/** A file in the candidate's storage. Its path begins with `{{storage}}` or `{{data}}`. */
-const StoragePath = z.string().regex(/^\{\{(storage|data)\}\}(\/[\w*-][\w*.-]*)+$/);
+/** A file in the candidate's storage. Its path begins with `{{storage}}` or `{{data}}`, and has no part `.` or `..`. */
+const StoragePath = z.string().regex(/^\{\{(storage|data)\}\}(\/\.?[\w*-][\w*.-]*)+$/);
 
 export const FileEdit = z.discriminatedUnion("kind", [
   /** Writes over a file that is there. Its name may have one `*`, and must match exactly one file. */

@@ -44,11 +44,34 @@ function asLines(members: Record<string, unknown>): string {
 
 const { openapi, paths, components } = Document.parse(JSON.parse(readFileSync(process.argv[2] ?? "", "utf8")));
 
-// A creation gets 201, and 200 only if the conversation is already there. The server's document names only 200.
-const Creation = z.looseObject({ post: z.looseObject({ responses: Members }) });
-const creation = Creation.parse(paths["/api/conversations"]);
-creation.post.responses[201] ??= creation.post.responses[200];
-paths["/api/conversations"] = creation;
+// The server's document is wrong in the following ways. The findings list them, and the pinned document mends them.
+function responsesOf(method: string, path: string): Record<string, unknown> {
+  const item = Members.parse(paths[path]);
+  const operation = z.looseObject({ responses: Members }).parse(item[method]);
+  paths[path] = { ...item, [method]: operation };
+  return operation.responses;
+}
+
+function allowMediaType(method: string, path: string, type: string): void {
+  const responses = responsesOf(method, path);
+  const { content } = z.object({ content: Members }).parse(responses[200]);
+  responses[200] = { content: { ...content, [type]: {} } };
+}
+
+// A creation gets 201, and 200 only if the conversation is already there.
+const toCreation = responsesOf("post", "/api/conversations");
+toCreation[201] ??= toCreation[200];
+
+// These routes serve a file, a secret or a stream under its own media type.
+const SERVES_ANY_TYPE = /\/(workspace|workspace\/\{file_path\}|file\/archive|bundle)$/;
+for (const path of Object.keys(paths)) if (SERVES_ANY_TYPE.test(path)) allowMediaType("get", path, "*/*");
+allowMediaType("get", "/api/settings/secrets/{name}", "text/plain");
+allowMediaType("post", "/v1/chat/completions", "text/event-stream");
+
+// A 422 that a route raises by itself has a sentence or an object in place of the list of errors.
+const errors = { type: "array", items: { $ref: "#/components/schemas/ValidationError" } };
+const detail = { anyOf: [errors, { type: "string" }, { type: "object" }] };
+components.schemas.HTTPValidationError = { type: "object", properties: { detail } };
 
 writeFileSync(
   built("../contracts/agent-server/openapi.json"),

@@ -45,6 +45,7 @@ import { acknowledgedWrites, killDuringRun } from "./store/kill.ts";
 import { lateMessage, lateSwitch } from "./store/late.ts";
 import { largeStore, oldStore } from "./store/old.ts";
 import { promptAfterRestart } from "./store/prompt.ts";
+import { sharedStore } from "./store/shared.ts";
 import { streamedItems } from "./stream/items.ts";
 import { legacyDeltas, streamingParity } from "./stream/parity.ts";
 import { surface } from "./surface.ts";
@@ -151,6 +152,8 @@ export const definition = {
     runLimit,
     deferredInit,
     fullDisk,
+    // This scenario kills its server, so it comes last.
+    sharedStore,
   ].map(withLastStep),
 };
 

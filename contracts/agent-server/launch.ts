@@ -49,6 +49,8 @@ export const launch: Launch = {
       GIT_CONFIG_COUNT: "1",
       GIT_CONFIG_KEY_0: "url.file://{{storage}}/github/.insteadOf",
       GIT_CONFIG_VALUE_0: "https://github.com/",
+      // For a second server. It is shorter than the 15 s between renewals, so a lease runs out even while its server lives.
+      OH_LEASE_TTL_SECONDS: "5",
     },
 
     // webhook/receivers.ts has the names of these peers, and the limits that its rules rely on.
@@ -77,15 +79,6 @@ export const launch: Launch = {
       OH_TELEMETRY_DEPLOYMENT_KIND: "remote",
       OH_TELEMETRY_FLUSH_DELAY: "3600",
       OH_TELEMETRY_RETRY_DELAY: "0",
-    },
-
-    "two-servers": {
-      // Shorter than the 15 s between renewals, so that a lease runs out even while its server lives.
-      OH_LEASE_TTL_SECONDS: "5",
-      // The OpenAI-compatible routes launch an agent profile, which would clone the public skills from GitHub.
-      EXTENSIONS_PATH: "{{data}}/no-public-skills",
-      // The same, for releases that do not read that variable.
-      GIT_ALLOW_PROTOCOL: "file",
     },
 
     // The server as it ships, which has no key: its scenarios need `sandbox`. Three variables stay. Without the folders

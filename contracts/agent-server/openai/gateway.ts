@@ -21,7 +21,7 @@ import { cueOf, history } from "../history.ts";
 import { Anything } from "../schemas.ts";
 
 /** The gateway launches the active agent profile, so these scenarios change it, and need the public skills off. */
-export const GATEWAY_PROFILE = "two-servers";
+export const GATEWAY_PROFILE = "own-settings";
 export const CHAT = "/v1/chat/completions";
 export const RESPONSES = "/v1/responses";
 export const CONVERSATION_HEADER = "X-OpenHands-ServerConversation-ID";

@@ -14,6 +14,7 @@ import {
 import { chatScenario } from "../chat-scenario.ts";
 import { entryNumberOf, lacksText, noteOf } from "../checks.ts";
 import { Chat, message } from "../client.ts";
+import { noLeak } from "../common/rules.ts";
 import { SESSION_HEADER } from "../launch.ts";
 import { Anything } from "../schemas.ts";
 import { wasClosed } from "./channel.ts";
@@ -112,6 +113,8 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
         wrongCases: ["socket-ignores-query-key"],
         check: (record) => each(labels(RIGHT), (label) => letIn(record, label)),
       }),
+      // The bash socket rightly shows the commands of other scenarios, some of which write a secret to a file.
+      noLeak("bash"),
     ],
   });
 }

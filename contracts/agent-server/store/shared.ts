@@ -89,7 +89,7 @@ export const sharedStore: Scenario = realScenario({
   id: "STORE-SHARED-001",
   title: "Of two servers on one storage, only one writes to a conversation, and the other can take it over",
   scope: "Two host names, a lease of 5 s, and conversations that exist before the second server starts.",
-  profile: "two-servers",
+  profile: "own-settings",
   alone: true,
   cost: 1.5,
 
