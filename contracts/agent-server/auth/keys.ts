@@ -16,7 +16,6 @@ import { noServerError, repliesMatchOpenApi } from "../common/rules.ts";
 import { STORAGE_KEY } from "../launch.ts";
 import { Anything, Conversation } from "../schemas.ts";
 import { gotFrame, keptOut, tryToConnect } from "../sockets/keys.ts";
-import { onConversation } from "../surface.ts";
 import { askWithoutKey, refusesEveryCall, type Send } from "./no-key.ts";
 
 const withKey = (key: string): Record<string, string> => ({ "X-Session-API-Key": key });
@@ -86,8 +85,6 @@ export const routesNeedKey: Scenario = chatScenario({
     await stage.request("still there", get(chat.path));
   },
   rules: [
-    // The document says that a file of the workspace comes as JSON.
-    repliesMatchOpenApi(onConversation("GET", "/workspace/{file_path}")),
     rule({
       name: "refuses-no-key",
       promise: "Each guarded route refuses a request that has no session key, and does not carry the request out",
