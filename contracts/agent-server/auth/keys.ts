@@ -12,7 +12,7 @@ import {
 import { chatScenario } from "../chat-scenario.ts";
 import { httpStatusIs, wasServed } from "../checks.ts";
 import { Chat, get, post } from "../client.ts";
-import { noServerError, repliesMatchOpenApi } from "../common/rules.ts";
+import { noServerError } from "../common/rules.ts";
 import { STORAGE_KEY } from "../launch.ts";
 import { Anything, Conversation } from "../schemas.ts";
 import { gotFrame, keptOut, tryToConnect } from "../sockets/keys.ts";
