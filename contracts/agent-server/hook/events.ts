@@ -1,7 +1,7 @@
-import { all, edit, equal, proof, rule, type Scenario } from "../../kit/index.ts";
+import { all, edit, equal, proof, rule, type Scenario, unobserved } from "../../kit/index.ts";
 import { inText, thinking } from "../answers.ts";
 import { fileHas } from "../checks.ts";
-import { cueOf } from "../history.ts";
+import { cueOf, history } from "../history.ts";
 import { FOLDER, fits, mark, modelGets, modelGot } from "../plugin/checks.ts";
 import { realScenario } from "../real-scenario.ts";
 import { Anything } from "../schemas.ts";
@@ -117,6 +117,22 @@ export const hookEventsScenario: Scenario = realScenario({
           { ...denied, hook_command: DENY_FIRST_STOP },
           { ...allowed, hook_command: KEEP_INPUT },
           { ...allowed, hook_command: DENY_FIRST_STOP },
+        ]);
+      },
+    }),
+    rule({
+      name: "reports-tool",
+      promise: "The history's report of a hook before or after a tool names that tool and its action",
+      basis: "docs",
+      wrongCases: [edit.replace("saved", '"action_id":"', '"action_id":"other')],
+      check(record) {
+        const action = history(record, "saved").events.find(({ event }) => event.kind === "ActionEvent");
+        const { value, at } = hookEvents(record, "saved");
+        const reports = value.filter((event) => event.hook_command === KEEP_INPUT && event.tool_name);
+        const tool = { tool_name: "think", action_id: action?.event.id ?? unobserved("the action") };
+        return fits("the tool hooks' events", { value: reports, at }, [
+          { ...tool, hook_event_type: "PreToolUse" },
+          { ...tool, hook_event_type: "PostToolUse" },
         ]);
       },
     }),

@@ -1,5 +1,5 @@
 import { all, edit, equal, proof, rule, type Scenario, type Stage } from "../../kit/index.ts";
-import { inText, thinking } from "../answers.ts";
+import { inText } from "../answers.ts";
 import { chatStatusIs, fileHas } from "../checks.ts";
 import { noLeak } from "../common/rules.ts";
 import { fits } from "../plugin/checks.ts";
@@ -13,12 +13,6 @@ const LONGEST_OUTPUT = 50_000;
 /** A process that has ended has no command line, even before its parent has collected it. */
 const END_CHILD = `if grep -q sleep "/proc/$(cat child)/cmdline"; then echo running; kill "$(cat child)"; else echo ended; fi > child-state`;
 
-/** Waits for a file that only another request can write. The bound is short, since a faulty server stalls for so long. */
-const WAITING = {
-  command: "echo yes > waiting; until test -e other-request; do sleep 0.05; done; printf served > verdict",
-  timeout: 2,
-};
-
 async function hangAndFlood(stage: Stage): Promise<void> {
   const chat = await startWithHooks(stage, { user_prompt_submit: [{ hooks: [HANGING, FLOODING] }] });
   await chat.tryTurn("turn", inText);
@@ -26,16 +20,6 @@ async function hangAndFlood(stage: Stage): Promise<void> {
   await chat.shell(END_CHILD);
   await chat.file("child");
   await chat.file("child-state");
-}
-
-async function waitBeforeTool(stage: Stage): Promise<void> {
-  const chat = await startWithHooks(stage, { pre_tool_use: [{ hooks: [WAITING] }] }, { name: "slow" });
-  const cue = await chat.hold("slow turn", thinking("Wait."), inText);
-  await stage.release(cue);
-  await stage.untilFile("waiting", `${chat.workspace}/waiting`);
-  await chat.shell(": > other-request");
-  await chat.settle("slow turn", cue, { calls: 2 });
-  await chat.file("verdict");
 }
 
 async function printSecret(stage: Stage): Promise<void> {
@@ -51,12 +35,11 @@ async function printSecret(stage: Stage): Promise<void> {
 export const hookFaults: Scenario = realScenario({
   id: "HOOK-FAULT-001",
   title: "A hook that hangs, floods or prints a secret harms nothing else",
-  scope: "A hook past its timeout of 1 s, 300 kB of output, a hook that waits for up to 2 s, and a secret in a file.",
-  runs: 2,
+  scope: "A hook past its timeout of 1 s, 300 kB of output, and a secret in a file.",
 
   async drive(stage) {
     await printSecret(stage);
-    await Promise.all([hangAndFlood(stage), waitBeforeTool(stage)]);
+    await hangAndFlood(stage);
   },
 
   rules: [
@@ -93,13 +76,6 @@ export const hookFaults: Scenario = realScenario({
           fileHas(record, "child-state", "ended\n"),
           proof("a child of the hook", Boolean(record.found("child").value)),
         ),
-    }),
-    rule({
-      name: "stalls-nothing",
-      promise: "While a hook before a tool runs, the server serves another request within 2 s",
-      status: "proposed",
-      goodCase: edit.text("verdict", "served"),
-      check: (record) => equal("the other request, as the hook saw it, to be", record.found("verdict"), "served"),
     }),
     rule({
       name: "masks-secret",

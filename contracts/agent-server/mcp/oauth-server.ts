@@ -4,6 +4,7 @@
  */
 import { type Observed, type Seen, type Stage, shape } from "../../kit/index.ts";
 import { shellIn, workspaceOf } from "../client.ts";
+import { shellQuoted } from "../files.ts";
 import { ANSWER_MCP, writeProgram } from "./servers.ts";
 
 /**
@@ -66,10 +67,18 @@ keep("port", server.server_port)
 server.serve_forever()
 `;
 
+/** Waits until the port in its argument takes a connection. */
+const AWAIT_PORT = `import socket, sys, time
+while socket.socket().connect_ex(("127.0.0.1", int(sys.argv[1]))):
+    time.sleep(0.02)
+`;
+
 export interface OAuthServer {
   readonly port: number;
   /** An MCP server's settings. Each name is a server of its own, with its own tokens. */
   settings(name: string, auth?: object): object;
+  /** Waits until a job listens at its redirect address. */
+  awaitListener(redirect: string): Promise<void>;
   /** Reads what the authorization server was sent, and ends it. */
   stop(): Promise<void>;
 }
@@ -87,6 +96,10 @@ export async function startOAuthServer(stage: Stage): Promise<OAuthServer> {
       url: `http://127.0.0.1:${port}/mcp/${name}`,
       auth: { strategy: "oauth2", ...auth },
     }),
+    async awaitListener(redirect) {
+      const listener = Number(/:(\d+)\//.exec(redirect)?.[1]);
+      await shellIn(stage, folder, `timeout 10 ./python -I -S -c ${shellQuoted(AWAIT_PORT)} ${listener}`);
+    },
     async stop() {
       for (const name of ["registrations", "grants"]) await stage.file(name, `${folder}/${name}`);
       await shellIn(stage, folder, 'kill "$(cat pid)"');

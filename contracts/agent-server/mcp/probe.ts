@@ -3,7 +3,6 @@ import { fileHas } from "../checks.ts";
 import { post, shellIn, workspaceOf } from "../client.ts";
 import { FOLDER, refusalsAre, repliesFit, replyFits } from "../plugin/checks.ts";
 import { routeScenario } from "../real-scenario.ts";
-import { base64 } from "../secret/markers.ts";
 import { ANSWER_MCP, headerAt, remote, toolCallsAt, writeProgram } from "./servers.ts";
 
 const TOOLS = [
@@ -24,7 +23,8 @@ const CREDENTIALS = {
   basic: {
     given: { auth: { strategy: "basic", username: "ann", password: "three" } },
     header: "authorization",
-    value: `Basic ${base64("ann:three")}`,
+    // The witness decodes Basic credentials.
+    value: "Basic ann:three",
   },
   "auth header": { given: { auth: { strategy: "header", headers: { "X-A": "four" } } }, header: "x-a", value: "four" },
   "plain header": { given: { type: "shttp", headers: { "X-B": "five" } }, header: "x-b", value: "five" },
@@ -41,6 +41,11 @@ for line in sys.stdin:
     if "id" in message:
         print(json.dumps(answer(message, texts)), flush=True)
 `;
+
+/** Gives the program up to 5 s to end. A process that has ended has no command line. */
+const AWAIT_END = `for try in $(seq 100); do
+  if grep -q server.py "/proc/$(cat pid)/cmdline"; then echo runs > state; sleep 0.05; else echo ended > state; break; fi
+done`;
 
 function probe(server: object, more: object = {}): HttpRequest {
   return post("/api/mcp/test", { server, timeout: 120, ...more });
@@ -64,11 +69,7 @@ async function probeProgram(stage: Stage): Promise<void> {
   await writeProgram(stage, cwd, STDIO_SERVER);
   const server = { command: `${cwd}/python`, args: ["-I", "server.py", "a b"], env: { GREETING: "hej" }, cwd };
   await stage.request("program", probe(server, { tool_call: { name: "report" } }));
-  await shellIn(
-    stage,
-    cwd,
-    'if grep -q server.py "/proc/$(cat pid)/cmdline"; then echo runs; else echo ended; fi > state',
-  );
+  await shellIn(stage, cwd, AWAIT_END);
   await stage.file("state", `${cwd}/state`);
   await stage.request("no program", probe({ type: "stdio", command: `${cwd}/absent` }));
 }

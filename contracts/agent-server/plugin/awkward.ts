@@ -145,7 +145,6 @@ export const awkwardInstalls: Scenario = routeScenario({
       name: "default-branch",
       promise:
         "An install with no ref takes the default branch, also after an install from another branch of that repository",
-      basis: "docs",
       status: "proposed",
       goodCase: edit.replace("install no ref", "Edition beta", "Edition main"),
       check: (record) => replyFits(record, "install no ref", { description: "Edition main" }),
