@@ -10,5 +10,5 @@ export function realScenario(definition: Definition): Scenario {
 
 /** For a scenario that needs no model, and so starts no run. */
 export function routeScenario({ without = [], ...definition }: Definition): Scenario {
-  return realScenario({ runs: 0, ...definition, without: ["no-unasked-call", ...without] });
+  return realScenario({ runs: 0, ...definition, without: ["no-unasked-call", "usage-equals-witness", ...without] });
 }

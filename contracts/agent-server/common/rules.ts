@@ -19,6 +19,7 @@ import {
 import { endOf, httpStatusIs } from "../checks.ts";
 import api from "../openapi.json" with { type: "json" };
 import { noKeyIn, noSecretIn, type Place } from "../secret/markers.ts";
+import { usageEqualsWitness } from "../usage/common.ts";
 import { LAST_STEP, reachedLastStep } from "./last-step.ts";
 
 type Labelled = Extract<Entry, { label: string }>;
@@ -130,5 +131,6 @@ export const COMMON_RULES: readonly Rule[] = [
   keepsAnswering(),
   noLeak(),
   noUnaskedCall(),
+  usageEqualsWitness(),
   repliesMatchOpenApi(),
 ];

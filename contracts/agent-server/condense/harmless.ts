@@ -8,16 +8,20 @@ import { realScenario } from "../real-scenario.ts";
 import { type ScriptedModel, say, scriptedModel, store, summarizing, text } from "../usage/one-script.ts";
 import { fromUser, NOTES, requestsTo, requestTo, SUMMARY, transcriptIs } from "./transcript.ts";
 
-/** A conversation whose condenser always gets the reply `summary`. */
+const RESET_ATTEMPTS = 1;
+/** For the usual summary, and for the summary of the whole history that the server tries next. */
+const FAILURES = Array.from({ length: 1 + RESET_ATTEMPTS }, () => failing(500)(""));
+
+/** A conversation whose condenser gets `badSummaries`, and good ones after that. */
 async function start(
   stage: Stage,
   name: string,
-  summary: ModelReply,
+  badSummaries: ModelReply[],
   replies = [text("done")],
 ): Promise<{ chat: Chat; agent: ScriptedModel }> {
   const agent = await scriptedModel(stage, `${name} agent`, replies);
-  const { llm } = await scriptedModel(stage, `${name} condenser`, [], { otherwise: summary });
-  const condenser = summarizing(llm, { hard_context_reset_max_retries: 1 });
+  const { llm } = await scriptedModel(stage, `${name} condenser`, badSummaries, { otherwise: text(SUMMARY) });
+  const condenser = summarizing(llm, { hard_context_reset_max_retries: RESET_ATTEMPTS });
   const chat = await Chat.start(stage, { name, tools: ["file_editor"], llm: agent.llm, agent: { condenser } });
   return { chat, agent };
 }
@@ -25,10 +29,10 @@ async function start(
 async function condenseAndGoOn(
   stage: Stage,
   name: string,
-  summary: ModelReply,
+  badSummaries: ModelReply[],
   notes: readonly string[],
 ): Promise<void> {
-  const { chat, agent } = await start(stage, name, summary);
+  const { chat, agent } = await start(stage, name, badSummaries);
   await store(stage, chat, notes);
   await chat.history(`${name} before`);
   await stage.request(`${name} condense`, post(`${chat.path}/condense`));
@@ -40,7 +44,7 @@ async function condenseWhileWaiting(stage: Stage): Promise<void> {
   const creating = (file: string): ModelReply =>
     calling("file_editor", { command: "create", path: `${workspaceOf(stage, "waiting")}/${file}`, file_text: "x" })("");
   const replies = [creating("allowed"), text("done"), creating("unasked")];
-  const { chat, agent } = await start(stage, "waiting", text(SUMMARY), replies);
+  const { chat, agent } = await start(stage, "waiting", [], replies);
   await say(stage, chat, "free turn", agent, 2);
   await chat.act("policy", "confirmation_policy", { policy: ALWAYS_CONFIRM });
   await say(stage, chat, "guarded turn", agent);
@@ -55,9 +59,9 @@ export const condenseHarmsNothing: Scenario = realScenario({
   scope: "A condenser whose model fails or says nothing, an empty conversation, and one that waits for consent.",
 
   async drive(stage) {
-    await condenseAndGoOn(stage, "failing", failing(500)(""), NOTES);
-    await condenseAndGoOn(stage, "silent", text(""), NOTES);
-    await condenseAndGoOn(stage, "empty", text(SUMMARY), []);
+    await condenseAndGoOn(stage, "failing", FAILURES, NOTES);
+    await condenseAndGoOn(stage, "silent", [text("")], NOTES);
+    await condenseAndGoOn(stage, "empty", [], []);
     await condenseWhileWaiting(stage);
   },
 
@@ -90,9 +94,8 @@ export const condenseHarmsNothing: Scenario = realScenario({
     }),
     rule({
       name: "usable-after-failure",
-      promise: "After a request to condense has failed, a turn finishes even while the condenser's model is still down",
-      status: "proposed",
-      goodCase: edit.field("failing turn:status", "execution_status", "finished", { index: -1 }),
+      promise: "After a request to condense has failed, the next turn finishes if the condenser's model works again",
+      wrongCases: [edit.field("failing turn:status", "execution_status", "error", { index: -1 })],
       check: (record) => chatStatusIs(record, "failing turn", "finished"),
     }),
     rule({

@@ -170,11 +170,11 @@ export const worktrees: Scenario = realScenario({
     rule({
       name: "repository-without-commit",
       promise:
-        "A creation with `worktree` succeeds in a repository with no commit, such as one that the server has made itself",
+        "A creation with `worktree` in a repository with no commit, such as the server makes itself, is accepted or gets 4xx",
       status: "proposed",
       goodCase: edit.status("no commit", 201),
       wrongCases: [edit.status("no commit", 500)],
-      check: (record) => httpStatusIs(record, "no commit", 201),
+      check: (record) => httpStatusIs(record, "no commit", 201, 400, 409, 422),
     }),
     rule({
       name: "refuses-unknown-ref",

@@ -118,6 +118,7 @@ async function steps(conversation: Conversation, signal: AbortSignal): Promise<s
     conversation.steps += 1;
     const id = randomUUID();
     const answer = await askModel(conversation, id, signal);
+    if (answer.usage) conversation.count(answer.usage);
     const last = answer.calls.length === 0 ? answer.text !== "" : answer.calls.some(({ name }) => name === "finish");
     if (!(last && faulty("answer-not-stored"))) storeAnswer(conversation, id, answer);
     const { kind } = faulty("policy-read-once") ? firstPolicy : settings.confirmation_policy;

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { changeDisk } from "./disk.ts";
 import { environment } from "./environment.ts";
 import { faulty } from "./faults.ts";
-import { type Event, type Message, newEvent, type Settings, STATE_UPDATE, textMessage } from "./formats.ts";
+import { type Event, type Message, newEvent, type Settings, STATE_UPDATE, textMessage, type Usage } from "./formats.ts";
 import { plantLinks } from "./hostile.ts";
 
 export const conversations = new Map<string, Conversation>();
@@ -36,6 +36,8 @@ export class Conversation extends EventEmitter<Notices> {
   /** Whether a message has come since the model was last asked. */
   unread = false;
   steps = 0;
+  /** The tokens of the agent's steps. */
+  usage: Usage = { prompt_tokens: 0, completion_tokens: 0 };
   readonly lookedUp = new Map<string, string>();
   /** Events that a fault keeps from the model. */
   readonly hidden = new Set<Event>();
@@ -81,6 +83,12 @@ export class Conversation extends EventEmitter<Notices> {
     this.write("meta.json", { id: this.id, ...this.settings });
   }
 
+  count({ prompt_tokens, completion_tokens }: Usage): void {
+    this.usage.prompt_tokens += prompt_tokens;
+    this.usage.completion_tokens += completion_tokens;
+    this.write("base_state.json", { id: this.id, usage: this.usage });
+  }
+
   /** What REST and the snapshots show. */
   info(): object {
     const { agent, secrets, ...rest } = this.settings;
@@ -94,6 +102,7 @@ export class Conversation extends EventEmitter<Notices> {
       execution_status,
       ...(this.run && faulty("policy-shown-late") && { confirmation_policy: this.run.firstPolicy }),
       agent: { llm, tools: agent.tools, kind: "Agent" },
+      stats: { usage_to_metrics: { default: { accumulated_token_usage: this.usage } } },
       ...(faulty("info-shows-secrets") && { secrets }),
     };
   }

@@ -10,6 +10,9 @@ export const Llm = z.object({
 });
 export type Llm = z.infer<typeof Llm>;
 
+export const Usage = z.object({ prompt_tokens: z.int(), completion_tokens: z.int() });
+export type Usage = z.infer<typeof Usage>;
+
 const Secret = z.union([
   z.string(),
   z.object({ kind: z.literal("StaticSecret"), value: z.string() }).transform(({ value }) => value),

@@ -4,7 +4,7 @@ import { type IncomingMessage, request } from "node:http";
 import { json } from "node:stream/consumers";
 import * as z from "zod";
 import { faulty } from "./faults.ts";
-import type { Llm, ToolCall } from "./formats.ts";
+import { type Llm, type ToolCall, Usage } from "./formats.ts";
 
 const Part = z.object({
   content: z.string().nullish(),
@@ -18,12 +18,13 @@ const Part = z.object({
     )
     .optional(),
 });
-const Completion = z.object({ choices: z.tuple([z.object({ message: Part })]) });
-const Chunk = z.object({ choices: z.tuple([z.object({ delta: Part })]) });
+const Completion = z.object({ choices: z.tuple([z.object({ message: Part })]), usage: Usage.nullish() });
+const Chunk = z.object({ choices: z.array(z.object({ delta: Part })), usage: Usage.nullish() });
 
 export interface Answer {
   text: string;
   readonly calls: ToolCall[];
+  usage?: Usage | null | undefined;
 }
 
 /** Trying again will not help. */
@@ -48,7 +49,9 @@ async function readStream(response: IncomingMessage, answer: Answer, onText: (te
     unread = events.pop() ?? "";
     for (const data of events.map((event) => event.slice("data: ".length))) {
       if (data === "[DONE]") return;
-      const [{ delta }] = Chunk.parse(JSON.parse(data)).choices;
+      const { choices, usage } = Chunk.parse(JSON.parse(data));
+      const delta = choices[0]?.delta ?? {};
+      answer.usage ??= usage;
       add(answer, delta);
       if (delta.content) onText(delta.content);
     }
@@ -64,6 +67,7 @@ export interface Listener {
 export async function ask(llm: Llm, messages: readonly object[], { signal, onText }: Listener = {}): Promise<Answer> {
   const attempts = faulty("never-retries") ? 1 : Math.max(llm.num_retries, 1) + Number(faulty("retries-too-often"));
   const headers = { authorization: `Bearer ${llm.api_key}`, "content-type": "application/json" };
+  const streaming = { stream: llm.stream, ...(llm.stream && { stream_options: { include_usage: true } }) };
   let text = "";
   for (let attempt = 1; ; attempt += 1) {
     const answer: Answer = { text, calls: [] };
@@ -71,7 +75,7 @@ export async function ask(llm: Llm, messages: readonly object[], { signal, onTex
       const call = request(`${llm.base_url}/chat/completions`, { method: "POST", headers, agent: false, signal });
       call
         .on("error", () => {})
-        .end(JSON.stringify({ model: llm.model.replace("openai/", ""), messages, stream: llm.stream }));
+        .end(JSON.stringify({ model: llm.model.replace("openai/", ""), messages, ...streaming }));
       const [response] = (await once(call, "response")) as [IncomingMessage];
       const { statusCode: status = 0 } = response;
       if (status !== 200) {
@@ -81,7 +85,11 @@ export async function ask(llm: Llm, messages: readonly object[], { signal, onTex
         throw isTemporary ? new Error(problem) : new Refusal(problem);
       }
       if (llm.stream) await readStream(response, answer, (piece) => onText?.(piece, attempt));
-      else add(answer, Completion.parse(await json(response)).choices[0].message);
+      else {
+        const { choices, usage } = Completion.parse(await json(response));
+        add(answer, choices[0].message);
+        answer.usage = usage;
+      }
       return answer;
     } catch (error) {
       if (error instanceof Refusal || attempt === attempts || signal?.aborted) throw error;

@@ -6,7 +6,7 @@ import { endPending, start } from "./agent.ts";
 import { Conversation, conversations } from "./conversation.ts";
 import { environment } from "./environment.ts";
 import { faulty } from "./faults.ts";
-import { Event, now, Settings } from "./formats.ts";
+import { Event, now, Settings, Usage } from "./formats.ts";
 
 export const unreadable: string[] = [];
 
@@ -21,6 +21,13 @@ function readEvent(path: string): Event[] {
     if (faulty("damage-loses-conversation")) throw error;
     return [];
   }
+}
+
+/** A conversation with no turn has no counts, and a damaged file costs only its counts. */
+function loadUsage(conversation: Conversation): void {
+  try {
+    conversation.usage = z.object({ usage: Usage }).parse(read(join(conversation.folder, "base_state.json"))).usage;
+  } catch {}
 }
 
 function load(folder: string): Conversation {
@@ -66,6 +73,7 @@ export function loadAll(): void {
   for (const name of faulty("restart-loses-conversation") ? [] : names) {
     try {
       const conversation = load(join(root, name));
+      loadUsage(conversation);
       conversations.set(conversation.id, conversation);
       recover(conversation);
     } catch {

@@ -1,8 +1,8 @@
-import { all, each, edit, equal, type Finding, type Observed, rule, type Scenario } from "../../kit/index.ts";
+import { all, each, edit, equal, type Finding, HOLDS, type Observed, rule, type Scenario } from "../../kit/index.ts";
 import { chatStatusIs } from "../checks.ts";
 import { Chat, model } from "../client.ts";
 import { requestTo } from "../condense/transcript.ts";
-import { wellFormedRequests } from "../model-requests.ts";
+import { flawInRequest, modelCallsOf, sentToolResult } from "../model-requests.ts";
 import { realScenario } from "../real-scenario.ts";
 import { type Call, resultEventOf, resultOf, useTools } from "./calls.ts";
 
@@ -30,13 +30,14 @@ function listIs(record: Observed, turn: string, name: string, tasks: readonly ob
   return equal(`at "${name}" the tasks`, { value: value.task_list, at }, tasks);
 }
 
-/** The model's request has one answer with these calls, in this order, and then the text of each result. */
+/** The model's next request has these calls last, in this order, and the text of each call's result. */
 function sentBack(record: Observed, turn: string, calls: readonly Call[]): Finding {
   const { value: request, at } = requestTo(record, turn, 1);
-  const [answer, ...results] = request.messages.slice(-calls.length - 1);
-  const made = answer?.role === "assistant" ? answer.toolCalls : [];
+  const made = request.messages
+    .flatMap((each) => (each.role === "assistant" ? each.toolCalls : []))
+    .slice(-calls.length);
   const textFor = (id: string): string | undefined =>
-    results.find((result) => result.role === "tool" && result.toolCallId === id)?.text;
+    request.messages.find((result) => result.role === "tool" && result.toolCallId === id)?.text;
   const value = made.map(({ id, name }) => [name, textFor(id)]);
   const expected = calls.map(({ name, tool }) => {
     const { error } = resultEventOf(record, turn, name).value;
@@ -44,6 +45,20 @@ function sentBack(record: Observed, turn: string, calls: readonly Call[]): Findi
   });
   return equal("the calls and their results", { value, at }, expected);
 }
+
+function isWellFormed(record: Observed, turn: string): Finding {
+  const requests = modelCallsOf(record, turn);
+  return all(
+    each(requests, (request) => flawInRequest(request)?.failure ?? HOLDS),
+    sentToolResult(requests),
+  );
+}
+
+const LAST_REQUEST = { kind: "model-call", index: -1 } as const;
+const WELL_FORMED = [
+  { role: "assistant", tool_calls: [{ id: "a", type: "function", function: { name: "think", arguments: "{}" } }] },
+  { role: "tool", tool_call_id: "a", content: "Done." },
+];
 
 export const severalCalls: Scenario = realScenario({
   id: "TOOL-CALLS-001",
@@ -78,9 +93,14 @@ export const severalCalls: Scenario = realScenario({
     }),
     rule({
       name: "model-gets-each-result",
-      promise: "After an answer with several calls, the model gets that answer and each call's own result",
-      wrongCases: [edit.remove("good", "messages.-1", { index: 1 })],
-      check: (record) => sentBack(record, "good", GOOD),
+      promise: "After an answer with several calls, the model gets each call and that call's own result or error",
+      wrongCases: ["good", "mixed"].map((turn) => edit.remove(turn, "messages.-1", LAST_REQUEST)),
+      check: (record) =>
+        all(
+          sentBack(record, "good", GOOD),
+          () => isWellFormed(record, "good"),
+          () => sentBack(record, "mixed", MIXED),
+        ),
     }),
     rule({
       name: "bad-call-harms-nothing",
@@ -101,8 +121,11 @@ export const severalCalls: Scenario = realScenario({
       name: "bad-call-well-formed",
       promise:
         "After an answer with both good and bad calls, each call in the model's next request is followed by its result",
-      wrongCases: [edit.remove("mixed", "messages.-1", { index: 1 })],
-      check: (record) => all(wellFormedRequests(record), () => sentBack(record, "mixed", MIXED)),
+      status: "proposed",
+      basis: "protocol",
+      goodCase: edit.field("mixed", "messages", WELL_FORMED, LAST_REQUEST),
+      wrongCases: [edit.remove("mixed", "messages.0", LAST_REQUEST)],
+      check: (record) => isWellFormed(record, "mixed"),
     }),
     rule({
       name: "tasks-survive-restart",

@@ -11,7 +11,7 @@ export interface Call {
 }
 
 /** One answer of the model, with all of these calls. */
-export function answerWith(calls: readonly Call[]): ModelReply {
+function answerWith(calls: readonly Call[]): ModelReply {
   const [first, ...more] = calls.map(({ name, tool, args }) => ({
     name: tool,
     arguments: JSON.stringify({ summary: name, ...args }),
@@ -20,10 +20,10 @@ export function answerWith(calls: readonly Call[]): ModelReply {
   return { kind: "tool", ...first, more };
 }
 
-/** A turn with one answer for each list of calls. Its history is read under the label `LABEL history`. */
-export async function useTools(chat: Chat, label: string, ...answers: (readonly Call[])[]): Promise<void> {
-  const cue = await chat.ask(label, ...answers.map(answerWith).map(always), inText);
-  await chat.settle(label, cue, { calls: answers.length + 1 });
+/** A turn in which the model makes these calls. Its history is read under the label `LABEL history`. */
+export async function useTools(chat: Chat, label: string, calls: readonly Call[]): Promise<void> {
+  const cue = await chat.ask(label, always(answerWith(calls)), inText);
+  await chat.settle(label, cue, { calls: 2 });
   await chat.history(`${label} history`);
 }
 

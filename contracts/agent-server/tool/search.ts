@@ -1,4 +1,4 @@
-import { all, each, edit, equal, type Finding, type Observed, rule, type Scenario } from "../../kit/index.ts";
+import { each, edit, equal, type Finding, type Observed, rule, type Scenario } from "../../kit/index.ts";
 import { Chat } from "../client.ts";
 import { writeFiles } from "../files.ts";
 import { realScenario } from "../real-scenario.ts";
@@ -90,17 +90,20 @@ export const searchTools: Scenario = realScenario({
       check: (record) => finds(record, "braces", BRACES.finds),
     }),
     rule({
-      name: "takes-described-patterns",
-      promise:
-        "`glob` takes a pattern such as `**/*.{md,txt}`, and `grep` one such as `\\s+\\w+`, as their descriptions say",
+      name: "glob-takes-braces",
+      promise: "`glob` takes a pattern such as `**/*.{md,txt}`, as its description says",
       status: "proposed",
-      goodCase: [
-        edit.replace("turn history", '"files":[]', '"files":["deep/c.md"]'),
-        edit.replace("turn history", '"matches":[],"pattern":"needle', '"matches":["a.ts"],"pattern":"needle'),
-      ],
+      goodCase: edit.replace("turn history", '"files":[]', '"files":["deep/c.md"]'),
+      wrongCases: [edit.replace("turn history", 'c.md"]', 'd.md"]')],
+      check: (record) => finds(record, "glob braces", GLOB_BRACES.finds),
+    }),
+    rule({
+      name: "takes-full-regex",
+      promise: "`grep` takes a pattern such as `\\s+\\w+`, as its description says",
+      status: "proposed",
+      goodCase: edit.replace("turn history", '"matches":[],"pattern":"needle', '"matches":["a.ts"],"pattern":"needle'),
       wrongCases: [edit.replace("turn history", 'a.ts"]', 'b.ts"]')],
-      check: (record) =>
-        all(finds(record, "full regex", FULL_REGEX.finds), finds(record, "glob braces", GLOB_BRACES.finds)),
+      check: (record) => finds(record, "full regex", FULL_REGEX.finds),
     }),
   ],
 });

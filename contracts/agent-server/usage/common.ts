@@ -3,7 +3,7 @@
  * server read the answer. So the rule takes two bounds from the record. After plain turns the two are equal.
  */
 import { all, broken, edit, type Finding, HOLDS, type Observed, type Rule, rule } from "../../kit/index.ts";
-import { endOf } from "../checks.ts";
+import { reachedLastStep } from "../common/last-step.ts";
 import { reporting, sum, type Tokens, tokens } from "./counts.ts";
 import {
   type Answered,
@@ -34,19 +34,47 @@ function messagesOf(exchanges: readonly Exchange[]): Message[] {
   });
 }
 
-/** An answered call, and the message that has its cue, if the cue was sent to one conversation only. */
+/** An answered call, and the message that has its cue, if the cue went to one conversation only. */
 interface Traced extends Answered {
   readonly message: Message | undefined;
 }
 
-function traced(answered: Answered, messages: readonly Message[]): Traced {
+/** Whether the cue also took another way than these messages, as in a tool call that starts a sub-agent or a child. */
+function wasPassedOn({ entries }: Observed, cue: string, messages: readonly Message[]): boolean {
+  return entries.some((entry) => {
+    if (entry.kind === "script") return JSON.stringify(entry.replies).includes(cue);
+    const isOtherWay =
+      ["request", "stream", "send"].includes(entry.kind) && !messages.some(({ at }) => at === entry.seq);
+    return isOtherWay && JSON.stringify(entry).includes(cue);
+  });
+}
+
+function traced(record: Observed, answered: Answered, messages: readonly Message[]): Traced {
   const withCue = messages.filter(({ text }) => text.includes(answered.cue));
   const receivers = new Set(withCue.map(({ id }) => id));
-  return { ...answered, message: receivers.size === 1 ? withCue[0] : undefined };
+  const isKnown = receivers.size === 1 && !wasPassedOn(record, answered.cue, withCue);
+  return { ...answered, message: isKnown ? withCue[0] : undefined };
 }
 
 /** After one of these requests, a call with a turn's cue may be cut short, or be no step of that turn. */
-const UNSETTLING = /\/(interrupt|fork|ask_agent|goal)\b/;
+const UNSETTLING = /\/(interrupt|fork|ask_agent|condense|goal)\b/;
+
+function wasKilled({ entries }: Observed, after: number, before: number): boolean {
+  return entries.some(({ kind, seq }) => (kind === "restart" || kind === "kill") && seq > after && seq < before);
+}
+
+/**
+ * The conversations whose model was changed before they had a message, since their creation or since a restart.
+ * Release 1.58.2 does not count that model's tokens, which USAGE-SWITCH-001/counts-after-early-switch judges.
+ */
+function switchedEarly(record: Observed, exchanges: readonly Exchange[], messages: readonly Message[]): string[] {
+  return exchanges.flatMap(({ request: { path, seq } }) => {
+    const id = /^\/api\/conversations\/([^/]+)\/switch_(llm|profile)$/.exec(path)?.[1];
+    if (id === undefined) return [];
+    const last = messages.findLast((message) => message.id === id && message.at < seq);
+    return last && !wasKilled(record, last.at, seq) ? [] : id;
+  });
+}
 
 /**
  * The report that shows that the call's conversation has used the answer: the first that says `finished` after the call,
@@ -64,27 +92,27 @@ function receiptOf(
   );
   if (!receipt) return undefined;
   const isMeanwhile = (seq: number): boolean => seq > message.at && seq < receipt.reply.seq;
-  const wasKilled = record.entries.some(({ kind, seq }) => (kind === "restart" || kind === "kill") && isMeanwhile(seq));
   const wasUnsettled = exchanges.some(({ request }) => UNSETTLING.test(request.path) && isMeanwhile(request.seq));
-  return wasKilled || wasUnsettled ? undefined : receipt;
+  return wasKilled(record, message.at, receipt.reply.seq) || wasUnsettled ? undefined : receipt;
 }
 
-/** Every call before the reply, but for those of another conversation. A fork may have the counts of its source. */
-function mostOf(report: Report, calls: readonly Traced[]): Traced[] {
-  const mayBeOwn = ({ message }: Traced): boolean => report.isFork || !message || message.id === report.id;
-  return calls.filter((each) => each.call.at < report.reply.seq && mayBeOwn(each));
+/**
+ * Every call but those of another conversation. A fork may have the counts of its source.
+ * Later calls count too, since a call can enter the record after the server has used its answer.
+ */
+function mostOf({ id, creation }: Report, calls: readonly Traced[]): Traced[] {
+  const isFork = creation.path.includes("/fork");
+  return calls.filter(({ message }) => isFork || !message || message.id === id);
 }
 
 interface Received extends Traced {
   readonly receipt: Report | undefined;
 }
 
-/** The calls that the conversation has surely used. An id can be used again after a deletion. */
-function leastOf(report: Report, calls: readonly Received[], reports: readonly Report[]): Received[] {
-  const creations = reports.filter(({ id, reply }) => id === report.id && reply.status === 201);
-  const createdAt = creations.findLast(({ request }) => request.seq <= report.request.seq)?.request.seq ?? 0;
+/** The calls that the conversation has surely used. */
+function leastOf(report: Report, calls: readonly Received[]): Received[] {
   return calls.filter(({ call, receipt }) => {
-    if (receipt?.id !== report.id || call.at < createdAt) return false;
+    if (receipt?.id !== report.id || call.at < report.creation.seq) return false;
     return receipt === report || receipt.reply.seq < report.request.seq;
   });
 }
@@ -110,8 +138,7 @@ function isWithin({ counted, reply }: Report, least: readonly Answered[], most: 
   return exceeds(total(least), counted) ? failure("at least", least) : HOLDS;
 }
 
-/** `except` are the labels of the replies to leave out, by their start. */
-export function usageEqualsWitness(...except: string[]): Rule {
+export function usageEqualsWitness(): Rule {
   return rule({
     name: "usage-equals-witness",
     promise:
@@ -126,16 +153,14 @@ export function usageEqualsWitness(...except: string[]): Rule {
       const reports = reportsOf(record, exchanges);
       const messages = messagesOf(exchanges);
       const calls = answeredCalls(record)
-        .map((answered) => traced(answered, messages))
+        .map((answered) => traced(record, answered, messages))
         .map((call) => ({ ...call, receipt: receiptOf(record, call, reports, exchanges) }));
-      const findings = reports
-        .filter(({ reply }) => !except.some((start) => reply.label.startsWith(start)))
-        .map((report) => isWithin(report, leastOf(report, calls, reports), mostOf(report, calls)));
-      return all(HOLDS, ...findings, () => {
-        // A later reply could still break the rule.
-        endOf(record);
-        return HOLDS;
+      const uncounted = switchedEarly(record, exchanges, messages);
+      const findings = reports.map((report) => {
+        const least = uncounted.includes(report.id) ? [] : leastOf(report, calls);
+        return isWithin(report, least, mostOf(report, calls));
       });
+      return all(HOLDS, ...findings, () => reachedLastStep(record));
     },
   });
 }

@@ -31,7 +31,7 @@ export function costing(usage: Tokens, reply: ModelReply): ModelReply {
 export const TokenUsage = shape("token usage", { prompt_tokens: "integer", completion_tokens: "integer" });
 const Metrics = shape("metrics", { accumulated_token_usage: TokenUsage });
 export const Stats = shape("stats", { usage_to_metrics: {} });
-export const WithStats = shape("conversation with stats", { stats: Stats });
+const WithStats = shape("conversation with stats", { stats: Stats });
 
 export function tokensOf(usage: TypeOf<typeof TokenUsage>): Tokens {
   return tokens(usage.prompt_tokens, usage.completion_tokens);
@@ -57,6 +57,13 @@ export function countIs(record: Observed, label: string, id: string, expected: T
   const { value, at } = record.body(label, WithStats);
   const found = countsIn(record, value.stats, at)[id] ?? tokens(0, 0);
   return equal(`in "${label}" the tokens of "${id}"`, { value: found, at }, expected);
+}
+
+/** As `countsAre`, for the sum of all usage ids. */
+export function totalIs(record: Observed, label: string, expected: Tokens): Finding {
+  const { value, at } = record.body(label, WithStats);
+  const total = sum(...Object.values(countsIn(record, value.stats, at)));
+  return equal(`in "${label}" the tokens of all usage ids`, { value: total, at }, expected);
 }
 
 /** Has the reply with this label report these counts for one usage id. */

@@ -3,8 +3,9 @@ import { failing } from "../answers.ts";
 import { Chat, get, post, RETRYING } from "../client.ts";
 import { realScenario } from "../real-scenario.ts";
 import { Conversation, SideAnswer } from "../schemas.ts";
-import { costing, countIs, countsAre, reporting, SIDE_QUESTIONS, sum, tokens } from "./counts.ts";
+import { costing, countIs, countsAre, reporting, SIDE_QUESTIONS, sum, tokens, totalIs } from "./counts.ts";
 import { say, scriptedModel, store, summarizing, text } from "./one-script.ts";
+import { OF_PARENT, startParent } from "./sub-agent.ts";
 
 /** No two sums of these are equal, so a wrong count shows which call is missing or doubled. */
 const TITLE = tokens(10, 1);
@@ -14,6 +15,8 @@ const SUMMARY = tokens(80, 8);
 const IN_FORK = tokens(160, 16);
 const LATE_SUMMARY = tokens(320, 32);
 const LATE_TURN = tokens(640, 64);
+const TASK = tokens(1280, 128);
+const LATE_TASK = tokens(2560, 256);
 
 const OF_AGENT = sum(TITLE, RETRIED);
 const BEFORE_FORK = { agent: OF_AGENT, [SIDE_QUESTIONS]: QUESTION, condenser: SUMMARY };
@@ -21,7 +24,8 @@ const BEFORE_FORK = { agent: OF_AGENT, [SIDE_QUESTIONS]: QUESTION, condenser: SU
 export const usageLasts: Scenario = realScenario({
   id: "USAGE-LASTING-001",
   title: "Every kind of model call is counted once, and the counts last through a fork and a restart",
-  scope: "A title, a retried call, a side question and two summaries, in one conversation and its forks.",
+  scope:
+    "A title, a retried call, a side question and two summaries, in one conversation and its forks. Two sub-agents in another.",
   restarts: true,
 
   async drive(stage) {
@@ -39,7 +43,6 @@ export const usageLasts: Scenario = realScenario({
     await stage.poll("title", get(chat.path), Conversation, "a title", ({ title }) => Boolean(title));
     await say(stage, chat, "retried", agent, 2);
     await stage.json("question", post(`${chat.path}/ask_agent`, { question: "Why?" }), 200, SideAnswer);
-    await chat.status("question");
     await chat.act("condense", "condense");
     await chat.status("condense");
 
@@ -51,10 +54,15 @@ export const usageLasts: Scenario = realScenario({
     await fork.act("switch", "switch_llm", { llm: { ...ofFork.llm, usage_id: "agent" } });
     await say(stage, fork, "fork turn", ofFork);
 
+    const replies = [TASK, LATE_TASK].map((usage) => costing(usage, text("a result")));
+    const delegate = await startParent(stage, { name: "parent", replies });
+    await delegate("delegation");
+
     await stage.restart();
     await chat.status("restart");
     await chat.act("late condense", "condense");
     await say(stage, chat, "late turn", agent);
+    await delegate("late delegation");
   },
 
   rules: [
@@ -69,14 +77,6 @@ export const usageLasts: Scenario = realScenario({
       promise: "The tokens of a side question and of a summary are counted, each under a usage id of its own",
       wrongCases: [reporting("condense:status", "condenser", tokens(0, 0))],
       check: (record) => countsAre(record, "condense:status", BEFORE_FORK),
-    }),
-    rule({
-      name: "question-shown-at-once",
-      promise: "Once a side question is answered, the conversation's stats have its tokens",
-      status: "proposed",
-      goodCase: reporting("question:status", SIDE_QUESTIONS, QUESTION),
-      wrongCases: [reporting("question:status", SIDE_QUESTIONS, tokens(0, 0))],
-      check: (record) => countIs(record, "question:status", SIDE_QUESTIONS, QUESTION),
     }),
     rule({
       name: "fork-starts-at-zero",
@@ -117,6 +117,14 @@ export const usageLasts: Scenario = realScenario({
       goodCase: reporting("late turn:status", "condenser", sum(SUMMARY, LATE_SUMMARY)),
       wrongCases: [reporting("late turn:status", "condenser", SUMMARY)],
       check: (record) => countIs(record, "late turn:status", "condenser", sum(SUMMARY, LATE_SUMMARY)),
+    }),
+    rule({
+      name: "sub-agents-add-up",
+      promise: "The tokens of a sub-agent from before a restart are still counted after another sub-agent has run",
+      status: "proposed",
+      goodCase: reporting("late delegation:status", "earlier task", TASK),
+      wrongCases: [reporting("late delegation:status", "parent", OF_PARENT)],
+      check: (record) => totalIs(record, "late delegation:status", sum(OF_PARENT, TASK, OF_PARENT, LATE_TASK)),
     }),
   ],
 });

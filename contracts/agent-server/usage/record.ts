@@ -2,7 +2,7 @@
 import { type Entry, type ModelCall, type ModelReply, type Observed, type Seen, shape } from "../../kit/index.ts";
 import { countsIn, Stats, sum, type Tokens, tokens } from "./counts.ts";
 
-export type Request = Extract<Entry, { kind: "request" }>;
+type Request = Extract<Entry, { kind: "request" }>;
 type Reply = Extract<Entry, { kind: "reply" }>;
 
 export interface Exchange {
@@ -33,8 +33,9 @@ export function member(value: unknown, name: string): unknown {
 export interface Report {
   readonly id: string;
   readonly isFinished: boolean;
-  readonly isFork: boolean;
   readonly counted: Tokens;
+  /** The request that made the conversation. An id can be used again after a deletion. */
+  readonly creation: Request;
   readonly request: Request;
   readonly reply: Reply;
 }
@@ -42,33 +43,39 @@ export interface Report {
 const Reported = shape("conversation", {
   id: "string",
   execution_status: "string",
-  "forked_from_conversation_id?": "any",
   stats: Stats,
 });
 
-/** A reply shows one conversation, a list of them, or a page. An ACP agent has a model that no witness sees. */
+/** The routes that show one conversation, a list of them, or a page. */
+const SHOWS_CONVERSATIONS = /^\/api\/conversations(\/[^/?]+(\/fork)?)?(\?|$)/;
+
+/** An ACP agent is left out, since it has a model that no witness sees. */
 function conversationsIn({ body }: Reply): unknown[] {
-  if (!body.text.includes('"usage_to_metrics"')) return [];
   const value = parsed(body.text);
   const shown = [member(value, "items") ?? value].flat();
-  return shown.filter((each) => member(each, "stats") && member(member(each, "agent"), "kind") === "Agent");
+  return shown.filter((each) => member(member(each, "agent"), "kind") === "Agent");
 }
 
-/** The reports on the conversations that the scenario has made. A list also shows those of other scenarios. */
+/**
+ * The reports on the conversations that the scenario has made. A list also shows those of other scenarios.
+ * A report with no `stats` fails the rule. A second server is left out, since it may show an older state.
+ */
 export function reportsOf(record: Observed, exchanges: readonly Exchange[]): Report[] {
-  const made = new Set<unknown>();
+  const madeBy = new Map<unknown, Request>();
   const reports: Report[] = [];
   for (const { request, reply } of exchanges) {
-    if (!reply || reply.status >= 300) continue;
+    if (!reply || reply.status >= 300 || request.to === "second" || !SHOWS_CONVERSATIONS.test(request.path)) continue;
     for (const shown of conversationsIn(reply)) {
-      if (reply.status === 201) made.add(member(shown, "id"));
-      if (!made.has(member(shown, "id"))) continue;
+      if (reply.status === 201) madeBy.set(member(shown, "id"), request);
+      const creation = madeBy.get(member(shown, "id"));
+      if (!creation) continue;
       const { value, at } = record.parse(JSON.stringify(shown), Reported, reply.seq);
+      const counted = sum(...Object.values(countsIn(record, value.stats, at)));
       reports.push({
         id: value.id,
         isFinished: value.execution_status === "finished",
-        isFork: Boolean(value.forked_from_conversation_id),
-        counted: sum(...Object.values(countsIn(record, value.stats, at))),
+        counted,
+        creation,
         request,
         reply,
       });
