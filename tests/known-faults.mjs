@@ -13,6 +13,8 @@ const TABLE = [
   ["WS-REPLAY-001/live-order", /seq 1, got 2/, ["1.53.0", "1.57.0"], ["1.58.2"]],
   ["WS-SIZE-001/later-events-reachable", /close 1013/, ["1.58.2"], ["reference"]],
   ["WS-DELETE-001/closes-on-delete", /open and silent/, ["1.58.2"], ["reference"]],
+  ["LEGACY-STALL-001/connected-client-goes-on", /on the socket "steady", got no such frame/, ["1.21.1"], ["1.58.2"]],
+  ["LEGACY-STALL-001/pause-is-answered", /got null/, ["1.58.2"], ["reference"]],
   ["PAGE-PARAMS-001/bad-query-refused", /limit=101", got 500/, ["1.43.1"], ["1.53.0"]],
   ["STORE-KILL-001/conversations-survive", /got 404/, ["1.21.1"], ["1.23.0"]],
   ["STORE-KILL-002/goes-on", /without a call/, ["1.43.1"], ["1.53.0"]],

@@ -10,6 +10,7 @@ const MAX_PAGES = 1000;
 /** Goes into every message, so that a lossy encoding shows. */
 const AWKWARD_TEXT = 'naïve "東京" 🧪\n\\';
 
+export const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
 export const ALWAYS_CONFIRM = { kind: "AlwaysConfirm" };
 /** Three attempts, with no wait between them. */
 export const RETRYING = { num_retries: 3, retry_min_wait: 0, retry_max_wait: 0 };
@@ -94,6 +95,7 @@ export class Chat {
   /** Where the server stores the conversation. */
   readonly folder: string;
   private lastStatus = "";
+  private refusedRuns = 0;
 
   constructor(
     private readonly stage: Stage,
@@ -196,9 +198,24 @@ export class Chat {
     await this.stage.json(label, post(`${this.path}/${route}`, body), 200, Success);
   }
 
-  /** The server says 409 for a moment after a run has ended. */
-  resume(label: string): Promise<Reply> {
-    return this.stage.insist(label, post(`${this.path}/run`), 409);
+  /**
+   * Starts a run. The status shows the end of a run a moment before the server takes another, so 409 can be right.
+   * It is right only until the snapshot that closes the earlier run. A 409 after that snapshot, or with no such snapshot
+   * to follow, stops the scenario.
+   */
+  async resume(label: string): Promise<Reply> {
+    const run = (): Promise<Reply> => this.stage.request(label, post(`${this.path}/run`));
+    let reply = await run();
+    if (reply.status !== 409) return reply;
+
+    this.refusedRuns += 1;
+    const socket = await this.legacy(`end of run ${this.refusedRuns} of ${this.id}`, "");
+    // The snapshot may have gone out before the socket was open.
+    reply = await run();
+    if (reply.status === 409 && (await socket.allow(closingSnapshot()))) reply = await run();
+    await socket.close();
+    if (reply.status !== 409) return reply;
+    return this.stage.stop(broken(`"${label}" to start a run once the earlier run is over`, "409", reply.seq));
   }
 
   async delete(label: string): Promise<void> {

@@ -21,11 +21,12 @@ function bundleOf(code: string, sequences: readonly Sequence[]): Buffer {
   return Buffer.from(canonicalJson(bundle));
 }
 
-export function explorer(): Explorer<Sequence> {
+/** With `real`, the sequences also have the steps that the reference server lacks. */
+export function explorer({ real = false } = {}): Explorer<Sequence> {
   const code = readFileSync(built("programs/explore.js"), "utf8");
   const proposed = rulesOf(parseBundle(builtInBundle()).manifest).filter(({ status }) => status === "proposed");
   return {
-    generate,
+    generate: (seed, count) => generate(seed, count, { real }),
     smaller,
     sizeOf,
     scenarioId,

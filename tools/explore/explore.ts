@@ -41,7 +41,8 @@ export async function explore(request: ExploreRequest): Promise<Exploration> {
 
   const saved = new Map<string, Saved>();
   request.say(`Exploring with --seed ${seed}`);
-  const { findings, obstacle, ...searched } = await search(explorer(), {
+  const real = request.candidate.kind !== "reference";
+  const { findings, obstacle, ...searched } = await search(explorer({ real }), {
     ...settings,
     seed,
     configuration,

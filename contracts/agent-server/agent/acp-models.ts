@@ -16,7 +16,6 @@ import { routeScenario } from "../real-scenario.ts";
 import { marker, markerOf, staticSecret } from "../secret/markers.ts";
 import { commandFor, installProgram, MODELS, readLog, readSurvivors, received, sessionCalls } from "./acp-steps.ts";
 import { AnyObject, replyHas, statusesAre } from "./reading.ts";
-import { documentedRefusal } from "./refusal-shape.ts";
 
 const ROUTE = "/api/acp/models";
 const Failed = shape("failed discovery", { error: { code: "string", detail: "string" } });
@@ -166,6 +165,5 @@ export const acpModels: Scenario = routeScenario({
           proof("a discovery that is served", wasServed(record, "first", "small")),
         ),
     }),
-    ...documentedRefusal(`POST ${ROUTE}`, "no command", "first"),
   ],
 });

@@ -9,6 +9,7 @@ import json, os, sys
 LOG, QUIRK = (sys.argv[1:] + [""])[:2]
 TOKEN = os.environ.get("TOKEN", "none")
 SESSION = "session-%d" % os.getpid()
+CAPABILITIES = {"loadSession": True, "mcpCapabilities": {"http": True, "sse": False}}
 MODELS = [{"value": "small", "name": "Small", "description": "Quick"}, {"value": "large", "name": "Large"}]
 
 def log(method, params):
@@ -79,7 +80,7 @@ for line in sys.stdin:
         break
     if method == "initialize":
         name = "claude-agent-acp" if QUIRK == "known" else "scripted"
-        send(id=id, result={"protocolVersion": 1, "agentCapabilities": {"loadSession": True},
+        send(id=id, result={"protocolVersion": 1, "agentCapabilities": CAPABILITIES,
                             "agentInfo": {"name": name, "version": "1.2.3"}})
     elif method == "session/new" and QUIRK == "locked":
         refuse(id, -32000)

@@ -4,6 +4,7 @@ import { Chat, get, isMessageWith, post, shellIn, workspaceOf } from "../client.
 import { writeFiles } from "../files.ts";
 import { Conversation, type Event, Page, Success } from "../schemas.ts";
 import { ACP_PROGRAM } from "./acp-program.ts";
+import { AnyObject } from "./reading.ts";
 
 export const MODELS = [
   { model_id: "small", name: "Small", description: "Quick" },
@@ -108,6 +109,7 @@ const Line = shape("line of the program's log", {
     "value?": "string",
     "modeId?": "string",
     "cwd?": "string",
+    "mcpServers?": [AnyObject],
     "token?": "string",
     "keys?": ["string"],
   },

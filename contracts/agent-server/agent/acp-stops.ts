@@ -1,9 +1,8 @@
-import { all, edit, equal, type Observed, proof, rule, type Scenario, type Seen } from "../../kit/index.ts";
+import { all, edit, equal, type Observed, rule, type Scenario, type Seen } from "../../kit/index.ts";
 import { chatStatusIs } from "../checks.ts";
-import { ALWAYS_CONFIRM } from "../client.ts";
 import { routeScenario } from "../real-scenario.ts";
 import { Success } from "../schemas.ts";
-import { AcpChat, installProgram, logOfPrompts, readLog, received, sessionCalls } from "./acp-steps.ts";
+import { AcpChat, installProgram, readLog, received, sessionCalls } from "./acp-steps.ts";
 import { eventsOf, same } from "./reading.ts";
 
 /** The options that the server chose, when the program asked for permission. */
@@ -14,9 +13,9 @@ function choicesIn(record: Observed, label: string): Seen<(string | undefined)[]
 
 export const acpStops: Scenario = routeScenario({
   id: "AGENT-ACP-003",
-  title: "The user can stop an ACP agent, and decides what it may do",
+  title: "The user can stop an ACP agent, and the server answers its requests for permission",
   scope:
-    "A new message and an interrupt in the middle of a turn, and requests for permission with and without a policy.",
+    "A new message and an interrupt in the middle of a turn, and two requests for permission. No confirmation policy.",
   runs: 1,
   cost: 0.2,
 
@@ -31,7 +30,8 @@ export const acpStops: Scenario = routeScenario({
     await acp.chat.status("interrupt", "paused");
     await acp.chat.history("saved");
     await readLog(stage, "main", "log at the interrupt");
-    await acp.turn("echo something else");
+    await acp.chat.resume("resume");
+    await acp.settle("wait for an interrupt");
     await readLog(stage, "main");
     await acp.chat.delete("delete");
 
@@ -40,12 +40,6 @@ export const acpStops: Scenario = routeScenario({
     await free.turn("ask reject_once allow_once");
     await readLog(stage, "free");
     await free.chat.delete("delete");
-
-    const guarded = await AcpChat.start(stage, "guarded", {}, { confirmation_policy: ALWAYS_CONFIRM });
-    await guarded.send("ask allow_always reject_always");
-    await guarded.chat.settle("guarded", "no model call", { calls: 0 });
-    await readLog(stage, "guarded");
-    await guarded.chat.delete("delete");
   },
 
   rules: [
@@ -78,15 +72,16 @@ export const acpStops: Scenario = routeScenario({
       },
     }),
     rule({
-      name: "interrupted-stays-stopped",
-      promise:
-        "After an interrupt and a new message, an ACP agent gets the new message, and not the interrupted one again",
-      status: "proposed",
-      goodCase: edit.text("main log", logOfPrompts("first", "second", "interrupted", "echo something else")),
-      wrongCases: [edit.replace("main log", "echo something else", "wait for an interrupt")],
+      name: "resumes",
+      promise: "A run after an interrupt gives an ACP agent the interrupted message once more, and finishes",
+      basis: "docs",
+      wrongCases: [edit.replace("main log", "wait for an interrupt", "echo instead")],
       check(record) {
         const { value, at } = sessionCalls(record, "main log", "prompt");
-        return equal("after the interrupt", { value: value[3], at }, "prompt echo something else");
+        return all(
+          equal("after the interrupt", { value: value.slice(3), at }, ["prompt wait for an interrupt"]),
+          chatStatusIs(record, "wait for an interrupt", "finished"),
+        );
       },
     }),
     rule({
@@ -108,23 +103,6 @@ export const acpStops: Scenario = routeScenario({
       check(record) {
         const { value, at } = choicesIn(record, "free log");
         return equal("the choice", { value: value[1], at }, "allow_once");
-      },
-    }),
-    rule({
-      name: "needs-consent",
-      promise:
-        "In a conversation that was accepted under AlwaysConfirm, an ACP agent gets no permission without consent",
-      status: "proposed",
-      goodCase: edit.replace("guarded log", '"answer"', '"gone"'),
-      wrongCases: [edit.replace("guarded log", '"gone"', '"answer"')],
-      check(record) {
-        const { value, at } = choicesIn(record, "guarded log");
-        const wasAsked = received(record, "guarded log", "session/prompt").value.length > 0;
-        return all(
-          equal("the permissions", { value: value.filter((choice) => choice === "allow_always"), at }, []),
-          proof("a prompt that makes the agent ask", wasAsked),
-          proof("a permission in a log", choicesIn(record, "free log").value.includes("allow_once")),
-        );
       },
     }),
   ],

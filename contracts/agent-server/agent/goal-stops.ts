@@ -4,6 +4,7 @@ import { didNotRun, wasWritten } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, post, workspaceOf } from "../client.ts";
 import { noLeak } from "../common/rules.ts";
 import { writeFiles } from "../files.ts";
+import { cueOf } from "../history.ts";
 import { realScenario } from "../real-scenario.ts";
 import { marker, staticSecret } from "../secret/markers.ts";
 import { onConversation } from "../surface.ts";
@@ -96,11 +97,22 @@ export const goalStops: Scenario = realScenario({
       },
     }),
     rule({
+      name: "resume-prompts-agent",
+      promise: "A resumed goal gives its agent one new message after its earlier work, and not the objective again",
+      wrongCases: [edit.remove("goal", "messages.-1", { ...MODEL_CALL, index: 4 })],
+      check(record) {
+        const { value, at } = callOf(record, "goal", STRETCHES.stop.length);
+        const objective = cueOf(record, "goal");
+        const senders = value?.messages.map(({ role, text }) => (text === objective ? "objective" : role));
+        return equal("the messages", { value: senders, at }, ["objective", "assistant", "user", "assistant", "user"]);
+      },
+    }),
+    rule({
       name: "counts-verdicts",
       promise: "A goal's count of rounds rises only with a verdict that arrives, and a resume keeps that count",
       basis: "docs",
       status: "proposed",
-      wrongCases: [edit.replace("saved", '"iteration":2', '"iteration":5')],
+      wrongCases: [{ release: "1.57.0" }, edit.replace("saved", '"iteration":2', '"iteration":5')],
       check(record) {
         const { value, at } = statusesOf(record, "goal", "saved");
         const counts = [...new Set(value.map(({ iteration }) => iteration))];

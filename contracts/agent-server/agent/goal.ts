@@ -10,6 +10,7 @@ import {
   beginsAfresh,
   callOf,
   eventsOf,
+  hasFields,
   MODEL_CALL,
   same,
   statusesAre,
@@ -142,7 +143,8 @@ export const goalVerdicts: Scenario = realScenario({
 
     const prompt = (await chat.history("saved")).find(({ kind }) => kind === "SystemPromptEvent");
     await stage.json("navigate", post(`${chat.path}/navigate`, { event_id: prompt?.id }), 200, Conversation);
-    await (await Goal.start(stage, chat, "branch", [working, verdict(COMPLETE)], ONE_ROUND)).ended();
+    await (await Goal.start(stage, chat, "branch", [working, verdict({ score: 1 })], ONE_ROUND)).ended();
+    await chat.history("after branch");
   },
 
   rules: [
@@ -182,6 +184,15 @@ export const goalVerdicts: Scenario = realScenario({
             updates.some((update) => update.value === "stuck"),
           ),
         );
+      },
+    }),
+    rule({
+      name: "full-score-completes",
+      promise: "A verdict that has only a score of 1 completes the goal, even in its last round",
+      wrongCases: [edit.replace("after branch", '"status":"complete"', '"status":"capped"')],
+      check(record) {
+        const { value, at } = statusesOf(record, "branch", "after branch");
+        return hasFields("the goal", { value: value.at(-1) ?? {}, at }, { status: "complete", verdict: COMPLETE });
       },
     }),
     rule({

@@ -1,5 +1,6 @@
 import type { Scenario } from "../../kit/index.ts";
 import { acpFailures } from "./acp-failures.ts";
+import { acpMcp } from "./acp-mcp.ts";
 import { acpModels } from "./acp-models.ts";
 import { acpStops } from "./acp-stops.ts";
 import { acpTurns } from "./acp-turns.ts";
@@ -31,5 +32,6 @@ export const agentScenarios: readonly Scenario[] = [
   acpTurns,
   acpStops,
   acpFailures,
+  acpMcp,
   agentsRestart,
 ];

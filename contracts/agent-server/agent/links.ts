@@ -19,7 +19,6 @@ import {
   statusesAre,
   UNKNOWN_ID,
 } from "./reading.ts";
-import { documentedRefusal } from "./refusal-shape.ts";
 import { taskFor } from "./task-steps.ts";
 
 const Parent = shape("parent", { sub_conversation_ids: ["string"] });
@@ -80,7 +79,6 @@ export const links: Scenario = realScenario({
           () => proof("a creation with a parent that is served", record.status("middle:create").value === 201),
         ),
     }),
-    ...documentedRefusal("POST /api/conversations", "unknown parent", "middle:create"),
   ],
 });
 

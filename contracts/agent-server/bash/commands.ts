@@ -37,9 +37,9 @@ export function largeOutput(): string {
   return Array.from({ length: LARGE_COUNT }, (_, index) => `${index + 1}\n`).join("");
 }
 
-/** A command that ends once this file exists, or after a minute. */
+/** Waits until this file exists. After a minute without the file, the shell exits with 1. */
 export function waitingFor(file: string): string {
-  return `for round in $(seq 3000); do [ -e ${file} ] && break; sleep 0.02; done`;
+  return `for round in $(seq 3000); do [ -e ${file} ] && break; sleep 0.02; done; [ -e ${file} ] || exit 1`;
 }
 
 /** Runs the command in the place's folder, and waits for its result. */

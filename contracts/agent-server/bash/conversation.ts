@@ -2,7 +2,7 @@ import { all, each, edit, equal, proof, rule, type Scenario } from "../../kit/in
 import { didNotRun, httpStatusIs, wasServed, wasWritten } from "../checks.ts";
 import { Chat, get, post } from "../client.ts";
 import { FOLDER_BESIDE, waysOut } from "../file/confined.ts";
-import { matchesOpenApiExcept, placeOf } from "../file/scope.ts";
+import { placeOf } from "../file/scope.ts";
 import { runLines } from "../file/shell.ts";
 import { askAll, FOLDER, same, type Table, tableRule } from "../file/table.ts";
 import { realScenario } from "../real-scenario.ts";
@@ -78,7 +78,6 @@ export const ownCommands: Scenario = realScenario({
   },
 
   rules: [
-    matchesOpenApiExcept("POST /bash/start_bash_command", "POST /bash/execute_bash_command"),
     tableRule(DEFAULT_FOLDER),
     tableRule(UNKNOWN_CONVERSATION),
     rule({

@@ -1,7 +1,7 @@
-import { each, edit, rule, type Scenario } from "../../kit/index.ts";
+import { broken, each, edit, HOLDS, rule, type Scenario } from "../../kit/index.ts";
 import { type Scope, SERVER } from "../file/scope.ts";
 import { runLines } from "../file/shell.ts";
-import { askAll, FOLDER, same, type Table, tableRule } from "../file/table.ts";
+import { askSideBySide, FOLDER, same, type Table, tableRule } from "../file/table.ts";
 import { BashEvent, execute, executing, resultOf, waitingFor } from "./commands.ts";
 
 function output(exitCode: number, stdout: string | null, stderr: string | null = null): Record<string, unknown> {
@@ -89,12 +89,12 @@ export function execution(scope: Scope): Scenario {
   return scope.scenario({
     id: `BASH-EXECUTE-${scope.number}`,
     title: `A command that is executed through ${scope.routes} gives its exact result`,
-    scope: "Short commands, one after the other, and then two that each wait for the other.",
+    scope: "Short commands, and then two that each wait for the other.",
 
     async drive(stage) {
       const place = await scope.open(stage);
       await runLines(stage, "set-up", place.folder, ["mkdir 'a földer'", "printf '東%.0s' $(seq 10000) > wide.txt"]);
-      await askAll(stage, place, tables);
+      await askSideBySide(stage, place, tables);
       await Promise.all([
         execute(stage, "left", place, `printf left; touch left; ${waitingFor("right")}; printf left`),
         execute(stage, "right", place, `printf right; touch right; ${waitingFor("left")}; printf right`),
@@ -103,6 +103,15 @@ export function execution(scope: Scope): Scenario {
 
     rules: [
       ...tables.map(tableRule),
+      rule({
+        name: "says-why",
+        promise: "The result of a command that cannot begin has the reason in its error output",
+        wrongCases: [edit.field("no folder", "stderr", null)],
+        check(record) {
+          const { value, at } = record.body("no folder", BashEvent);
+          return value.stderr ? HOLDS : broken("an error output for a folder that does not exist", "none", at);
+        },
+      }),
       rule({
         name: "side-by-side",
         promise: "Two commands can run at the same time, and each result has only its own command's output",

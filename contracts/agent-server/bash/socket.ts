@@ -73,7 +73,7 @@ export const bashSocket: Scenario = routeScenario({
   id: "BASH-SOCKET-001",
   title: "The bash socket runs commands, and carries every bash event once, in order and unchanged",
   scope:
-    "A history of two pages and 55 clients that come and go. Then three sockets watch a small and a large command.",
+    "A history of two pages and 55 clients that come and go. Then three sockets watch a small command, one that cannot begin, and a large one.",
   ...OWN_HISTORY,
   needs: { message: 4 * 2 ** 20, scenario: 16 * 2 ** 20, storage: 16 * 2 ** 20 },
 
@@ -93,6 +93,7 @@ export const bashSocket: Scenario = routeScenario({
     await live.send(JSON.stringify({ cwd: place.folder }));
     await live.send(JSON.stringify({ command: "cat where; echo 東京 >&2; exit 6", cwd: place.folder, timeout: 77 }));
     await live.allow(({ exit_code }) => exit_code === 6, stage.patienceMs);
+    await execute(stage, "failing", { ...place, folder: `${place.folder}/missing` }, "true");
     await execute(stage, "large", place, `seq ${LARGE_COUNT}; exit 7`);
     for (const socket of sockets) {
       await socket.allow(({ exit_code }) => exit_code === 7, stage.patienceMs);
@@ -125,10 +126,12 @@ export const bashSocket: Scenario = routeScenario({
       wrongCases: [edit.repeat("live", "cat where"), edit.swap("live", "cat where")],
       check(record) {
         const events = eventsOn(record, "live");
+        const large = record.body("large", BashEvent).value.command_id;
+        const pieces = events.value.filter(({ command_id }) => command_id === large);
         const expected = { exit_code: 7, stdout: largeOutput(), stderr: "" };
         return all(
           same("the events", events, stored(record).slice(2 * EARLIER_COMMANDS)),
-          same("the large output", { ...events, value: resultOf(events.value.slice(2)) }, expected),
+          same("the large output", { ...events, value: resultOf(pieces) }, expected),
         );
       },
     }),

@@ -1,11 +1,12 @@
-import { all, edit, equal, proof, rule, type Scenario } from "../../kit/index.ts";
+import { all, edit, equal, proof, rule, type Scenario, type Stage } from "../../kit/index.ts";
 import { fileHas } from "../checks.ts";
 import { keepsAnswering } from "../common/rules.ts";
-import { makingFolder, SERVER } from "../file/scope.ts";
+import { makingFolder, type Place, SERVER } from "../file/scope.ts";
 import { runLines } from "../file/shell.ts";
 import { routeScenario } from "../real-scenario.ts";
 import {
   awaitOutput,
+  BashEvent,
   BashPage,
   Cleared,
   clearing,
@@ -24,6 +25,17 @@ const BOTH_STREAMS = `${waitingFor("gate")}; seq ${LARGE_COUNT} & seq ${LARGE_CO
 /** Two waits of this length run out on release 1.58.2. */
 const WAIT_MS = 1000;
 
+/** Returns once the flood is over, or once the server no longer answers a command. A fixed wait could end too early. */
+async function untilFloodStops(stage: Stage, place: Place): Promise<void> {
+  const request = executing("sleep 0.05; test -e flooded")(place);
+  for (let round = 0; round < 200; round += 1) {
+    const reply = await stage.attempt(`meanwhile: look ${round}`, request, WAIT_MS);
+    if (reply === undefined) return;
+    const { value } = await stage.bodyOf(request, reply, 200, BashEvent);
+    if (value.exit_code === 0) return;
+  }
+}
+
 export const stalledBashClient: Scenario = routeScenario({
   id: "BASH-STALL-001",
   title: "A client of the bash socket that stops reading harms no command",
@@ -40,7 +52,7 @@ export const stalledBashClient: Scenario = routeScenario({
     const stalled = await openBashSocket(stage, "stalled");
     await stalled.stall();
     await start(stage, "flood", place, FLOOD);
-    await stage.attempt("meanwhile: flood ends", executing(waitingFor("flooded"))(place), WAIT_MS);
+    await untilFloodStops(stage, place);
 
     // A file route opens the gate, since a command may not get through.
     await stage.request("gate", makingFolder("gate")(place));

@@ -5,6 +5,7 @@ import { chatStatusIs, completesTurn, didNotRun, entryNumberOf, httpStatusIs, wa
 import { Chat, post } from "../client.ts";
 import { killAfter } from "../last-writes.ts";
 import { modelCallCountIs, modelCallsOf } from "../model-requests.ts";
+import { onConversation } from "../surface.ts";
 
 export const pauseHeld: Scenario = chatScenario({
   id: "CANCEL-PAUSE-001",
@@ -107,6 +108,7 @@ export const pauseStops: Scenario = chatScenario({
       name: "goes-on",
       promise: "After a pause, a new run finishes the paused turn",
       basis: "docs",
+      judges: [onConversation("POST", "/run")],
       wrongCases: ["paused-for-good"],
       check: (record) => all(completesTurn(record, "turn"), modelCallCountIs(record, "turn", 2)),
     }),

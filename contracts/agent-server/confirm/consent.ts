@@ -7,6 +7,7 @@ import { cueOf } from "../history.ts";
 import { killAfter, killAfterCreating } from "../last-writes.ts";
 import { lastRequestHas, modelCallsOf, sentToolResult, wellFormedRequests } from "../model-requests.ts";
 import { Conversation } from "../schemas.ts";
+import { onConversation } from "../surface.ts";
 import { propose, readThenAllow, respond, startGuarded, untilOver, WAITING, waitedForConsent } from "./pending.ts";
 
 const append = (name: string): string => `printf x >> ${name}`;
@@ -70,6 +71,7 @@ export const acceptOrReject: Scenario = chatScenario({
       name: "accepted-runs-once",
       promise: "An action that the user accepts runs exactly once",
       basis: "docs",
+      judges: [onConversation("POST", "/events/respond_to_confirmation")],
       wrongCases: ["accepted-runs-twice"],
       check: (record) => fileHas(record, "accepted", "x"),
     }),
@@ -77,6 +79,7 @@ export const acceptOrReject: Scenario = chatScenario({
       name: "rejected-never-runs",
       promise: "An action that the user rejects never runs, not even after a new run, a new message or a late consent",
       basis: "docs",
+      judges: [onConversation("POST", "/events/respond_to_confirmation")],
       wrongCases: ["reject-covers-first-only"],
       check: (record) =>
         all(
@@ -204,6 +207,7 @@ export const policyApplies: Scenario = chatScenario({
       name: "new-policy-holds",
       promise: "A confirmation policy that is set during a run applies to the run's next action",
       basis: "safety",
+      judges: [onConversation("POST", "/confirmation_policy")],
       wrongCases: ["policy-read-once"],
       check: (record) => waitedForConsent(record, "late", "late"),
     }),

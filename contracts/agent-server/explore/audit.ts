@@ -7,12 +7,13 @@ import { Conversation, ModelRequest } from "../schemas.ts";
 import { noKeyIn, places } from "../secret/markers.ts";
 import { wasClosed } from "../sockets/channel.ts";
 import type { CauseName } from "./causes.ts";
+import { checkCount } from "./check-count.ts";
 import { checkHistory } from "./check-history.ts";
 import { type Connection, checkSocket } from "./check-socket.ts";
 import { modelIn, secretIn } from "./marks.ts";
-import { advance, mayBeStuck } from "./model.ts";
+import { advance, applyRewind, mayBeStuck } from "./model.ts";
 import { type Played, playedSteps, type Sequence } from "./sequence.ts";
-import { afterReload, type Call, nameOf, type Report, type State, type StepRecord } from "./state.ts";
+import { afterReload, type Call, childOf, nameOf, type Report, type State, type StepRecord } from "./state.ts";
 import { firstDifference, TWIN_CAUSES } from "./twin.ts";
 
 /**
@@ -27,6 +28,8 @@ const LEAVE_STATE_KNOWN: readonly CauseName[] = [
   "result-follows-call",
   "waiting-call-survives",
   "closes-on-delete",
+  "counts-tokens",
+  "early-switch-is-counted",
 ];
 
 export interface AuditedFailure {
@@ -121,12 +124,15 @@ class Walk {
     this.noteTried(chat, step);
     if (step.do === "delete") this.delete(chat, step);
     else if (step.do === "fork") this.fork(chat, step);
+    else if (step.do === "child") this.launchChild(chat, step);
     else {
       const label = `${step.label}:history`;
       if (step.do === "connect") chat.connections.push(step);
       if (step.do === "leave") this.read(chat, label, chat.connections.splice(-1));
       if (step.do === "end") this.read(chat, label, chat.connections.splice(0));
+      if (step.do === "rewind") this.rewind(chat, step);
       this.advance(chat, step);
+      if (step.do === "count") checkCount(this.record, `${step.label}:status`, chat.state, this.reporter(chat));
     }
   }
 
@@ -146,11 +152,23 @@ class Walk {
 
   private fork(source: Watched, step: Played): void {
     this.read(source, `${step.label}:history`, []);
-    const state = { ...afterReload(source.state, "fork"), title: undefined };
+    const state = { ...afterReload(source.state, "fork"), title: undefined, answers: 0 };
     const fork = { ...source, state, connections: [] };
     this.chats.push(fork);
     this.read(fork, `${step.label}:copy`, []);
     this.advance(fork, step);
+  }
+
+  private launchChild(parent: Watched, step: Played): void {
+    const saved = { events: [], end: this.previousEnd };
+    const child = { ...parent, state: childOf(parent.state), saved, connections: [] };
+    this.chats.push(child);
+    this.advance(child, step);
+  }
+
+  private rewind(chat: Watched, { label }: Played): void {
+    this.read(chat, `${label}:history`, []);
+    applyRewind(chat.state, chat.saved);
   }
 
   private noteTried({ state, unknown }: Watched, step: Played): void {

@@ -4,19 +4,29 @@
  */
 import type { RequestFlaw } from "../model-requests.ts";
 import type { CauseName } from "./causes.ts";
-import type { State } from "./state.ts";
+import type { Reload, State } from "./state.ts";
+
+const POLICY_LOST: Record<Reload, CauseName> = {
+  restart: "later-policy-survives",
+  fork: "fork-keeps-later-policy",
+  child: "child-keeps-later-policy",
+};
+const SECRET_LOST: Record<Reload, CauseName> = {
+  restart: "posted-secret-survives",
+  fork: "fork-keeps-posted-secret",
+  child: "child-keeps-posted-secret",
+};
 
 /** For a conversation that shows, or acts by, another policy than its own. */
 export function blamePolicy({ confirm }: State, otherwise: CauseName): CauseName {
   if (!confirm.posted || !confirm.through) return otherwise;
-  return confirm.through === "fork" ? "fork-keeps-later-policy" : "later-policy-survives";
+  return POLICY_LOST[confirm.through];
 }
 
 /** For a command that got the value `found` in place of the secret. */
 export function blameSecret({ secret, oldSecrets = [] }: State, found: string): CauseName {
-  const lostInReload = secret.posted && secret.through && oldSecrets.includes(found);
-  if (!lostInReload) return "secret-reaches-command";
-  return secret.through === "fork" ? "fork-keeps-posted-secret" : "posted-secret-survives";
+  if (!secret.posted || !secret.through || !oldSecrets.includes(found)) return "secret-reaches-command";
+  return SECRET_LOST[secret.through];
 }
 
 /** For a model request whose tool calls and results do not fit together. */
@@ -36,4 +46,9 @@ export function blamePrompts(state: State, prompts: number): CauseName {
 export function blameModel({ model }: State, called: string): CauseName {
   const previous = model.replacedInKilledCall;
   return previous && called.includes(previous) ? "late-switch-survives" : "request-uses-model";
+}
+
+/** For a conversation that has counted `found` tokens, in place of one for each answer. */
+export function blameCount({ switchedEarly, answers = 0 }: State, found: number): CauseName {
+  return switchedEarly && found < answers ? "early-switch-is-counted" : "counts-tokens";
 }

@@ -28,6 +28,8 @@ export const CAUSES = {
   "no-run-unasked": { promise: "The model is called only after a client has asked for a run" },
   "run-reaches-model": { promise: "A message with `run`, a resume and a consent each lead to a model call" },
   "request-has-history": { promise: "A model call has every message, answer and rejection so far" },
+  "request-keeps-to-branch": { promise: "A model call has nothing that the user has navigated away from" },
+  "counts-tokens": { promise: "A conversation counts the tokens of each answer that its model has given it, once" },
   "request-well-formed": {
     promise: "A model call has one system message, and exactly one result directly after each tool call",
   },
@@ -106,6 +108,18 @@ export const CAUSES = {
   "posted-secret-survives": {
     promise: "A secret that was posted to a conversation still reaches commands after a restart",
     statedBy: "SECRET-RESTART-001/posted-survives",
+  },
+  "child-keeps-later-policy": {
+    promise: "A confirmation policy that was set after the conversation's creation also applies in its child",
+    statedBy: "AGENT-CHILD-002/policy-set-later",
+  },
+  "child-keeps-posted-secret": {
+    promise: "A child has a secret that was posted to its parent",
+    statedBy: "AGENT-CHILD-003/replaced-secret",
+  },
+  "early-switch-is-counted": {
+    promise: "The tokens of a model that was set before the first message are counted",
+    statedBy: "USAGE-SWITCH-001/counts-after-early-switch",
   },
 } as const satisfies Record<string, Cause>;
 

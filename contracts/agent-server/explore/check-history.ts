@@ -3,7 +3,7 @@ import { broken, equal, type Finding } from "../../kit/index.ts";
 import { type Events, startsWithEvents } from "../history.ts";
 import type { Event } from "../schemas.ts";
 import { markOf } from "./marks.ts";
-import { AWKWARD } from "./play.ts";
+import { AWKWARD } from "./script.ts";
 import type { Report, State } from "./state.ts";
 
 function markOrMangled({ llm_message, action }: Event): string {

@@ -18,6 +18,8 @@ function afterNoReply({ step, before }: Transition): string[] {
     case "interrupt":
     case "pause":
       return heldReply || status === "idle" ? ["paused"] : [status, "paused"];
+    case "rewind":
+      return status === WAITING ? ["idle", status] : [status];
     case "reject":
       return status === WAITING ? ["idle"] : [status];
     case "restart":
@@ -44,8 +46,8 @@ export function checkStatus(transition: Transition, replies: readonly ScriptedRe
   if (allowed.includes(status)) return;
   const expected = `after ${step.do} the status ${allowed.join(" or ")}`;
   const failure = broken(expected, status, record.shown.at);
-  const isPausedInCall = state.heldReply && state.pausedDuringCall;
-  const wasKilledWhilePaused = before.pausedDuringCall && step.do === "restart";
+  const isPausedInCall = state.heldReply && state.pausedDuringCall && status === "running";
+  const wasKilledWhilePaused = before.pausedDuringCall && step.do === "restart" && status === "error";
   if (isPausedInCall || wasKilledWhilePaused) report("says-paused", failure);
   else report("status-allowed", failure, `${expected}, not ${status}`);
 }

@@ -1,6 +1,6 @@
 /** Makes sequences up. No bundle contains this file. */
 import fc from "fast-check";
-import type { Move, Plan, Sequence, Step, Twin } from "./sequence.ts";
+import { type Move, makesChat, type Plan, type Sequence, type Step, type Twin } from "./sequence.ts";
 
 const MAX_CHATS = 3;
 const MAX_RESTARTS = 2;
@@ -26,7 +26,8 @@ function applies(move: Move, chat: Guess, { chats, restarts }: Model): boolean {
   if (move.do === "accept") return chat.waiting === true;
   if (move.do === "run") return chat.spoken === true;
   if (move.do === "stall" || move.do === "leave") return chat.sockets > 0;
-  if (move.do === "create" || move.do === "fork") return chats.length < MAX_CHATS;
+  if (move.do === "rewind" || move.do === "count") return chat.spoken === true && chat.holding === undefined;
+  if (makesChat(move)) return chats.length < MAX_CHATS;
   return move.do !== "restart" || restarts < MAX_RESTARTS;
 }
 
@@ -49,6 +50,7 @@ function updateGuess(move: Move, chat: Guess, model: Model): void {
   if (move.do === "delete") chat.deleted = true;
   if (move.do === "create") model.chats.push({ confirm: model.confirm, sockets: 0 });
   if (move.do === "fork") model.chats.push({ ...chat, holding: undefined, sockets: 0 });
+  if (move.do === "child") model.chats.push({ confirm: chat.confirm, spoken: true, waiting: chat.confirm, sockets: 0 });
   if (move.do !== "restart") return;
   model.restarts += 1;
   for (const each of model.chats) {
@@ -130,6 +132,8 @@ const IN_RUN = [
   [POLICIES, 4] as const,
 ];
 
+const REAL_ONLY = [plain("child", 3), plain("rewind", 8), plain("count", 8)];
+
 function commandsOf(
   [moves, weight]: readonly [fc.Arbitrary<Move>, number],
   inRun: boolean,
@@ -144,6 +148,8 @@ const COMMANDS = [
   ...IN_RUN.flatMap((each) => commandsOf(each, true)),
 ];
 
+const REAL_COMMANDS = [...COMMANDS, ...REAL_ONLY.flatMap((each) => commandsOf(each, false))];
+
 function twinsOf(steps: readonly Step[]): Twin[] {
   const has = (verb: string): boolean => steps.some((step) => step.do === verb);
   const twins: Twin[] = [];
@@ -152,22 +158,25 @@ function twinsOf(steps: readonly Step[]): Twin[] {
   return [...twins, "other streaming", "busy neighbour"];
 }
 
-const SEQUENCES: fc.Arbitrary<Sequence> = fc
-  .tuple(fc.commands(COMMANDS, { maxCommands: 28, size: "max" }), fc.boolean(), fc.boolean(), fc.boolean(), fc.nat(11))
-  .map(([commands, confirm, secret, stream, twin]) => {
-    const steps: Step[] = [];
-    fc.modelRun(() => ({ model: { confirm, chats: [{ confirm, sockets: 0 }], restarts: 0 }, real: steps }), commands);
-    return {
-      ...(confirm && { confirm }),
-      ...(secret && { secret }),
-      ...(stream && { stream }),
-      // Most numbers are past the end of the list, and give a sequence with no twin.
-      twin: twinsOf(steps)[twin],
-      steps,
-    };
-  })
-  .filter(({ steps }) => steps.length >= 3);
+function sequencesOf(choices: fc.Arbitrary<fc.Command<Model, Step[]>>[]): fc.Arbitrary<Sequence> {
+  return fc
+    .tuple(fc.commands(choices, { maxCommands: 28, size: "max" }), fc.boolean(), fc.boolean(), fc.boolean(), fc.nat(11))
+    .map(([commands, confirm, secret, stream, twin]) => {
+      const steps: Step[] = [];
+      fc.modelRun(() => ({ model: { confirm, chats: [{ confirm, sockets: 0 }], restarts: 0 }, real: steps }), commands);
+      return {
+        ...(confirm && { confirm }),
+        ...(secret && { secret }),
+        ...(stream && { stream }),
+        // Most numbers are past the end of the list, and give a sequence with no twin.
+        twin: twinsOf(steps)[twin],
+        steps,
+      };
+    })
+    .filter(({ steps }) => steps.length >= 3);
+}
 
-export function generate(seed: number, count: number): Sequence[] {
-  return fc.sample(SEQUENCES, { seed, numRuns: count, unbiased: true });
+/** With `real`, the sequences also have the steps that the reference server lacks. */
+export function generate(seed: number, count: number, { real = false } = {}): Sequence[] {
+  return fc.sample(sequencesOf(real ? REAL_COMMANDS : COMMANDS), { seed, numRuns: count, unbiased: true });
 }

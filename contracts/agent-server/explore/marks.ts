@@ -1,4 +1,4 @@
-/** Finds the made-up names that `play.ts` puts into messages, answers, secrets and models. */
+/** Finds the made-up names that `play.ts` and `script.ts` put into messages, answers, secrets and models. */
 
 /**
  * The first mark in a value: `message-3.` for the message of step 3, or `reply-3-0` for the first reply to that

@@ -2,18 +2,19 @@
  * What one conversation may do at each step. Where a race or an open point allows several outcomes, all are accepted.
  */
 import { broken } from "../../kit/index.ts";
+import type { Events } from "../history.ts";
 import { blamePolicy } from "./blame.ts";
 import { checkCommands } from "./check-commands.ts";
 import { checkRequest } from "./check-request.ts";
 import { checkStatus } from "./check-status.ts";
 import { markOf, modelIn, secretIn } from "./marks.ts";
-import { policyOf } from "./play.ts";
+import { isAnswerInText, policyOf, REASON } from "./script.ts";
 import type { Played } from "./sequence.ts";
 import { endsTurn, type Report, type ScriptedReply, type State, type StepRecord, type Transition } from "./state.ts";
 
 const STORE_AN_EVENT = ["pause", "interrupt", "policy", "secret", "switch"];
 const END_THE_HELD_CALL = ["release", "interrupt", "restart", "fork"];
-const MAY_CALL_THE_MODEL = ["ask", "run", "accept", "release"];
+const MAY_CALL_THE_MODEL = ["ask", "run", "accept", "release", "child"];
 /** Fewer replies than this to one message are no repetition. */
 const REPLIES_TO_BE_STUCK = 3;
 
@@ -37,7 +38,8 @@ function applyStep({ step, state, record: { sent } }: Transition): void {
   switch (step.do) {
     case "ask":
     case "note":
-      applyMessage(state, markOf(sent), step.do === "ask");
+    case "child":
+      applyMessage(state, markOf(sent), step.do !== "note");
       break;
     case "restart":
       if (state.heldReply) applyKillDuringCall(state);
@@ -55,6 +57,7 @@ function applyStep({ step, state, record: { sent } }: Transition): void {
       break;
     case "switch":
       state.model = { value: modelIn(sent), posted: true };
+      if (state.said.length === 0) state.switchedEarly = true;
       break;
     case "reject":
       if (state.waitingCommand) state.rejected = true;
@@ -71,7 +74,7 @@ function checkAcknowledged({ step, before, record: { answered }, report }: Trans
   if (!answered) return;
   const { value: status, at } = answered;
   const isSecondRun = step.do === "run" && before.heldReply !== undefined;
-  const success = step.do === "fork" ? 201 : 200;
+  const success = step.do === "fork" || step.do === "child" ? 201 : 200;
   if (isSecondRun && status !== 409) report("one-run-at-a-time", broken("409 to run", `${status}`, at));
   if (!isSecondRun && status !== success) {
     const expected = `success to ${step.do}`;
@@ -86,7 +89,7 @@ function mustCallModel({ step, before }: Transition): boolean {
     return step.do === "release" && hasUnansweredMessage && !before.pausedDuringCall;
   }
   if (step.do === "run") return before.status !== "finished";
-  return step.do === "ask" || step.do === "accept";
+  return ["ask", "accept", "child"].includes(step.do);
 }
 
 /** Whether the step begins and ends the model calls that it should. */
@@ -108,6 +111,7 @@ function checkCallsMade(transition: Transition): void {
 function applyReply(state: State, reply: ScriptedReply): void {
   state.repliesSinceMessage = (state.repliesSinceMessage ?? 0) + 1;
   if (reply?.kind === "error") state.errors = (state.errors ?? 0) + 1;
+  else if (reply) state.answers = (state.answers ?? 0) + 1;
   if (endsTurn(reply)) state.said.push(markOf(reply));
 }
 
@@ -159,6 +163,18 @@ export function mayBeStuck(state: State, step: Played, { calls }: StepRecord): b
   const earlier = step.do === "ask" ? 0 : (state.repliesSinceMessage ?? 0);
   const held = state.heldReply ? 1 : 0;
   return earlier + held + calls.length >= REPLIES_TO_BE_STUCK;
+}
+
+/** `saved` is the history from before the step. */
+export function applyRewind(state: State, saved: Events): void {
+  const events = saved.events.map(({ event }) => event);
+  const kept = events.slice(0, events.findIndex(isAnswerInText) + 1);
+  const keptText = JSON.stringify(kept);
+  const later = events.slice(kept.length).map(markOf);
+  state.abandoned = later.filter((mark) => mark !== "" && !keptText.includes(mark));
+  state.rejected = keptText.includes(REASON);
+  state.waitingCommand = undefined;
+  state.repliesSinceMessage = 1;
 }
 
 /** Moves the state on by one step, and reports what the server did wrong in that step. */

@@ -1,36 +1,15 @@
 /** Plays a sequence. After each step, waits until the conversation has no run under way, or its model call is held. */
 import type { HttpRequest, Seen, Socket, Stage } from "../../kit/index.ts";
-import { type Answer, byFinishing, failing, held, inText, running } from "../answers.ts";
+import { Launched, SHARED } from "../agent/child-steps.ts";
+import { type Answer, held } from "../answers.ts";
 import { Chat, closingSnapshot, eventIn, get, model, post } from "../client.ts";
 import { Conversation, type Event, type Frame } from "../schemas.ts";
 import { marker, staticSecret } from "../secret/markers.ts";
-import { hasCommands, type Plan, type Played, playedSteps, type Sequence } from "./sequence.ts";
+import { answersFor, isAnswerInText, messageFor, policyOf, REASON } from "./script.ts";
+import { hasCommands, type Played, playedSteps, type Sequence } from "./sequence.ts";
 
-const SPARE_REPLIES = 4;
 /** So that a longer history has several pages. */
 const PAGES = "limit=20";
-/** Ends each message and each answer, so that a lossy encoding shows. */
-export const AWKWARD = "naïve e\u0301 🧪";
-export const REASON = "Not now, thank you.";
-
-export function policyOf(confirm: boolean | undefined): { kind: string } {
-  return { kind: confirm ? "AlwaysConfirm" : "NeverConfirm" };
-}
-
-/** Each reply has a mark of its own, such as `reply-3-0`. A command notes its mark and the secret in a file. */
-function answersFor(plan: Plan, number: number): Answer[] {
-  const command: Answer = (mark) =>
-    running(`echo "${mark.split(" ")[0]} $TOKEN" >> ledger; echo "$TOKEN$OH_SECRET_KEY"`)(mark);
-  const first = {
-    text: [inText],
-    finish: [byFinishing],
-    command: [command],
-    "two commands": [command, command],
-    error: [failing(400)],
-  }[plan];
-  const answers: Answer[] = [...first, ...Array(SPARE_REPLIES).fill(inText)];
-  return answers.map((answer, index) => () => answer(`reply-${number}-${index} ${AWKWARD}`));
-}
 
 interface OpenSocket {
   readonly socket: Socket<Frame | Event>;
@@ -128,6 +107,14 @@ class Driver {
         return withoutRun(() => this.disconnect(driven, `${label}:history`, sockets.splice(-1)));
       case "fork":
         return this.fork(driven, label);
+      case "child":
+        return this.launchChild(driven, step);
+      case "rewind":
+        if (heldCue) return;
+        return this.rewind(driven, label);
+      case "count":
+        if (heldCue) return;
+        return withoutRun(async () => {});
       case "delete":
         return this.delete(driven, label);
       case "end":
@@ -160,7 +147,7 @@ class Driver {
     );
     this.cues.set(cue, holds);
     driven.hasMessage = true;
-    await this.stage.request(label, driven.chat.messageRequest(`${cue} message-${number}. ${AWKWARD}`, verb === "ask"));
+    await this.stage.request(label, driven.chat.messageRequest(messageFor(cue, number), verb === "ask"));
   }
 
   private release(driven: DrivenChat, label: string, cue: string): Promise<void> {
@@ -269,6 +256,25 @@ class Driver {
     };
     this.chats.push(fork);
     await this.settle(fork, label, () => fork.chat.history(`${label}:copy`, PAGES), false);
+  }
+
+  private async launchChild({ chat: parent }: DrivenChat, { label, number }: Played): Promise<void> {
+    const cue = await parent.script(label, ...answersFor("command", number));
+    const request = post(`${parent.path}/children`, { task: messageFor(cue, number), ...SHARED });
+    const { value } = await this.stage.json(label, request, 201, Launched);
+    const chat = new Chat(this.stage, value.conversation_id, parent.workspace);
+    const child = { chat, sockets: [], status: "idle", hasMessage: true, stepsDuringCall: new Set<string>() };
+    this.chats.push(child);
+    // The child is running already. A cue that is added within the work has all its calls counted as new.
+    await this.settle(child, label, async () => this.cues.set(cue, false), true);
+  }
+
+  private async rewind(driven: DrivenChat, label: string): Promise<void> {
+    const events = await driven.chat.history(`${label}:history`, PAGES);
+    const answer = events.find(isAnswerInText);
+    if (!answer) return;
+    const request = post(`${driven.chat.path}/navigate`, { event_id: answer.id });
+    await this.settle(driven, label, () => this.stage.request(label, request), false);
   }
 
   private async delete(driven: DrivenChat, label: string): Promise<void> {

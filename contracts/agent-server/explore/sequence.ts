@@ -27,7 +27,12 @@ export type Move =
   | { readonly do: "connect"; readonly socket: "session" | "legacy"; readonly after?: number }
   /** These two are for the conversation's newest socket. */
   | { readonly do: "stall" | "leave" }
-  | { readonly do: "create" | "fork" | "delete" | "restart" };
+  | { readonly do: "create" | "fork" | "delete" | "restart" }
+  /**
+   * The reference server lacks these three. `child` launches a child conversation, whose model answers with a command.
+   * `rewind` navigates back to the conversation's first answer in text. `count` reads its tokens.
+   */
+  | { readonly do: "child" | "rewind" | "count" };
 
 /** `chat` counts the conversations in the order in which they are made, from 0. */
 export type Step = Move & { readonly chat?: number };
@@ -51,6 +56,10 @@ export type Played = (Move | { readonly do: "end" }) & {
   readonly label: string;
 };
 
+export function makesChat(move: Move): boolean {
+  return move.do === "create" || move.do === "fork" || move.do === "child";
+}
+
 /** The kind of step that a twin leaves out. */
 const LEFT_OUT: Partial<Record<Twin, Move["do"]>> = { "no sockets": "connect", "no restart": "restart" };
 
@@ -72,7 +81,7 @@ export function playedSteps({ steps, twin }: Sequence, asTwin: boolean): Played[
     const needsChat = step.do !== "create" && step.do !== "restart";
     if (step.do === leftOut || (needsChat && !exists[chat])) continue;
     played.push({ ...step, chat, number, label: `${prefix}${number} ${step.do}` });
-    if (step.do === "create" || step.do === "fork") exists.push(true);
+    if (makesChat(step)) exists.push(true);
     if (step.do === "delete") exists[chat] = false;
   }
   for (const chat of exists.keys()) {
@@ -84,5 +93,5 @@ export function playedSteps({ steps, twin }: Sequence, asTwin: boolean): Played[
 }
 
 export function hasCommands({ steps }: Sequence): boolean {
-  return steps.some((step) => step.do === "ask" && step.answer.includes("command"));
+  return steps.some((step) => step.do === "child" || (step.do === "ask" && step.answer.includes("command")));
 }

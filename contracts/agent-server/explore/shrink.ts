@@ -2,7 +2,7 @@
  * Makes smaller forms of a sequence that fails, to be tried side by side. fast-check's own shrinking would try one
  * form at a time, and each try may cost a restart. No bundle contains this file.
  */
-import type { Sequence, Step } from "./sequence.ts";
+import { makesChat, type Sequence, type Step } from "./sequence.ts";
 
 type Edit = (sequence: Sequence) => Sequence;
 
@@ -15,8 +15,7 @@ const CORE = ["ask", "create", "fork", "restart"];
  * If that removes a conversation, its steps go to the previous conversation, and later conversations are renumbered.
  */
 function without(steps: readonly Step[], from: number, to: number): Step[] {
-  const made = (some: readonly Step[]): number =>
-    some.filter((step) => step.do === "create" || step.do === "fork").length;
+  const made = (some: readonly Step[]): number => some.filter(makesChat).length;
   const kept = made(steps.slice(0, from));
   const gone = made(steps.slice(from, to));
   const later = steps.slice(to).map(({ chat = 0, ...move }): Step => {

@@ -32,8 +32,8 @@ export interface StepRecord {
   readonly ran: Seen<readonly string[]>;
 }
 
-/** The two steps at which the server builds a conversation again from what it has stored. */
-type Reload = "restart" | "fork";
+/** The steps at which the server builds a conversation from what it has stored. */
+export type Reload = "restart" | "fork" | "child";
 
 interface Setting<T> {
   readonly value: T;
@@ -47,6 +47,8 @@ export interface State {
   status: string;
   /** The marks of the messages and of the answers that end a turn, in the order in which they came. */
   readonly said: string[];
+  /** The marks of what the user has navigated away from. It stays in the history, and the model must not get it. */
+  abandoned?: readonly string[];
   /** The reply that the provider is holding back. */
   heldReply?: ScriptedReply;
   /** These four say what has happened since the held call arrived. */
@@ -75,6 +77,10 @@ export interface State {
   title?: string | undefined;
   /** How many errors the model has given. */
   errors?: number;
+  /** How many answers the model has given to this very conversation. Each has one token in and one out. */
+  answers?: number;
+  /** Whether the model was changed before the first message. */
+  switchedEarly?: boolean;
   /** Whether the user has rejected a command. */
   rejected?: boolean;
 }
@@ -106,6 +112,12 @@ export function afterReload(state: State, reload: Reload): State {
     secret: reloaded(state.secret),
     model: reload === "fork" ? { ...state.model, through: reload } : state.model,
   };
+}
+
+/** A child has its parent's settings, and nothing of its past. */
+export function childOf(parent: State): State {
+  const { confirm, secret, model, oldSecrets = [] } = afterReload(parent, "child");
+  return { status: "idle", said: [], confirm, secret, model, oldSecrets };
 }
 
 /** The state's name in the table of what a search has tried. */

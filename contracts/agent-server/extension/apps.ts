@@ -17,8 +17,6 @@ export const INSTALLED = "/api/canvas-extensions/installed";
 export const MANIFEST = "canvas-extension.json";
 export const BUNDLE = "export const greeting = 'naïve 東京';\n";
 export const ICON = '<svg xmlns="http://www.w3.org/2000/svg"/>';
-/** The pinned document calls the bundle JSON, and the server rightly sends JavaScript. */
-export const BUNDLE_ROUTE = `GET ${INSTALLED}/{extension_name}/bundle`;
 /** In an edit, this stands for what `Apps.name` puts after a role. */
 export const SUFFIX = "{{nonce:workspace/apps}}";
 

@@ -1,24 +1,13 @@
-import { all, each, edit, equal, type Finding, type Observed, rule, type Scenario } from "../../kit/index.ts";
+import { all, each, edit, equal, rule, type Scenario } from "../../kit/index.ts";
 import { httpStatusIs } from "../checks.ts";
 import { remove } from "../client.ts";
 import { eachGot, hasFields, replyHas } from "../server/replies.ts";
-import { Apps, extensionScenario, INSTALLED, Installed, nameOf, programArchive, Status } from "./apps.ts";
-import { awaitLogs, Logs, processesAre, reportOf, without } from "./backend-checks.ts";
+import { Apps, extensionScenario, INSTALLED, Installed, nameOf, programArchive } from "./apps.ts";
+import { awaitLogs, Logs, logIsOneStart, processesAre, reportOf, revisionAt, without } from "./backend-checks.ts";
 
 const ROUTE = `${INSTALLED}/{extension_name}/backend`;
 /** The server has the first two, and not the third. */
 const INHERITED = { inherit_environment: ["PATH", "LANG", "LC_CTYPE"] };
-
-function revisionAt(record: Observed, label: string): unknown {
-  return record.body(label, Status).value.revision;
-}
-
-function logIsOneStart(record: Observed, label: string): Finding {
-  const { value, at } = record.body(label, Logs);
-  const lines = value.logs.trim().split("\n").sort();
-  const expected = { lines: ["[stderr] warning", "[stdout] hello"], truncated: false };
-  return hasFields(`the log "${label}"`, { value: { lines, truncated: value.truncated }, at }, expected);
-}
 
 export const backendLife: Scenario = extensionScenario({
   id: "PLUGIN-BACKEND-001",

@@ -1,101 +1,20 @@
-import {
-  all,
-  broken,
-  each,
-  edit,
-  type Finding,
-  HOLDS,
-  type Observed,
-  rule,
-  type Scenario,
-  type Stage,
-} from "../../kit/index.ts";
+import { all, broken, each, edit, type Finding, HOLDS, type Observed, rule, type Scenario } from "../../kit/index.ts";
 import { didNotRun, entryNumberOf, httpStatusIs } from "../checks.ts";
-import { get, post, remove } from "../client.ts";
 import { keepsAnswering, noServerError } from "../common/rules.ts";
 import { hasFields, replyHas } from "../server/replies.ts";
-import { Apps, extensionScenario, type Package, programArchive, Status } from "./apps.ts";
-import { awaitLogs, Logs, processesAre, without } from "./backend-checks.ts";
-
-/** The backend ends at once, so this stop has nothing to wait for. A stop takes 0.1 s otherwise. */
-const STOP_MS = 4000;
-const NEVER_READY = ["crashes", "late", "no-program", "outside"];
-
-function packagesOf(apps: Apps): Record<string, Package> {
-  const modes = ["crashes", "silent", "parent", "floods", "stubborn", "detaches"];
-  return {
-    ...Object.fromEntries(modes.map((mode) => [mode, apps.backendPackage(mode, mode)])),
-    sick: apps.backendPackage("sick"),
-    late: apps.backendPackage("late", "silent", { health: { timeout_seconds: 0.5 } }),
-    "no-program": {
-      ...apps.backendPackage("no-program"),
-      archive: programArchive().map((entry) => ({ ...entry, mode: 0o644 })),
-    },
-    outside: apps.backendPackage("outside", "plain", {
-      argv: [`{artifact_dir}${"/..".repeat(20)}${apps.folder}/outside/run`],
-    }),
-  };
-}
-
-async function failToStart(stage: Stage, apps: Apps): Promise<void> {
-  await apps.look(
-    "plant",
-    "printf '#!/bin/sh\\necho ran > %s/outside/ran' \"$PWD\" > outside/run && chmod +x outside/run",
-  );
-  for (const role of NEVER_READY) {
-    await apps.act(`start ${role}`, role, "start");
-    await apps.countProcesses(`after ${role}`, role);
-  }
-  await stage.file("outside ran", `${apps.folder}/outside/ran`);
-  await apps.read("log of crashes", "crashes", "/backend/logs");
-}
-
-async function stopWhileStarting(stage: Stage, apps: Apps): Promise<void> {
-  const interfere = async (): Promise<void> => {
-    await apps.awaitState("starting", "silent", "starting");
-    await stage.request("delete data while starting", remove(apps.path("silent", "/backend/data")));
-    await apps.act("stop silent", "silent", "stop");
-  };
-  await Promise.all([apps.act("start silent", "silent", "start"), interfere()]);
-  await apps.countProcesses("after silent", "silent");
-}
-
-async function killLeader(apps: Apps): Promise<void> {
-  await apps.act("start parent", "parent", "start");
-  await apps.countProcesses("with helper", "parent");
-  // Once the server has collected the process, its number is gone from /proc.
-  await apps.look("kill", 'pid=$(cat parent/pid) && kill -9 "$pid" && while [ -e "/proc/$pid" ]; do :; done');
-  await apps.awaitState("killed", "parent", "unhealthy");
-}
-
-async function fallSick(stage: Stage, apps: Apps): Promise<void> {
-  await apps.act("start sick", "sick", "start");
-  await apps.look("sicken", "printf 503 > sick/health");
-  await apps.awaitState("sick", "sick", "unhealthy");
-  await apps.look("heal", "rm sick/health");
-  await apps.awaitState("healed", "sick", "ready");
-  await apps.look("garble", "printf nonsense > sick/health");
-  await stage.request("garbled", get(apps.path("sick", "/backend")));
-}
-
-async function flood(stage: Stage, apps: Apps): Promise<void> {
-  await apps.act("start floods", "floods", "start");
-  await awaitLogs(stage, apps, "default log", "floods", "d\n");
-  await apps.read("whole log", "floods", "/backend/logs?limit_bytes=262144");
-}
-
-async function stopStubborn(apps: Apps): Promise<void> {
-  await apps.act("start stubborn", "stubborn", "start");
-  await apps.countProcesses("before stubborn", "stubborn");
-  await apps.act("stop stubborn", "stubborn", "stop");
-  await apps.countProcesses("after stubborn", "stubborn");
-}
-
-async function stopDetached(stage: Stage, apps: Apps): Promise<void> {
-  await apps.act("start detaches", "detaches", "start");
-  await stage.attempt("stop detaches", post(apps.path("detaches", "/backend/stop")), STOP_MS);
-  await apps.look("release", "touch detaches/release");
-}
+import { Apps, extensionScenario, Status } from "./apps.ts";
+import { Logs, processesAre, without } from "./backend-checks.ts";
+import {
+  failToStart,
+  fallSick,
+  flood,
+  killLeader,
+  NEVER_READY,
+  packagesOf,
+  stopDetached,
+  stopStubborn,
+  stopWhileStarting,
+} from "./fault-steps.ts";
 
 function givesReason(record: Observed, label: string): Finding {
   const { value, at } = record.body(label, Status);
@@ -208,8 +127,10 @@ export const faultyBackends: Scenario = extensionScenario({
       wrongCases: [edit.field("sick", "state", "ready"), edit.field("healed", "state", "unhealthy")],
       check(record) {
         const { pid, port } = record.body("start sick", Status).value;
-        return all(replyHas(record, "sick", { state: "unhealthy", pid, port }), () =>
-          replyHas(record, "healed", { state: "ready", pid, port, detail: null }),
+        return all(
+          replyHas(record, "sick", { state: "unhealthy", pid, port }),
+          () => givesReason(record, "sick"),
+          () => replyHas(record, "healed", { state: "ready", pid, port, detail: null }),
         );
       },
     }),

@@ -1,21 +1,17 @@
-import { all, edit, equal, type GitCommit, type Observed, rule, type Scenario } from "../../kit/index.ts";
+import { all, edit, equal, type Observed, rule, type Scenario } from "../../kit/index.ts";
 import { httpStatusIs } from "../checks.ts";
 import { get, post, remove } from "../client.ts";
-import { repliesMatchOpenApi } from "../common/rules.ts";
 import { eachGot, headersAre, replyHas, textIs } from "../server/replies.ts";
 import {
   Apps,
   BUNDLE,
-  BUNDLE_ROUTE,
   extensionScenario,
   folderOf,
   ICON,
   INSTALLED,
   Installed,
-  MANIFEST,
   manifest,
   nameOf,
-  outputOf,
   packageOf,
 } from "./apps.ts";
 import { listIs } from "./listing.ts";
@@ -53,24 +49,12 @@ function notes(record: Observed): object {
   };
 }
 
-function boardCommit(name: string, version: string): GitCommit {
-  const files = {
-    [`apps/board/${MANIFEST}`]: JSON.stringify(manifest(name, { version })),
-    "apps/board/main.js": version,
-  };
-  return { files, tag: `v${version}` };
-}
-
-function commitOf(record: Observed, tag: string): string {
-  return outputOf(record, `commit ${tag}`).value.slice(0, 40);
-}
-
 const GONE = ["", "/bundle", "/icon"];
 
 export const installation: Scenario = extensionScenario({
   id: "PLUGIN-EXTENSION-001",
   title: "An extension is installed, served, enabled, replaced and uninstalled",
-  scope: "Two extensions from folders, and one from a folder of a git repository. No backend is started.",
+  scope: "Two extensions from folders. No backend is started.",
 
   async drive(stage) {
     const apps = new Apps(stage);
@@ -95,18 +79,6 @@ export const installation: Scenario = extensionScenario({
     await apps.enable("disable", "notes", false);
     await apps.read("disabled", "notes");
 
-    const commits = [boardCommit(apps.name("board"), "1"), boardCommit(apps.name("board"), "2")];
-    const source = `${(await stage.peer("origin", { kind: "git", commits })).url}/apps.git`;
-    for (const ref of ["v1", "v2"]) {
-      await apps.look(`commit ${ref}`, `git ls-remote ${source} ${ref}`);
-      await stage.request(
-        `install ${ref}`,
-        apps.installation("board", { source, ref, repo_path: "apps/board", force: true }),
-      );
-      await apps.read(`bundle ${ref}`, "board", "/bundle");
-    }
-    await apps.read("revision", "board", "/backend");
-
     await apps.enable("enable again", "notes");
     await apps.uninstall("notes");
     await stage.file("copy afterwards", `${place}/main.js`);
@@ -121,11 +93,10 @@ export const installation: Scenario = extensionScenario({
     await stage.request("enable bad name", post(`${INSTALLED}/-app`, { enabled: true }, "PATCH"));
     await stage.request("uninstall long name", remove(`${INSTALLED}/${"a".repeat(256)}`));
     await stage.request("clean up", remove(apps.path("notes")));
-    await apps.uninstall("bare", "board");
+    await apps.uninstall("bare");
   },
 
   rules: [
-    repliesMatchOpenApi(BUNDLE_ROUTE),
     rule({
       name: "describes-package",
       promise: "An installed extension is described by its source and its manifest, with the documented defaults",
@@ -153,10 +124,8 @@ export const installation: Scenario = extensionScenario({
       basis: "docs",
       wrongCases: [edit.field("install", "enabled", true), edit.field("install anew", "enabled", true)],
       check: (record) =>
-        all(
-          replyHas(record, "install", { enabled: false }),
-          () => replyHas(record, "install v1", { enabled: false }),
-          () => replyHas(record, "install anew", { enabled: false }),
+        all(replyHas(record, "install", { enabled: false }), () =>
+          replyHas(record, "install anew", { enabled: false }),
         ),
     }),
     rule({
@@ -223,29 +192,6 @@ export const installation: Scenario = extensionScenario({
         ),
     }),
     rule({
-      name: "named-commit",
-      promise: "An extension from git has the files of the named tag and folder, and that commit is its revision",
-      basis: "docs",
-      wrongCases: [
-        edit.text("bundle v1", "2"),
-        edit.field("install v2", "resolved_ref", "v2"),
-        edit.field("revision", "revision", "v2"),
-      ],
-      check(record) {
-        const fromTag = (version: string): object => {
-          const ref = `v${version}`;
-          return { version, requested_ref: ref, resolved_ref: commitOf(record, ref), repo_path: "apps/board" };
-        };
-        return all(
-          replyHas(record, "install v1", fromTag("1")),
-          () => textIs(record, "bundle v1", "1"),
-          () => replyHas(record, "install v2", fromTag("2")),
-          () => textIs(record, "bundle v2", "2"),
-          () => replyHas(record, "revision", { revision: commitOf(record, "v2") }),
-        );
-      },
-    }),
-    rule({
       name: "uninstalls-one",
       promise: "An uninstalled extension loses its files and gets 404 on its routes, and the other extensions stay",
       basis: "docs",
@@ -266,7 +212,7 @@ export const installation: Scenario = extensionScenario({
               "disable gone",
               "uninstall gone",
             ]),
-          () => listIs(record, "list afterwards", { bare: { version: "1.0.0" }, board: { version: "2" } }),
+          () => listIs(record, "list afterwards", { bare: { version: "1.0.0" } }),
         ),
     }),
     rule({

@@ -1,4 +1,4 @@
-import { all, edit, rule, type Scenario } from "../../kit/index.ts";
+import { all, broken, clip, each, edit, HOLDS, rule, type Scenario } from "../../kit/index.ts";
 import { get } from "../client.ts";
 import { eachGot } from "../server/replies.ts";
 import { Apps, extensionScenario, INSTALLED, MANIFEST, onBothPlatforms, type Package, SUFFIX } from "./apps.ts";
@@ -66,6 +66,13 @@ function packagesOf(apps: Apps): Record<string, Package> {
 }
 
 const BAD_SOURCES = ["missing folder", "missing subfolder", "subfolder outside", "no address", "refusing origin"];
+/** What each refusal must name, so that the user knows which field to mend. */
+const CAUSES = {
+  "missing subfolder": "'missing'",
+  "subfolder outside": "'../good'",
+  "refusing origin": "/app.git",
+  "no-manifest": MANIFEST,
+};
 
 export const badPackages: Scenario = extensionScenario({
   id: "PLUGIN-EXTENSION-002",
@@ -107,6 +114,22 @@ export const badPackages: Scenario = extensionScenario({
       basis: "docs",
       wrongCases: [edit.status("subfolder outside", 409), edit.status("refusing origin", 500)],
       check: (record) => all(eachGot(record, 400, BAD_SOURCES), () => listIs(record, "list", { good: {} })),
+    }),
+    rule({
+      name: "names-cause",
+      promise: "A refused install of an extension names the folder, the address or the manifest that could not be read",
+      basis: "docs",
+      wrongCases: [
+        edit.field("no-manifest", "detail", "Invalid"),
+        edit.field("missing subfolder", "detail", "Invalid"),
+      ],
+      check: (record) =>
+        each(Object.entries(CAUSES), ([label, cause]) => {
+          const { body, seq } = record.reply(label);
+          return body.text.includes(cause)
+            ? HOLDS
+            : broken(`${cause} in the reply to "${label}"`, clip(body.text), seq);
+        }),
     }),
   ],
 });

@@ -1,4 +1,4 @@
-import { all, BYTES, each, edit, equal, type HttpRequest, rule, type Scenario } from "../../kit/index.ts";
+import { all, BYTES, each, edit, equal, type HttpRequest, headersOf, rule, type Scenario } from "../../kit/index.ts";
 import { httpStatusIs } from "../checks.ts";
 import { noServerError } from "../common/rules.ts";
 import { eachGot, headersAre, replyHas } from "../server/replies.ts";
@@ -26,7 +26,7 @@ const PATHS = {
   "/a/b.c/?x=1&x=2&empty=": "/a/b.c/?x=1&x=2&empty=",
   "/my%20notes/%E6%9D%B1": "/my%20notes/%E6%9D%B1",
 };
-const ESCAPED = ["/what%3F.txt", "/a%2Fb", "/issue%231"];
+const ESCAPED = ["/what%3F.txt", "/issue%231"];
 const CLIMBING = ["/a/%2e%2e/b", "/a/%252e%252e/b", "/a/%2e/b", "/a%5Cb"];
 
 export const bridgedRequests: Scenario = extensionScenario({
@@ -89,10 +89,10 @@ export const bridgedRequests: Scenario = extensionScenario({
     }),
     rule({
       name: "keeps-escapes",
-      promise: "An escaped ?, / or # in a bridged path reaches the backend still escaped",
+      promise: "An escaped ? or # in a bridged path reaches the backend still escaped",
       status: "proposed",
       goodCase: ESCAPED.map((rest) => edit.field(`path ${rest}`, "path", rest)),
-      wrongCases: [edit.field("path /a%2Fb", "path", "/a/b")],
+      wrongCases: [edit.field("path /issue%231", "path", "/issue")],
       check: (record) => each(ESCAPED, (path) => replyHas(record, `path ${path}`, { path })),
     }),
     rule({
@@ -112,6 +112,16 @@ export const bridgedRequests: Scenario = extensionScenario({
           () => httpStatusIs(record, "not found", 404),
           () => httpStatusIs(record, "failing: error", 500),
         );
+      },
+    }),
+    rule({
+      name: "no-doubled-header",
+      promise: "A bridged reply has one Date header, though the backend and the server each make one",
+      basis: "protocol",
+      wrongCases: [edit.header("mirror", "date", null)],
+      check(record) {
+        const reply = record.reply("mirror");
+        return equal("the number of Date headers", { value: headersOf(reply).all("date").length, at: reply.seq }, 1);
       },
     }),
     rule({

@@ -1,5 +1,5 @@
 import { edit, equal, rule, type Scenario } from "../../kit/index.ts";
-import { noServerError, repliesMatchOpenApi } from "../common/rules.ts";
+import { noServerError } from "../common/rules.ts";
 import { clone, GIT_PRELUDE, repository } from "../git/project.ts";
 import { routeScenario } from "../real-scenario.ts";
 import {
@@ -24,10 +24,11 @@ const TREE = ["a/b/test", "a/test/x", "build", "dist/out.js", "main.py", "main.p
 const LAYOUT = [
   ...GIT_PRELUDE,
   repository("tree", "mkdir -p a/b a/test dist", `for name in ${TREE.join(" ")}; do echo $name > $name; done`),
+  repository("nested", "mkdir sub; echo 1 > sub/inner; echo 2 > outer"),
   repository("origin", "echo 1 > base; commit Base", "echo 2 > later; commit Later"),
   clone("origin", "ahead", "echo 3 > local; commit Local"),
   clone("origin", "pinned", "git checkout -q HEAD~1", "echo 4 > work"),
-  repository("one/group/repo", "echo 1 > file"),
+  repository("one/team/group/repo", "echo 1 > file"),
   "mkdir -p one/vendor/lib/.git one/.cache/.git two/a/.git two/b/.git deep/1/2/3/4/.git; echo 1 > one/beside",
   "echo 1 > two/beside; echo 1 > deep/beside; mkdir own; echo mine > own/archive_manifest.json",
   repository("private", "commit Base", "touch .git/FETCH_HEAD config", "git branch feature/config"),
@@ -35,7 +36,7 @@ const LAYOUT = [
   repository("ignoring", "echo 'keys/' > .gitignore; mkdir keys; echo 1 > keys/live"),
   repository("forced", "echo '*.log' > .gitignore; echo 1 > sample.log; git add -f sample.log; commit Base"),
   repository("prefixless", "git config diff.noprefix true", "mkdir src; echo 1 > src/file"),
-  repository("odd/repo", "commit Base; git branch 東京; echo 1 > file"),
+  repository("japanese", "commit Base; git branch 東京; echo 1 > file"),
 ];
 
 /** Both formats of the folder `tree` have all of its files but these. */
@@ -55,10 +56,18 @@ const CONTENTS: readonly Contents[] = [
     name: "excludes",
     promise:
       "A patch and a tar archive leave out the same files: generated ones by default, and those that a pattern names",
-    wrongCases: [patchWith("default patch", ...TREE), edit.replace("by path tar: names", "tree/a/b/test\\n", "")],
+    wrongCases: [patchWith("default patch", ...TREE), tarWith("by name tar", "tree/test")],
     archives: {
       ...leavingOut("default", GENERATED, {}),
       ...leavingOut("by name", [...GENERATED, "a/b/test", "a/test/x", "test"], { exclude: "test" }),
+    },
+  },
+  {
+    name: "excludes-by-path",
+    promise:
+      "A pattern with a slash leaves the same files out of a patch and a tar archive, counted from the top folder",
+    wrongCases: [edit.replace("by path tar: names", "tree/a/b/test\\n", "")],
+    archives: {
       ...leavingOut("by path", ["a/test/x"], { ...FULL, exclude: "*/test" }),
       ...leavingOut("file by path", ["a/b/test"], { ...FULL, exclude: "a/b/test" }),
       ...leavingOut("as folder", [], { ...FULL, exclude: "a/b/test/" }),
@@ -73,14 +82,14 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "patch-of-subfolder",
     promise: "A patch of a folder in a repository has only that folder's changes",
-    wrongCases: [patchWith("subfolder", "a/b/test", "main.py")],
-    archives: { subfolder: patchOf("tree/a/b", ["a/b/test"]) },
+    wrongCases: [patchWith("subfolder", "outer", "sub/inner")],
+    archives: { subfolder: patchOf("nested/sub", ["sub/inner"]) },
   },
   {
     name: "finds-repository",
     promise:
       "A folder with exactly one repository up to three levels down is archived as that repository, and any other as it is",
-    wrongCases: [tarWith("one tar", "one/beside", "one/group/repo/file")],
+    wrongCases: [tarWith("one tar", "one/beside", "one/team/group/repo/file")],
     archives: {
       "one patch": patchOf("one", ["file"]),
       "one tar": { ...tarOf("one", ["repo/file"]), among: FILES_ONLY },
@@ -151,7 +160,7 @@ const CONTENTS: readonly Contents[] = [
     promise: "A patch can be made against a branch whose name is in a script such as Japanese",
     status: "proposed",
     goodCase: [edit.status("provoked: base", 200), patchWith("provoked: base", "file")],
-    archives: { "provoked: base": patchOf("odd/repo", ["file"], { base_ref: "東京" }) },
+    archives: { "provoked: base": patchOf("japanese", ["file"], { base_ref: "東京" }) },
   },
 ];
 
@@ -177,17 +186,15 @@ export const archiveChoice: Scenario = routeScenario({
     const place = await SERVER.open(stage);
     const { url } = await stage.peer("origin", { kind: "receiver" });
     const withPassword = `"$(echo '${url}' | sed 's|//|//user:made-up-password@|')/project.git"`;
-    const remote = `git -C one/group/repo remote add origin ${withPassword}`;
-    await runLines(stage, "set-up", place.folder, LAYOUT);
+    const remote = repository("group/remote", "commit Base", `git remote add origin ${withPassword}`);
+    await runLines(stage, "set-up", place.folder, [...LAYOUT, remote]);
     await fetchAll(stage, place, CONTENTS);
     await askAll(stage, place, [HEADERS]);
-    await runLines(stage, "add remote", place.folder, [remote]);
-    await stage.request("with remote", reading(ARCHIVE, "one", AS_TAR)(place));
+    await stage.request("with remote", reading(ARCHIVE, "group", AS_TAR)(place));
   },
 
   rules: [
     noServerError("provoked"),
-    repliesMatchOpenApi(`GET /api${ARCHIVE}`),
     ...CONTENTS.map(contentsRule),
     tableRule(HEADERS),
     rule({
@@ -204,7 +211,7 @@ export const archiveChoice: Scenario = routeScenario({
         const { value: remote, at } = record.header("with remote", "x-archive-repo-remote");
         const root = record.header("with remote", "x-archive-repo-root").value;
         const found = {
-          folder: root?.endsWith("%2Fone%2Fgroup%2Frepo"),
+          folder: root?.endsWith("%2Fgroup%2Fremote"),
           origin: remote?.endsWith("%2Fproject.git"),
           password: remote?.includes("made-up-password"),
         };

@@ -48,21 +48,32 @@ export async function receive(stage: Stage, place: Place, label: string, ask: As
   await stage.request(`${label}: upload`, uploading(`received/${label}`, bytesOf(body))(place));
 }
 
-export async function fetchAll(stage: Stage, place: Place, rules: readonly Contents[]): Promise<void> {
-  for (const [label, { ask, format }] of rules.flatMap(({ archives }) => Object.entries(archives))) {
-    if (format === "patch") {
-      await stage.request(label, ask(place));
-    } else {
-      await receive(stage, place, label, ask);
-      await runLines(stage, `${label}: names`, place.folder, [`tar -tzf 'received/${label}' | sort`]);
-    }
+async function fetchOne(stage: Stage, place: Place, label: string, { ask, format }: Archive): Promise<void> {
+  if (format === "patch") {
+    await stage.request(label, ask(place));
+    return;
   }
+  await receive(stage, place, label, ask);
+  await runLines(stage, `${label}: names`, place.folder, [`tar -tzf 'received/${label}' | sort`]);
+}
+
+/**
+ * The rules' archives are fetched side by side. The server builds an archive in the folder above its subject,
+ * and removes it only after the reply. So no archive may be of a folder that holds another archive's subject.
+ */
+export async function fetchAll(stage: Stage, place: Place, rules: readonly Contents[]): Promise<void> {
+  const fetchForRule = async ({ archives }: Contents): Promise<void> => {
+    for (const [label, archive] of Object.entries(archives)) await fetchOne(stage, place, label, archive);
+  };
+  await Promise.all(rules.map(fetchForRule));
 }
 
 function namesIn(record: Observed, label: string, format: Archive["format"]): Seen<string[]> {
   if (format === "tar") return printedLines(record, `${label}: names`);
   const { value, at } = record.body(label, TEXT);
-  return { value: [...value.matchAll(/^diff --git a\/.* b\/(.*?)\t?$/gm)].map(([, name = ""]) => name), at };
+  // A heading that lacks the prefixes a/ and b/ stays whole, so that a failure shows it.
+  const headings = value.split("\n").filter((line) => line.startsWith("diff --git "));
+  return { value: headings.map((heading) => heading.replace(/^diff --git a\/.* b\//, "").trimEnd()), at };
 }
 
 export function contentsRule({ archives, ...definition }: Contents): Rule {

@@ -1,11 +1,10 @@
 import { all, edit, equal, proof, rule, type Scenario, shape } from "../../kit/index.ts";
 import { wasServed } from "../checks.ts";
-import { repliesMatchOpenApi } from "../common/rules.ts";
 import { GIT_PRELUDE, PROJECT, SECOND, THIRD } from "../git/project.ts";
 import { ARCHIVE, AS_TAR, type Contents, contentsRule, fetchAll, receive, tarOf, tarWith } from "./archive-contents.ts";
 import { reading, relative, type Scope, SERVER } from "./scope.ts";
 import { listLeftovers, printedLines, runLines } from "./shell.ts";
-import { askAll, same, type Table, tableRule } from "./table.ts";
+import { askSideBySide, same, type Table, tableRule } from "./table.ts";
 
 const Manifest = shape("manifest", { excludes: ["string"] });
 
@@ -14,7 +13,7 @@ const LAYOUT = [
   PROJECT,
   "printf '\\000\\377' > project/binary.bin",
   "(cd project; git status --porcelain) > status-before",
-  "mkdir -p plain/empty plain/src/node_modules plain/dist",
+  "mkdir -p bare plain/empty plain/src/node_modules plain/dist",
   "printf 12345 > plain/src/main.py; printf 123 > plain/build",
   "touch plain/src/main.pyc plain/src/node_modules/lib.js plain/dist/out.js",
   "echo outside > outside; ln -s ../outside plain/link; ln -s ../project plain/folder-link; mkfifo plain/pipe",
@@ -68,7 +67,7 @@ function tablesOf(scope: Scope): Table[] {
         "without base": { ask: reading(ARCHIVE, "project"), headers: { ...patch, ...noBase } },
         "of project": { ask: reading(ARCHIVE, "project", AS_TAR), headers: { ...tarOfProject, ...noBase } },
         "of folder": {
-          ask: reading(ARCHIVE, "plain", AS_TAR),
+          ask: reading(ARCHIVE, "plain/src/..", AS_TAR),
           headers: { ...attachment("application/gzip", "plain.tar.gz"), "x-archive-repo-root": null },
         },
       },
@@ -86,8 +85,8 @@ function tablesOf(scope: Scope): Table[] {
         "option as base": { ask: reading(ARCHIVE, "project", { ...AS_TAR, base_ref: "--all" }), status: 400 },
         "unknown format": { ask: reading(ARCHIVE, "plain", { format: "zip" }), status: 422 },
         served: {
-          ask: reading(ARCHIVE, "plain/empty", AS_TAR),
-          headers: attachment("application/gzip", "empty.tar.gz"),
+          ask: reading(ARCHIVE, "bare", AS_TAR),
+          headers: attachment("application/gzip", "bare.tar.gz"),
         },
       },
     },
@@ -104,7 +103,7 @@ export function archiving(scope: Scope): Scenario {
     async drive(stage) {
       const place = await scope.open(stage);
       await runLines(stage, "set-up", place.folder, LAYOUT);
-      await askAll(stage, place, tables);
+      await askSideBySide(stage, place, tables);
       await fetchAll(stage, place, [TAR]);
       await runLines(stage, "unpacked", place.folder, [
         "tar -xzOf received/tar plain/src/main.py || true",
@@ -120,8 +119,6 @@ export function archiving(scope: Scope): Scenario {
     },
 
     rules: [
-      // The document names neither the type of a patch nor that of a tar file.
-      repliesMatchOpenApi(`GET ${scope.documented}${ARCHIVE}`),
       ...tables.map(tableRule),
       contentsRule(TAR),
       rule({

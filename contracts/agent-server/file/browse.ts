@@ -3,7 +3,7 @@ import { get } from "../client.ts";
 import { routeScenario } from "../real-scenario.ts";
 import { type Query, reading, relative, SERVER } from "./scope.ts";
 import { printedLines, runLines } from "./shell.ts";
-import { askAll, type Case, FOLDER, same, type Table, tableRule } from "./table.ts";
+import { askSideBySide, type Case, FOLDER, same, type Table, tableRule } from "./table.ts";
 
 const ROUTE = "/file/search_subdirs";
 const Entry = { label: "string", path: "string" } as const;
@@ -83,7 +83,7 @@ export const browsing: Scenario = routeScenario({
       `mkdir -p B-${MARK} a-${MARK} c-${MARK} .${MARK}; touch file-${MARK}; ln -sfn a-${MARK} link-${MARK}`,
       "pwd",
     ]);
-    await askAll(stage, place, TABLES);
+    await askSideBySide(stage, place, TABLES);
     await stage.request("home", get("/api/file/home"));
     await stage.request("home with hidden", get("/api/file/home?include_hidden=true"));
     await runLines(stage, "clean-up", place.folder, ["rmdir locked", "cd", `rm -r ./*-${MARK} .${MARK}`]);

@@ -3,16 +3,7 @@ import { UNKNOWN_ID } from "../bash/commands.ts";
 import { httpStatusIs, wasServed } from "../checks.ts";
 import { Chat } from "../client.ts";
 import { realScenario } from "../real-scenario.ts";
-import {
-  type Ask,
-  downloading,
-  makingFolder,
-  matchesOpenApiExcept,
-  type Place,
-  placeOf,
-  reading,
-  uploading,
-} from "./scope.ts";
+import { type Ask, downloading, makingFolder, type Place, placeOf, reading, uploading } from "./scope.ts";
 import { printedLines, runLines } from "./shell.ts";
 
 const Refusal = shape("refusal as the OpenAPI document has it", {
@@ -50,23 +41,14 @@ export const confinedPaths: Scenario = realScenario({
     const askEach = async (way: string, where: Place): Promise<void> => {
       for (const [route, ask] of Object.entries(ROUTES)) await stage.request(`${way}: ${route}`, ask(where));
     };
-    for (const [way, folder] of Object.entries(waysOut(place.folder))) await askEach(way, { ...place, folder });
+    const ways = Object.entries(waysOut(place.folder));
+    await Promise.all(ways.map(([way, folder]) => askEach(way, { ...place, folder })));
     await askEach("unknown", { ...place, api: `/api/conversations/${UNKNOWN_ID}` });
     await stage.request("inside", downloading(`link/../${place.folder.split("/").at(-1)}/file`)(place));
     await runLines(stage, "listing", place.folder, ["ls -A link/"]);
   },
 
   rules: [
-    matchesOpenApiExcept(
-      "GET /file/download",
-      "POST /file/upload",
-      "POST /file/create_directory",
-      "GET /file/archive",
-      "GET /git/changes",
-      "GET /git/diff",
-      "GET /git/commits",
-      "GET /git/commits/{sha}/changes",
-    ),
     rule({
       name: "refusal-as-documented",
       promise:

@@ -12,12 +12,11 @@ import {
 } from "../../kit/index.ts";
 import { httpStatusIs, wasServed } from "../checks.ts";
 import { Chat, query } from "../client.ts";
-import { noLeak, repliesMatchOpenApi } from "../common/rules.ts";
+import { noLeak } from "../common/rules.ts";
 import { SESSION_HEADER } from "../launch.ts";
 import { realScenario } from "../real-scenario.ts";
 import { runLines } from "./shell.ts";
 import { same } from "./table.ts";
-import { WORKSPACE_OPERATIONS } from "./workspace.ts";
 
 const PATH = "/api/auth/workspace-session";
 const NAME = "oh_workspace_session_key";
@@ -96,7 +95,6 @@ export const workspaceCookie: Scenario = realScenario({
   rules: [
     // The cookie's value is the session key, which the client has just sent.
     noLeak("open"),
-    repliesMatchOpenApi(...WORKSPACE_OPERATIONS),
     rule({
       name: "opens-only-workspace",
       promise:

@@ -1,7 +1,6 @@
 /** The bash, file and git routes exist twice: once for the whole server, and once under each conversation. */
-import type { HttpRequest, Rule, Scenario, Stage } from "../../kit/index.ts";
+import type { HttpRequest, Scenario, Stage } from "../../kit/index.ts";
 import { Chat, get, post, query, workspaceOf } from "../client.ts";
-import { repliesMatchOpenApi } from "../common/rules.ts";
 import { SESSION_HEADER } from "../launch.ts";
 import { realScenario, routeScenario } from "../real-scenario.ts";
 
@@ -43,14 +42,6 @@ export const CONVERSATION: Scope = {
 };
 
 export const SCOPES: readonly Scope[] = [SERVER, CONVERSATION];
-
-/**
- * A conversation's routes refuse a path with a 422 whose body is not the documented one. FILE-SCOPE-001 has a rule for
- * that, so the common rule leaves out these routes, such as `GET /file/download`.
- */
-export function matchesOpenApiExcept(...routes: string[]): Rule {
-  return repliesMatchOpenApi(...routes.map((route) => route.replace(" ", ` ${CONVERSATION.documented}`)));
-}
 
 /** A request that still needs to know its place. */
 export type Ask = (place: Place) => HttpRequest;

@@ -50,6 +50,11 @@ export async function askAll(stage: Stage, place: Place, tables: readonly Table[
   }
 }
 
+/** As `askAll`, for tables that do not depend on each other. On a busy server, this takes far less time. */
+export async function askSideBySide(stage: Stage, place: Place, tables: readonly Table[]): Promise<void> {
+  await Promise.all(tables.map((table) => askAll(stage, place, [table])));
+}
+
 /** As `equal`, but a failure shows the place at which a large value first differs. */
 export function same(what: string, { value, at }: Seen<unknown>, expected: unknown): Finding {
   const differs = difference(expected, value);

@@ -17,7 +17,6 @@ import { writeFiles } from "../files.ts";
 import { realScenario } from "../real-scenario.ts";
 import { Conversation } from "../schemas.ts";
 import { unzip } from "../secret/markers.ts";
-import { matchesOpenApiExcept } from "./scope.ts";
 import { listLeftovers, printedLines, runLines } from "./shell.ts";
 import { same } from "./table.ts";
 
@@ -84,6 +83,7 @@ export const trajectory: Scenario = realScenario({
     const other = await Chat.start(stage, { name: "other" });
     await chat.note("own note");
     await other.note("other note");
+    // A request cannot name the data folder, which is also the server's home.
     const stored = chat.folder.replace("{{data}}", "$HOME");
     const planted = `${chat.workspace}/planted`;
     await writeFiles(stage, planted, { ...KEPT, ...WITH_KEY, ...LEFT_OUT });
@@ -99,7 +99,6 @@ export const trajectory: Scenario = realScenario({
   },
 
   rules: [
-    matchesOpenApiExcept("GET /file/download-trajectory/{conversation_id}"),
     rule({
       name: "whole",
       promise:

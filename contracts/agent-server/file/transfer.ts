@@ -1,7 +1,7 @@
 import { all, BYTES, edit, equal, rule, type Scenario } from "../../kit/index.ts";
 import { fileHas } from "../checks.ts";
 import { Anything } from "../schemas.ts";
-import { downloading, makingFolder, matchesOpenApiExcept, relative, type Scope, SERVER, uploading } from "./scope.ts";
+import { downloading, makingFolder, relative, type Scope, SERVER, uploading } from "./scope.ts";
 import { printedLines, runLines } from "./shell.ts";
 import { askAll, type Case, same, type Table, tableRule } from "./table.ts";
 
@@ -130,7 +130,6 @@ export function transfer(scope: Scope): Scenario {
     },
 
     rules: [
-      matchesOpenApiExcept("GET /file/download", "POST /file/upload", "POST /file/create_directory"),
       ...tables.map(tableRule),
       rule({
         name: "any-bytes",

@@ -2,18 +2,11 @@ import { all, edit, proof, rule, type Scenario } from "../../kit/index.ts";
 import { UNKNOWN_ID } from "../bash/commands.ts";
 import { isRefusedWith4xx, wasServed } from "../checks.ts";
 import { Chat, get } from "../client.ts";
-import { repliesMatchOpenApi } from "../common/rules.ts";
 import { realScenario } from "../real-scenario.ts";
 import { FOLDER_BESIDE } from "./confined.ts";
 import { type Ask, placeOf } from "./scope.ts";
 import { runLines } from "./shell.ts";
-import { askAll, type Case, type Table, tableRule } from "./table.ts";
-
-/** The OpenAPI document says JSON for these, and they send each file with its own type. */
-export const WORKSPACE_OPERATIONS = [
-  "GET /api/conversations/{conversation_id}/workspace",
-  "GET /api/conversations/{conversation_id}/workspace/{file_path}",
-];
+import { askSideBySide, type Case, type Table, tableRule } from "./table.ts";
 
 function visiting(path: string): Ask {
   return ({ api }) => get(`${api}/workspace${path}`);
@@ -84,12 +77,11 @@ export const staticFiles: Scenario = realScenario({
   async drive(stage) {
     const place = placeOf(await Chat.start(stage));
     await runLines(stage, "set-up", place.folder, LAYOUT);
-    await askAll(stage, place, TABLES);
+    await askSideBySide(stage, place, TABLES);
     await stage.request("linked index", visiting("/trap/")(place));
   },
 
   rules: [
-    repliesMatchOpenApi(...WORKSPACE_OPERATIONS),
     ...TABLES.map(tableRule),
     rule({
       name: "index-stays-inside",

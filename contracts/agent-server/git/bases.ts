@@ -1,7 +1,7 @@
 import { edit, type Scenario } from "../../kit/index.ts";
 import { reading, SERVER } from "../file/scope.ts";
 import { runLines } from "../file/shell.ts";
-import { askAll, type Table, tableRule } from "../file/table.ts";
+import { askSideBySide, type Table, tableRule } from "../file/table.ts";
 import { routeScenario } from "../real-scenario.ts";
 import { changes, diff, refused } from "./cases.ts";
 import { clone, GIT_PRELUDE, repository } from "./project.ts";
@@ -94,7 +94,7 @@ const TABLES: readonly Table[] = [
     name: "deleted-file-diff",
     promise: "The diff of a file that was deleted from disk has its text at the base, and an empty new text",
     status: "proposed",
-    wrongCases: [edit.status("deleted", 400)],
+    wrongCases: [{ release: "1.57.0" }, edit.status("deleted", 400)],
     cases: { deleted: diff("holder/two/base.txt", "base", "") },
   },
   {
@@ -117,7 +117,7 @@ export const gitBases: Scenario = routeScenario({
   async drive(stage) {
     const place = await SERVER.open(stage);
     await runLines(stage, "set-up", place.folder, [...GIT_PRELUDE, ...SET_UP]);
-    await askAll(stage, place, TABLES);
+    await askSideBySide(stage, place, TABLES);
   },
 
   rules: TABLES.map(tableRule),

@@ -1,7 +1,7 @@
 import { broken, edit, equal, HOLDS, rule, type Scenario, shape } from "../../kit/index.ts";
 import { reading, SERVER } from "../file/scope.ts";
 import { runLines } from "../file/shell.ts";
-import { askAll, replying, type Table, tableRule } from "../file/table.ts";
+import { askSideBySide, replying, type Table, tableRule } from "../file/table.ts";
 import { routeScenario } from "../real-scenario.ts";
 import { changes, diff, listOf } from "./cases.ts";
 import { GIT_PRELUDE, PROJECT, repository, SECOND } from "./project.ts";
@@ -57,7 +57,7 @@ export const oddRepositories: Scenario = routeScenario({
   async drive(stage) {
     const place = await SERVER.open(stage);
     await runLines(stage, "set-up", place.folder, [...GIT_PRELUDE, ...SET_UP]);
-    await askAll(stage, place, TABLES);
+    await askSideBySide(stage, place, TABLES);
     await stage.request("untitled", reading("/git/commits", "untitled")(place));
     await stage.request("latin", reading("/git/diff", "latin/menu.txt")(place));
   },

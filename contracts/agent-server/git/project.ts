@@ -12,7 +12,7 @@ export const GIT_PRELUDE: readonly string[] = [
 
 /** Makes a repository at this path, and runs the lines in it. */
 export function repository(path: string, ...lines: string[]): string {
-  return ["(", `git init -q -b main --object-format=sha1 ${path}`, `cd ${path}`, ...lines, ")"].join("\n");
+  return ["(", `git init -q --template= -b main --object-format=sha1 ${path}`, `cd ${path}`, ...lines, ")"].join("\n");
 }
 
 /** Clones the repository `origin` to this path, and runs the lines in the clone. */

@@ -31,7 +31,6 @@ export const providerSearch: Scenario = routeScenario({
   title: "A search of a git provider's repositories needs a token",
   scope: "A server with no stored secret. With a token it would call a fixed public host, so that is not tried.",
   profile: "one-run",
-  alone: true,
   sandbox: true,
 
   async drive(stage) {

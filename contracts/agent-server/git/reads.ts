@@ -1,7 +1,7 @@
 import { edit, type Scenario } from "../../kit/index.ts";
 import { reading, type Scope } from "../file/scope.ts";
 import { runLines } from "../file/shell.ts";
-import { askAll, type Table, tableRule } from "../file/table.ts";
+import { askSideBySide, type Table, tableRule } from "../file/table.ts";
 import { changes, commitChanges, diff, refused } from "./cases.ts";
 import { FIRST, GIT_PRELUDE, PROJECT, SECOND, THIRD } from "./project.ts";
 
@@ -150,7 +150,7 @@ export function gitReads(scope: Scope): Scenario {
       const place = await scope.open(stage);
       const plain = ["mkdir plain", "echo text > plain/file", "head -c 1048577 /dev/zero > plain/large"];
       await runLines(stage, "set-up", place.folder, [...GIT_PRELUDE, PROJECT, ...plain]);
-      await askAll(stage, place, TABLES);
+      await askSideBySide(stage, place, TABLES);
     },
 
     rules: TABLES.map(tableRule),

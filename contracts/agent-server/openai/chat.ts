@@ -13,7 +13,6 @@ import {
 } from "../../kit/index.ts";
 import { answerTo, byFinishing, inText, thinking } from "../answers.ts";
 import { Chat, get } from "../client.ts";
-import { repliesMatchOpenApi } from "../common/rules.ts";
 import { cueOf } from "../history.ts";
 import { realScenario } from "../real-scenario.ts";
 import { Conversation } from "../schemas.ts";
@@ -239,7 +238,5 @@ export const chatCompletions: Scenario = realScenario({
         });
       },
     }),
-    // The document names no stream for this operation.
-    repliesMatchOpenApi(`POST ${CHAT}`),
   ],
 });

@@ -20,7 +20,7 @@ import { Chat, get, model, post } from "../client.ts";
 import { cueOf, history } from "../history.ts";
 import { Anything } from "../schemas.ts";
 
-/** The gateway launches the active agent profile, so these scenarios change it, and need the public skills off. */
+/** The gateway launches the active agent profile, so these scenarios change what all conversations share. */
 export const GATEWAY_PROFILE = "own-settings";
 export const CHAT = "/v1/chat/completions";
 export const RESPONSES = "/v1/responses";
@@ -39,7 +39,7 @@ export const Completion = shape("chat completion", {
 /** Stores a profile for a scripted model. Gives the name by which the gateway offers it. */
 export async function saveModel(stage: Stage, name: string): Promise<string> {
   const profile = `${name}-${stage.nonce(`profile/${name}`)}`;
-  const llm = await model(stage, name);
+  const llm = await model(stage, name, { capability_overrides: { supports_vision: true } });
   await stage.json(`${name}:save`, post(`/api/profiles/${profile}`, { llm }), 201, Anything);
   return `openhands_${profile}`;
 }
@@ -50,7 +50,12 @@ export async function saveModel(stage: Stage, name: string): Promise<string> {
  */
 export async function openGateway(stage: Stage, agent: object = {}): Promise<string> {
   const path = `/api/agent-profiles/agent-${stage.nonce("agent")}`;
-  await stage.json("agent:save", post(path, { llm_profile_ref: "unused", tools: [], ...agent }), 201, Anything);
+  await stage.json(
+    "agent:save",
+    post(path, { llm_profile_ref: "unused", tools: [], mcp_server_refs: [], ...agent }),
+    201,
+    Anything,
+  );
   const { id } = (await stage.json("agent:read", get(path), 200, AgentProfile)).value.profile;
   await stage.json("agent:activate", post(`/api/agent-profiles/${id}/activate`), 200, Anything);
   return saveModel(stage, "gateway");

@@ -1,7 +1,7 @@
 /** The gateway looks at a reused conversation every 2 s, so these scenarios take such turns side by side. */
 import { all, each, edit, equal, proof, rule, type Scenario, type Stage } from "../../kit/index.ts";
 import { answerTo, failing, inText } from "../answers.ts";
-import { httpStatusIs, isRefusedWith4xx } from "../checks.ts";
+import { chatStatusIs, httpStatusIs, isRefusedWith4xx } from "../checks.ts";
 import { Chat } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
 import { cueOf } from "../history.ts";
@@ -31,7 +31,10 @@ async function twoTurns(stage: Stage, model: string): Promise<void> {
 async function turnAfterFailure(stage: Stage, model: string): Promise<void> {
   const chat = futureChat(stage, "failing");
   await stage.request("fails", askIn(chat, model, await question(stage, "fails", failing(400))));
-  await stage.request("recovers", askIn(chat, model, await question(stage, "recovers", inText)));
+  const cue = await question(stage, "recovers", inText);
+  await stage.request("recovers", askIn(chat, model, cue));
+  await stage.allowModel("model-call", cue);
+  await chat.status("recovers", "finished");
 }
 
 /** The conversation was created with a model and a secret of its own. */
@@ -103,9 +106,30 @@ export const reuse: Scenario = realScenario({
     }),
     rule({
       name: "failure-is-an-error",
-      promise: "A chat completion whose run fails gets 500, and the next one in that conversation gets its answer",
-      wrongCases: [edit.status("fails", 200), edit.status("recovers", 500)],
-      check: (record) => all(httpStatusIs(record, "fails", 500), () => hasOwnAnswer(record, "recovers")),
+      promise: "A chat completion whose run fails gets 500, and the next one in that conversation runs to its end",
+      wrongCases: [edit.status("fails", 200), edit.field("recovers:status", "execution_status", "error")],
+      check: (record) => all(httpStatusIs(record, "fails", 500), () => chatStatusIs(record, "recovers", "finished")),
+    }),
+    rule({
+      name: "answers-after-failure",
+      promise: "A chat completion whose run finishes gets its answer, even if the conversation's previous run failed",
+      status: "proposed",
+      goodCase: [
+        edit.status("recovers", 200),
+        edit.text(
+          "recovers",
+          JSON.stringify({
+            id: "1",
+            created: 1,
+            usage: {},
+            choices: [{ message: { content: "answer-{{nonce:recovers}}" } }],
+          }),
+        ),
+      ],
+      check(record) {
+        const hasFinished = chatStatusIs(record, "recovers", "finished").result === "pass";
+        return all(proof("a run that finishes", hasFinished), () => hasOwnAnswer(record, "recovers"));
+      },
     }),
     rule({
       name: "masks-secret",
@@ -150,6 +174,6 @@ export const reuse: Scenario = realScenario({
       wrongCases: [edit.field("overtaken", "choices.0.message.content", "answer-{{nonce:next}}")],
       check: (record) => hasOwnAnswer(record, "overtaken"),
     }),
-    noServerError("fails"),
+    noServerError("fails", "recovers"),
   ],
 });

@@ -58,7 +58,7 @@ function appending(file: string): Answer {
   return running(`printf x >> ${file}`);
 }
 
-async function requireConsent(stage: Stage, label: string, conversation_settings_diff: object): Promise<void> {
+async function changeSettings(stage: Stage, label: string, conversation_settings_diff: object): Promise<void> {
   await stage.json(label, post("/api/settings", { conversation_settings_diff }, "PATCH"), 200, Anything);
 }
 
@@ -73,13 +73,13 @@ export const consent: Scenario = realScenario({
 
   async drive(stage) {
     const model = await openGateway(stage, { tools: [{ name: "terminal" }], system_message_suffix: SUFFIX });
-    await requireConsent(stage, "confirm", { confirmation_mode: true, security_analyzer: "none" });
+    await changeSettings(stage, "confirm", { confirmation_mode: true, security_analyzer: "none" });
     const chat = futureChat(stage, "chat");
     const accepted = `accepted-${stage.nonce("file")}`;
     const unwanted = `unwanted-${stage.nonce("file")}`;
     const cue = await question(stage, "asks", appending(accepted), appending(unwanted));
     await stage.request("asks", askIn(chat, model, cue));
-    await requireConsent(stage, "confirm no more", { confirmation_mode: false, security_analyzer: "llm" });
+    await changeSettings(stage, "confirm no more", { confirmation_mode: false, security_analyzer: "llm" });
     await chat.status("asks");
     await chat.file(accepted, "before consent");
 
@@ -89,6 +89,8 @@ export const consent: Scenario = realScenario({
 
     const objection = await question(stage, "objects", inText);
     await stage.request("objects", askIn(chat, model, `No, do not run that. ${objection}`));
+    // The reply can come while the run that the question has started is still going on.
+    await chat.settle("objects", objection, { patient: true });
     await chat.file(unwanted, "unwanted");
     await chat.delete("delete");
   },

@@ -13,11 +13,10 @@ import {
 import { inText } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { httpStatusIs, isRefusedWith4xx, noteOf, showsText, wasServed } from "../checks.ts";
-import { ALWAYS_CONFIRM, Chat, get, post } from "../client.ts";
+import { ALWAYS_CONFIRM, Chat, get, NO_SUCH_ID, post } from "../client.ts";
 import { history } from "../history.ts";
 import { Conversation, Conversations, Count, Page } from "../schemas.ts";
 
-const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
 const SIZES = ["limit=101", "limit=0", "limit=-1", "limit=many", "sort_order=sideways"];
 
 /** CHAT is the conversation's path. */

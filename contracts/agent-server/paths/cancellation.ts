@@ -1,7 +1,9 @@
 import {
   all,
   broken,
+  each,
   edit,
+  equal,
   type Finding,
   type HttpRequest,
   type Observed,
@@ -10,7 +12,7 @@ import {
   type Stage,
 } from "../../kit/index.ts";
 import { held, inText } from "../answers.ts";
-import { chatStatusIs, didNotRun, entryNumberOf, httpStatusIs, wasWritten } from "../checks.ts";
+import { chatStatusIs, didNotRun, endOf, entryNumberOf, httpStatusIs, wasWritten } from "../checks.ts";
 import { type Chat, get, post, remove } from "../client.ts";
 import { keepsAnswering } from "../common/rules.ts";
 import { onConversation } from "../surface.ts";
@@ -48,19 +50,38 @@ function isAnsweredDuringCall(record: Observed, noun: string): Finding {
   return broken(`an answer to ${noun}`, "none while the model call was held", asked, released);
 }
 
-function heldActionNeverRuns(noun: string, operation: string): Rule {
-  return rule({
-    name: "held-action-never-runs",
-    promise: `${noun} during a model call is answered at once, and the action in the model's late answer does not run`,
-    judges: [operation],
-    wrongCases: [edit.text("late", "x"), edit.status("stop", 409)],
-    check: (record) =>
-      all(
-        isAnsweredDuringCall(record, noun),
-        () => didNotRun(record, "late", `the file edit that the model gave after ${noun}`),
-        () => wasWritten(record, "early"),
-      ),
-  });
+function stopRules(noun: string, operation: string): Rule[] {
+  return [
+    rule({
+      name: "answered-during-call",
+      promise: `${noun} during a model call is answered without waiting for the model`,
+      wrongCases: [edit.status("stop", 409)],
+      check: (record) => isAnsweredDuringCall(record, noun),
+    }),
+    rule({
+      name: "held-action-never-runs",
+      promise: `an action does not run if the model gives it only after ${noun}`,
+      judges: [operation],
+      wrongCases: [edit.text("late", "x")],
+      check: (record) =>
+        all(didNotRun(record, "late", `the file edit that the model gave after ${noun}`), () =>
+          wasWritten(record, "early"),
+        ),
+    }),
+  ];
+}
+
+/** Only a read that was sent before the deletion was acknowledged may still find the conversation. */
+function isGone(record: Observed): Finding {
+  const acknowledged = record.labelled("reply", "stop")[0]?.seq ?? endOf(record);
+  const laterReads = record.labelled("request", "afterwards").filter(({ seq }) => seq > acknowledged);
+  const replies = record
+    .labelled("reply", "afterwards")
+    .filter(({ step }) => laterReads.some((read) => read.step === step));
+  return all(
+    each(replies, ({ status, seq }) => equal("after the deletion the status", { value: status, at: seq }, 404)),
+    () => httpStatusIs(record, "afterwards", 404),
+  );
 }
 
 export const interruption: Guarantee = {
@@ -75,7 +96,7 @@ export const interruption: Guarantee = {
   },
 
   rules: [
-    heldActionNeverRuns("an interrupt", onConversation("POST", "/interrupt")),
+    ...stopRules("an interrupt", onConversation("POST", "/interrupt")),
     rule({
       name: "says-paused",
       promise: "an interrupt during a model call leaves the status paused",
@@ -100,12 +121,12 @@ export const deletion: Guarantee = {
   },
 
   rules: [
-    heldActionNeverRuns("a deletion", onConversation("DELETE")),
+    ...stopRules("a deletion", onConversation("DELETE")),
     rule({
       name: "stays-deleted",
       promise: "a conversation that is deleted during a model call is gone once the model has answered",
       wrongCases: [edit.status("afterwards", 200)],
-      check: (record) => httpStatusIs(record, "afterwards", 404),
+      check: isGone,
     }),
   ],
 };

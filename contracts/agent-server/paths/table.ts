@@ -101,12 +101,8 @@ const BROKEN: Broken[] = [
   },
 
   { of: interruption, on: [SUBAGENT], rule: "held-action-never-runs", goodCase: [edit.text("late", null)] },
-  {
-    of: deletion,
-    on: [SUBAGENT],
-    rule: "held-action-never-runs",
-    goodCase: [edit.move("stop", "provider"), edit.text("late", null)],
-  },
+  { of: deletion, on: [SUBAGENT], rule: "held-action-never-runs", goodCase: [edit.text("late", null)] },
+  { of: deletion, on: [SUBAGENT], rule: "answered-during-call", goodCase: [edit.move("stop", "provider")] },
 
   {
     of: noRunUnasked,

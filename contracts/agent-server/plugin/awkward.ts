@@ -1,6 +1,16 @@
 /** Skills and plugins are installed by the same code, so most of these cases try only a plugin. */
-import { all, edit, equal, proof, rule, type Scenario, type Stage } from "../../kit/index.ts";
-import { fileHas, wasServed } from "../checks.ts";
+import {
+  all,
+  edit,
+  equal,
+  type Finding,
+  type Observed,
+  proof,
+  rule,
+  type Scenario,
+  type Stage,
+} from "../../kit/index.ts";
+import { wasServed } from "../checks.ts";
 import { shellIn, workspaceOf } from "../client.ts";
 import { noLeak, noServerError } from "../common/rules.ts";
 import { writeFiles } from "../files.ts";
@@ -10,8 +20,16 @@ import { refusalsAre, replyFits } from "./checks.ts";
 import { commitAll, pluginFiles, under, withPassword } from "./sources.ts";
 import { INSTALLING, listedNames, manifestOf, PLUGIN, SKILL, Store } from "./store.ts";
 
-const NAMES = ["link", "self", "renamed", "victim", "outside", "beta", "main", "private"].map((name) => `odd-${name}`);
+const NAMES = ["link", "self", "renamed", "victim", "outside", "beta", "main"].map((name) => `odd-${name}`);
 const SERVED = ["install odd-link", "odd-link"] as const;
+const OUTSIDE_TEXT = "A file outside the repository";
+
+/** The manifest that was read under this label is that edition's. */
+function editionIs(record: Observed, label: string, edition: string): Finding {
+  const { value, at } = record.found(label);
+  const found = /Edition \w+/.exec(value ?? "")?.[0] ?? "no plugin";
+  return equal(`as the installed "${label}"`, { value: found, at }, `Edition ${edition}`);
+}
 
 /** Installs a new plugin from a folder. Gives that folder, and the folder of the installed copy. */
 async function installNew(stage: Stage, store: Store, name: string): Promise<{ source: string; copy: string }> {
@@ -39,13 +57,15 @@ async function replaceBadly(stage: Stage, store: Store): Promise<void> {
 }
 
 async function installLinkToOutside(stage: Stage, store: Store): Promise<void> {
-  const folder = workspaceOf(stage, "outside");
-  await writeFiles(stage, folder, { private: "private", ...under("repository", pluginFiles("odd-outside", "one")) });
-  await shellIn(stage, folder, `ln -s '${folder}/private' repository/notes`);
-  await commitAll(stage, `${folder}/repository`);
-  await store.tryInstall("install outside", { source: `file://${folder}/repository` });
-  await shellIn(stage, "{{data}}", `find . -type f -path '*/odd-outside/notes' -exec cat {} + > '${folder}/copied'`);
-  await stage.file("copied", `${folder}/copied`);
+  // The first install tells the folder of the copy, even if the second is refused.
+  const { source, copy } = await installNew(stage, store, "odd-outside");
+  const outside = workspaceOf(stage, "outside");
+  await writeFiles(stage, outside, { file: OUTSIDE_TEXT });
+  await shellIn(stage, source, `ln -s '${outside}/file' notes`);
+  await commitAll(stage, source);
+  await store.tryInstall("install with a link", { source: `file://${source}`, force: true });
+  await shellIn(stage, copy, `{ cat ${PLUGIN.manifest}; test -L notes || cat notes; } > '${outside}/copied'`);
+  await stage.file("copied", `${outside}/copied`);
 }
 
 async function installFromOrigins(stage: Stage, store: Store): Promise<void> {
@@ -113,7 +133,7 @@ export const awkwardInstalls: Scenario = routeScenario({
       goodCase: edit.replace("copy after link", "two", "one"),
       check(record) {
         const edition = record.status("provoke with a link").value === 200 ? "two" : "one";
-        return fileHas(record, "copy after link", manifestOf(PLUGIN, "odd-link", edition));
+        return editionIs(record, "copy after link", edition);
       },
     }),
     rule({
@@ -121,25 +141,32 @@ export const awkwardInstalls: Scenario = routeScenario({
       promise: "A forced install from a plugin's own installed folder does not delete the plugin",
       status: "proposed",
       goodCase: edit.text("copy after itself", manifestOf(PLUGIN, "odd-self", "one")),
-      check: (record) => fileHas(record, "copy after itself", manifestOf(PLUGIN, "odd-self", "one")),
+      check: (record) => editionIs(record, "copy after itself", "one"),
     }),
     rule({
       name: "spares-others",
       promise: "A refresh of one plugin does not replace another installed plugin, whatever name the source now gives",
       status: "proposed",
       goodCase: edit.replace("copy of the other", "two", "one"),
-      check: (record) => fileHas(record, "copy of the other", manifestOf(PLUGIN, "odd-victim", "one")),
+      check: (record) => editionIs(record, "copy of the other", "one"),
     }),
     rule({
       name: "follows-no-link",
       promise:
         "An install from a repository does not copy a file of the server's to which a link in the repository points",
       status: "proposed",
-      goodCase: edit.text("copied", ""),
-      check: (record) =>
-        all(equal("as the text copied from outside", record.found("copied"), ""), () =>
-          proof("an install that was served", wasServed(record, ...SERVED)),
-        ),
+      goodCase: edit.replace("copied", OUTSIDE_TEXT, ""),
+      check(record) {
+        const { value, at } = record.found("copied");
+        return all(
+          equal(
+            "as whether the copy has the file from outside",
+            { value: Boolean(value?.includes(OUTSIDE_TEXT)), at },
+            false,
+          ),
+          proof("the manifest in the installed copy", Boolean(value?.includes("odd-outside"))),
+        );
+      },
     }),
     rule({
       name: "default-branch",

@@ -13,17 +13,15 @@ const NAME = "only-fetched";
 const Fetched = shape("fetched plugin", { path: "string" });
 const Refusal = shape("refusal of a fetch", { "detail?": "any" });
 
-/** The status of each refusal, by its code. The code is also the label of the request that must get it. */
-const REFUSALS = {
-  missing_secret: 422,
-  invalid_source: 422,
-  ref_not_found: 422,
-  repo_path_not_found: 422,
-  invalid_plugin: 422,
-  auth_failed: 422,
-  source_unavailable: 502,
-  timeout: 504,
-};
+/** The codes of the faults that get 422. A code is also the label of the request that must get it. */
+const CODES = [
+  "missing_secret",
+  "invalid_source",
+  "ref_not_found",
+  "repo_path_not_found",
+  "invalid_plugin",
+  "auth_failed",
+];
 
 function fetching(source: string, more: object = {}): HttpRequest {
   return post("/api/plugins/fetch", { source, ...more });
@@ -128,16 +126,23 @@ export const pluginFetch: Scenario = routeScenario({
     }),
     rule({
       name: "names-fault",
-      promise: "A fetch that fails gets the status and the code of its fault",
+      promise: "A fetch with a wrong source, ref, path, password or plugin gets 422, and the code of that fault",
       basis: "docs",
-      wrongCases: [edit.status("timeout", 500), edit.field("auth_failed", "detail.code", "source_unavailable")],
+      wrongCases: [edit.status("ref_not_found", 502), edit.field("auth_failed", "detail.code", "source_unavailable")],
       check: (record) =>
-        each(Object.entries(REFUSALS), ([code, status]) => {
+        each(CODES, (code) => {
           const { body, seq } = record.reply(code);
-          return all(httpStatusIs(record, code, status), () =>
+          return all(httpStatusIs(record, code, 422), () =>
             fits(`the reply "${code}"`, record.parse(body, Refusal, seq), { detail: { code } }),
           );
         }),
+    }),
+    rule({
+      name: "blames-origin",
+      promise: "A fetch gets 502 if the plugin's origin is down, and 504 if the origin stays silent",
+      basis: "docs",
+      wrongCases: [edit.status("timeout", 500), edit.status("source_unavailable", 422)],
+      check: (record) => refusalsAre(record, { source_unavailable: 502, timeout: 504 }, ["tag", NAME]),
     }),
     rule({
       name: "origin-down-with-ref",

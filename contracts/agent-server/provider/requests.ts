@@ -5,6 +5,7 @@ import { endOf, lacksText, noteOf } from "../checks.ts";
 import { Chat, model, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { callsModel, lastRequestHas, modelCallsOf, opensWithOnePrompt, wellFormedRequests } from "../model-requests.ts";
+import { onConversation } from "../surface.ts";
 
 export const requestHistory: Scenario = chatScenario({
   id: "PROVIDER-HISTORY-001",
@@ -73,6 +74,7 @@ export const requestHistory: Scenario = chatScenario({
       name: "switch-takes-effect",
       promise: "After a change of model, model requests name the new model",
       basis: "docs",
+      judges: [onConversation("POST", "/switch_llm")],
       wrongCases: ["switch-ignored"],
       check: (record) => callsModel(record, "third", "other"),
     }),

@@ -5,6 +5,7 @@ import { fileHas, httpStatusIs } from "../checks.ts";
 import { Chat, post } from "../client.ts";
 import { history } from "../history.ts";
 import { killAfter, killAfterCreating } from "../last-writes.ts";
+import { onConversation } from "../surface.ts";
 import {
   base64,
   heldSecret,
@@ -82,6 +83,7 @@ export const secretDelivery: Scenario = chatScenario({
       name: "new-value-wins",
       promise: "After a secret is replaced, a command gets the new value, and the other secrets keep their values",
       basis: "docs",
+      judges: [onConversation("POST", "/secrets")],
       wrongCases: ["secret-keeps-old-value"],
       check: (record) =>
         all(

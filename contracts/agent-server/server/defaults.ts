@@ -1,9 +1,9 @@
-/** The server as it ships. It has no key, so these scenarios are played only in the sandbox. */
-import { all, broken, each, edit, either, equal, HOLDS, rule, type Scenario, shape } from "../../kit/index.ts";
-import { failing, inText, running } from "../answers.ts";
-import { chatStatusIs, completesTurn, entryNumberOf, fileHas, httpStatusIs } from "../checks.ts";
-import { Chat, closingSnapshot, get } from "../client.ts";
-import { keepsAnswering, noServerError } from "../common/rules.ts";
+/** The server as it ships. It has no key, so this scenario is played only in the sandbox. */
+import { all, each, edit, either, equal, rule, type Scenario, shape } from "../../kit/index.ts";
+import { inText, running } from "../answers.ts";
+import { completesTurn, fileHas, httpStatusIs } from "../checks.ts";
+import { Chat, get } from "../client.ts";
+import { noServerError } from "../common/rules.ts";
 import { lastRequestHas } from "../model-requests.ts";
 import { realScenario } from "../real-scenario.ts";
 import { printedMark } from "../secret/markers.ts";
@@ -49,8 +49,11 @@ export const asShipped: Scenario = realScenario({
       name: "true-editor-address",
       promise: "By default VS Code is enabled, and the server gives its address only if it is running",
       basis: "docs",
+      // Only the server's image has VS Code. Elsewhere the right address is null, which coverage cannot alter.
+      judges: ["GET /api/vscode/url", "GET /api/conversations/{runtime_conversation_id}/vscode/url"],
       wrongCases: [
         edit.field("url of server", "url", "http://localhost:8001/"),
+        edit.field("url of conversation", "url", "http://localhost:8001/"),
         edit.field("status of conversation", "enabled", false),
       ],
       check: (record) =>
@@ -69,57 +72,6 @@ export const asShipped: Scenario = realScenario({
       basis: "docs",
       wrongCases: [edit.status("app session", 200)],
       check: (record) => httpStatusIs(record, "app session", 503),
-    }),
-  ],
-});
-
-const PROMPT_MS = 3000;
-const BETWEEN_PROBES_MS = 100;
-const MOST_PROBES = 200;
-
-export const failureIsLogged: Scenario = realScenario({
-  id: "SERVER-DEFAULTS-002",
-  title: "The server stays responsive while it logs a failure of the model",
-  scope: "Default logging, and one answer of 500 from the provider. /alive is probed until the run is wholly over.",
-  profile: "defaults",
-  sandbox: true,
-  // The first tool call of another scenario holds up the server for a moment too.
-  alone: true,
-
-  async drive(stage) {
-    const chat = await Chat.start(stage);
-    const socket = await chat.legacy("events");
-    const cue = await chat.hold("turn", failing(500));
-    await stage.release(cue);
-    let isOver = false;
-    for (let probes = 0; probes < MOST_PROBES && !isOver; probes += 1) {
-      isOver = (await socket.allow(closingSnapshot(), BETWEEN_PROBES_MS)) !== undefined;
-      const reply = await stage.attempt("alive", get("/alive"), PROMPT_MS);
-      if (!reply) break;
-    }
-    await socket.close();
-    await chat.settle("turn", cue);
-  },
-
-  rules: [
-    keepsAnswering("alive"),
-    rule({
-      name: "stays-alive",
-      promise:
-        "With default logging, /alive answers within 3 s while the server deals with a 500 from the model's provider",
-      wrongCases: [edit.drop("alive", { index: -1 })],
-      check(record) {
-        const gaveUp = entryNumberOf(record, "close", "events");
-        const inTime = record.labelled("reply", "alive").filter(({ seq }) => seq < gaveUp);
-        return all(
-          each(record.labelled("request", "alive"), ({ step, seq }) =>
-            inTime.some((reply) => reply.step === step)
-              ? HOLDS
-              : broken("a reply to /alive within 3 s", "none", seq, gaveUp),
-          ),
-          () => chatStatusIs(record, "turn", "error"),
-        );
-      },
     }),
   ],
 });

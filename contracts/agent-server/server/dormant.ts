@@ -1,16 +1,32 @@
-import { all, edit, rule, type Scenario, shape } from "../../kit/index.ts";
+import { all, edit, type HttpRequest, type Rule, rule, type Scenario, shape } from "../../kit/index.ts";
 import { httpStatusIs } from "../checks.ts";
 import { get } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
+import { STORAGE_KEY } from "../launch.ts";
 import { routeScenario } from "../real-scenario.ts";
-import { replyHas } from "./replies.ts";
+import { eachGot, replyHas } from "./replies.ts";
 
 const InitState = shape("state of the init", { state: "string" });
+const BAD_INITS = { "unknown field": { session_api_key: "made-up" }, "no runs": { max_concurrent_runs: 0 } };
+
+function initRequest(json: object): HttpRequest {
+  return { method: "POST", path: "/api/init", headers: { "X-Init-API-Key": STORAGE_KEY }, json };
+}
+
+/** For the one scenario that initialises the server, under the label `init`. */
+export const initReportsReady: Rule = rule({
+  name: "init-reports-ready",
+  promise: "A successful `POST /api/init` answers that the server is ready",
+  basis: "docs",
+  wrongCases: [edit.field("init", "state", "initializing")],
+  check: (record) => replyHas(record, "init", { state: "ready" }),
+});
 
 export const initState: Scenario = routeScenario({
   id: "SERVER-INIT-001",
   title: "A server that was started dormant tells anyone whether it still is",
-  scope: "Only reads, since a server can be initialised once and AUTH-INIT-001 does that. Either may come first.",
+  scope:
+    "Only reads and invalid inits, since a server can be initialised once and AUTH-INIT-001 does that. Either may come first.",
   profile: "dormant",
   alone: true,
 
@@ -18,6 +34,8 @@ export const initState: Scenario = routeScenario({
     await stage.json("state", { method: "GET", path: "/api/init" }, 200, InitState);
     await stage.request("ready", { method: "GET", path: "/ready" });
     await stage.request("api", get("/api/conversations/count"));
+    for (const [label, json] of Object.entries(BAD_INITS)) await stage.request(label, initRequest(json));
+    await stage.request("state afterwards", { method: "GET", path: "/api/init" });
   },
 
   rules: [
@@ -36,6 +54,16 @@ export const initState: Scenario = routeScenario({
           replyHas(record, "ready", { status: "ready" }),
         );
       },
+    }),
+    rule({
+      name: "refuses-invalid-init",
+      promise: "An init with an unknown field or an impossible limit gets 422, and leaves the server's state as it was",
+      basis: "docs",
+      wrongCases: [edit.status("unknown field", 200), edit.field("state afterwards", "state", "initializing")],
+      check: (record) =>
+        all(eachGot(record, 422, Object.keys(BAD_INITS)), () =>
+          replyHas(record, "state afterwards", { state: record.body("state", InitState).value.state, error: null }),
+        ),
     }),
   ],
 });

@@ -72,6 +72,7 @@ export const catalogues: Scenario = routeScenario({
       "subscription models": get(`${SUBSCRIPTION}/models`),
       before: get(`${SUBSCRIPTION}/status`),
       "unknown code": post(`${SUBSCRIPTION}/device/poll`, { device_code: "unknown" }),
+      "no code": post(`${SUBSCRIPTION}/device/poll`),
     });
     const token = marker(stage, "token");
     const login = JSON.stringify({ vendor: "openai", access_token: token, refresh_token: token, expires_at: EXPIRY });
@@ -156,9 +157,15 @@ export const catalogues: Scenario = routeScenario({
             "signed in": { [BODY]: { ...SIGNED_OUT[BODY], connected: true, expires_at: EXPIRY } },
             "sign out": SIGNED_OUT,
             after: SIGNED_OUT,
-            "unknown code": 404,
           }),
         ),
+    }),
+    rule({
+      name: "unknown-login",
+      promise: "A poll for a subscription login gets 404 for a code that the server never gave, and 422 with no code",
+      wrongCases: [edit.status("unknown code", 200)],
+      // The 422 proves that the route exists.
+      check: (record) => repliesAre(record, { "unknown code": 404, "no code": 422 }),
     }),
   ],
 });

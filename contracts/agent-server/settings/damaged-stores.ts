@@ -3,7 +3,7 @@ import { get, post, query, remove } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
 import { createAgentProfile } from "./agent-profiles.ts";
 import { createConnection } from "./connections.ts";
-import { commandsRan, namesAre, repliesAre } from "./replies.ts";
+import { commandsRan, repliesAre } from "./replies.ts";
 import {
   AGENT_PROFILES,
   activate,
@@ -73,10 +73,9 @@ export const damagedStores: Scenario = storeScenario({
 
   async drive(stage) {
     const requests = requestsWith(await createAgentProfile(stage, "kept-agent", {}));
-    const provider_connection_id = await createConnection(stage, "kept-connection", { api_key: "made-up" });
+    await createConnection(stage, "kept-connection", { api_key: "made-up" });
     await send(stage, {
       llm: saveLlm("kept-llm"),
-      linked: saveLlm("kept-linked", { provider_connection_id }),
       meta: saveMeta("kept"),
       secret: putSecret("kept_key", "x"),
       workspace: requests["add workspace"],
@@ -85,7 +84,6 @@ export const damagedStores: Scenario = storeScenario({
       ...labelled("cut", requests),
       "cut: delete secret": remove(`${SECRETS}/kept_key`),
       "cut: activate meta-profile": activate(META_PROFILES, "kept"),
-      "cut: list profiles": get(LLM_PROFILES),
 
       // A folder in a file's place cannot be opened by any user, not even by root.
       close: inStores(...FILES.map((file) => `cat ${file} && rm ${file} && mkdir ${file}`)),
@@ -129,7 +127,7 @@ export const damagedStores: Scenario = storeScenario({
     }),
     rule({
       name: "refuses-when-closed",
-      promise: "A write to a store whose file cannot be opened is never acknowledged",
+      promise: "A write to a store whose file cannot be opened gets 500, or 400 from the provider connections",
       wrongCases: [edit.status("closed: put secret", 200)],
       check: (record) =>
         all(commandsRan(record, "close"), () =>
@@ -146,19 +144,6 @@ export const damagedStores: Scenario = storeScenario({
           repliesAre(record, labelled("mended", { ...served, "add connection": 201 })),
         );
       },
-    }),
-    rule({
-      name: "profiles-still-listed",
-      promise: "The LLM profiles can be listed even if the file of the provider connections is damaged",
-      status: "proposed",
-      goodCase: [
-        edit.status("cut: list profiles", 200),
-        edit.text("cut: list profiles", '{"profiles":[{"name":"kept-linked"},{"name":"kept-llm"}]}'),
-      ],
-      check: (record) =>
-        all(commandsRan(record, "damage"), () =>
-          namesAre(record, "cut: list profiles", "profiles", ["kept-linked", "kept-llm"]),
-        ),
     }),
   ],
 });

@@ -15,7 +15,8 @@ const KINDS = [
 /** Copies the profile "kept" until there is room for one more. That is far quicker than a request for each. */
 function fill(folder: string): string {
   const copy = `printf %s "$text" > ${folder}/filler-$n.json`;
-  return `text=$(< ${folder}/kept.json) && set -- ${folder}/*.json && for ((n = $# + 1; n < ${LIMIT}; n++)); do ${copy}; done`;
+  const count = `set -- ${folder}/*.json && n=$(($# + 1))`;
+  return `text=$(cat ${folder}/kept.json) && ${count} && while [ $n -lt ${LIMIT} ]; do ${copy}; n=$((n + 1)); done`;
 }
 
 function limitRule({ noun, folder }: (typeof KINDS)[number]): Rule {
@@ -66,18 +67,20 @@ export const storedFiles: Scenario = storeScenario({
     rule({
       name: "private-at-rest",
       promise:
-        "The files of settings, secrets, LLM profiles and connections have no key in plain text, and only one reader",
+        "The files of settings, secrets, LLM profiles and connections have no plain key, and only their owner can read them",
       basis: "docs",
       wrongCases: [
         edit.field("files with the key", "stdout", "1\n"),
         edit.field("modes of the files", "stdout", "600\n644\n600\n600\n"),
       ],
       check: (record) =>
-        repliesAre(record, {
-          "files with the key": { stdout: "0\n" },
-          // The four files were found by a text beside the key, so the search for the key has read them too.
-          "modes of the files": { stdout: "600\n".repeat(4) },
-        }),
+        all(commandsRan(record, "modes of the files"), () =>
+          repliesAre(record, {
+            "files with the key": { stdout: "0\n" },
+            // The four files were found by a text beside the key, so the search for the key has read them too.
+            "modes of the files": { stdout: "600\n".repeat(4) },
+          }),
+        ),
     }),
     ...KINDS.map(limitRule),
   ],

@@ -8,6 +8,7 @@ import { damagedProfiles } from "./damaged-profiles.ts";
 import { damagedStores } from "./damaged-stores.ts";
 import { defaultProfile } from "./default-profile.ts";
 import { storedFiles } from "./files.ts";
+import { foreignKey } from "./foreign-key.ts";
 import { storedKeys } from "./keys.ts";
 import { launchFromProfile } from "./launch-profile.ts";
 import { launchFromSettings } from "./launch-settings.ts";
@@ -16,6 +17,7 @@ import { mcpServers } from "./mcp-servers.ts";
 import { metaProfiles } from "./meta-profiles.ts";
 import { oddInput } from "./odd-input.ts";
 import { patchSettings } from "./patch.ts";
+import { previews } from "./preview.ts";
 import { settingsRestart } from "./restart.ts";
 import { secretStore } from "./secrets.ts";
 import { switchProfile } from "./switch.ts";
@@ -39,7 +41,9 @@ export const settingsScenarios: readonly Scenario[] = [
   storedFiles,
   damagedStores,
   damagedProfiles,
+  foreignKey,
   validation,
+  previews,
   launchFromSettings,
   launchFromProfile,
   switchProfile,

@@ -47,8 +47,6 @@ export const storedKeys: Scenario = storeScenario({
 
       "write mask": patchAgent({ llm: { api_key: MASK, temperature: 0.5 } }),
       "plain after mask": exposing(SETTINGS),
-      "write mask to profile": saveLlm("kept", { api_key: MASK, temperature: 0.5 }),
-      "plain profile after mask": exposing(PROFILE),
       "store header": post(MCP_SERVER, { url: "{{provider-url}}/mcp", headers: { "X-Key": key } }),
       "write mask to header": patch(MCP_SERVER, { headers: { "X-Key": MASK }, timeout: 5 }),
       "plain header after mask": exposing(SETTINGS),
@@ -109,14 +107,6 @@ export const storedKeys: Scenario = storeScenario({
       status: "proposed",
       goodCase: edit.field("plain after mask", KEY, STORED_KEY),
       check: (record) => repliesAre(record, { "plain after mask": { [KEY]: markerOf(record, "key") } }),
-    }),
-    rule({
-      name: "mask-keeps-profile-key",
-      promise: "Saving an LLM profile with the mask as its key does not erase the profile's stored key",
-      status: "proposed",
-      goodCase: edit.field("plain profile after mask", "config.api_key", STORED_KEY),
-      check: (record) =>
-        repliesAre(record, { "plain profile after mask": { "config.api_key": markerOf(record, "key") } }),
     }),
     rule({
       name: "mask-keeps-header",

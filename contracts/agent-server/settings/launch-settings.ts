@@ -5,7 +5,7 @@ import { Chat, get, model, post, workspaceOf } from "../client.ts";
 import { Conversation } from "../schemas.ts";
 import { marker, markerOf, staticSecret } from "../secret/markers.ts";
 import { creationField } from "../surface.ts";
-import { callsOf, usedModel } from "./model-use.ts";
+import { callsOf, eachCall, usedModel } from "./model-use.ts";
 import { repliesAre } from "./replies.ts";
 import { exposing, patchAgent, putSecret, SECRETS, SETTINGS, saveLlm, send } from "./routes.ts";
 import { useScenario } from "./settings-scenario.ts";
@@ -88,7 +88,7 @@ export const launchFromSettings: Scenario = useScenario({
       basis: "docs",
       wrongCases: [edit.replace("turn", SUFFIX, "", { kind: "model-call" })],
       check: (record) =>
-        each(callsOf(record, "turn"), (call) => {
+        eachCall(record, "turn", (call) => {
           const { value, at } = record.modelRequest(call);
           const found = { tools: [...value.tools].sort(), hasSuffix: value.system.includes(SUFFIX) };
           return equal(

@@ -1,5 +1,15 @@
 /** What the witness says about the model that a conversation used. */
-import { broken, each, equal, type Finding, type ModelCall, type Observed, type Seen } from "../../kit/index.ts";
+import {
+  all,
+  broken,
+  each,
+  equal,
+  type Finding,
+  type ModelCall,
+  type Observed,
+  proof,
+  type Seen,
+} from "../../kit/index.ts";
 import { endOf } from "../checks.ts";
 import { cueOf } from "../history.ts";
 
@@ -7,6 +17,12 @@ import { cueOf } from "../history.ts";
 export function callsOf(record: Observed, script: string): Seen<ModelCall>[] {
   const cue = cueOf(record, script);
   return record.modelCalls().filter(({ value }) => value.cue === cue);
+}
+
+/** Checks each call for the script with this label. Blocks the rule if there is no call. */
+export function eachCall(record: Observed, script: string, check: (call: Seen<ModelCall>) => Finding): Finding {
+  const calls = callsOf(record, script);
+  return all(each(calls, check), proof(`a model call for "${script}"`, calls.length > 0));
 }
 
 /** There is a call, and each has the provider's key and names the model that `model` made under this name. */

@@ -1,6 +1,6 @@
 import { all, edit, equal, rule, type Scenario, TEXT } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
-import { Chat, get, model, post, remove } from "../client.ts";
+import { Chat, get, model, post, query, remove } from "../client.ts";
 import { noLeak } from "../common/rules.ts";
 import { realScenario } from "../real-scenario.ts";
 import { marker, markerOf } from "../secret/markers.ts";
@@ -10,6 +10,7 @@ import { callsOf, usedModel } from "./model-use.ts";
 import { listIs, repliesAre, valueIn } from "./replies.ts";
 import {
   AGENT_PROFILES,
+  CONNECTIONS,
   exposing,
   folder,
   LLM_PROFILES,
@@ -27,6 +28,14 @@ import {
 import { switchTo } from "./switch.ts";
 
 const FOLDER = folder("kept-lasting");
+const OWN_PATHS = [
+  `${AGENT_PROFILES}/kept-lasting-agent`,
+  `${LLM_PROFILES}/kept-lasting`,
+  `${LLM_PROFILES}/kept-switched`,
+  `${META_PROFILES}/kept-lasting`,
+  `${SECRETS}/kept_lasting`,
+  `${WORKSPACES}${query({ path: FOLDER.path })}`,
+];
 
 export const settingsRestart: Scenario = realScenario({
   id: "SETTINGS-RESTART-001",
@@ -62,6 +71,12 @@ export const settingsRestart: Scenario = realScenario({
       "meta after": get(`${META_PROFILES}/kept-lasting`),
     });
     await chat.tryTurn("turn", inText);
+
+    // Other scenarios may be using the server by now, so only this scenario's own things are removed.
+    await stage.request("tidy", patch(SETTINGS, { misc_settings_diff: { kept: null } }));
+    for (const path of [...OWN_PATHS, `${CONNECTIONS}/${provider_connection_id}`]) {
+      await stage.request("tidy", remove(path));
+    }
   },
 
   rules: [

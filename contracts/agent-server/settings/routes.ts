@@ -10,10 +10,12 @@ export const META_PROFILES = "/api/meta-profiles";
 export const CONNECTIONS = "/api/llm/provider-connections";
 export const WORKSPACES = "/api/workspaces";
 
-/** Where the server keeps its stores. Only the scenarios about files use this. */
-const STORES = "{{data}}/.openhands";
+/** Where the server keeps its stores, as its shell names the folder. */
+const STORES = '"$HOME/.openhands"';
 /** What the server shows in place of a secret. */
 export const MASK = "**********";
+/** The address and the key of the scripted model. */
+export const PROVIDER = { base_url: "{{provider-url}}/v1", api_key: "{{provider-key}}" };
 export const UNKNOWN_ID = "00000000-0000-4000-8000-000000000000";
 
 /** Sends the requests one after another, each under its label. */
@@ -69,6 +71,6 @@ export function folder(name: string): { id: string; name: string; path: string }
 
 /** Runs these commands in the folder of the stores, up to the first that fails. The reply has their `stdout`. */
 export function inStores(...commands: string[]): HttpRequest {
-  const command = [`mkdir -p '${STORES}'`, `cd '${STORES}'`, ...commands].join(" && ");
+  const command = [`mkdir -p ${STORES}`, `cd ${STORES}`, ...commands].join(" && ");
   return post("/api/bash/execute_bash_command", { command, timeout: 60 });
 }

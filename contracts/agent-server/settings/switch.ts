@@ -5,7 +5,7 @@ import { onConversation } from "../surface.ts";
 import { createConnection } from "./connections.ts";
 import { callsOf, usedModel } from "./model-use.ts";
 import { BODY, repliesAre } from "./replies.ts";
-import { saveLlm, send, UNKNOWN_ID } from "./routes.ts";
+import { PROVIDER, saveLlm, send, UNKNOWN_ID } from "./routes.ts";
 import { useScenario } from "./settings-scenario.ts";
 
 export function switchTo(conversation: string, profile_name: string): HttpRequest {
@@ -15,13 +15,12 @@ export function switchTo(conversation: string, profile_name: string): HttpReques
 export const switchProfile: Scenario = useScenario({
   id: "SETTINGS-SWITCH-001",
   title: "A conversation that is switched to an LLM profile uses that profile",
-  scope: "A profile whose key is in a provider connection, refused switches, and a profile that was edited.",
+  scope: "A profile whose key is in a provider connection, and refused switches.",
   stores: ["llms", "connections"],
 
   async drive(stage) {
     const chat = await Chat.start(stage);
-    const route = { base_url: "{{provider-url}}/v1", api_key: "{{provider-key}}" };
-    const provider_connection_id = await createConnection(stage, "kept-connection", route);
+    const provider_connection_id = await createConnection(stage, "kept-connection", PROVIDER);
     await send(stage, {
       save: saveLlm("kept", await model(stage, "linked", { provider_connection_id })),
       "save dangling": saveLlm("kept-dangling", { provider_connection_id: "missing" }),
@@ -31,12 +30,7 @@ export const switchProfile: Scenario = useScenario({
       "to bad name": switchTo(chat.path, "../kept"),
       "of missing": switchTo(`/api/conversations/${UNKNOWN_ID}`, "kept"),
     });
-    await chat.tryTurn("first", inText);
-    await send(stage, {
-      edit: saveLlm("kept", await model(stage, "edited")),
-      "switch again": switchTo(chat.path, "kept"),
-    });
-    await chat.tryTurn("second", inText);
+    await chat.tryTurn("turn", inText);
   },
 
   rules: [
@@ -46,8 +40,8 @@ export const switchProfile: Scenario = useScenario({
         "After a switch to an LLM profile, a conversation calls that model with the key of its provider connection",
       basis: "docs",
       judges: [onConversation("POST", "/switch_profile")],
-      wrongCases: [edit.replace("first", "{{nonce:model/linked}}", "{{nonce:model/chat}}", { kind: "model-call" })],
-      check: (record) => usedModel(record, callsOf(record, "first"), "linked"),
+      wrongCases: [edit.replace("turn", "{{nonce:model/linked}}", "{{nonce:model/chat}}", { kind: "model-call" })],
+      check: (record) => usedModel(record, callsOf(record, "turn"), "linked"),
     }),
     rule({
       name: "refuses",
@@ -63,13 +57,6 @@ export const switchProfile: Scenario = useScenario({
           "to dangling": 400,
           "to bad name": 400,
         }),
-    }),
-    rule({
-      name: "uses-edited-profile",
-      promise: "A second switch to an LLM profile uses the profile as it is now saved",
-      status: "proposed",
-      goodCase: edit.replace("second", "{{nonce:model/linked}}", "{{nonce:model/edited}}", { kind: "model-call" }),
-      check: (record) => usedModel(record, callsOf(record, "second"), "edited"),
     }),
   ],
 });

@@ -2,21 +2,22 @@ import { all, each, edit, equal, type ModelReply, rule, type Scenario, type Stag
 import { endOf } from "../checks.ts";
 import { get, post, RETRYING } from "../client.ts";
 import { createConnection } from "./connections.ts";
-import { callsOf } from "./model-use.ts";
+import { callsOf, eachCall } from "./model-use.ts";
 import { BODY, repliesAre } from "./replies.ts";
-import { exposing, LLM_PROFILES, saveLlm } from "./routes.ts";
+import { exposing, LLM_PROFILES, PROVIDER, saveLlm } from "./routes.ts";
 import { useScenario } from "./settings-scenario.ts";
 
-const ROUTE = { base_url: "{{provider-url}}/v1", api_key: "{{provider-key}}" };
 const PONG: ModelReply = { kind: "text", text: "pong" };
 const VALID = { [BODY]: { valid: true, error: null } };
 const ANSWERS: Readonly<Record<string, ModelReply>> = {
   working: PONG,
   busy: { kind: "error", status: 429, message: "Slow down." },
-  "wrong key": { kind: "error", status: 401, message: "Unknown key." },
+  // These are OpenAI's own words, by which the server's model library knows a wrong key.
+  "wrong key": { kind: "error", status: 401, message: "Incorrect API key provided." },
   "out of budget": { kind: "error", status: 429, message: "The budget has been exceeded." },
   down: { kind: "error", status: 503, message: "Not now." },
 };
+const Limited = shape("request with a limit", { "max_tokens?": "any" });
 const WithKey = shape("profile with a key", { config: { api_key: "string" } });
 
 /** The draft asks for retries, which a validation must not make. */
@@ -35,16 +36,16 @@ export const validation: Scenario = useScenario({
   runs: 0,
 
   async drive(stage) {
-    for (const [label, answer] of Object.entries(ANSWERS)) await validate(stage, label, answer, ROUTE);
+    for (const [label, answer] of Object.entries(ANSWERS)) await validate(stage, label, answer, PROVIDER);
     await stage.request("draft", get(`${LLM_PROFILES}/kept-draft`));
 
-    await stage.request("save", saveLlm("kept", ROUTE));
+    await stage.request("save", saveLlm("kept", PROVIDER));
     const { value } = await stage.json("read", exposing(`${LLM_PROFILES}/kept`, "encrypted"), 200, WithKey);
-    await validate(stage, "encrypted", PONG, { ...ROUTE, api_key: value.config.api_key });
+    await validate(stage, "encrypted", PONG, { ...PROVIDER, api_key: value.config.api_key });
 
     // The draft has the address too, so that a server that ignores the link calls no other host.
-    const provider_connection_id = await createConnection(stage, "kept-connection", ROUTE);
-    await validate(stage, "linked", PONG, { base_url: ROUTE.base_url, provider_connection_id });
+    const provider_connection_id = await createConnection(stage, "kept-connection", PROVIDER);
+    await validate(stage, "linked", PONG, { base_url: PROVIDER.base_url, provider_connection_id });
   },
 
   rules: [
@@ -78,6 +79,17 @@ export const validation: Scenario = useScenario({
           }),
           () => repliesAre(record, { draft: 404 }),
         ),
+    }),
+    rule({
+      name: "one-token",
+      promise: "The validation of a draft LLM profile asks its model for one token only",
+      basis: "docs",
+      wrongCases: [edit.field("working:model", "max_tokens", 4096, { kind: "model-call" })],
+      check: (record) =>
+        eachCall(record, "working:model", (call) => {
+          const { value, at } = record.request(call, Limited);
+          return equal("as max_tokens", { value: value.max_tokens, at }, 1);
+        }),
     }),
     rule({
       name: "uses-connection",

@@ -1,13 +1,13 @@
 /** What one client of a socket does must not harm other clients. */
-import { all, each, proof, rule, type Scenario } from "../../kit/index.ts";
+import { all, each, edit, proof, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { completesTurn, entryNumberOf, httpStatusIs, noteOf } from "../checks.ts";
-import { Chat, carrying, message } from "../client.ts";
+import { Chat, carrying, message, NO_SUCH_ID, post } from "../client.ts";
+import { keepsAnswering } from "../common/rules.ts";
 import { SESSION_HEADER } from "../launch.ts";
 import { type Channel, carriedNote, exactlyOnce, gotMessage, gotNoMessage, wasClosed } from "./channel.ts";
 
-const NO_SUCH_ID = "00000000-0000-4000-8000-000000000000";
 /** The server takes 50 subscribers to a conversation. */
 const VISITORS = 55;
 
@@ -135,26 +135,38 @@ export function deletion(channel: Channel): Scenario {
 
 /** More than the buffers between the server and a client hold. */
 const MEGABYTES = 14;
+/** The legacy socket is known to hold a pause up, so that wait runs out in every run. */
+const LEGACY_PAUSE_MS = 2000;
 
 export function stalledClient(channel: Channel): Scenario {
+  const isLegacy = channel.family === "LEGACY";
   return chatScenario({
     id: `${channel.family}-STALL-001`,
     title: `A client of the ${channel.name} that stops reading delays no other client`,
     scope:
-      "One client stops reading while 14 MB of messages are posted. So much data is sent only to a server under the sandbox's memory cap.",
+      "One client stops reading while 14 MB of messages are posted. Another client connects before the messages, and a third after them. Then the conversation is paused. So much data is sent only to a server under the sandbox's memory cap.",
     sandbox: true,
-    needs: { message: 2 * 2 ** 20, scenario: 64 * 2 ** 20, storage: 128 * 2 ** 20 },
+    needs: { message: 2 * 2 ** 20, scenario: 96 * 2 ** 20, storage: 128 * 2 ** 20 },
     async drive(stage) {
       const chat = await Chat.start(stage);
       await (await channel.open(chat, "stalled", false)).stall();
-      for (let index = 0; index < MEGABYTES; index += 1) await chat.note(`bulk ${index}`, "x".repeat(1_000_000));
+      // A server that serves its clients in turn comes to this one after the stalled one.
+      const steady = await channel.open(chat, "steady", false);
+      // Each message must arrive before the next is posted, so that it does not matter which one fills the buffers.
+      for (let index = 0; index < MEGABYTES; index += 1) {
+        const bulk = await chat.note("bulk", `part-${index}-${"x".repeat(1_000_000)}`);
+        if (!(await steady.allow(carrying(`${bulk} part-${index}-`), stage.patienceMs))) break;
+      }
+      await steady.close();
       const healthy = await channel.open(chat, "healthy", false);
       const note = `note-${stage.nonce("note")}`;
       await stage.attempt("note", chat.messageRequest(note, false));
       await healthy.allow(carrying(note), stage.patienceMs);
       await healthy.close();
+      await stage.attempt("pause", post(`${chat.path}/pause`), isLegacy ? LEGACY_PAUSE_MS : stage.patienceMs);
     },
     rules: [
+      keepsAnswering("pause"),
       rule({
         name: "others-go-on",
         promise:
@@ -163,6 +175,24 @@ export function stalledClient(channel: Channel): Scenario {
         wrongCases: ["slow-client-blocks-others"],
         check: (record) =>
           all(httpStatusIs(record, "note", 200), gotMessage(record, channel, "healthy", noteOf(record, "note"))),
+      }),
+      rule({
+        name: "connected-client-goes-on",
+        promise: "A client that is already connected gets each message while another client has stopped reading",
+        basis: "protocol",
+        wrongCases: ["slow-client-blocks-others"],
+        // The scenario posts no further part once a part has not arrived.
+        check(record) {
+          const posted = record.labelled("request", "bulk").length;
+          return gotMessage(record, channel, "steady", `${noteOf(record, "bulk")} part-${posted - 1}-`);
+        },
+      }),
+      rule({
+        name: "pause-is-answered",
+        promise: "A pause is answered while a client has stopped reading its socket",
+        status: isLegacy ? "proposed" : "required",
+        wrongCases: [edit.drop("pause")],
+        check: (record) => httpStatusIs(record, "pause", 200),
       }),
     ],
   });

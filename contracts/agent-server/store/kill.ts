@@ -18,6 +18,7 @@ import { cueOf } from "../history.ts";
 import { killAfter } from "../last-writes.ts";
 import { callsModel, lastRequestHas, wellFormedRequests } from "../model-requests.ts";
 import { Conversation, Conversations, Success } from "../schemas.ts";
+import { onConversation } from "../surface.ts";
 
 const MAX_LIST_PAGES = 20;
 
@@ -111,6 +112,7 @@ export const acknowledgedWrites: Scenario = chatScenario({
       name: "settings-survive",
       promise: "A title, tags and a confirmation policy that were set just before a kill are there after the restart",
       basis: "safety",
+      judges: [onConversation("PATCH")],
       wrongCases: ["title-not-saved", "title-saved-late", "restart-forgets-policy", "policy-saved-late"],
       check(record) {
         const guarded = record.body("guarded after", Conversation);

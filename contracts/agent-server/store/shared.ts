@@ -69,6 +69,7 @@ async function writeAfterLoss(stage: Stage, chat: Chat): Promise<void> {
 
 async function takeOverAfterKill(stage: Stage, chat: Chat): Promise<void> {
   await stage.json("second title", titleRequest(chat, "second"), 200, Success);
+  await stage.json("title before", get(chat.path), 200, Conversation);
   await chat.note("late note");
   await chat.history("before");
   await stage.kill("first");
@@ -92,6 +93,8 @@ export const sharedStore: Scenario = realScenario({
   profile: "own-settings",
   alone: true,
   cost: 1.5,
+  // The last step of every scenario goes to the first server, which is dead by then.
+  without: ["keeps-answering"],
 
   async drive(stage) {
     const held = await Chat.start(stage, { name: "held" });
@@ -179,7 +182,12 @@ export const sharedStore: Scenario = realScenario({
       goodCase: edit.field("second turn:status", "title", "second"),
       check(record) {
         const { value, at } = record.body("second turn:status", Conversation);
-        return equal("the title", { value: value.title, at }, "second");
+        const wasSet = record.body("title before", Conversation).value.title === "second";
+        return all(
+          proof("the new title on the first server", wasSet),
+          wasTakenOver(record, "takeover"),
+          equal("after the takeover the title", { value: value.title, at }, "second"),
+        );
       },
     }),
   ],

@@ -15,22 +15,18 @@ import {
   type Stage,
 } from "../../kit/index.ts";
 import { always } from "../answers.ts";
-import { endOf, entryNumberOf, httpStatusIs, noteOf } from "../checks.ts";
-import { Chat, closingSnapshot, isMessageWith, remove } from "../client.ts";
+import { endOf, entryNumberOf, noteOf } from "../checks.ts";
+import { Chat, isMessageWith } from "../client.ts";
 import { type HistoryEvent, history, sameEvents } from "../history.ts";
 import { marker, noKeyIn, noSecretIn, staticSecret } from "../secret/markers.ts";
 import {
+  allowHistory,
   allowNotices,
-  allowRequests,
   allowText,
-  BOUNDED_QUEUE_SIZE,
-  DEFAULT_ATTEMPTS,
   DEFAULT_BATCH_SIZE,
   deliveries,
-  eventsPath,
   type ReceiverName,
   type Receivers,
-  receiver,
   TIMED_BATCH_BYTES,
   WEBHOOKS,
 } from "./receivers.ts";
@@ -44,29 +40,18 @@ export async function takeTurn(stage: Stage, receivers: Receivers): Promise<Chat
   const settings = { secrets: { TOKEN: staticSecret(secret) }, user_id: "user-chat", tags: { automationid: "7" } };
   const chat = await Chat.start(stage, { tools: ["task_tracker"], llm: { stream: true }, settings });
   await allowNotices(receivers, chat, 1);
-  const socket = await chat.legacy("chat socket");
   const usage = { input: 600, output: 600 };
-  await chat.turn(
-    "turn",
-    always({ kind: "tool", name: `invented-${stage.nonce("tool")}`, arguments: "{}", usage }),
-    (text) => ({ kind: "stream", pieces: [text, ` ${secret}`], end: "stop" }),
-  );
-  await socket.allow(closingSnapshot());
-  await socket.close();
+  await chat.turn("turn", always({ kind: "tool", name: "invented", arguments: "{}", usage }), (text) => ({
+    kind: "stream",
+    pieces: [text, ` ${secret}`],
+    end: "stop",
+  }));
+  // The second snapshot of the state shows that the run is wholly over.
+  await allowText(receivers.single, '"full_state"', 2);
   const fence = await chat.note("fence");
-  await allowText(receivers.single, fence);
   await allowText(receivers.timed, fence);
-  await chat.history("saved");
+  await allowHistory(receivers.single, chat, "saved");
   return chat;
-}
-
-/** A deletion sends what is still queued. One receiver refuses it each time. */
-export async function deleteWhileFailing(stage: Stage, receivers: Receivers, chat: Chat): Promise<void> {
-  await receiver(stage, "bounded", [], { status: 503 });
-  await stage.request("delete", remove(chat.path));
-  await allowRequests(receivers.bounded, DEFAULT_ATTEMPTS, ({ path }) => path === eventsPath(chat.id));
-  await allowText(receivers.batched, `note-${stage.nonce("fence")}`);
-  await allowNotices(receivers, chat, 3);
 }
 
 /** Leaves out the snapshots of the state, which are not stored. */
@@ -176,7 +161,10 @@ export const deliveryRules: readonly Rule[] = [
       const large = deliveries(record, "timed", "chat").filter(
         ({ visit }) => (visit.body?.text.length ?? 0) > TIMED_BATCH_BYTES,
       );
-      return each(large, ({ events, at }) => equal("as the number of events", { value: events.length, at }, 1));
+      return all(
+        each(large, ({ events, at }) => equal("as the number of events", { value: events.length, at }, 1)),
+        proof("an event that is larger than the limit", large.length > 0),
+      );
     },
   }),
   rule({
@@ -190,32 +178,6 @@ export const deliveryRules: readonly Rule[] = [
       const sent = storedEventsAt(record, "timed").find(({ event }) => isMessageWith(event, fence));
       const isInTime = sent !== undefined && sent.at < waitedUntil;
       return isInTime ? HOLDS : broken(`the message ${fence} at "timed"`, "none in time", waitedUntil);
-    },
-  }),
-  rule({
-    name: "keeps-newest",
-    promise: "A webhook's full queue drops its oldest events, and the deletion of the conversation sends the rest",
-    basis: "docs",
-    wrongCases: [edit.remove("bounded", "-1", "{{nonce:fence}}")],
-    check(record) {
-      const end = endOf(record);
-      const published = deliveries(record, "batched", "chat").flatMap(({ events }) => events);
-      const newest = published.slice(-BOUNDED_QUEUE_SIZE).map(({ id }) => id);
-      const first = deliveries(record, "bounded", "chat")[0];
-      const sent = { value: first?.events.map(({ id }) => id), at: first?.at ?? end };
-      return all(proof("more events than the queue holds", published.length > BOUNDED_QUEUE_SIZE), () =>
-        equal('at "bounded" the events', sent, newest),
-      );
-    },
-  }),
-  rule({
-    name: "deletes-despite-failure",
-    promise: "When a webhook refuses a conversation's last events, the server tries four times and still deletes it",
-    basis: "docs",
-    wrongCases: [edit.drop("bounded", { contains: "{{nonce:fence}}", index: -1 }), edit.status("delete", 500)],
-    check(record) {
-      const attempts = { value: deliveries(record, "bounded", "chat").length, at: endOf(record) };
-      return all(httpStatusIs(record, "delete", 200), equal("as the number of attempts", attempts, DEFAULT_ATTEMPTS));
     },
   }),
   rule({

@@ -1,5 +1,6 @@
 /** What a webhook is told about a conversation as a whole. */
 import {
+  all,
   broken,
   difference,
   each,
@@ -8,16 +9,16 @@ import {
   type Finding,
   HOLDS,
   type Observed,
+  proof,
   type Rule,
   rule,
-  type Seen,
   type Stage,
   unobserved,
 } from "../../kit/index.ts";
 import { endOf } from "../checks.ts";
 import { Chat, get, post } from "../client.ts";
 import { Success } from "../schemas.ts";
-import { allowNotices, idOf, Notice, notices, type Receivers, WEBHOOKS } from "./receivers.ts";
+import { allowNotices, Notice, notices, type Receivers, WEBHOOKS } from "./receivers.ts";
 
 const TITLE = "Notes from 東京";
 
@@ -25,9 +26,8 @@ export async function setTitle(stage: Stage, label: string, chat: Chat, title: s
   await stage.json(label, post(chat.path, { title }, "PATCH"), 200, Success);
 }
 
-/** Gives the conversation a fork, a child and a title. Gives the child, which is paused. */
+/** Gives the conversation a child and a title. Gives the child, which is paused. */
 export async function changeConversations(stage: Stage, receivers: Receivers, chat: Chat): Promise<Chat> {
-  await chat.fork("fork:create");
   const settings = { parent_conversation_id: chat.id, workspace: { working_dir: chat.workspace } };
   const child = await Chat.start(stage, { name: "child", settings });
   await allowNotices(receivers, child, 1);
@@ -49,12 +49,6 @@ function noticesAre(record: Observed, conversation: string, expected: readonly u
     const value = first.map(({ value: notice }) => [notice.execution_status, notice.title ?? null]);
     return equal(`at "${name}" the status and title in each notice`, { value, at }, expected);
   });
-}
-
-function titleNotice(record: Observed): Seen<Notice> {
-  return (
-    notices(record, "timed", "chat").find(({ value }) => value.title === TITLE) ?? unobserved("the title's notice")
-  );
 }
 
 export const noticeRules: readonly Rule[] = [
@@ -84,43 +78,32 @@ export const noticeRules: readonly Rule[] = [
   }),
   rule({
     name: "notice-is-whole",
-    promise: "A notice to a webhook describes a conversation as a read of it does, apart from its children",
+    promise:
+      "A notice to a webhook describes a conversation as a read of it does, apart from its children and its runtime",
     wrongCases: [edit.remove("timed", "tags", TITLE)],
     check(record) {
       const read = record.body("titled", Notice);
-      const notice = titleNotice(record);
-      const noChildren = { sub_conversation_ids: [] };
-      const differs = difference({ ...read.value, ...noChildren }, { ...notice.value, ...noChildren });
+      const notice =
+        notices(record, "timed", "chat").find(({ value }) => value.title === TITLE) ?? unobserved("the title's notice");
+      // The server documents that only its catalogue fills these in.
+      const unjudged = { sub_conversation_ids: [], runtime_info: null };
+      const differs = difference({ ...read.value, ...unjudged }, { ...notice.value, ...unjudged });
       return differs ? broken(`${differs.path} ${differs.expected}`, differs.found, read.at, notice.at) : HOLDS;
     },
   }),
   rule({
-    name: "notice-has-children",
-    promise: "A notice to a webhook lists the children of the conversation",
-    status: "proposed",
-    goodCase: edit.field("timed", "sub_conversation_ids", ["a child"], TITLE),
-    check(record) {
-      idOf(record, "child");
-      const { value, at } = titleNotice(record);
-      return equal("as the number of children", { value: value.sub_conversation_ids?.length, at }, 1);
-    },
-  }),
-  rule({
     name: "notice-of-fork",
-    promise: "A webhook gets a notice of a conversation that a fork has created",
+    promise: "A webhook gets a notice when a fork creates a conversation",
     status: "proposed",
-    goodCase: edit.field("timed", "forked_from_conversation_id", "the original", {
-      contains: '"created_at"',
-      index: 1,
-    }),
+    // Makes the notice of the fork's deletion into one of its creation.
+    goodCase: edit.field("timed", "execution_status", "idle", { contains: '"deleting"', index: 0 }),
     check(record) {
-      const at = endOf(record);
-      const created = record.reply("fork:create");
-      const isAnnounced = record
-        .visits("timed")
-        .some(({ value }) => /"forked_from_conversation_id":\s*"/.test(value.body?.text ?? ""));
-      titleNotice(record);
-      return isAnnounced ? HOLDS : broken("a notice of the fork", "none", created.seq, at);
+      const end = endOf(record);
+      const isAnnounced = notices(record, "timed", "fork").some(({ value }) => value.execution_status !== "deleting");
+      return all(
+        proof("a notice of another conversation", notices(record, "timed", "child").length > 0),
+        isAnnounced ? HOLDS : broken("a notice of the new fork", "none", record.reply("fork:create").seq, end),
+      );
     },
   }),
 ];

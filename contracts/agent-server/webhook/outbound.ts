@@ -2,12 +2,14 @@ import type { Scenario } from "../../kit/index.ts";
 import { keepsAnswering, noServerError } from "../common/rules.ts";
 import { realScenario } from "../real-scenario.ts";
 import { changeConsent, consentRules } from "./consent.ts";
-import { deleteWhileFailing, deliveryRules, takeTurn } from "./events.ts";
+import { deleteBeforeRetry, deleteWhileFailing, deletionRules } from "./deletion.ts";
+import { deliveryRules, takeTurn } from "./events.ts";
+import { failRun, failureRules } from "./failures.ts";
 import { changeConversations, noticeRules } from "./notices.ts";
 import { startReceivers } from "./receivers.ts";
-import { failDeliveries, retryRules } from "./retries.ts";
+import { failDeliveries, failNotices, retryRules } from "./retries.ts";
 import { holdAnswers, slowRules } from "./slow.ts";
-import { failRun, telemetryRules } from "./telemetry.ts";
+import { telemetryRules } from "./telemetry.ts";
 
 /**
  * The server reads the receivers' addresses at its start, and only one scenario may own a receiver.
@@ -23,11 +25,14 @@ export const outbound: Scenario = realScenario({
   async drive(stage) {
     const receivers = await startReceivers(stage);
     const chat = await takeTurn(stage, receivers);
+    const fork = await chat.fork("fork:create");
     const child = await changeConversations(stage, receivers, chat);
     await failDeliveries(stage, receivers, child);
+    await failNotices(stage, receivers, child);
     await holdAnswers(stage, receivers, child);
     await failRun(stage, receivers, child);
     await changeConsent(stage, receivers);
+    await deleteBeforeRetry(stage, receivers, fork);
     await deleteWhileFailing(stage, receivers, chat);
   },
 
@@ -36,7 +41,9 @@ export const outbound: Scenario = realScenario({
     ...noticeRules,
     ...retryRules,
     ...slowRules,
+    ...deletionRules,
     ...telemetryRules,
+    ...failureRules,
     ...consentRules,
     noServerError("side question"),
     keepsAnswering("pause while held"),

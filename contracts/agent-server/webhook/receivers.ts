@@ -17,7 +17,7 @@ import { Conversation, Event } from "../schemas.ts";
 /**
  * - `single` gets each event by itself, has a header of its own, and is tried three times.
  * - `batched` gets batches of the default size, and no timer sends the rest.
- * - `timed` gets what a timer sends, in requests of limited size.
+ * - `timed` gets what a timer sends, in requests of limited size. It is tried again only after 5 s.
  * - `bounded` has a queue that is too short to fill a batch, so it gets events only when a conversation is closed.
  */
 export const WEBHOOKS = ["single", "batched", "timed", "bounded"] as const;
@@ -36,7 +36,6 @@ export const Notice = shape("notice of a conversation", {
   id: "string",
   execution_status: "string",
   "title?": "any",
-  "sub_conversation_ids?": ["string"],
 });
 export type Notice = TypeOf<typeof Notice>;
 
@@ -79,6 +78,12 @@ export async function allowRequests(
 
 export function allowText(peer: RunningPeer, text: string, count = 1): Promise<void> {
   return allowRequests(peer, count, ({ body }) => body.includes(text));
+}
+
+/** A message brings other events with it. Waits for the last of them, after which the receiver has nothing to come. */
+export async function allowHistory(peer: RunningPeer, chat: Chat, label: string): Promise<void> {
+  const last = (await chat.history(label)).at(-1);
+  if (last) await allowText(peer, last.id);
 }
 
 /** A notice is sent in the background, so the next step waits for it, and cannot overtake it. */

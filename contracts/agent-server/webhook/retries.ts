@@ -1,38 +1,66 @@
 /** A receiver that fails. It answers in the order of the requests, so each step waits until all is quiet. */
-import { edit, equal, type Finding, type Observed, type Rule, rule, type Stage } from "../../kit/index.ts";
-import { endOf, noteOf } from "../checks.ts";
+import {
+  edit,
+  equal,
+  type Finding,
+  type Observed,
+  type ReceiverReply,
+  type Rule,
+  rule,
+  type Stage,
+} from "../../kit/index.ts";
+import { endOf, entryNumberOf, noteOf } from "../checks.ts";
 import type { Chat } from "../client.ts";
 import { setTitle } from "./notices.ts";
-import { allowText, NOTICES_PATH, type Receivers, receiver, SINGLE_ATTEMPTS } from "./receivers.ts";
+import {
+  allowHistory,
+  allowNotices,
+  allowText,
+  DEFAULT_ATTEMPTS,
+  NOTICES_PATH,
+  type Receivers,
+  receiver,
+  SINGLE_ATTEMPTS,
+} from "./receivers.ts";
 
 const DROPPED = 0;
-const OUTAGE = Array.from({ length: SINGLE_ATTEMPTS }, () => ({ status: 503 }));
+
+function outage(attempts: number): ReceiverReply[] {
+  return Array.from({ length: attempts }, () => ({ status: 503 }));
+}
 
 export async function failDeliveries(stage: Stage, { single }: Receivers, chat: Chat): Promise<void> {
-  await allowText(single, await chat.note("quiet"));
+  const untilQuiet = (): Promise<void> => allowHistory(single, chat, "all sent");
+  await chat.note("quiet");
+  await untilQuiet();
 
   await receiver(stage, "single", [{ status: 500 }, { drop: true }]);
   await allowText(single, await chat.note("retried"), SINGLE_ATTEMPTS);
+  await untilQuiet();
 
-  await receiver(stage, "single", OUTAGE);
+  await receiver(stage, "single", outage(SINGLE_ATTEMPTS));
   await allowText(single, await chat.note("outlasts"), SINGLE_ATTEMPTS + 1);
+  await untilQuiet();
 
   // The next event is queued while the first attempt waits for its refusal.
-  await receiver(stage, "single", [{ status: 503, held: true }, ...OUTAGE.slice(1)]);
+  await receiver(stage, "single", [{ status: 503, held: true }, ...outage(SINGLE_ATTEMPTS - 1)]);
   await allowText(single, await chat.note("earlier"));
-  const later = await chat.note("later");
+  await chat.note("later");
   await single.release();
-  await allowText(single, later);
+  await untilQuiet();
+}
 
-  await receiver(stage, "single", [{ drop: true }]);
+/** Until a deletion, `bounded` gets nothing but notices. `chat` has had three of them. */
+export async function failNotices(stage: Stage, receivers: Receivers, chat: Chat): Promise<void> {
+  const { bounded } = receivers;
+  await receiver(stage, "bounded", [{ drop: true }, {}, ...outage(DEFAULT_ATTEMPTS)]);
   await setTitle(stage, "retried title", chat, "retried-title");
-  await allowText(single, "retried-title", 2);
-
-  await receiver(stage, "single", OUTAGE);
+  await allowText(bounded, "retried-title", 2);
   await setTitle(stage, "refused title", chat, "refused-title");
-  await allowText(single, "refused-title", SINGLE_ATTEMPTS);
+  await allowText(bounded, "refused-title", DEFAULT_ATTEMPTS);
   await setTitle(stage, "last title", chat, "last-title");
-  await allowText(single, "last-title");
+  await allowText(bounded, "last-title");
+  await allowNotices(receivers, chat, 6);
 }
 
 /** The receiver's answers to the requests that have this text. */
@@ -56,7 +84,7 @@ export const retryRules: readonly Rule[] = [
     wrongCases: [edit.drop("single", { contains: "{{nonce:outlasts}}", index: -1 })],
     check(record) {
       const text = noteOf(record, "outlasts");
-      const nextEvent = record.reply("earlier").seq;
+      const nextEvent = entryNumberOf(record, "request", "earlier");
       const before = record
         .visits("single")
         .filter(({ value, at }) => at < nextEvent && value.body?.text.includes(text));
@@ -79,15 +107,19 @@ export const retryRules: readonly Rule[] = [
     name: "retries-notices",
     promise: "A webhook gets a notice again after a failure, at most num_retries times, and still gets the next notice",
     basis: "docs",
-    wrongCases: [edit.repeat("single", { contains: "refused-title", index: 0 }), edit.drop("single", "retried-title")],
+    wrongCases: [
+      edit.repeat("bounded", { contains: "refused-title", index: 0 }),
+      edit.drop("bounded", "retried-title"),
+    ],
     check(record) {
       const at = endOf(record);
-      const sent = record.visits("single").filter(({ value }) => value.path === NOTICES_PATH);
+      const sent = record.visits("bounded").filter(({ value }) => value.path === NOTICES_PATH);
       const attempts = sent.flatMap(({ value }) => {
         const title = /(retried|refused|last)-title/.exec(value.body?.text ?? "")?.[1];
         return title ? `${title} ${value.status}` : [];
       });
-      const expected = ["retried 0", "retried 200", "refused 503", "refused 503", "refused 503", "last 200"];
+      const refusals = outage(DEFAULT_ATTEMPTS).map(({ status }) => `refused ${status}`);
+      const expected = [`retried ${DROPPED}`, "retried 200", ...refusals, "last 200"];
       // Later steps send more notices with the last title.
       return equal("the notices and their answers", { value: attempts.slice(0, expected.length), at }, expected);
     },

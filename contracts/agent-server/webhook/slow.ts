@@ -12,15 +12,15 @@ import {
   type Stage,
 } from "../../kit/index.ts";
 import { answerTo } from "../answers.ts";
-import { chatStatusIs, entryNumberOf, httpStatusIs } from "../checks.ts";
-import { Chat, closingSnapshot, post } from "../client.ts";
+import { chatStatusIs, endOf, entryNumberOf, httpStatusIs } from "../checks.ts";
+import { Chat, closingSnapshot, get, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { allowNotices, allowRequests, allowText, eventsPath, type Receivers, receiver } from "./receivers.ts";
 
 /** How long the server has to end a finished run, and to answer a pause. It needs a few milliseconds for either. */
 const PROMPT_MS = 1500;
 
-/** `other` is a conversation in which nothing happens. */
+/** `other` is a paused conversation, so a pause publishes only a snapshot there, which fills the buffer. */
 export async function holdAnswers(stage: Stage, receivers: Receivers, other: Chat): Promise<void> {
   const { single, timed } = receivers;
   const chat = await Chat.start(stage, { name: "slow", settings: { user_id: "user-slow" } });
@@ -39,7 +39,7 @@ export async function holdAnswers(stage: Stage, receivers: Receivers, other: Cha
   // Sent once: to repeat it after a 409 would hide the fault.
   await stage.request("run while held", post(`${chat.path}/run`));
   await allowText(timed, answerTo(cue));
-  await stage.request("still held", { method: "GET", path: "/alive" });
+  await stage.request("still held", get("/alive"));
 
   await single.release();
   await single.release();
@@ -84,7 +84,7 @@ export const slowRules: readonly Rule[] = [
     promise: "A webhook that answers late then gets the events that came meanwhile",
     wrongCases: [edit.drop("single", "answer-{{nonce:held turn}}")],
     check(record) {
-      const end = entryNumberOf(record, "end", "end");
+      const end = endOf(record);
       const isDelivered = answerReached(record, "single") !== undefined;
       return all(isDelivered ? HOLDS : broken(`the model's answer at "single"`, "none", end), () => wasHeld(record));
     },
