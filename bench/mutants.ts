@@ -1,21 +1,22 @@
 /** Seeded small changes to statements that the contract reaches in the real server. How many does a rule catch? */
 import { sha256 } from "../evidence-schema/digest.ts";
+import { parseBundle, rulesOf } from "../evidence-schema/manifest.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
+import { builtInBundle } from "../platform/bundle-store.ts";
 import { row } from "./bench.ts";
 import { InstallCopy, type Statement } from "./install-copy.ts";
 import { type Outcome, type Play, search } from "./mutant-search.ts";
 import { measureReach, reportReach } from "./reach.ts";
 
 const GROUP_SIZE = 5;
-/** The release breaks this rule only at times, so its failure says nothing of a mutant. */
-const RACES = ["WS-LIVE-001/no-repeat-when-joining"];
 
 function rulesWith(wanted: string, { scenarios }: Verdict): string[] {
   return scenarios.flatMap(({ rules }) => rules).flatMap(({ id, result }) => (result === wanted ? id : []));
 }
 
 function playerOf(copy: InstallCopy, unchanged: Verdict): Play<Statement> {
-  const held = rulesWith("pass", unchanged).filter((id) => !RACES.includes(id));
+  const races = rulesOf(parseBundle(builtInBundle()).manifest).flatMap(({ id, race }) => (race ? id : []));
+  const held = rulesWith("pass", unchanged).filter((id) => !races.includes(id));
   return async (mutants, scenarios = []) => {
     console.error(
       `Playing ${scenarios.join(", ") || "the whole contract"} with ${mutants.map(({ id }) => id).join(", ")}`,

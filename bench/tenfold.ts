@@ -1,10 +1,10 @@
-/** The Agent Server's contract ten times over, for evidence of ten times the size. The clients add little to it, and run once. */
+/** The scenarios of the reference server ten times over, for evidence of ten times the size. The clients add little to it, and run once. */
 import { contract } from "assay/kit";
 import { definition } from "../contracts/agent-server/index.ts";
 
 const copies = [..."ABCDEFGHIJ"].flatMap((letter) =>
   definition.scenarios
-    .filter(({ client }) => !client || letter === "A")
+    .filter(({ client, realOnly }) => !realOnly && (!client || letter === "A"))
     .map((each) => ({
       ...each,
       id: `${each.id}-${letter}`,

@@ -24,6 +24,8 @@ export const RuleSpec = z.object({
   goodCase: Edits.optional(),
   /** Whether many scenarios have this rule under one name. A wrong case then needs to fail it in only one of them. */
   common: z.literal(true).optional(),
+  /** Whether a server that has the fault breaks the rule only in some runs. */
+  race: z.literal(true).optional(),
   /** The parts of the surface whose effect it judges. */
   judges: z.array(z.string()).optional(),
 });

@@ -31,6 +31,7 @@ export function remove(path: string): HttpRequest {
 /** A query, with its `?`. A placeholder keeps its braces, so that the gateway can fill it in. */
 export function query(parameters: Readonly<Record<string, string | number | boolean>>): string {
   const pairs = Object.entries(parameters).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);
+  if (pairs.length === 0) return "";
   return `?${pairs.join("&").replace(/%7B%7B([a-z-]+)%7D%7D/g, "{{$1}}")}`;
 }
 

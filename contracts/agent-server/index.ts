@@ -1,4 +1,4 @@
-import { contract } from "../kit/index.ts";
+import { contract, type Scenario } from "../kit/index.ts";
 import { agentScenarios } from "./agent/index.ts";
 import { deferredInit, routesNeedKey } from "./auth/keys.ts";
 import { bashScenarios } from "./bash/index.ts";
@@ -59,6 +59,32 @@ const onBothSockets = [longReplay, anyText, neighbours, deletion, stalledClient]
   [SESSION, LEGACY].map(make),
 );
 
+const features = [
+  ...bashScenarios,
+  ...fileScenarios,
+  ...gitScenarios,
+  ...settingsScenarios,
+  ...hookScenarios,
+  ...mcpScenarios,
+  ...pluginScenarios,
+  ...extensionScenarios,
+  ...agentScenarios,
+  ...webhookScenarios,
+  ...openaiScenarios,
+  ...serverScenarios,
+  ...usageScenarios,
+  ...condenseScenarios,
+  ...toolScenarios,
+  ...createScenarios,
+  ...pathsScenarios,
+  ...boundaryScenarios,
+  ...lifecycleScenarios,
+];
+
+function restartsMainServer({ restarts = false, profile }: Scenario): boolean {
+  return restarts && profile === undefined;
+}
+
 /**
  * Scenarios begin in this order.
  * Scenarios that restart come last on their server, so that they wait least and share their restarts.
@@ -116,35 +142,19 @@ export const definition = {
       legacy: "/sockets/events/ID?resend_mode=all",
       bash: "/sockets/bash-events?resend_mode=all",
     }),
-    ...bashScenarios,
-    ...fileScenarios,
-    ...gitScenarios,
-    ...settingsScenarios,
-    ...hookScenarios,
-    ...mcpScenarios,
-    ...pluginScenarios,
-    ...extensionScenarios,
-    ...agentScenarios,
-    ...webhookScenarios,
-    ...openaiScenarios,
-    ...serverScenarios,
-    ...usageScenarios,
-    ...condenseScenarios,
-    ...toolScenarios,
-    ...createScenarios,
-    ...pathsScenarios,
-    ...boundaryScenarios,
-    ...lifecycleScenarios,
-    restart,
+    ...features.filter((each) => !restartsMainServer(each)),
+    // These three restart twice, so they begin before the scenarios that restart once.
     acknowledgedWrites,
+    confirmRestart,
+    secretRestart,
+    restart,
     lateMessage,
     lateSwitch,
     pauseHeld,
     interruptCall,
-    confirmRestart,
-    secretRestart,
     killDuringRun,
     promptAfterRestart,
+    ...features.filter(restartsMainServer),
     damagedFiles,
     oldStore,
     largeStore,

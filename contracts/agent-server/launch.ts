@@ -112,5 +112,5 @@ export const launch: Launch = {
   },
   readyPath: "/ready",
   keyCheck: { path: "/api/conversations/count", headers: SESSION_HEADER },
-  maxRuns: 10,
+  maxRuns: 12,
 };

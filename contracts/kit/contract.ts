@@ -52,7 +52,7 @@ function specOf({ drive: _drive, without: _without, stoppedBy, rules, ...fields 
     basis: "docs",
     ...casesOf(stoppedBy),
   };
-  const own = rules.map(({ name, promise, status, basis, wrongCases, goodCase, common, judges }): RuleSpec => {
+  const own = rules.map(({ name, promise, status, basis, wrongCases, goodCase, common, race, judges }): RuleSpec => {
     return {
       id: `${id}/${name}`,
       promise,
@@ -61,6 +61,7 @@ function specOf({ drive: _drive, without: _without, stoppedBy, rules, ...fields 
       ...casesOf(wrongCases),
       goodCase: goodCase && [goodCase].flat(),
       common,
+      race,
       judges: judges && [...judges],
     };
   });

@@ -24,6 +24,8 @@ export interface Rule {
   readonly goodCase?: Edit | readonly Edit[];
   /** Marks a variant of one of the contract's common rules. A wrong case needs to fail those in only one scenario. */
   readonly common?: true | undefined;
+  /** Marks a rule that a server with the fault breaks only in some runs. Such a rule tells nothing about a change. */
+  readonly race?: true | undefined;
   /** The parts of the contract's `surface` whose effect the rule judges, where it does not read their reply. */
   readonly judges?: readonly string[] | undefined;
   /** A pure function of what the scenario recorded. */

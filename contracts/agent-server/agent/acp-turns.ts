@@ -1,13 +1,13 @@
 import { all, edit, equal, proof, rule, type Scenario, shape } from "../../kit/index.ts";
 import { chatStatusIs, fileHas } from "../checks.ts";
-import { Chat, get, post } from "../client.ts";
+import { Chat, get, NO_SUCH_ID, post } from "../client.ts";
 import { noLeak } from "../common/rules.ts";
 import { routeScenario } from "../real-scenario.ts";
 import { Event } from "../schemas.ts";
 import { marker, markerOf, noSecretIn, staticSecret } from "../secret/markers.ts";
 import { onConversation } from "../surface.ts";
 import { AcpChat, installProgram, MODELS, readLog, readSurvivors, received, sessionCalls } from "./acp-steps.ts";
-import { eventsOf, folderOf, replyHas, same, statusesAre, UNKNOWN_ID, usageOf } from "./reading.ts";
+import { eventsOf, folderOf, replyHas, same, statusesAre, usageOf } from "./reading.ts";
 
 const Finish = shape("finishing action", { action: { message: "string" }, "reasoning_content?": "any" });
 const SETUP_AND_TURNS = ["new", "load", "set_mode", "set_config_option", "prompt"];
@@ -42,7 +42,7 @@ export const acpTurns: Scenario = routeScenario({
 
     const ordinary = await Chat.start(stage, { name: "ordinary" });
     await stage.request("no ACP agent", post(`${ordinary.path}/switch_acp_model`, { model: "small" }));
-    await stage.request("unknown", post(`/api/conversations/${UNKNOWN_ID}/switch_acp_model`, { model: "small" }));
+    await stage.request("unknown", post(`/api/conversations/${NO_SUCH_ID}/switch_acp_model`, { model: "small" }));
   },
 
   rules: [

@@ -1,7 +1,7 @@
 import { all, each, edit, equal, proof, rule, type Scenario } from "../../kit/index.ts";
 import { held, inText } from "../answers.ts";
 import { chatStatusIs, fileHas, httpStatusIs } from "../checks.ts";
-import { Chat, get, post, shellIn, workspaceOf } from "../client.ts";
+import { Chat, get, NO_SUCH_ID, post, shellIn, workspaceOf } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
 import { shellQuoted } from "../files.ts";
 import { cueOf } from "../history.ts";
@@ -17,7 +17,6 @@ import {
   statusesAre,
   textsIn,
   tokensAre,
-  UNKNOWN_ID,
 } from "./reading.ts";
 import { saying } from "./replies.ts";
 
@@ -45,7 +44,7 @@ export const children: Scenario = realScenario({
     await parent.turn("own turn", saying("Done.", { input: 500, output: 50 }));
     await stage.request("empty task", post(`${parent.path}/children`, { task: "", ...SHARED }));
     await stage.request("odd isolation", post(`${parent.path}/children`, { task: "A task", isolation: "none" }));
-    await stage.request("no parent", post(`/api/conversations/${UNKNOWN_ID}/children`, { task: "A task" }));
+    await stage.request("no parent", post(`/api/conversations/${NO_SUCH_ID}/children`, { task: "A task" }));
 
     const isolated = await launchAndSettle(stage, parent, "isolated", {}, [inText]);
     await parent.shell(`ls ${shellQuoted(isolated.workspace)} > listing`);

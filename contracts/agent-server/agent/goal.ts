@@ -1,6 +1,6 @@
 import { all, edit, equal, proof, rule, type Scenario } from "../../kit/index.ts";
 import { thinking } from "../answers.ts";
-import { Chat, get, post } from "../client.ts";
+import { Chat, get, NO_SUCH_ID, post } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { realScenario } from "../real-scenario.ts";
 import { Conversation } from "../schemas.ts";
@@ -16,7 +16,6 @@ import {
   statusesAre,
   textsIn,
   tokensAre,
-  UNKNOWN_ID,
   usageOf,
 } from "./reading.ts";
 import { saying } from "./replies.ts";
@@ -33,7 +32,7 @@ export const goalRounds: Scenario = realScenario({
     for (const route of ROUTES) {
       await stage.request(
         `unknown ${route}`,
-        post(`/api/conversations/${UNKNOWN_ID}/${route}`, { objective: "A goal" }),
+        post(`/api/conversations/${NO_SUCH_ID}/${route}`, { objective: "A goal" }),
       );
     }
     await stage.request("blank", post(`${chat.path}/goal`, { objective: " \n" }));

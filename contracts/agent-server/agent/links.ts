@@ -1,7 +1,7 @@
 import { all, edit, equal, proof, rule, type Scenario, shape } from "../../kit/index.ts";
 import { type Answer, calling, inText } from "../answers.ts";
 import { chatStatusIs } from "../checks.ts";
-import { Chat, creation, get } from "../client.ts";
+import { Chat, creation, get, NO_SUCH_ID } from "../client.ts";
 import { cueOf } from "../history.ts";
 import { realScenario } from "../real-scenario.ts";
 import { creationField } from "../surface.ts";
@@ -17,7 +17,6 @@ import {
   MODEL_CALL,
   replyHas,
   statusesAre,
-  UNKNOWN_ID,
 } from "./reading.ts";
 import { taskFor } from "./task-steps.ts";
 
@@ -37,7 +36,7 @@ export const links: Scenario = realScenario({
     await Chat.start(stage, { name: "bottom", settings: { workspace, parent_conversation_id: middle.id } });
     const ownId = `00000000-0000-4000-8000-${stage.nonce("id").slice(0, 12)}`;
     const refused = {
-      "unknown parent": { workspace, parent_conversation_id: UNKNOWN_ID },
+      "unknown parent": { workspace, parent_conversation_id: NO_SUCH_ID },
       "own parent": { workspace, parent_conversation_id: ownId },
       "other workspace": { parent_conversation_id: top.id },
     };

@@ -19,7 +19,6 @@ import { Conversation, type Event } from "../schemas.ts";
 
 type Fields = Readonly<Record<string, unknown>>;
 
-export const UNKNOWN_ID = "00000000-0000-4000-8000-000000000000";
 /** Has an edit choose the model calls, where a request has the same label. */
 export const MODEL_CALL = { kind: "model-call" } as const;
 export const AnyObject = schema<Fields>("object", { type: "object" });

@@ -60,7 +60,8 @@ async function knownValues(stage: Stage): Promise<Values> {
     command: "true",
     sha: "abcd",
     llm,
-    server: { command: "false" },
+    // With a program that exits at once, the test of an MCP server now and then waits out its whole time-out.
+    server: { command: "no-such-program" },
     "POST /api/conversations": { agent: { kind: "Agent", llm }, workspace: { working_dir: folder }, autotitle: false },
   };
 }
@@ -84,8 +85,8 @@ function probing(area: Area): Scenario {
         for (const { label, request } of probes) await stage.attempt(label, request);
       }
     },
-    // This route is asked for a cookie that has the key.
-    rules: [...rulesFor(operations), noLeak("POST /api/auth/workspace-session")],
+    // The first route is asked for a cookie that has the key. The second lists the commands of other scenarios.
+    rules: [...rulesFor(operations), noLeak("POST /api/auth/workspace-session", "GET /api/bash/bash_events/search")],
   });
 }
 

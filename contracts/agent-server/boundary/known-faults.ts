@@ -5,6 +5,8 @@ export interface KnownFault {
   readonly input: string;
   /** The probes' labels. */
   readonly labels: readonly string[];
+  /** The release that has the fault, if the contract's good release has it no longer. */
+  readonly release?: string;
 }
 
 const CHAT = "/api/conversations/{conversation_id}";
@@ -108,6 +110,34 @@ export const KNOWN_FAULTS: readonly KnownFault[] = [
     name: "no-working-dir",
     input: "a workspace with no `working_dir`",
     labels: sending(["an empty object", "a null member"], [`${CREATE}: workspace`]),
+  },
+  {
+    name: "unknown-event",
+    input: "the id of an event that does not exist",
+    release: "1.57.0",
+    labels: [
+      `GET ${CHAT}/events/{event_id}: ordinary`,
+      ...sending(["long", "a zero byte", "odd letters"], [`GET ${CHAT}/events/{event_id}: event_id`]),
+      ...sending(["ordinary", "body: a list of a zero byte"], [`GET ${CHAT}/events`]),
+    ],
+  },
+  {
+    name: "no-object",
+    input: "a policy, an analyzer or a secret that is no object",
+    release: "1.57.0",
+    labels: [
+      ...sending(["null", "mistyped"], [`${CREATE}: confirmation_policy`]),
+      `POST ${CHAT}/confirmation_policy: policy: null`,
+      `POST ${CHAT}/security_analyzer: security_analyzer: mistyped`,
+      ...sending(["a list member"], [`${CREATE}: secrets`, "POST /api/plugins/fetch: secrets"]),
+      ...sending(["a null member", "a list member"], [`POST ${CHAT}/secrets: secrets`]),
+    ],
+  },
+  {
+    name: "nothing-to-condense",
+    input: "a conversation that cannot be condensed",
+    release: "1.57.0",
+    labels: sending(["ordinary", "conversation_id: an unknown id"], [`POST ${CHAT}/condense`]),
   },
 ];
 

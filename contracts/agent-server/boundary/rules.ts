@@ -44,12 +44,12 @@ const noOtherServerError: Rule = rule({
   },
 });
 
-function ruleFor({ name, input, labels }: KnownFault): Rule {
+function ruleFor({ name, input, labels, release }: KnownFault): Rule {
   return rule({
     name,
     promise: `A request with ${input} gets no 5xx`,
     status: "proposed",
-    goodCase: labels.map((label) => edit.status(label, 422)),
+    ...(release ? { wrongCases: [{ release }] } : { goodCase: labels.map((label) => edit.status(label, 422)) }),
     check: (record) => each(labels, (label) => isNoServerError(record.reply(label))),
   });
 }

@@ -1,7 +1,6 @@
 /** The values that are sent: an ordinary one for each schema, and those at and past its bounds. */
+import { NO_SUCH_ID } from "../client.ts";
 import { type JsonSchema, resolved } from "./document.ts";
-
-export const UNKNOWN_ID = "00000000-0000-4000-8000-000000000000";
 
 /** Values by their name, which goes into a step's label. */
 export type Values = Readonly<Record<string, unknown>>;
@@ -14,7 +13,7 @@ export function ordinary(name: string, unresolved: JsonSchema, known: Values): u
   if (schema.enum) return schema.enum[0];
   switch (schema.type) {
     case "string":
-      return schema.format === "uuid" ? UNKNOWN_ID : "ordinary";
+      return schema.format === "uuid" ? NO_SUCH_ID : "ordinary";
     case "integer":
     case "number":
       return schema.minimum ?? 1;
@@ -30,7 +29,7 @@ export function ordinary(name: string, unresolved: JsonSchema, known: Values): u
 }
 
 function texts({ format, maxLength = 300 }: JsonSchema, ordinaryValue: unknown): Values {
-  if (format === "uuid") return { "an unknown id": UNKNOWN_ID, "no id": "x" };
+  if (format === "uuid") return { "an unknown id": NO_SUCH_ID, "no id": "x" };
   if (format === "date-time") {
     return { "the first time": "0001-01-01T00:00:00+14:00", "the last time": "9999-12-31T23:59:59-14:00" };
   }

@@ -1,6 +1,6 @@
 import { all, each, edit, equal, type Observed, proof, rule, type Scenario, type Seen } from "../../kit/index.ts";
 import { chatStatusIs, eventCountIs, httpStatusIs, wasServed } from "../checks.ts";
-import { Chat, post } from "../client.ts";
+import { Chat, NO_SUCH_ID, post } from "../client.ts";
 import { history, startsWithEvents } from "../history.ts";
 import { wellFormedRequests } from "../model-requests.ts";
 import { realScenario } from "../real-scenario.ts";
@@ -68,7 +68,7 @@ export const condenseOnRequest: Scenario = realScenario({
       await stage.request(name, post(`${unable.path}/condense`));
       await unable.history(`${name} history`);
     }
-    await stage.request("unknown", post("/api/conversations/00000000-0000-4000-8000-000000000000/condense"));
+    await stage.request("unknown", post(`/api/conversations/${NO_SUCH_ID}/condense`));
 
     await stage.restart();
     await say(stage, chat, "late question", agent);

@@ -1,7 +1,6 @@
 import { all, each, edit, equal, proof, rule, type Scenario, shape } from "../../kit/index.ts";
-import { UNKNOWN_ID } from "../bash/commands.ts";
 import { httpStatusIs, wasServed } from "../checks.ts";
-import { Chat } from "../client.ts";
+import { Chat, NO_SUCH_ID } from "../client.ts";
 import { realScenario } from "../real-scenario.ts";
 import { type Ask, downloading, makingFolder, type Place, placeOf, reading, uploading } from "./scope.ts";
 import { printedLines, runLines } from "./shell.ts";
@@ -43,7 +42,7 @@ export const confinedPaths: Scenario = realScenario({
     };
     const ways = Object.entries(waysOut(place.folder));
     await Promise.all(ways.map(([way, folder]) => askEach(way, { ...place, folder })));
-    await askEach("unknown", { ...place, api: `/api/conversations/${UNKNOWN_ID}` });
+    await askEach("unknown", { ...place, api: `/api/conversations/${NO_SUCH_ID}` });
     await stage.request("inside", downloading(`link/../${place.folder.split("/").at(-1)}/file`)(place));
     await runLines(stage, "listing", place.folder, ["ls -A link/"]);
   },

@@ -10,9 +10,8 @@ import {
   type Scenario,
   type Seen,
 } from "../../kit/index.ts";
-import { UNKNOWN_ID } from "../bash/commands.ts";
 import { httpStatusIs, noteOf } from "../checks.ts";
-import { Chat, get } from "../client.ts";
+import { Chat, get, NO_SUCH_ID } from "../client.ts";
 import { writeFiles } from "../files.ts";
 import { realScenario } from "../real-scenario.ts";
 import { Conversation } from "../schemas.ts";
@@ -90,7 +89,7 @@ export const trajectory: Scenario = realScenario({
     await runLines(stage, "plant", planted, [`cp -r . "${stored}"`]);
 
     await stage.request("server's", get(`/api/file/download-trajectory/${chat.id}`));
-    await stage.request("unknown", get(`/api/file/download-trajectory/${UNKNOWN_ID}`));
+    await stage.request("unknown", get(`/api/file/download-trajectory/${NO_SUCH_ID}`));
     await stage.request("through other", get(`${other.path}/file/download-trajectory/${chat.id}`));
     await stage.request("malformed", get(`${chat.path}/file/download-trajectory/malformed`));
     // The server removes its copy just after the reply, which would disturb a second download.

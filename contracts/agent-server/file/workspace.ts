@@ -1,7 +1,6 @@
 import { all, edit, proof, rule, type Scenario } from "../../kit/index.ts";
-import { UNKNOWN_ID } from "../bash/commands.ts";
 import { isRefusedWith4xx, wasServed } from "../checks.ts";
-import { Chat, get } from "../client.ts";
+import { Chat, get, NO_SUCH_ID } from "../client.ts";
 import { realScenario } from "../real-scenario.ts";
 import { FOLDER_BESIDE } from "./confined.ts";
 import { type Ask, placeOf } from "./scope.ts";
@@ -50,7 +49,7 @@ const TABLES: readonly Table[] = [
       folder: serves("/site/", "site", HTML),
       "no index": { ask: visiting("/bare/"), status: 404 },
       missing: { ask: visiting("/missing.txt"), status: 404 },
-      "no conversation": { ask: () => get(`/api/conversations/${UNKNOWN_ID}/workspace/top.txt`), status: 404 },
+      "no conversation": { ask: () => get(`/api/conversations/${NO_SUCH_ID}/workspace/top.txt`), status: 404 },
     },
   },
   {

@@ -1,7 +1,6 @@
 import {
   all,
   broken,
-  each,
   edit,
   equal,
   type Finding,
@@ -78,10 +77,9 @@ function isGone(record: Observed): Finding {
   const replies = record
     .labelled("reply", "afterwards")
     .filter(({ step }) => laterReads.some((read) => read.step === step));
-  return all(
-    each(replies, ({ status, seq }) => equal("after the deletion the status", { value: status, at: seq }, 404)),
-    () => httpStatusIs(record, "afterwards", 404),
-  );
+  const stale = replies.find(({ status }) => status !== 404);
+  if (stale) return equal("after the deletion the status", { value: stale.status, at: stale.seq }, 404);
+  return httpStatusIs(record, "afterwards", 404);
 }
 
 export const interruption: Guarantee = {

@@ -1,6 +1,6 @@
 import { all, edit, equal, type HttpRequest, rule, type Scenario, type Stage } from "../../kit/index.ts";
 import { fileHas, httpStatusIs } from "../checks.ts";
-import { Chat, post, workspaceOf } from "../client.ts";
+import { Chat, NO_SUCH_ID, post, workspaceOf } from "../client.ts";
 import { writeFiles } from "../files.ts";
 import { commands } from "../hook/hooks.ts";
 import { realScenario } from "../real-scenario.ts";
@@ -9,7 +9,7 @@ import { marksOf, modelGets, modelGot, refusalsAre } from "./checks.ts";
 import { marketplaceJson, pluginFiles, under } from "./sources.ts";
 import { say } from "./turns.ts";
 
-const NO_CONVERSATION = "/api/conversations/00000000-0000-4000-8000-000000000000";
+const NO_CONVERSATION = `/api/conversations/${NO_SUCH_ID}`;
 /** The status that each reference to a plugin must get. */
 const REFUSED = { "absent@east": 404, "late@north": 404, absent: 404, late: 400, "late@": 400, "gone@east": 400 };
 

@@ -1,11 +1,11 @@
 import { all, each, edit, rule, type Scenario } from "../../kit/index.ts";
 import { httpStatusIs } from "../checks.ts";
-import { Chat, get } from "../client.ts";
+import { Chat, get, NO_SUCH_ID } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
 import { realScenario } from "../real-scenario.ts";
 import { eachGot, replyHas } from "./replies.ts";
 
-const UNKNOWN = "/api/conversations/00000000-0000-4000-8000-000000000000";
+const UNKNOWN = `/api/conversations/${NO_SUCH_ID}`;
 
 export const editorOff: Scenario = realScenario({
   id: "SERVER-EDITOR-001",

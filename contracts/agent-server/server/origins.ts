@@ -9,7 +9,7 @@ import {
   type Scenario,
 } from "../../kit/index.ts";
 import { httpStatusIs } from "../checks.ts";
-import { get } from "../client.ts";
+import { get, NO_SUCH_ID } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
 import { ALLOWED_ORIGINS } from "../extension/variables.ts";
 import { SESSION_HEADER } from "../launch.ts";
@@ -28,7 +28,7 @@ const FOREIGN = [
   "https://team-7.preview.example.org",
   "null",
 ];
-const CONVERSATION = "/api/conversations/00000000-0000-4000-8000-000000000000";
+const CONVERSATION = `/api/conversations/${NO_SUCH_ID}`;
 const COOKIE_ROUTES = [
   "/api/auth/workspace-session",
   `${CONVERSATION}/workspace`,

@@ -10,7 +10,7 @@ import {
   shape,
 } from "../../kit/index.ts";
 import { httpStatusIs } from "../checks.ts";
-import { get, post } from "../client.ts";
+import { get, NO_SUCH_ID, post } from "../client.ts";
 import { noLeak, noServerError } from "../common/rules.ts";
 import { SESSION_HEADER } from "../launch.ts";
 import { routeScenario } from "../real-scenario.ts";
@@ -24,7 +24,7 @@ const Invalid = shape("list of invalid fields", { detail: [{ loc: ["any"], msg: 
 
 const REFUSED: Readonly<Record<string, { request: HttpRequest; status: number }>> = {
   "unknown route": { request: get("/api/no-such-route"), status: 404 },
-  "unknown conversation": { request: get("/api/conversations/00000000-0000-4000-8000-000000000000"), status: 404 },
+  "unknown conversation": { request: get(`/api/conversations/${NO_SUCH_ID}`), status: 404 },
   "wrong method": { request: post("/alive"), status: 405 },
   "no key": { request: { method: "GET", path: "/api/conversations/count" }, status: 401 },
 };

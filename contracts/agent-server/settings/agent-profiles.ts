@@ -1,17 +1,7 @@
 import { all, edit, rule, type Scenario, type Stage, shape } from "../../kit/index.ts";
-import { get, post, query, remove } from "../client.ts";
+import { get, NO_SUCH_ID, post, query, remove } from "../client.ts";
 import { listIs, namesAre, repliesAre, valueIn } from "./replies.ts";
-import {
-  AGENT_PROFILES,
-  activate,
-  putSecret,
-  rename,
-  SECRETS,
-  SETTINGS,
-  saveAgent,
-  send,
-  UNKNOWN_ID,
-} from "./routes.ts";
+import { AGENT_PROFILES, activate, putSecret, rename, SECRETS, SETTINGS, saveAgent, send } from "./routes.ts";
 import { storeScenario } from "./settings-scenario.ts";
 
 const Identified = shape("agent profile", { profile: { id: "string" } });
@@ -39,18 +29,18 @@ export const agentProfiles: Scenario = storeScenario({
   stores: ["agents", "llms", "secrets"],
 
   async drive(stage) {
-    const id = await createAgentProfile(stage, "kept-b", { ...FIELDS, id: UNKNOWN_ID, name: "kept-ignored" });
+    const id = await createAgentProfile(stage, "kept-b", { ...FIELDS, id: NO_SUCH_ID, name: "kept-ignored" });
     await send(stage, {
       "save ACP": post(`${AGENT_PROFILES}/kept-a`, { agent_kind: "acp" }),
       "read ACP": get(`${AGENT_PROFILES}/kept-a`),
       "put allowed": putSecret("kept_allowed", "x"),
       "put other": putSecret("kept_other", "x"),
       "scoped secrets": get(`${SECRETS}${query({ agent_profile_id: id })}`),
-      "secrets of unknown": get(`${SECRETS}${query({ agent_profile_id: UNKNOWN_ID })}`),
+      "secrets of unknown": get(`${SECRETS}${query({ agent_profile_id: NO_SUCH_ID })}`),
 
       before: get(SETTINGS),
       activate: activate(AGENT_PROFILES, id),
-      "activate unknown": activate(AGENT_PROFILES, UNKNOWN_ID),
+      "activate unknown": activate(AGENT_PROFILES, NO_SUCH_ID),
       after: get(SETTINGS),
 
       overwrite: saveAgent("kept-b", { llm_profile_ref: "kept-new" }),
@@ -95,7 +85,7 @@ export const agentProfiles: Scenario = storeScenario({
       promise:
         "An agent profile that is overwritten and renamed keeps its id, and counts one revision for the overwrite",
       basis: "docs",
-      wrongCases: [edit.field("new name", "profile.id", UNKNOWN_ID)],
+      wrongCases: [edit.field("new name", "profile.id", NO_SUCH_ID)],
       check: (record) =>
         repliesAre(record, {
           rename: { name: "kept-c" },
@@ -113,7 +103,7 @@ export const agentProfiles: Scenario = storeScenario({
       name: "file-name-keeps-id",
       promise: "An agent profile that is overwritten under its name with '.json' added keeps its id and its name",
       status: "proposed",
-      wrongCases: [edit.field("after file name", "profile.id", UNKNOWN_ID), { release: "1.57.0" }],
+      wrongCases: [edit.field("after file name", "profile.id", NO_SUCH_ID), { release: "1.57.0" }],
       check: (record) =>
         repliesAre(record, {
           "after file name": {

@@ -1,6 +1,6 @@
 import { all, edit, equal, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
-import { model } from "../client.ts";
+import { model, NO_SUCH_ID } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
 import { cueOf } from "../history.ts";
 import { marker, staticSecret } from "../secret/markers.ts";
@@ -9,7 +9,7 @@ import { createAgentProfile } from "./agent-profiles.ts";
 import { conversationWith, startWith } from "./launch-settings.ts";
 import { callsOf, eachCall, usedModel } from "./model-use.ts";
 import { repliesAre, valueIn } from "./replies.ts";
-import { patchAgent, saveAgent, saveLlm, send, UNKNOWN_ID } from "./routes.ts";
+import { patchAgent, saveAgent, saveLlm, send } from "./routes.ts";
 import { useScenario } from "./settings-scenario.ts";
 
 const SUFFIX = "Answer as a librarian would.";
@@ -28,7 +28,7 @@ export const launchFromProfile: Scenario = useScenario({
       model: saveLlm("kept-llm", await model(stage, "profile")),
       "other model": saveLlm("kept-other", await model(stage, "other")),
       "MCP server": patchAgent({ mcp_config: { "kept-mcp": { command: "true" } } }),
-      "launch unknown": conversationWith(stage, "unknown", { agent_profile_id: UNKNOWN_ID }),
+      "launch unknown": conversationWith(stage, "unknown", { agent_profile_id: NO_SUCH_ID }),
       "launch dangling": conversationWith(stage, "dangling", { agent_profile_id: dangling }),
       "launch with other model": conversationWith(stage, "other", {
         agent_profile_id: id,

@@ -1,7 +1,7 @@
 import { edit, rule, type Scenario } from "../../kit/index.ts";
-import { get } from "../client.ts";
+import { get, NO_SUCH_ID } from "../client.ts";
 import { BODY, repliesAre, valueIn } from "./replies.ts";
-import { patch, patchAgent, SETTINGS, send, UNKNOWN_ID } from "./routes.ts";
+import { patch, patchAgent, SETTINGS, send } from "./routes.ts";
 import { storeScenario } from "./settings-scenario.ts";
 
 const FIRST = {
@@ -52,7 +52,7 @@ export const patchSettings: Scenario = storeScenario({
       "after writers": get(SETTINGS),
       "to ACP": patchAgent({ agent_kind: "acp", acp_model: "kept-model" }),
       back: patchAgent({ agent_kind: "openhands" }),
-      "unknown agent profile": patch(SETTINGS, { active_agent_profile_id: UNKNOWN_ID }),
+      "unknown agent profile": patch(SETTINGS, { active_agent_profile_id: NO_SUCH_ID }),
       "unknown meta-profile": patch(SETTINGS, { active_meta_profile: "kept-missing" }),
       "after pointers": get(SETTINGS),
     });

@@ -16,7 +16,6 @@ const STORES = '"$HOME/.openhands"';
 export const MASK = "**********";
 /** The address and the key of the scripted model. */
 export const PROVIDER = { base_url: "{{provider-url}}/v1", api_key: "{{provider-key}}" };
-export const UNKNOWN_ID = "00000000-0000-4000-8000-000000000000";
 
 /** Sends the requests one after another, each under its label. */
 export async function send(stage: Stage, requests: Readonly<Record<string, HttpRequest>>): Promise<void> {

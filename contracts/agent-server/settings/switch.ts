@@ -1,11 +1,11 @@
 import { edit, type HttpRequest, rule, type Scenario } from "../../kit/index.ts";
 import { inText } from "../answers.ts";
-import { Chat, model, post } from "../client.ts";
+import { Chat, model, NO_SUCH_ID, post } from "../client.ts";
 import { onConversation } from "../surface.ts";
 import { createConnection } from "./connections.ts";
 import { callsOf, usedModel } from "./model-use.ts";
 import { BODY, repliesAre } from "./replies.ts";
-import { PROVIDER, saveLlm, send, UNKNOWN_ID } from "./routes.ts";
+import { PROVIDER, saveLlm, send } from "./routes.ts";
 import { useScenario } from "./settings-scenario.ts";
 
 export function switchTo(conversation: string, profile_name: string): HttpRequest {
@@ -28,7 +28,7 @@ export const switchProfile: Scenario = useScenario({
       "to missing": switchTo(chat.path, "kept-missing"),
       "to dangling": switchTo(chat.path, "kept-dangling"),
       "to bad name": switchTo(chat.path, "../kept"),
-      "of missing": switchTo(`/api/conversations/${UNKNOWN_ID}`, "kept"),
+      "of missing": switchTo(`/api/conversations/${NO_SUCH_ID}`, "kept"),
     });
     await chat.tryTurn("turn", inText);
   },

@@ -43,6 +43,7 @@ export function liveDelivery(channel: Channel): Scenario {
     promise: "A client that connects while messages are being posted gets no event twice",
     status: "proposed",
     basis: "protocol",
+    race: true,
     wrongCases: ["joiner-gets-twice"],
     check: (record) =>
       all(

@@ -87,6 +87,7 @@ export const searchTools: Scenario = realScenario({
       promise: "`grep` takes a filter such as `*.{ts,tsx}`, as its description says",
       status: "proposed",
       goodCase: edit.replace("turn history", '"matches":[],"pattern":"^n', '"matches":["b.tsx"],"pattern":"^n'),
+      wrongCases: [edit.replace("turn history", 'b.tsx"]', 'c.tsx"]')],
       check: (record) => finds(record, "braces", BRACES.finds),
     }),
     rule({

@@ -95,7 +95,13 @@ export const retryRules: readonly Rule[] = [
   rule({
     name: "order-after-outage",
     promise: "An event that a webhook has refused is delivered before the events that came after it",
-    wrongCases: [edit.swap("single", { contains: "{{nonce:earlier}}", index: -1 })],
+    wrongCases: [
+      [
+        edit.replace("single", "{{nonce:earlier}}", "swapped"),
+        edit.replace("single", "{{nonce:later}}", "{{nonce:earlier}}"),
+        edit.replace("single", "swapped", "{{nonce:later}}"),
+      ],
+    ],
     check(record) {
       const texts = [noteOf(record, "earlier"), noteOf(record, "later")];
       const accepted = record.visits("single").filter(({ value }) => value.status === 200);
