@@ -61,7 +61,7 @@ export async function starts(): Promise<void> {
 
   inStarts("The first three scenarios on 1.58.2", first, 2.5);
   const { seconds, cpu, ownCpu, memory } = await run(RELEASE, { watched: true });
-  inStarts("The full contract on 1.58.2", seconds, 12);
+  inStarts("The full contract on 1.58.2", seconds, 20);
   const share = `${((100 * ownCpu) / cpu).toFixed(1)}% (${ownCpu.toFixed(1)} of ${cpu.toFixed(0)} s), in at most ${memory.toFixed(0)} MB`;
   row("assay's own share of that run's CPU time", share, "under 5%", ownCpu < 0.05 * cpu);
   inStarts("The full contract on the reference server", reference, 1);

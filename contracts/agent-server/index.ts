@@ -36,6 +36,7 @@ import { secretLeaks } from "./secret/leaks.ts";
 import { secretDelivery, secretRestart } from "./secret/secrets.ts";
 import { serverScenarios } from "./server/index.ts";
 import { settingsScenarios } from "./settings/index.ts";
+import { settingsRestart } from "./settings/restart.ts";
 import { LEGACY, SESSION } from "./sockets/channel.ts";
 import { deletion, neighbours, stalledClient } from "./sockets/clients.ts";
 import { anyText, liveDelivery, longReplay, oversize, surrogate } from "./sockets/delivery.ts";
@@ -77,7 +78,6 @@ const features = [
   ...toolScenarios,
   ...createScenarios,
   ...pathsScenarios,
-  ...boundaryScenarios,
   ...lifecycleScenarios,
 ];
 
@@ -85,12 +85,81 @@ function restartsMainServer({ restarts = false, profile }: Scenario): boolean {
   return restarts && profile === undefined;
 }
 
-/**
- * Scenarios begin in this order.
- * Scenarios that restart come last on their server, so that they wait least and share their restarts.
- * A rule is proposed, and not required, if release 1.58.2 or 1.57.0 breaks its promise. docs/findings.md lists those
- * rules.
- */
+/** On each server, scenarios begin in this order. Those that restart come late, so that they wait least and share restarts. */
+const scenarios = [
+  // This scenario needs the server alone, which costs least before any other scenario has begun.
+  liveDelivery(SESSION),
+  python,
+  oldPython,
+  typescript,
+
+  replay,
+  legacyEvents,
+  legacyKinds,
+  messageWhileBusy,
+  slowRunStallsNothing,
+  providerErrors,
+  acceptOrReject,
+  onlyConsentRuns,
+  noteMeanwhile,
+  streamedItems,
+  secretDelivery,
+  secretLeaks,
+  streamingParity,
+  oneRunAtATime,
+  iterationLimit,
+  eventFilters,
+  badParameters,
+  pauseStops,
+  interruptCommand,
+  policyApplies,
+  legacyDeltas,
+  providerRetries,
+  malformedAnswers,
+  requestHistory,
+  forkCopy,
+  forkAbilities,
+  withdrawal,
+  routesNeedKey,
+  liveDelivery(LEGACY),
+  ...onBothSockets,
+  oversize,
+  surrogate,
+  socketKeys("WS-KEY-001", { session: "/sockets/session/ID?after_seq=-1" }),
+  socketKeys("AUTH-SOCKET-001", {
+    legacy: "/sockets/events/ID?resend_mode=all",
+    bash: "/sockets/bash-events?resend_mode=all",
+  }),
+  ...features.filter((each) => !restartsMainServer(each)),
+  // These three restart twice, so they begin before the scenarios that restart once.
+  acknowledgedWrites,
+  confirmRestart,
+  secretRestart,
+  restart,
+  lateMessage,
+  lateSwitch,
+  pauseHeld,
+  interruptCall,
+  killDuringRun,
+  promptAfterRestart,
+  ...features.filter(restartsMainServer),
+  settingsRestart,
+  damagedFiles,
+  oldStore,
+  largeStore,
+  ...boundaryScenarios,
+  conversationList,
+  runLimit,
+  deferredInit,
+  fullDisk,
+  // This scenario kills its server, so it comes last.
+  sharedStore,
+];
+
+/** The order of the servers. Two lanes then take about the same time: the first three servers, and the others. */
+const PROFILES = [undefined, "dormant", "defaults", "webhooks", "own-settings", "one-run", "small-disk"];
+
+/** A rule is proposed, and not required, if release 1.58.2 or 1.57.0 breaks it. docs/findings.md lists those rules. */
 export const definition = {
   name: "openhands-agent-server",
   version: "4",
@@ -98,73 +167,7 @@ export const definition = {
   launch,
   surface,
   rules: COMMON_RULES,
-  scenarios: [
-    // This scenario needs the server alone, which costs least before any other scenario has begun.
-    liveDelivery(SESSION),
-    python,
-    oldPython,
-    typescript,
-
-    replay,
-    legacyEvents,
-    legacyKinds,
-    messageWhileBusy,
-    slowRunStallsNothing,
-    providerErrors,
-    acceptOrReject,
-    onlyConsentRuns,
-    noteMeanwhile,
-    streamedItems,
-    secretDelivery,
-    secretLeaks,
-    streamingParity,
-    oneRunAtATime,
-    iterationLimit,
-    eventFilters,
-    badParameters,
-    pauseStops,
-    interruptCommand,
-    policyApplies,
-    legacyDeltas,
-    providerRetries,
-    malformedAnswers,
-    requestHistory,
-    forkCopy,
-    forkAbilities,
-    withdrawal,
-    routesNeedKey,
-    liveDelivery(LEGACY),
-    ...onBothSockets,
-    oversize,
-    surrogate,
-    socketKeys("WS-KEY-001", { session: "/sockets/session/ID?after_seq=-1" }),
-    socketKeys("AUTH-SOCKET-001", {
-      legacy: "/sockets/events/ID?resend_mode=all",
-      bash: "/sockets/bash-events?resend_mode=all",
-    }),
-    ...features.filter((each) => !restartsMainServer(each)),
-    // These three restart twice, so they begin before the scenarios that restart once.
-    acknowledgedWrites,
-    confirmRestart,
-    secretRestart,
-    restart,
-    lateMessage,
-    lateSwitch,
-    pauseHeld,
-    interruptCall,
-    killDuringRun,
-    promptAfterRestart,
-    ...features.filter(restartsMainServer),
-    damagedFiles,
-    oldStore,
-    largeStore,
-    conversationList,
-    runLimit,
-    deferredInit,
-    fullDisk,
-    // This scenario kills its server, so it comes last.
-    sharedStore,
-  ].map(withLastStep),
+  scenarios: scenarios.toSorted((a, b) => PROFILES.indexOf(a.profile) - PROFILES.indexOf(b.profile)).map(withLastStep),
 };
 
 export default contract(definition);

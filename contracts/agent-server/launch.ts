@@ -39,10 +39,9 @@ export const launch: Launch = {
   },
   fixed: ["OH_SECRET_KEY"],
   profiles: {
-    "own-store": {},
     "one-run": { OH_MAX_CONCURRENT_RUNS: "1" },
     "small-disk": { OH_CONVERSATIONS_PATH: "{{storage}}/small-disk/conversations" },
-    // For scenarios that change what all conversations share: settings, profiles, and what is installed.
+    // For scenarios that change what all conversations share: settings, profiles, what is installed, and the store.
     "own-settings": {
       ...EXTENSION_VARIABLES,
       // The address of the public skills is fixed, so git is told to look for all of GitHub in a folder.

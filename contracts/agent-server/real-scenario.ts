@@ -5,7 +5,7 @@ type Definition = Parameters<typeof scenario>[0];
 
 /** For a scenario that scripts a model. */
 export function realScenario(definition: Definition): Scenario {
-  return scenario({ realOnly: true, stoppedBy: [edit.status("*", 500, { kind: "reply" })], ...definition });
+  return scenario({ realOnly: true, cost: 0.05, stoppedBy: [edit.status("*", 500, { kind: "reply" })], ...definition });
 }
 
 /** For a scenario that needs no model, and so starts no run. */

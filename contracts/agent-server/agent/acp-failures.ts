@@ -16,7 +16,6 @@ export const acpFailures: Scenario = routeScenario({
   title: "A failure of an ACP agent ends in a true status, and shows no secret",
   scope: "An agent that refuses one prompt, one that wants a login, and one that falls silent. No agent that crashes.",
   runs: 1,
-  cost: 0.2,
 
   async drive(stage) {
     await installProgram(stage);

@@ -44,7 +44,6 @@ export const acpModels: Scenario = routeScenario({
   id: "AGENT-ACP-001",
   title: "The server asks an ACP agent for its models, and remembers a good answer",
   scope: "A scripted ACP program with three ways to offer models and four ways to fail. No provider's own program.",
-  cost: 0.2,
 
   async drive(stage) {
     await installProgram(stage);

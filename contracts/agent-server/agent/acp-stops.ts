@@ -17,7 +17,6 @@ export const acpStops: Scenario = routeScenario({
   scope:
     "A new message and an interrupt in the middle of a turn, and two requests for permission. No confirmation policy.",
   runs: 1,
-  cost: 0.2,
 
   async drive(stage) {
     await installProgram(stage);

@@ -57,7 +57,6 @@ export const childSecrets: Scenario = realScenario({
   id: "AGENT-CHILD-003",
   title: "A child has its parent's secrets, and shows none",
   scope: "One secret that stays as it was created, and one that is replaced before the launch.",
-  cost: 0.2,
 
   async drive(stage) {
     const secrets = { KEPT: staticSecret(marker(stage, "kept")), ROTATED: staticSecret("withdrawn-value") };

@@ -35,7 +35,6 @@ export const children: Scenario = realScenario({
   title: "A child conversation has its parent's settings, and a history and a life of its own",
   scope: "Children in the parent's folder, in a worktree, and of a parent whose folder has no commit.",
   runs: 2,
-  cost: 0.2,
 
   async drive(stage) {
     await shellIn(stage, workspaceOf(stage, "parent"), REPOSITORY);

@@ -37,7 +37,6 @@ export const definitions: Scenario = realScenario({
   title: "Each conversation delegates to its own sub-agents",
   scope:
     "Two conversations in two projects, whose sub-agents have the same names. One takes a built-in name, one a missing skill.",
-  cost: 0.3,
 
   async drive(stage) {
     const sent = agentName(stage, "sent");

@@ -26,7 +26,6 @@ export const goalStops: Scenario = realScenario({
   id: "AGENT-GOAL-003",
   title: "A goal that is stopped in any way can be resumed",
   scope: "One goal that is cut by a stop, a message, an interrupt, a failure of the agent and a failure of the judge.",
-  cost: 0.2,
 
   async drive(stage) {
     const chat = await Chat.start(stage);

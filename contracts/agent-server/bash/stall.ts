@@ -43,7 +43,7 @@ export const stalledBashClient: Scenario = routeScenario({
   ...OWN_HISTORY,
   sandbox: true,
   needs: { message: 4 * 2 ** 20, scenario: 64 * 2 ** 20, storage: 64 * 2 ** 20 },
-  cost: 0.3,
+  cost: 0.6,
 
   async drive(stage) {
     const place = await SERVER.open(stage);

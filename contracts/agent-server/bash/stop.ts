@@ -116,7 +116,6 @@ export const hardToEnd: Scenario = routeScenario({
   id: "BASH-END-001",
   title: "A time-out or a stop ends all of a command",
   scope: "Commands that handle SIGTERM, that ignore it, and that leave a child in the background, all at one time.",
-  cost: 0.3,
 
   async drive(stage) {
     const place = await SERVER.open(stage);

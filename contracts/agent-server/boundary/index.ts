@@ -77,7 +77,7 @@ function probing(area: Area): Scenario {
     alone: area.alone ?? false,
     // An odd path may name any folder.
     sandbox: true,
-    cost: 0.3,
+    cost: 0.6,
     async drive(stage) {
       const known = await knownValues(stage);
       for (const operation of operations) {

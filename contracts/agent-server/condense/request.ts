@@ -1,6 +1,7 @@
 import { all, each, edit, equal, type Observed, proof, rule, type Scenario, type Seen } from "../../kit/index.ts";
 import { chatStatusIs, eventCountIs, httpStatusIs, wasServed } from "../checks.ts";
 import { Chat, NO_SUCH_ID, post } from "../client.ts";
+import { noServerError } from "../common/rules.ts";
 import { history, startsWithEvents } from "../history.ts";
 import { wellFormedRequests } from "../model-requests.ts";
 import { realScenario } from "../real-scenario.ts";
@@ -75,6 +76,7 @@ export const condenseOnRequest: Scenario = realScenario({
   },
 
   rules: [
+    noServerError(...Object.keys(UNABLE)),
     rule({
       name: "acknowledged",
       promise: "A request to condense a finished conversation is acknowledged, and the conversation stays finished",
@@ -151,8 +153,9 @@ export const condenseOnRequest: Scenario = realScenario({
     rule({
       name: "refuses-without-condenser",
       promise: "A request to condense gets 409 and stores nothing if the agent has no summarizing condenser",
+      status: "proposed",
       basis: "docs",
-      wrongCases: [edit.status("no condenser", 500), edit.status("idle condenser", 200)],
+      wrongCases: [{ release: "1.57.0" }, edit.status("idle condenser", 200)],
       check: (record) =>
         all(
           each(Object.keys(UNABLE), (name) =>

@@ -55,7 +55,6 @@ export const firstRun: Scenario = realScenario({
   id: "CREATE-RUN-001",
   title: "The run that a creation starts obeys the creation's fields",
   scope: "Five conversations, each created with a first message and `run: true`.",
-  cost: 0.2,
 
   async drive(stage) {
     await useWorkspace(stage);

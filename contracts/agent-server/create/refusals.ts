@@ -25,7 +25,6 @@ const tool = (name: string, type = "object"): object => ({ name, description: "A
 /** Values that break what the field's description demands, by field. */
 const BAD_VALUES: Readonly<Record<string, readonly unknown[]>> = {
   agent: [null, { kind: "NoSuchAgent" }],
-  workspace: [null],
   conversation_id: ["not-an-id"],
   worktree_options: [{ base: "ref" }, { base: "ref", ref: "--force" }, { branch_prefix: "-x" }, { other: 1 }],
   confirmation_policy: [{ kind: "NoSuchPolicy" }],
@@ -78,6 +77,7 @@ const GOOD_FIELDS = {
 const FIRST_MESSAGE = { ...message("Hello"), run: true };
 const UNIMPORTABLE = "tool that cannot be imported";
 const MISTYPED_TAGS: Cases = { "mistyped tag": { tags: { count: 5 } }, "mistyped tags": { tags: ["a"] } };
+const NO_WORKSPACE = "no workspace";
 const UNKNOWN_TOOL = "unknown tool";
 const WRONG_ROLE = "wrong role";
 
@@ -95,6 +95,7 @@ async function sendAll(stage: Stage, root: string): Promise<void> {
 
   for (const [label, fields] of Object.entries({ ...BAD_FIELDS, ...MISTYPED_TAGS })) await send(label, fields);
   for (const [label, headers] of Object.entries(BAD_HEADERS)) await send(label, {}, headers);
+  await send(NO_WORKSPACE, { workspace: null });
   await send(UNIMPORTABLE, { agent, tool_module_qualnames: { no_such_tool: "no_such_module" } });
   await send("good fields", GOOD_FIELDS);
   await send("good headers", {}, GOOD_HEADERS);
@@ -142,7 +143,7 @@ export const refusedCreation: Scenario = realScenario({
   },
 
   rules: [
-    noServerError(...Object.keys(MISTYPED_TAGS), UNKNOWN_TOOL, WRONG_ROLE),
+    noServerError(...Object.keys(MISTYPED_TAGS), NO_WORKSPACE, UNKNOWN_TOOL, WRONG_ROLE),
     rule({
       name: "refuses-bad-values",
       promise: "A creation gets 422 if a field or a tracing header has a value that its description rules out",
@@ -193,6 +194,13 @@ export const refusedCreation: Scenario = realScenario({
       goodCase: Object.keys(MISTYPED_TAGS).map((label) => edit.status(label, 422)),
       wrongCases: [edit.status("mistyped tag", 500)],
       check: (record) => refusesWith422(record, Object.keys(MISTYPED_TAGS)),
+    }),
+    rule({
+      name: "refuses-no-workspace",
+      promise: "A creation gets 422 if its workspace is null",
+      status: "proposed",
+      wrongCases: [{ release: "1.57.0" }],
+      check: (record) => refusesWith422(record, [NO_WORKSPACE]),
     }),
     failsCleanly(
       "refuses-unknown-tool",

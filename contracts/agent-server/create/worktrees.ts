@@ -81,7 +81,6 @@ export const worktrees: Scenario = realScenario({
   id: "CREATE-WORKTREE-001",
   title: "A conversation with `worktree` gets a git worktree of its own, from the right commit",
   scope: "Repositories with and without an origin, which is a folder beside them. No run is started.",
-  cost: 0.2,
 
   async drive(stage) {
     const root = workspaceOf(stage, "root");

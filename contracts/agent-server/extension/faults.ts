@@ -39,7 +39,7 @@ export const faultyBackends: Scenario = extensionScenario({
     "Ten backends, each with one fault. The server gives a backend 5 s to end, and the other faults are played meanwhile.",
   // Most of its time is a wait, which other scenarios can use.
   alone: false,
-  cost: 0.3,
+  cost: 0.6,
 
   async drive(stage) {
     const apps = new Apps(stage);

@@ -80,7 +80,6 @@ export const hookGuard: Scenario = realScenario({
   id: "HOOK-GUARD-001",
   title: "A hook before a tool decides whether the action runs",
   scope: "Each way to block or to pass, with a command, a prompt and an agent as the hook, and under a consent policy.",
-  cost: 0.2,
 
   async drive(stage) {
     await guardByCommand(stage);

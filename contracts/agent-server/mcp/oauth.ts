@@ -16,7 +16,6 @@ export const mcpOAuth: Scenario = routeScenario({
   id: "MCP-OAUTH-001",
   title: "A user authorizes an MCP server with OAuth",
   scope: "Consent, denial, a forged answer, a forgotten client and a refresh, against a made-up authorization server.",
-  cost: 0.2,
 
   drive: driveOAuth,
 

@@ -83,7 +83,6 @@ export const mcpProbe: Scenario = routeScenario({
   id: "MCP-TEST-001",
   title: "A test of an MCP server tells the truth about it",
   scope: "Servers over HTTP and over stdio, each kind of credential but OAuth, and servers that fail or stay silent.",
-  cost: 0.2,
 
   async drive(stage) {
     const { url } = await stage.peer("tools", { kind: "mcp", tools: TOOLS });

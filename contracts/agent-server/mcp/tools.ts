@@ -55,7 +55,6 @@ export const mcpTools: Scenario = realScenario({
   title: "An agent uses the tools of its MCP servers",
   scope:
     "Arguments, results, errors and secrets with one server; and several servers, of which one is down and one off.",
-  cost: 0.2,
 
   async drive(stage) {
     await useOneServer(stage);

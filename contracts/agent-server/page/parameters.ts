@@ -14,6 +14,7 @@ import { inText } from "../answers.ts";
 import { chatScenario } from "../chat-scenario.ts";
 import { httpStatusIs, isRefusedWith4xx, noteOf, showsText, wasServed } from "../checks.ts";
 import { ALWAYS_CONFIRM, Chat, get, NO_SUCH_ID, post } from "../client.ts";
+import { noServerError } from "../common/rules.ts";
 import { history } from "../history.ts";
 import { Conversation, Conversations, Count, Page } from "../schemas.ts";
 
@@ -87,6 +88,7 @@ export const badParameters: Scenario = chatScenario({
       await stage.request(`good ${route}`, post(`${chat.path}/${route}`, body));
   },
   rules: [
+    noServerError(UNKNOWN_EVENT),
     rule({
       name: "bad-query-refused",
       promise: "A query with a bad page size, sort order, time or conversation id gets 4xx",

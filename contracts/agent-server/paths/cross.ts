@@ -66,7 +66,6 @@ function scenariosOfCell(table: Table, guarantee: Guarantee, path: Path): Scenar
     });
   const scenario = realScenario({
     // A scenario has one short conversation, and no terminal.
-    cost: 0.05,
     ...settings,
     id: `${family}-VIA-${path.name}-${number}`,
     title: `${path.where}, ${title}`,

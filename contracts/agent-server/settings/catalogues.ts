@@ -58,7 +58,6 @@ export const catalogues: Scenario = routeScenario({
   title: "The server describes its settings, its models and its subscription login",
   scope: "Nothing that needs another host: the login is a file that the scenario writes.",
   profile: "own-settings",
-  cost: 0.04,
 
   async drive(stage) {
     await stage.json("providers", get("/api/llm/providers"), 200, Providers);

@@ -18,13 +18,12 @@ import { metaProfiles } from "./meta-profiles.ts";
 import { oddInput } from "./odd-input.ts";
 import { patchSettings } from "./patch.ts";
 import { previews } from "./preview.ts";
-import { settingsRestart } from "./restart.ts";
 import { secretStore } from "./secrets.ts";
 import { switchProfile } from "./switch.ts";
 import { validation } from "./validation.ts";
 import { savedWorkspaces } from "./workspaces.ts";
 
-/** Those that need the server alone come first, and the one that restarts it comes last. */
+/** Those that need the server alone come first. */
 export const settingsScenarios: readonly Scenario[] = [
   patchSettings,
   mcpServers,
@@ -49,5 +48,4 @@ export const settingsScenarios: readonly Scenario[] = [
   switchProfile,
   catalogues,
   credentialBindings,
-  settingsRestart,
 ];

@@ -100,7 +100,7 @@ function alone({ stores, drive, rules, ...definition }: Definition): Parameters<
 
 /** For a scenario that needs no model. */
 export function storeScenario(definition: Definition): Scenario {
-  return routeScenario({ cost: 0.04, ...alone(definition) });
+  return routeScenario(alone(definition));
 }
 
 /** For a scenario that scripts a model. */

@@ -16,7 +16,7 @@ export const damagedFiles: Scenario = chatScenario({
   title: "A damaged file in the store loses only that file's content",
   scope:
     "While the server is down, four conversations are damaged: one message's file is emptied, another message's file is cut short, a `meta.json` is cut short, and a `base_state.json` is emptied.",
-  profile: "own-store",
+  profile: "own-settings",
   restarts: true,
   async drive(stage) {
     const start = (name: string): Promise<Chat> => Chat.start(stage, { name });

@@ -125,7 +125,7 @@ export const oldStore: Scenario = scenario({
   id: "STORE-OLD-001",
   title: "A conversation that an old release stored can be opened",
   scope: "One finished turn in the files of release 1.29.0, whose events name no parent.",
-  profile: "own-store",
+  profile: "own-settings",
   stoppedBy: ["restart-loses-conversation"],
   restarts: true,
   async drive(stage) {
@@ -168,7 +168,7 @@ export const largeStore: Scenario = scenario({
   title: "A large stored conversation can be opened",
   scope:
     "A conversation of 1,500 events: a count, a search for one message, one more message, and the newest two messages.",
-  profile: "own-store",
+  profile: "own-settings",
   runs: 0,
   stoppedBy: ["restart-loses-conversation"],
   restarts: true,

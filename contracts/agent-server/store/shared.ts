@@ -10,6 +10,7 @@ import {
   rule,
   type Scenario,
   type Stage,
+  shape,
   TEXT,
 } from "../../kit/index.ts";
 import { answerTo, inText } from "../answers.ts";
@@ -22,7 +23,8 @@ import { Conversation, Page, Success } from "../schemas.ts";
 
 /** Two steps of this length fit into the profile's lease of 5 s. */
 const HALF_LEASE_MS = 2400;
-const HELD_WRITES = ["held message", "held title", "held run", "held deletion"];
+const Outcome = shape("outcome", { success: "boolean" });
+const HELD_WRITES = ["held message", "held run", "held deletion"];
 
 function onSecond(request: HttpRequest): HttpRequest {
   return { ...request, to: "second" };
@@ -86,13 +88,20 @@ function wasTakenOver(record: Observed, label: string): Finding {
   return proof("a write that the second server accepts", record.status(label).value === 200);
 }
 
+/** The route's schema also lets a server refuse with 200 and `success: false`. */
+function refusesTitle(record: Observed): Finding {
+  if (record.status("held title").value !== 200) return isRefusedWith4xx(record, "held title");
+  const { value, at } = record.body("held title", Outcome);
+  return equal('in the reply to "held title" success', { value: value.success, at }, false);
+}
+
 export const sharedStore: Scenario = realScenario({
   id: "STORE-SHARED-001",
   title: "Of two servers on one storage, only one writes to a conversation, and the other can take it over",
   scope: "Two host names, a lease of 5 s, and conversations that exist before the second server starts.",
   profile: "own-settings",
   alone: true,
-  cost: 1.5,
+  cost: 2,
   // The last step of every scenario goes to the first server, which is dead by then.
   without: ["keeps-answering"],
 
@@ -114,11 +123,16 @@ export const sharedStore: Scenario = realScenario({
       name: "lease-excludes",
       promise: "While one server holds a conversation's lease, another does not write to it, run it or delete it",
       basis: "docs",
-      wrongCases: [edit.status("held run", 200), edit.status("held deletion", 200)],
+      wrongCases: [
+        edit.status("held run", 200),
+        edit.status("held deletion", 200),
+        [edit.status("held title", 200), edit.text("held title", '{"success":true}')],
+      ],
       check(record) {
         const texts = { absent: noteOf(record, "held message"), present: noteOf(record, "claim") };
         const refused = all(
           each(HELD_WRITES, (label) => isRefusedWith4xx(record, label)),
+          () => refusesTitle(record),
           () => lacksText(record, "held history", texts),
         );
         if (refused.result === "pass") return wasTakenOver(record, "new owner");

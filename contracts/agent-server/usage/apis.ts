@@ -53,7 +53,6 @@ export const usageByApi: Scenario = realScenario({
   id: "USAGE-API-001",
   title: "Tokens and cost are counted on each model API, streamed or not",
   scope: "One turn of two model calls in each of six ways, with prices in the model's settings. No cached tokens.",
-  cost: 0.2,
 
   async drive(stage) {
     for (const { name, route, stream } of WAYS) {

@@ -97,7 +97,8 @@ export const deliveryRules: readonly Rule[] = [
   rule({
     name: "events-in-order",
     promise: "A webhook gets the events of a conversation in the order of its history",
-    wrongCases: [edit.swap("single", "AgentErrorEvent")],
+    status: "proposed",
+    wrongCases: [{ release: "1.57.0" }, edit.swap("single", "AgentErrorEvent")],
     check(record) {
       const end = endOf(record);
       const inOrder = each(COMPLETE, (name) =>

@@ -6,6 +6,7 @@ import {
   type Observed,
   type ReceiverReply,
   type Rule,
+  type RunningPeer,
   rule,
   type Stage,
 } from "../../kit/index.ts";
@@ -29,17 +30,34 @@ function outage(attempts: number): ReceiverReply[] {
   return Array.from({ length: attempts }, () => ({ status: 503 }));
 }
 
+function firstEventIdIn(body: string): string | undefined {
+  return /"id":\s*"([^"]+)"/.exec(body)?.[1];
+}
+
+/** A message brings other events with it, and any of them may go out first. So this waits for any event's attempts. */
+async function allowAttempts(peer: RunningPeer, count: number): Promise<void> {
+  const attempts = new Map<string | undefined, number>();
+  await peer.allow(({ path, body }) => {
+    if (path === NOTICES_PATH) return false;
+    const id = firstEventIdIn(body);
+    attempts.set(id, (attempts.get(id) ?? 0) + 1);
+    return attempts.get(id) === count;
+  });
+}
+
 export async function failDeliveries(stage: Stage, { single }: Receivers, chat: Chat): Promise<void> {
   const untilQuiet = (): Promise<void> => allowHistory(single, chat, "all sent");
   await chat.note("quiet");
   await untilQuiet();
 
   await receiver(stage, "single", [{ status: 500 }, { drop: true }]);
-  await allowText(single, await chat.note("retried"), SINGLE_ATTEMPTS);
+  await allowText(single, await chat.note("retried"));
+  await allowAttempts(single, SINGLE_ATTEMPTS);
   await untilQuiet();
 
   await receiver(stage, "single", outage(SINGLE_ATTEMPTS));
-  await allowText(single, await chat.note("outlasts"), SINGLE_ATTEMPTS + 1);
+  await allowText(single, await chat.note("outlasts"));
+  await allowAttempts(single, SINGLE_ATTEMPTS + 1);
   await untilQuiet();
 
   // The next event is queued while the first attempt waits for its refusal.
@@ -63,11 +81,15 @@ export async function failNotices(stage: Stage, receivers: Receivers, chat: Chat
   await allowNotices(receivers, chat, 6);
 }
 
-/** The receiver's answers to the requests that have this text. */
-function answersAre(record: Observed, text: string, statuses: number[]): Finding {
-  const visits = record.visits("single").filter(({ value }) => value.body?.text.includes(text));
-  const value = visits.map((visit) => visit.value.status);
-  return equal(`attempts to send ${text} that get`, { value, at: endOf(record) }, statuses);
+/** The receiver's answers to the first event that it refused after the step `from`, up to the step `until`. */
+function answersAre(record: Observed, from: string, until: string, statuses: readonly number[]): Finding {
+  const start = entryNumberOf(record, "request", from);
+  const end = entryNumberOf(record, "request", until);
+  const visits = record.visits("single").filter(({ at }) => at > start && at < end);
+  const attempts = visits.map(({ value }) => ({ id: firstEventIdIn(value.body?.text ?? ""), status: value.status }));
+  const refused = attempts.find(({ status }) => status !== 200);
+  const value = attempts.filter(({ id }) => id === refused?.id).map(({ status }) => status);
+  return equal("attempts to send the refused event that get", { value, at: end }, statuses);
 }
 
 export const retryRules: readonly Rule[] = [
@@ -76,21 +98,13 @@ export const retryRules: readonly Rule[] = [
     promise: "After an error and a lost connection, a webhook gets the same event again, until it accepts the event",
     basis: "docs",
     wrongCases: [edit.drop("single", { contains: "{{nonce:retried}}", index: -1 })],
-    check: (record) => answersAre(record, noteOf(record, "retried"), [500, DROPPED, 200]),
+    check: (record) => answersAre(record, "retried", "outlasts", [500, DROPPED, 200]),
   }),
   rule({
     name: "event-outlasts-outage",
     promise: "An event that a webhook has refused at every attempt is sent again later, with no new event to prompt it",
     wrongCases: [edit.drop("single", { contains: "{{nonce:outlasts}}", index: -1 })],
-    check(record) {
-      const text = noteOf(record, "outlasts");
-      const nextEvent = entryNumberOf(record, "request", "earlier");
-      const before = record
-        .visits("single")
-        .filter(({ value, at }) => at < nextEvent && value.body?.text.includes(text));
-      const value = before.map((visit) => visit.value.status);
-      return equal(`attempts to send ${text} that get`, { value, at: nextEvent }, [503, 503, 503, 200]);
-    },
+    check: (record) => answersAre(record, "outlasts", "earlier", [503, 503, 503, 200]),
   }),
   rule({
     name: "order-after-outage",
