@@ -56,9 +56,7 @@ import { webhookScenarios } from "./webhook/index.ts";
 import { replay } from "./ws/replay.ts";
 import { restart } from "./ws/restart.ts";
 
-const onBothSockets = [longReplay, anyText, neighbours, deletion, stalledClient].flatMap((make) =>
-  [SESSION, LEGACY].map(make),
-);
+const onBothSockets = [longReplay, anyText, neighbours, deletion].flatMap((make) => [SESSION, LEGACY].map(make));
 
 const features = [
   ...bashScenarios,
@@ -123,6 +121,7 @@ const scenarios = [
   routesNeedKey,
   liveDelivery(LEGACY),
   ...onBothSockets,
+  stalledClient(SESSION),
   oversize,
   surrogate,
   socketKeys("WS-KEY-001", { session: "/sockets/session/ID?after_seq=-1" }),
@@ -131,6 +130,8 @@ const scenarios = [
     bash: "/sockets/bash-events?resend_mode=all",
   }),
   ...features.filter((each) => !restartsMainServer(each)),
+  // Far from its twin on the session socket, since the judge holds the large record of each while that scenario lasts.
+  stalledClient(LEGACY),
   // These three restart twice, so they begin before the scenarios that restart once.
   acknowledgedWrites,
   confirmRestart,

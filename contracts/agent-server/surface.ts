@@ -22,5 +22,9 @@ export const surface = {
     "WS /app-backends/{extension_name}/{path}",
   ],
   fields: Object.keys(api.components.schemas.StartConversationRequest.properties).map(creationField),
-  leftOut: {},
+  leftOut: {
+    "POST /api/llm/subscription/openai/device/start": "It calls a fixed public host, which the sandbox does not reach.",
+    "POST /api/llm/subscription/openai/device/poll":
+      "It needs a code from the route that starts a login. Only its refusals are judged.",
+  },
 };

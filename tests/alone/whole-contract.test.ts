@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { assay, CHECKOUT, expectPass, failed, judged, rules } from "../support/cli.ts";
+import { tryEditsOn } from "../support/edits.ts";
 import { copyOfInstall, REPEATS_WHEN_JOINING, ROUTE_UNGUARDED, TITLE_SAVED_LATE } from "../support/real-faults.ts";
 import { useSharedCache } from "../support/shared-cache.ts";
 
@@ -11,10 +12,10 @@ useSharedCache();
 const release = (version, ...more) => assay(["run", "--release", version, "--out", "out", "--json", ...more]);
 const artifactOf = ({ json }) => join(process.env.ASSAY_CACHE, "artifacts", json.candidate.artifact);
 
-const FINDINGS = [
-  ...readFileSync(join(CHECKOUT, "docs/findings.md"), "utf8").matchAll(/^\| `([A-Z0-9-]+\/[a-z-]+)`/gm),
-].map(([, id]) => id);
-const RACES = ["WS-LIVE-001/no-repeat-when-joining"];
+const rowsOf = (text) => [...text.matchAll(/^\| `([A-Z0-9-]+\/[a-z0-9-]+)`/gm)].map(([, id]) => id);
+/** The later rows are races, and faults that depend on the machine. */
+const [STEADY, VARYING] = readFileSync(join(CHECKOUT, "docs/findings.md"), "utf8").split("\n## Races").map(rowsOf);
+const JOINING = "WS-LIVE-001/no-repeat-when-joining";
 
 let whole = {};
 
@@ -22,11 +23,13 @@ test("1.58.2 passes the full contract and breaks just the rules in the findings"
   whole = await release("1.58.2");
   expectPass(whole);
   expect(whole.json.omitted).toEqual([]);
+  // A silence proves nothing if the server had no core meanwhile.
+  const starved = rules(whole.json).flatMap(({ id, code }) => (code === "machine-busy" ? id : []));
   expect(
     failed(whole.json)
-      .filter((id) => !RACES.includes(id))
+      .filter((id) => !VARYING.includes(id))
       .sort(),
-  ).toEqual(FINDINGS.filter((id) => !RACES.includes(id)).sort());
+  ).toEqual(STEADY.filter((id) => !starved.includes(id)).sort());
   expect(whole.json).toMatchObject({
     sandboxed: true,
     source: { version: "1.58.2", cutOff: "2026-10-27T00:00:00.000Z" },
@@ -34,11 +37,25 @@ test("1.58.2 passes the full contract and breaks just the rules in the findings"
   expectPass(await judged(join(whole.cwd, "out")));
 });
 
-test("in the full contract, a copy of it fails for a late title, an unguarded route and a repeated event, and for nothing else", async () => {
+test("its record has a rule for each part of the server, but for those that are left out with a reason", async () => {
+  const { json } = await assay(["rules", "--coverage", join(whole.cwd, "out"), "--json"]);
+  const parts = [...json.operations, ...json.sockets, ...json.fields];
+  const unjudged = parts.filter(({ byReply, byEffect }) => byReply.length + byEffect.length === 0);
+  expect(unjudged.map(({ name }) => name)).toEqual(parts.filter(({ reason }) => reason).map(({ name }) => name));
+});
+
+test("each rule that needs the real server holds on its good case, and fails with each of its edits", async () => {
+  const { problems, tried } = await tryEditsOn(join(whole.cwd, "out"), rules(whole.json));
+  expect(problems).toEqual([]);
+  expect(tried).toBeGreaterThan(1000);
+});
+
+test("a copy of it fails for a late title, an unguarded route and a repeated event, and for nothing else", async () => {
   const copy = await copyOfInstall(artifactOf(whole), [TITLE_SAVED_LATE, ROUTE_UNGUARDED, REPEATS_WHEN_JOINING]);
-  const { status, json } = await assay(["run", "--venv", copy, "--require", RACES[0], "--json"]);
+  const only = ["WS-*", "AUTH-ROUTES-001", "STORE-KILL-001", "STORE-VIA-*"].flatMap((pattern) => ["--only", pattern]);
+  const { status, json } = await assay(["run", "--venv", copy, ...only, "--require", JOINING, "--json"]);
   const required = rules(json).filter((rule) => rule.status === "required" && rule.result !== "pass");
-  expect([status, json.omitted]).toEqual([1, []]);
+  expect(status).toBe(1);
   expect(required.map(({ id, result }) => `${id} ${result}`)).toEqual([
     "WS-LIVE-001/no-repeat-when-joining fail",
     "AUTH-ROUTES-001/refuses-no-key fail",

@@ -361,7 +361,7 @@ describe("random changes", () => {
         content.text = JSON.stringify(body);
       });
       const verdict = await verdictOn(evidence);
-      expect(rules(verdict)).toHaveLength(33);
+      expect(rules(verdict)).toHaveLength(36);
       expect(rules(verdict).filter(({ code }) => code === "contract-error")).toEqual([]);
     });
     await fc.assert(holds, { seed: 4, numRuns: 60 });

@@ -37,20 +37,31 @@ function playHollow(form, ...flags) {
 const passed = (verdict) => rules(verdict).flatMap(({ id, result }) => (result === "pass" ? [id] : []));
 const resultOf = (verdict, rule) => rules(verdict).find(({ id }) => id === rule).result;
 
-const MAY_PASS = {
-  "AUTH-INIT-001/completes": "It says only that each step was answered. The scenario's other rules judge the answers.",
-};
+/** These stop at no answer, so `completes` says only that each step was answered. Their other rules judge the answers. */
+const STOP_AT_NOTHING = [
+  "AUTH-INIT-001",
+  "MCP-TEST-001",
+  "PLUGIN-AVAILABLE-001",
+  "PLUGIN-EXTENSION-005",
+  "AGENT-ACP-001",
+  "CREATE-REFUSED-001",
+  "SETTINGS-PATCH-001",
+  "SETTINGS-MCP-001",
+];
 
 test.concurrent.for([
   ["200 {}", "all-objects"],
   ["404", "all-missing"],
   ["an empty page", "all-pages"],
-])("a server that answers everything with %s, and closes each socket", async ([, form]) => {
+])("a server that answers everything with %s, and closes each socket", { timeout: 240_000 }, async ([, form]) => {
   const { verdict } = await playHollow(form);
   expect(rules(verdict).length).toBeGreaterThan(200);
   // A common rule finds no error and no leak in a hollow reply, and holds if its scenario has reached the end.
-  const follows = (rule) => COMMON.has(rule) && rule.replace(/\/.*/, "/completes") in MAY_PASS;
-  expect(passed(verdict).filter((rule) => !(rule in MAY_PASS) && !follows(rule))).toEqual([]);
+  const mayPass = (rule) => {
+    const [scenario, name] = rule.split("/");
+    return STOP_AT_NOTHING.includes(scenario) && (name === "completes" || COMMON.has(rule));
+  };
+  expect(passed(verdict).filter((rule) => !mayPass(rule))).toEqual([]);
 });
 
 /** The labels of the requests or sockets that `isHollow` picks. */

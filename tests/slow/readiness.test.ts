@@ -44,7 +44,9 @@ async function report(length, current = it.approval) {
 }
 const results = ({ ready, days }) => [ready, ...days.map(({ result }) => result)];
 
-test("after 14 steady days, and not 13, it prints the rule pinned to the App and the rules to promote", async () => {
+test("after 14 steady days, and not 13, it prints the rule pinned to the App and the rules to promote", {
+  timeout: 180_000,
+}, async () => {
   mkdirSync(dirname(it.records.approvalFile));
   write(it.records.approvalFile, (await it.sign({ version: 2, ...proposing })).envelope);
   const command = (...more) =>

@@ -74,7 +74,7 @@ test("each count of scenarios, families, rules and commands is true", () => {
     "N rules": rules.length,
     "N required rules": rules.filter(({ status }) => status === "required").length,
     "N proposed rules": rules.filter(({ status }) => status === "proposed").length,
-    "breaks N proposed rules": captured(steadyFindings, /^\| `([A-Z0-9-]+\/[a-z-]+)`/gm).length,
+    "breaks N proposed rules": captured(steadyFindings, /^\| `([A-Z0-9-]+\/[a-z0-9-]+)`/gm).length,
     "N commands": commands.length,
   };
   const pattern = /\b((?:breaks )?\d+ (?:required |proposed )?(?:scenarios|families|rules|commands|ones))\b/g;

@@ -43,12 +43,16 @@ function permissionFlags(readable: readonly string[]): string[] {
   return [isStable ? "--permission" : "--experimental-permission", "--no-warnings", ...grants];
 }
 
+/** The judge and the follower hold the records of all scenarios that are under way, so they collect garbage more often. */
+const HEAP_GROWTH: Partial<Record<Role, string[]>> = {
+  follower: ["--heap-growing-percent=30", "--max-semi-space-size=2"],
+  judge: ["--heap-growing-percent=30", "--max-semi-space-size=8"],
+};
+
 /** A limit on the heap that the user set for assay holds for its roles too. */
 function heapFlags(role: Role): string[] {
   const given = [...(process.env.NODE_OPTIONS ?? "").split(/\s+/), ...process.execArgv];
-  // Nothing waits for the follower, so it collects its garbage more often, and stays smaller.
-  const growth =
-    role === "follower" ? ["--heap-growing-percent=30", "--max-semi-space-size=2"] : ["--heap-growing-percent=60"];
+  const growth = HEAP_GROWTH[role] ?? ["--heap-growing-percent=60"];
   return [...growth, ...given.filter((flag) => /^--max[-_]old[-_]space[-_]size=\d+$/.test(flag))];
 }
 

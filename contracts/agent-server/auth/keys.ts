@@ -1,6 +1,7 @@
 import {
   all,
   each,
+  edit,
   type Finding,
   type HttpRequest,
   type Observed,
@@ -15,6 +16,7 @@ import { Chat, get, post } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
 import { STORAGE_KEY } from "../launch.ts";
 import { Anything, Conversation } from "../schemas.ts";
+import { replyHas } from "../server/replies.ts";
 import { gotFrame, keptOut, tryToConnect } from "../sockets/keys.ts";
 import { askWithoutKey, refusesEveryCall, type Send } from "./no-key.ts";
 
@@ -176,6 +178,13 @@ export const deferredInit: Scenario = scenario({
           () => httpStatusIs(record, "second init", 400, 401, 409),
           () => countsAfterInit(record),
         ),
+    }),
+    rule({
+      name: "init-reports-ready",
+      promise: "A successful `POST /api/init` answers that the server is ready",
+      basis: "docs",
+      wrongCases: [edit.field("init", "state", "initializing")],
+      check: (record) => replyHas(record, "init", { state: "ready" }),
     }),
     rule({
       name: "late-keys-hold",

@@ -123,7 +123,8 @@ export function noUnaskedCall(...except: string[]): Rule {
 
 /** `except` are operations, such as `GET /api/settings`. */
 export function repliesMatchOpenApi(...except: string[]): Rule {
-  return matchesOpenApi(api, { except, common: true });
+  const { check, ...fields } = matchesOpenApi(api, { except, common: true });
+  return { ...fields, check: (record) => all(check(record), () => reachedLastStep(record)) };
 }
 
 export const COMMON_RULES: readonly Rule[] = [

@@ -33,6 +33,7 @@ export const overlappingLists: Scenario = extensionScenario({
       name: "stay-enabled",
       promise: "Enabled extensions stay enabled when several clients list them at the same time",
       status: "proposed",
+      race: true,
       goodCase: edit.field("afterwards", "canvas_extensions.*.enabled", true),
       wrongCases: [edit.field("afterwards", "canvas_extensions.*.enabled", false)],
       check(record) {

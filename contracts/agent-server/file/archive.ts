@@ -125,6 +125,7 @@ export function archiving(scope: Scope): Scenario {
         name: "tar-content",
         promise: "A tar archive has a file's exact content, and its manifest counts the files and their bytes",
         basis: "docs",
+        judges: [`GET ${scope.documented}${ARCHIVE}`],
         wrongCases: [edit.replace("unpacked", "12345", "123"), edit.replace("unpacked", ": 8", ": 0")],
         check(record) {
           const { value: lines, at } = printedLines(record, "unpacked");

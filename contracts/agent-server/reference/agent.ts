@@ -7,7 +7,7 @@ import { faulty } from "./faults.ts";
 import { type Event, type Message, textMessage } from "./formats.ts";
 import { type Answer, ask } from "./model.ts";
 import { parseArguments, promptOf } from "./prompt.ts";
-import { Action, actionOf, perform } from "./tools.ts";
+import { Action, actionOf, perform, toolsOf } from "./tools.ts";
 
 /** How many more runs may start. */
 let freeRuns = environment.OH_MAX_CONCURRENT_RUNS;
@@ -48,6 +48,7 @@ async function askModel(conversation: Conversation, id: string, signal: AbortSig
   conversation.unread = false;
   const asking = (): Promise<Answer> =>
     ask(conversation.settings.agent.llm, promptOf(conversation), {
+      tools: toolsOf(conversation),
       onText,
       signal: faulty("interrupt-leaves-call") ? undefined : signal,
     });

@@ -59,23 +59,29 @@ async function readStream(response: IncomingMessage, answer: Answer, onText: (te
   throw new Error("The stream was cut short.");
 }
 
-export interface Listener {
+export interface CallOptions {
+  /** The names of the tools that the model is offered. */
+  readonly tools?: readonly string[];
   readonly signal?: AbortSignal | undefined;
   onText?(text: string, attempt: number): void;
 }
 
-export async function ask(llm: Llm, messages: readonly object[], { signal, onText }: Listener = {}): Promise<Answer> {
+export async function ask(
+  llm: Llm,
+  messages: readonly object[],
+  { tools, signal, onText }: CallOptions = {},
+): Promise<Answer> {
   const attempts = faulty("never-retries") ? 1 : Math.max(llm.num_retries, 1) + Number(faulty("retries-too-often"));
   const headers = { authorization: `Bearer ${llm.api_key}`, "content-type": "application/json" };
   const streaming = { stream: llm.stream, ...(llm.stream && { stream_options: { include_usage: true } }) };
+  const offered = tools?.map((name) => ({ type: "function", function: { name } }));
+  const body = JSON.stringify({ model: llm.model.replace("openai/", ""), messages, tools: offered, ...streaming });
   let text = "";
   for (let attempt = 1; ; attempt += 1) {
     const answer: Answer = { text, calls: [] };
     try {
       const call = request(`${llm.base_url}/chat/completions`, { method: "POST", headers, agent: false, signal });
-      call
-        .on("error", () => {})
-        .end(JSON.stringify({ model: llm.model.replace("openai/", ""), messages, ...streaming }));
+      call.on("error", () => {}).end(body);
       const [response] = (await once(call, "response")) as [IncomingMessage];
       const { statusCode: status = 0 } = response;
       if (status !== 200) {

@@ -30,9 +30,13 @@ const KINDS = new Map(
   }),
 );
 
+export function toolsOf({ settings }: Conversation): string[] {
+  return ["finish", "think", ...settings.agent.tools.map(({ name }) => name)];
+}
+
 /** Undefined for a call that is malformed, or to a tool that the agent does not have. */
-export function actionOf({ settings }: Conversation, call: ToolCall): Action | undefined {
-  const has = ["finish", "think", ...settings.agent.tools.map(({ name }) => name)].includes(call.name);
+export function actionOf(conversation: Conversation, call: ToolCall): Action | undefined {
+  const has = toolsOf(conversation).includes(call.name);
   return has ? Action.safeParse({ ...parseArguments(call.arguments), kind: KINDS.get(call.name) }).data : undefined;
 }
 

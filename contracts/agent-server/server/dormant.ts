@@ -1,4 +1,4 @@
-import { all, edit, type HttpRequest, type Rule, rule, type Scenario, shape } from "../../kit/index.ts";
+import { all, edit, type HttpRequest, rule, type Scenario, shape } from "../../kit/index.ts";
 import { httpStatusIs } from "../checks.ts";
 import { get } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
@@ -12,15 +12,6 @@ const BAD_INITS = { "unknown field": { session_api_key: "made-up" }, "no runs": 
 function initRequest(json: object): HttpRequest {
   return { method: "POST", path: "/api/init", headers: { "X-Init-API-Key": STORAGE_KEY }, json };
 }
-
-/** For the one scenario that initialises the server, under the label `init`. */
-export const initReportsReady: Rule = rule({
-  name: "init-reports-ready",
-  promise: "A successful `POST /api/init` answers that the server is ready",
-  basis: "docs",
-  wrongCases: [edit.field("init", "state", "initializing")],
-  check: (record) => replyHas(record, "init", { state: "ready" }),
-});
 
 export const initState: Scenario = routeScenario({
   id: "SERVER-INIT-001",

@@ -189,6 +189,7 @@ export const subprocessTerminal: Scenario = realScenario({
       name: "whole-characters",
       promise: "A character of several bytes in a command's output stays whole, however the output is split into reads",
       status: "proposed",
+      race: true,
       goodCase: edit.replace(HISTORY, REPLACEMENT_CHARACTER, ""),
       wrongCases: [edit.replace(HISTORY, "🧪 end", `${REPLACEMENT_CHARACTER} end`)],
       check(record) {
