@@ -68,8 +68,8 @@ export function proofsOf(manifest: Manifest, qualification: Qualification): Reco
   return Object.fromEntries(subjectsOf(manifest).map((each) => [each.rule.id, kindsThatProve(each, qualification)]));
 }
 
-function shortfallsOf(subject: Subject, qualification: Qualification): string[] {
-  const { id, wrongCases, otherWrongCases = [] } = subject.rule;
+function shortfallsOf(subject: Subject, qualification: Qualification, isPartial: boolean): string[] {
+  const { id, common, wrongCases, otherWrongCases = [] } = subject.rule;
   const { good, brokenByCandidate = [] } = qualification;
   if (!good[id]) return [`${id} was not run`];
   const problems: string[] = [];
@@ -81,12 +81,17 @@ function shortfallsOf(subject: Subject, qualification: Qualification): string[] 
   }
   for (const name of otherWrongCases.map(nameOf)) {
     const { result, reason } = triedCase(qualification, subject, name) ?? { reason: "It was not tried." };
-    if (result !== "fail") problems.push(`${id} does not fail with the ${name}. ${reason ?? "The rule holds."}`);
+    const mayFitElsewhere = isPartial && common && result === "blocked";
+    if (result !== "fail" && !mayFitElsewhere)
+      problems.push(`${id} does not fail with the ${name}. ${reason ?? "The rule holds."}`);
   }
   return problems;
 }
 
-/** Why a bundle's rules are not proven, if they are not. It is worked out anew, never read from the file. */
-export function shortfalls(manifest: Manifest, qualification: Qualification): string[] {
-  return subjectsOf(manifest).flatMap((subject) => shortfallsOf(subject, qualification));
+/**
+ * Why a bundle's rules are not proven, if they are not. It is worked out anew, never read from the file.
+ * With `isPartial`, the manifest has only some of the bundle's scenarios, and a common rule's edit need fit none of them.
+ */
+export function shortfalls(manifest: Manifest, qualification: Qualification, { isPartial = false } = {}): string[] {
+  return subjectsOf(manifest).flatMap((subject) => shortfallsOf(subject, qualification, isPartial));
 }

@@ -30,9 +30,9 @@ export const ReleaseVersion = z.string().regex(/^\d[\w.+-]*$/, "not a version su
 
 export const WrongCase = z.union(
   [
+    z.strictObject({ edits: Edits }),
     z.strictObject({ release: ReleaseVersion }),
     z.strictObject({ command: z.string().min(1) }),
-    z.strictObject({ edits: Edits }),
   ],
   { error: "not a fault's name, an edit, a list of edits, { release: VERSION } or { command: TEXT }" },
 );

@@ -4,6 +4,7 @@ import { familyOf } from "./scenario-names.ts";
 import { clip, count } from "./text.ts";
 
 const FAILURES_NAMED = 10;
+const FAMILIES_NAMED = 15;
 const OMISSIONS_NAMED = 8;
 
 export function summary({ result, scenarios, blockers, omitted }: Verdict): string {
@@ -51,7 +52,8 @@ function describeStages({ stages = [] }: Verdict): string {
 function describeOmitted(omitted: readonly string[]): string {
   if (omitted.length <= OMISSIONS_NAMED) return omitted.join(", ");
   const families = [...new Set(omitted.map(familyOf))].sort();
-  return `${count(omitted.length, "scenario")}, of ${families.join(", ")}`;
+  const named = families.length <= FAMILIES_NAMED ? families.join(", ") : `${families.length} families`;
+  return `${count(omitted.length, "scenario")}, of ${named}`;
 }
 
 /** The rows of a table about the run. A row with no text is not shown. */

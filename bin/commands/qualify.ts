@@ -23,7 +23,7 @@ import { path } from "../flags/values.ts";
 import { EXIT, print, printJson, warn, withProgress } from "../output.ts";
 
 function show({ qualification, tried, omitted }: Qualified, out: string, json: boolean | undefined): void {
-  const problems = shortfalls(tried, qualification);
+  const problems = shortfalls(tried, qualification, { isPartial: omitted.length > 0 });
   const result = problems.length === 0 ? "pass" : "fail";
   process.exitCode = EXIT[result];
   const contract = { name: tried.name, version: tried.version };

@@ -39,6 +39,19 @@ test("a common rule qualifies if its wrong case fails it in one scenario, and no
   expect(shortfalls({ scenarios }, { good, faults: { fault: ["B-1/other"] } })).toHaveLength(2);
 });
 
+test("a common rule's edit that fits no record is excused only while scenarios are left out", () => {
+  const otherWrongCases = [{ edits: [{ change: "drop", label: "x" }] }];
+  const scenarios = [{ rules: [{ id: "A-1/all", common: true, wrongCases: [], otherWrongCases }] }];
+  const tried = (result) => ({
+    good: { "A-1/all": "pass" },
+    faults: {},
+    cases: { "A-1/all": [{ name: 'edit: drop "x"', result }] },
+  });
+  expect(shortfalls({ scenarios }, tried("blocked"), { isPartial: true })).toEqual([]);
+  expect(shortfalls({ scenarios }, tried("blocked"))).toHaveLength(1);
+  expect(shortfalls({ scenarios }, tried("pass"), { isPartial: true })).toHaveLength(1);
+});
+
 test("each fault of the reference server is some rule's wrong case", () => {
   expect(new Set(rules.flatMap(({ wrongCases }) => wrongCases))).toEqual(new Set(Object.keys(FAULTS)));
 });

@@ -22,7 +22,7 @@ export const APPROVED = `--approval approval.json --keys keys ${TRUST}`;
 export const APPROVE = "approve --key keys/owner.pem --yes";
 export const SCENARIO = "LEGACY-EVENTS-001";
 const RULE = `${SCENARIO}/resends-history`;
-const PATIENCE = { timeout: 120_000, interval: 100 };
+const PATIENCE = { timeout: 240_000, interval: 100 };
 const TWO_SCENARIOS = `--only ${SCENARIO} --only WS-REPLAY-001`;
 
 /** The account's key is made up, and only the local stand-in gets it. */

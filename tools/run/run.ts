@@ -59,7 +59,9 @@ async function runWith(request: RunRequest, roles: Roles): Promise<Judged> {
   mkdirSync(plan.home, { recursive: true, mode: 0o700 });
   if (plan.out) makeEmptyFolder(plan.out);
   storeBundle(request.bundle, plan.home);
-  const live = request.live && startLiveResults(plan, request.live, request.say);
+  // A single scenario's result is known no sooner than the verdict.
+  const hasSeveral = plan.scenarios.length > 1;
+  const live = request.live && hasSeveral ? startLiveResults(plan, request.live, request.say) : undefined;
   const dependencies = dependenciesOf(request, plan, roles, live);
   const { verdict, evidence } = await executeRun(plan, dependencies, request.interrupt).finally(live?.stop);
   const { storage } = new RunFolder(plan.home, plan.id);

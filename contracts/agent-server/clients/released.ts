@@ -41,6 +41,8 @@ function released(id: string, client: string, program: (turn: Turn) => string, s
   return scenario({
     id,
     // Loading the Python client is most of a start of the server.
+    // The client makes the requests, and this rule reads only the scenario's own.
+    without: ["usage-equals-witness"],
     cost: client.startsWith("python") ? 0.5 : undefined,
     title: `The released client ${client} completes a turn`,
     scope:

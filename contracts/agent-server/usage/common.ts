@@ -4,7 +4,7 @@
  */
 import { all, broken, edit, type Finding, HOLDS, type Observed, type Rule, rule } from "../../kit/index.ts";
 import { reachedLastStep } from "../common/last-step.ts";
-import { reporting, sum, type Tokens, tokens } from "./counts.ts";
+import { sum, type Tokens } from "./counts.ts";
 import {
   type Answered,
   answeredCalls,
@@ -138,16 +138,15 @@ function isWithin({ counted, reply }: Report, least: readonly Answered[], most: 
   return exceeds(total(least), counted) ? failure("at least", least) : HOLDS;
 }
 
+const INVENTED_METRICS = { accumulated_token_usage: { prompt_tokens: 1e9, completion_tokens: 0 } };
+
 export function usageEqualsWitness(): Rule {
   return rule({
     name: "usage-equals-witness",
     promise:
       "A conversation counts the tokens of each turn that it has finished, and none that the model did not report",
     common: true,
-    wrongCases: [
-      edit.field("turn:status", "stats.usage_to_metrics", {}),
-      reporting("turn:status", "chat", tokens(2, 2)),
-    ],
+    wrongCases: [edit.field("*", "stats.usage_to_metrics.invented", INVENTED_METRICS, '"usage_to_metrics"')],
     check(record) {
       const exchanges = exchangesOf(record);
       const reports = reportsOf(record, exchanges);
