@@ -60,6 +60,7 @@ export default defineConfig({
       needsOnlyNode("slow"),
       needsPrograms("real"),
       needsPrograms("alone"),
+      needsPrograms("long"),
     ],
   },
 });

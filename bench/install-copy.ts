@@ -47,7 +47,7 @@ export class InstallCopy {
     this.python("mutate", join(this.original, PACKAGE), join(this.folder, PACKAGE), ...mutants.map(({ id }) => id));
   }
 
-  /** While `work` lasts, the server's log has each line of the package that runs. */
+  /** While `work` lasts, the server's log has the times at which each line of the package runs. */
   async traced<T>(work: () => Promise<T>): Promise<T> {
     const hook = join(this.folder, SITE_PACKAGES, "sitecustomize.py");
     copyFileSync(built("../bench/python/sitecustomize.py"), hook);

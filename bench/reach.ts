@@ -1,16 +1,16 @@
 /** The share of the real server's statements that the contract runs. */
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { FILES } from "../evidence-schema/files.ts";
+import { writeFileSync } from "node:fs";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import { summary } from "../reports/summary.ts";
 import { row, scratch } from "./bench.ts";
 import { InstallCopy, RELEASE, type Statement } from "./install-copy.ts";
+import { Trace } from "./trace.ts";
 
 const TARGET = 0.6;
 
 export interface Reach {
   readonly verdict: Verdict;
+  readonly trace: Trace;
   readonly statements: readonly Statement[];
   readonly reached: ReadonlySet<Statement>;
 }
@@ -24,13 +24,9 @@ export async function measureReach(copy: InstallCopy): Promise<Reach> {
   if (verdict.result !== "pass")
     throw new Error(`The run to measure is no pass: ${summary(verdict)} ${verdict.blockers[0]?.reason ?? ""}`);
 
-  const lines = new Set(readFileSync(join(out, FILES.log), "utf8").match(/(?<=^assay-reached )\S+ \d+$/gm));
-  const hasRun = ({ file, firstLine, lastLine }: Statement): boolean => {
-    const own = Array.from({ length: lastLine - firstLine + 1 }, (_, offset) => `${file} ${firstLine + offset}`);
-    return own.some((line) => lines.has(line));
-  };
+  const trace = await Trace.read(out);
   const statements = copy.statements();
-  return { verdict, statements, reached: new Set(statements.filter(hasRun)) };
+  return { verdict, trace, statements, reached: new Set(statements.filter((each) => trace.hasRun(each))) };
 }
 
 export function reportReach({ statements, reached }: Reach): void {

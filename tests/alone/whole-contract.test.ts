@@ -37,11 +37,10 @@ test("1.58.2 passes the full contract and breaks just the rules in the findings"
   expectPass(await judged(join(whole.cwd, "out")));
 });
 
-test("its record has a rule for each part of the server, but for those that are left out with a reason", async () => {
-  const { json } = await assay(["rules", "--coverage", join(whole.cwd, "out"), "--json"]);
-  const parts = [...json.operations, ...json.sockets, ...json.fields];
-  const unjudged = parts.filter(({ byReply, byEffect }) => byReply.length + byEffect.length === 0);
-  expect(unjudged.map(({ name }) => name)).toEqual(parts.filter(({ reason }) => reason).map(({ name }) => name));
+test("the page on coverage is true of its record, and has a reason for each part that is left out", async () => {
+  const { stdout } = await assay(["rules", "--coverage", join(whole.cwd, "out"), "--markdown"]);
+  expect(readFileSync(join(CHECKOUT, "docs/coverage.md"), "utf8")).toBe(stdout);
+  expect(stdout).not.toContain("gives no reason");
 });
 
 test("each rule that needs the real server holds on its good case, and fails with each of its edits", async () => {
