@@ -52,7 +52,7 @@ test("the README links to each page", () => {
 });
 
 test("each path of the repository in backticks exists", () => {
-  const madeByUserOrBuild = /^(dist|evidence|keys|my-contract|reference|\.github|part-\d)\//;
+  const madeByUserOrBuild = /^(dist|evidence|keys|my-contract|reference|\.github|\.plugin|part-\d)\//;
   const isPath = (text) => /^[a-z.][\w.-]*\/([\w.-]+\/)*([\w.-]+\.\w+)?$/.test(text) || text === ".ci/run";
   const pathsOf = (page) => inBackticks(page).filter((text) => isPath(text) && !madeByUserOrBuild.test(text));
   expect(mistakes(pathsOf, exists)).toEqual([]);
