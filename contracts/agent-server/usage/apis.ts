@@ -12,7 +12,6 @@ import {
 import { Chat, get } from "../client.ts";
 import { realScenario } from "../real-scenario.ts";
 import { Page } from "../schemas.ts";
-import { usageEqualsWitness } from "./common.ts";
 import { costing, countsAre, countsIn, reporting, Stats, sum, TokenUsage, tokens, tokensOf } from "./counts.ts";
 import { say, scriptedModel, text, thoughts } from "./one-script.ts";
 
@@ -68,12 +67,6 @@ export const usageByApi: Scenario = realScenario({
   },
 
   rules: [
-    // The common rule's own wrong case counts too much, which any scenario can show. This one counts too little.
-    {
-      ...usageEqualsWitness(),
-      common: undefined,
-      wrongCases: [edit.field("streamed chat turn:status", "stats.usage_to_metrics", {})],
-    },
     rule({
       name: "counts-tokens",
       promise:

@@ -2,6 +2,7 @@ import { all, edit, rule, type Scenario } from "../../kit/index.ts";
 import { chatStatusIs } from "../checks.ts";
 import { modelCallCountIs } from "../model-requests.ts";
 import { realScenario } from "../real-scenario.ts";
+import { usageEqualsWitness } from "./common.ts";
 import { costing, reporting, sum, tokens, totalIs } from "./counts.ts";
 import { thoughts } from "./one-script.ts";
 import { OF_PARENT, startParent } from "./sub-agent.ts";
@@ -28,6 +29,12 @@ export const budget: Scenario = realScenario({
   },
 
   rules: [
+    // The common rule's own wrong case counts too much, which any scenario can show. This one counts too little.
+    {
+      ...usageEqualsWitness(),
+      common: undefined,
+      wrongCases: [edit.field("turn:status", "stats.usage_to_metrics", {})],
+    },
     rule({
       name: "stops-at-budget",
       promise: "A sub-agent calls the model no more once its cost has reached its budget, and its parent goes on",
