@@ -68,7 +68,9 @@ test("the loss of the follower is said, and changes no verdict", async () => {
 });
 
 test("the follower gives a rule the witness", async () => {
-  const only = ["--only", "PROVIDER-HISTORY-001,WS-RESTART-001"];
+  // The other scenarios need servers of their own, so the run lasts until the follower has loaded the bundle.
+  const later = ["CONFIRM-RESTART-001", "STORE-DAMAGE-001", "RUN-LIMIT-001", "AUTH-INIT-001"];
+  const only = ["--only", ["PROVIDER-HISTORY-001", ...later].join()];
   const run = await assay(["run", ...only, "--jobs", "1", "--bail", "--json"]);
   expectPass(run);
   expect(run.stderr).toContain("pass    PROVIDER-HISTORY-001 (not yet sealed)\n");

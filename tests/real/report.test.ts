@@ -100,7 +100,9 @@ test("what a candidate says stays text, in every format", async () => {
     new DOMParser().parseFromString(xml, "text/xml").querySelector("parsererror, failure").textContent;
   expect(await page.evaluate(parsed, readFileSync(join(cwd, "junit.xml"), "utf8"))).toContain(shown);
   const lines = readFileSync(join(cwd, "summary.md"), "utf8").split("\n");
-  expect(lines.filter((line) => line.includes("<img"))).toEqual([expect.stringMatching(/^found /)]);
+  // Both `completes` and `no-server-error` fail.
+  const found = expect.stringMatching(/^found /);
+  expect(lines.filter((line) => line.includes("<img"))).toEqual([found, found]);
 });
 
 test("of 100,000 entries only those in view are drawn, and any can be found; a record that was changed shows in the chain", async () => {
