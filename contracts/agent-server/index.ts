@@ -157,7 +157,7 @@ const scenarios = [
   sharedStore,
 ];
 
-/** The order of the servers. Two lanes then take about the same time: the first three servers, and the others. */
+/** The order of the servers. It lets two lanes take about the same time. */
 const PROFILES = [undefined, "dormant", "defaults", "webhooks", "own-settings", "one-run", "small-disk"];
 
 /** A rule is proposed, and not required, if release 1.58.2 or 1.57.0 breaks it. docs/findings.md lists those rules. */
