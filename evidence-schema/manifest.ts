@@ -10,9 +10,16 @@ export const RuleId = z.string().regex(/^[A-Z0-9-]+\/[a-z0-9-]+$/, "not a rule i
 export const RuleStatus = z.enum(["required", "proposed"]);
 export type RuleStatus = z.infer<typeof RuleStatus>;
 
+/** How grave it is if a rule fails, the worst first. It orders what people are shown, and has no part in a result. */
+export const Severity = z.enum(["critical", "high", "medium", "low"]);
+export type Severity = z.infer<typeof Severity>;
+
 export const RuleSpec = z.object({
   id: RuleId,
   promise: z.string(),
+  /** What has happened if the rule fails, in the terms of the server's user. */
+  symptom: z.string().optional(),
+  severity: Severity.optional(),
   status: RuleStatus,
   /** Why the server owes this: its documentation, its protocol notes, or plain safety. */
   basis: z.enum(["docs", "protocol", "safety"]).optional(),

@@ -3,7 +3,7 @@ import { ADVICE, BlockedCode, Cause } from "./blocked.ts";
 import { Candidate, Source } from "./candidate.ts";
 import { Digest } from "./digest.ts";
 import { MAX_SHARDS } from "./files.ts";
-import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
+import { RuleId, RuleStatus, ScenarioId, Severity } from "./manifest.ts";
 import { StageReport } from "./receipt.ts";
 
 export const Result = z.enum(["pass", "fail", "blocked"]);
@@ -41,9 +41,13 @@ export const RuleVerdict = z.object({
   id: RuleId,
   status: RuleStatus,
   promise: z.string(),
+  /** Set if a server that has the fault breaks the rule only in some runs. */
+  race: z.literal(true).optional(),
   result: Result,
   reason: z.string().optional(),
   // With `fail`:
+  symptom: z.string().optional(),
+  severity: Severity.optional(),
   expected: z.string().optional(),
   found: z.string().optional(),
   entries: z.array(z.int()).optional(),

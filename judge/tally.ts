@@ -11,9 +11,11 @@ import {
 } from "../evidence-schema/verdict.ts";
 import { outranksFailure } from "./blame.ts";
 
-function ruleVerdict({ id, promise }: RuleSpec, status: RuleStatus, finding: Finding): RuleVerdict {
-  const rule = { id, status, promise, ...finding };
-  if (finding.result === "fail") return { ...rule, reason: `expected ${finding.expected}, got ${finding.found}` };
+function ruleVerdict(spec: RuleSpec, status: RuleStatus, finding: Finding): RuleVerdict {
+  const { id, promise, race, symptom, severity } = spec;
+  const rule = { id, status, promise, race, ...finding };
+  if (finding.result === "fail")
+    return { ...rule, symptom, severity, reason: `expected ${finding.expected}, got ${finding.found}` };
   return finding.result === "blocked" ? { ...rule, advice: ADVICE[finding.code] } : rule;
 }
 

@@ -48,14 +48,19 @@ function specOf({ drive: _drive, without: _without, stoppedBy, rules, ...fields 
   const completes: RuleSpec = {
     id: `${id}/completes`,
     promise: "The server gives a well-formed answer in time to every step of the scenario",
+    symptom: "The server gave a wrong answer to a step, or none in time, so the scenario could not go on",
+    severity: "high",
     status: "required",
     basis: "docs",
     ...casesOf(stoppedBy),
   };
-  const own = rules.map(({ name, promise, status, basis, wrongCases, goodCase, common, race, judges }): RuleSpec => {
+  const own = rules.map((rule): RuleSpec => {
+    const { name, promise, symptom, severity, status, basis, wrongCases, goodCase, common, race, judges } = rule;
     return {
       id: `${id}/${name}`,
       promise,
+      symptom,
+      severity,
       status,
       basis,
       ...casesOf(wrongCases),

@@ -1,6 +1,7 @@
 /** What a contract is written with. The kit goes into each bundle, so it imports only types from other folders. */
 
 export type { Launch } from "../../evidence-schema/launch.ts";
+export type { Severity } from "../../evidence-schema/manifest.ts";
 export type { GitCommit, McpTool, Peer, ReceiverReply } from "../../evidence-schema/peers.ts";
 export type { ModelApi, ModelCall, ModelReply, RequestMatch, Site, Visit } from "../../evidence-schema/provider.ts";
 export type { Entry, FileEdit } from "../../evidence-schema/record.ts";

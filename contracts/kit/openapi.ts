@@ -78,6 +78,8 @@ export function matchesOpenApi(json: object, { except = [], ...fields }: OpenApi
   return rule({
     name: "matches-openapi",
     promise: `Each reply has a status, a content type and a body that the pinned OpenAPI document allows${butFor}`,
+    symptom: "A reply was not as the OpenAPI document describes it, so a generated client may fail on that reply",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.header("*", "content-type", "undocumented/type")],
     ...fields,

@@ -1,4 +1,4 @@
-import type { RuleSpec, RuleStatus, ScenarioSpec } from "../../evidence-schema/manifest.ts";
+import type { RuleSpec, RuleStatus, ScenarioSpec, Severity } from "../../evidence-schema/manifest.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import type { Edit } from "../../evidence-schema/wrong-cases.ts";
 import type { Observed } from "./observed.ts";
@@ -14,6 +14,10 @@ export interface Rule {
   readonly name: string;
   /** One sentence that can be read by itself, since a report shows the promise without its scenario. */
   readonly promise: string;
+  /** What has happened if the rule fails, in the terms of the server's user: "A command ran without consent". */
+  readonly symptom?: string | undefined;
+  /** How grave a failure is. Reports show the worst failure first. */
+  readonly severity?: Severity | undefined;
   /** The status that the contract suggests. The owner's approval decides. */
   readonly status: RuleStatus;
   /** Why the server owes this: its documentation, its protocol notes, or plain safety. */
