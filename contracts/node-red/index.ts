@@ -48,6 +48,8 @@ const deployment = scenario({
     rule({
       name: "refuses-stale",
       promise: "A deployment on top of an old revision gets 409",
+      symptom: "A deployment on top of an old revision did not get 409, so it may overwrite newer flows",
+      severity: "high",
       basis: "docs",
       wrongCases: ["ignores-revision"],
       check: (record) => equal("the status", record.status("stale"), 409),
@@ -55,6 +57,8 @@ const deployment = scenario({
     rule({
       name: "survives-restart",
       promise: "The flows and their revision are the same after a kill",
+      symptom: "The flows or their revision were lost or changed in a kill",
+      severity: "high",
       wrongCases: ["forgets-flows"],
       check(record) {
         const saved = record.body("saved", Flows).value;

@@ -36,6 +36,8 @@ const notes = scenario({
     rule({
       name: "survives-restart",
       promise: "A note that the server acknowledged is still there after a kill and a restart",
+      symptom: "An acknowledged note was lost in a kill and a restart",
+      severity: "high",
       wrongCases: ["forgets-notes"],
       check(record) {
         const added = record.bodies("add", Note).at(-1) ?? unobserved("a note");
