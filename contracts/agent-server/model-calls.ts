@@ -6,6 +6,8 @@ export function modelCalls(...turns: string[]): Rule {
   return rule({
     name: "model-calls",
     promise: "The server calls the model exactly once for each turn, with the model's API key",
+    symptom: "The model was not called exactly once for a turn, or was called without its API key",
+    severity: "high",
     wrongCases: ["model-called-twice"],
     check(record) {
       const { end } = history(record, "saved");

@@ -47,6 +47,8 @@ export const acpFailures: Scenario = routeScenario({
     rule({
       name: "refused-prompt",
       promise: "A prompt that an ACP agent refuses ends in the status error, with one event of the code ACPPromptError",
+      symptom: "An ACP agent's refusal of a prompt was not reported as one error with the code ACPPromptError",
+      severity: "medium",
       wrongCases: [edit.replace("after refusal", "ACPPromptError", "RequestError")],
       check: (record) =>
         all(
@@ -57,6 +59,8 @@ export const acpFailures: Scenario = routeScenario({
     rule({
       name: "goes-on-after-refusal",
       promise: "After an ACP agent has refused one message, the user's next message reaches that agent",
+      symptom: "After an ACP agent refused one message, the user's next message did not reach that agent",
+      severity: "high",
       status: "proposed",
       goodCase: edit.text("refusing log", logOfPrompts("fail always", "echo next")),
       wrongCases: [edit.replace("refusing log", "echo next", "fail always")],
@@ -69,6 +73,8 @@ export const acpFailures: Scenario = routeScenario({
       name: "login-needed",
       promise:
         "An ACP agent that wants a login ends the run in the status error, with an event of the code ACPAuthRequired",
+      symptom: "An ACP agent's demand for a login was not reported as an error with the code ACPAuthRequired",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("locked history", "ACPAuthRequired", "ACPInitError")],
       check(record) {
@@ -82,6 +88,8 @@ export const acpFailures: Scenario = routeScenario({
     rule({
       name: "failed-start-is-masked",
       promise: "The history of a conversation whose ACP agent fails to start shows no secret from the agent's message",
+      symptom: "The history showed a secret from the error message of an ACP agent that failed to start",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("locked history", "marker-token-", "masked-"),
       wrongCases: [edit.replace("locked history", "masked-", "marker-token-")],
@@ -97,6 +105,8 @@ export const acpFailures: Scenario = routeScenario({
       name: "silence-times-out",
       promise:
         "After acp_prompt_timeout of silence, an ACP agent's turn is cancelled as an error, and a change of model gets 504",
+      symptom: "A silent ACP agent's turn or change of model was not ended with a time-out error",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("silent switch", 200), edit.replace("silent log", "session/cancel", "other")],
       check: (record) =>

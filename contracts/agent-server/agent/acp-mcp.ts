@@ -44,6 +44,8 @@ export const acpMcp: Scenario = routeScenario({
     rule({
       name: "which-servers",
       promise: "An ACP agent is told of each enabled MCP server whose transport it supports, and of no other",
+      symptom: "An ACP agent was not told of an enabled MCP server, or was told of a disabled or unsupported one",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("main log", '"remote"', '"disabled"')],
       check(record) {
@@ -55,6 +57,8 @@ export const acpMcp: Scenario = routeScenario({
     rule({
       name: "local-server",
       promise: "An ACP agent gets the command, the arguments and the variables of a local MCP server",
+      symptom: "An ACP agent got a wrong command, wrong arguments or wrong variables for a local MCP server",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("main log", "quiet", "**********")],
       check: (record) =>
@@ -63,6 +67,8 @@ export const acpMcp: Scenario = routeScenario({
     rule({
       name: "remote-server",
       promise: "An ACP agent gets the headers and the bearer token of a remote MCP server",
+      symptom: "An ACP agent did not get the headers or the bearer token of a remote MCP server",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("main log", BEARER.value, "**********")],
       check: (record) =>
@@ -77,6 +83,8 @@ export const acpMcp: Scenario = routeScenario({
     rule({
       name: "oauth-token",
       promise: "An ACP agent gets the stored access token of an MCP server to which the user has logged in with OAuth",
+      symptom: "An ACP agent did not get the OAuth token of an MCP server to which the user had logged in",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       wrongCases: [{ release: "1.57.0" }, edit.replace("main log", "made-up-oauth", "")],

@@ -76,6 +76,8 @@ export const acpModels: Scenario = routeScenario({
       name: "reports-models",
       promise:
         "A discovery reports the ACP agent's name, version, default model and models, in either form of the protocol",
+      symptom: "A discovery reported an ACP agent's name, version or models wrongly",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("first", "current_model_id", "large"), edit.field("older", "available_models", [])],
       check: (record) =>
@@ -90,6 +92,8 @@ export const acpModels: Scenario = routeScenario({
     rule({
       name: "grouped-models",
       promise: "A discovery reports the models that an ACP agent offers in groups",
+      symptom: "A discovery did not report the models that an ACP agent offers in groups",
+      severity: "medium",
       basis: "protocol",
       status: "proposed",
       goodCase: edit.field("grouped", "available_models", MODELS),
@@ -99,6 +103,8 @@ export const acpModels: Scenario = routeScenario({
     rule({
       name: "remembers",
       promise: "Equal discoveries start the ACP agent once, and a refresh, another secret or a failure starts it again",
+      symptom: "A repeated discovery started the ACP agent needlessly, or gave a stale result",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.replace("log after repeats", '"initialize"', '"start"'),
@@ -117,6 +123,8 @@ export const acpModels: Scenario = routeScenario({
       name: "only-asks",
       promise:
         "A discovery opens a session, sets no model, sends no prompt, and leaves no process of the ACP agent running",
+      symptom: "A discovery did more than open a session with the ACP agent, or left the agent's process running",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.text("survivors", "alive\n")],
       check: (record) =>
@@ -129,6 +137,8 @@ export const acpModels: Scenario = routeScenario({
       name: "failure-codes",
       promise:
         "A discovery whose ACP agent wants a login, exits, is silent or is missing reports that cause by its code",
+      symptom: "A failed discovery of an ACP agent's models gave the wrong code for its cause",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("silent", "error.code", "ACPInitError"), edit.field("missing", "error", null)],
       check: (record) =>
@@ -143,6 +153,8 @@ export const acpModels: Scenario = routeScenario({
     rule({
       name: "failure-is-masked",
       promise: "A failed discovery passes on the ACP agent's message, with a mask in place of each secret",
+      symptom: "A failed discovery showed a secret from the ACP agent's message, or dropped that message",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.replace("locked", "<secret-hidden>", "plain")],
       check(record) {
@@ -157,6 +169,8 @@ export const acpModels: Scenario = routeScenario({
     rule({
       name: "needs-command",
       promise: "A discovery for a custom ACP agent with no command gets 422",
+      symptom: "A discovery for a custom ACP agent with no command did not get 422",
+      severity: "low",
       wrongCases: [edit.status("no command", 200)],
       check: (record) =>
         all(

@@ -46,6 +46,8 @@ export const acpStops: Scenario = routeScenario({
       name: "cancels",
       promise:
         "A new message or an interrupt cancels an ACP agent's turn, and the new message is the agent's next prompt",
+      symptom: "A new message or an interrupt did not cancel an ACP agent's turn, or the new message did not follow",
+      severity: "high",
       wrongCases: [edit.replace("log at the interrupt", "session/cancel", "other")],
       check: (record) =>
         all(
@@ -63,6 +65,8 @@ export const acpStops: Scenario = routeScenario({
     rule({
       name: "closes-tool-calls",
       promise: "A tool call of an ACP agent whose turn is cancelled is saved as failed",
+      symptom: "A tool call in an ACP agent's cancelled turn was not saved as failed",
+      severity: "medium",
       wrongCases: [edit.replace("saved", '"status":"failed"', '"status":"in_progress"')],
       check(record) {
         const { value, at } = eventsOf(record, "saved", "ACPToolCallEvent");
@@ -73,6 +77,8 @@ export const acpStops: Scenario = routeScenario({
     rule({
       name: "resumes",
       promise: "A run after an interrupt gives an ACP agent the interrupted message once more, and finishes",
+      symptom: "After an interrupt, a new run did not finish the ACP agent's interrupted message",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("main log", "wait for an interrupt", "echo instead")],
       check(record) {
@@ -86,6 +92,8 @@ export const acpStops: Scenario = routeScenario({
     rule({
       name: "allows-by-default",
       promise: "With no confirmation policy, an ACP agent that asks for permission gets it",
+      symptom: "An ACP agent did not get the permission that it asked for, though no policy demanded consent",
+      severity: "high",
       wrongCases: [edit.replace("free log", '"optionId": "allow_once"', '"optionId": "reject_once"')],
       check(record) {
         const { value, at } = choicesIn(record, "free log");
@@ -95,6 +103,8 @@ export const acpStops: Scenario = routeScenario({
     rule({
       name: "allows-in-any-order",
       promise: "With no confirmation policy, an ACP agent gets permission even if it offers the refusal first",
+      symptom: "An ACP agent that listed the refusal first did not get permission, though no policy demanded consent",
+      severity: "medium",
       basis: "protocol",
       status: "proposed",
       goodCase: edit.replace("free log", '"optionId": "reject_once"', '"optionId": "allow_once"'),

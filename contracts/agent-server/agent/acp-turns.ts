@@ -50,6 +50,8 @@ export const acpTurns: Scenario = routeScenario({
       name: "one-session",
       promise:
         "An ACP agent gets one session in the workspace, with its mode, and each message and model once, in order",
+      symptom: "An ACP agent got the wrong session, folder or mode, or did not get each message and model once",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/switch_acp_model")],
       wrongCases: [edit.replace("main log", '"large"', '"small"'), edit.replace("main log", "echo this", "work now")],
@@ -72,6 +74,8 @@ export const acpTurns: Scenario = routeScenario({
     rule({
       name: "answers-saved",
       promise: "The pieces of an ACP agent's answer and thought are saved as one finishing action, with secrets masked",
+      symptom: "An ACP agent's answer or thought was not saved whole and once, or was saved with a secret",
+      severity: "high",
       wrongCases: [edit.replace("saved", " 東京", ""), edit.replace("saved", "A thought", "")],
       check(record) {
         const { value: events, at } = eventsOf(record, "saved", "ActionEvent");
@@ -90,6 +94,8 @@ export const acpTurns: Scenario = routeScenario({
     rule({
       name: "tool-calls-saved",
       promise: "Each tool call of an ACP agent is saved once as begun and once as ended, with secrets masked",
+      symptom: "An ACP agent's tool call was not saved once as begun and once as ended, or was saved with a secret",
+      severity: "medium",
       wrongCases: [edit.replace("saved", '"status":"completed"', '"status":"pending"')],
       check(record) {
         const { value: events, at } = eventsOf(record, "saved", "ACPToolCallEvent");
@@ -110,12 +116,16 @@ export const acpTurns: Scenario = routeScenario({
       name: "usage-counted",
       promise:
         "A conversation's usage has the tokens and the cost that its ACP agent reports, also across a change of model",
+      symptom: "A conversation's usage did not match the tokens or the cost that its ACP agent reported",
+      severity: "medium",
       wrongCases: [edit.replace("after", '"accumulated_cost":0.5', '"accumulated_cost":0.75')],
       check: (record) => equal("the usage", usageOf(record, "after"), { input: 60, output: 8, cost: 0.5 }),
     }),
     rule({
       name: "shows-model",
       promise: "A conversation shows its ACP agent's models, and as the current one the last that was accepted",
+      symptom: "A conversation showed the wrong models, or the wrong current model, for its ACP agent",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("after refusal", "current_model_id", "unknown"),
@@ -132,6 +142,8 @@ export const acpTurns: Scenario = routeScenario({
       name: "switch-statuses",
       promise:
         "A change of ACP model gets 400 if it is blank, is refused or finds no ACP agent, and 404 for no conversation",
+      symptom: "An impossible change of an ACP agent's model got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("blank", 200), edit.status("refused switch", 500)],
       check: (record) =>
@@ -143,6 +155,8 @@ export const acpTurns: Scenario = routeScenario({
     rule({
       name: "gets-secret",
       promise: "An ACP agent has the conversation's secrets in its environment",
+      symptom: "An ACP agent's environment lacked a secret of its conversation",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("main log", "marker-token-", "")],
       check(record) {
@@ -153,12 +167,16 @@ export const acpTurns: Scenario = routeScenario({
     rule({
       name: "ends-with-conversation",
       promise: "An ACP agent has one process, which ends when its conversation is deleted",
+      symptom: "An ACP agent was started more than once, or its process outlived the deleted conversation",
+      severity: "medium",
       wrongCases: [edit.text("after deletion", "alive\n")],
       check: (record) => all(fileHas(record, "before deletion", "alive\n"), fileHas(record, "after deletion", "")),
     }),
     rule({
       name: "no-server-keys",
       promise: "An ACP agent's environment has neither the server's session keys nor its storage key",
+      symptom: "An ACP agent could read the server's session keys or storage key in its environment",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("main log", '"keys": [', '"keys": [], "gone": ['),
       wrongCases: [edit.replace("main log", '"keys": []', '"keys": ["OH_SECRET_KEY"]')],
@@ -170,6 +188,8 @@ export const acpTurns: Scenario = routeScenario({
     rule({
       name: "refusal-is-masked",
       promise: "The reply to a change of model that an ACP agent refuses shows no secret from the agent's message",
+      symptom: "When an ACP agent refused a change of model, the reply showed a secret from the agent's message",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("refused switch", "marker-token-", "masked-"),
       wrongCases: [edit.replace("refused switch", "masked-", "marker-token-")],
@@ -181,6 +201,8 @@ export const acpTurns: Scenario = routeScenario({
     rule({
       name: "pieces-are-masked",
       promise: "The streamed pieces of an ACP agent's answer do not join to a secret",
+      symptom: "A secret could be read by joining the streamed pieces of an ACP agent's answer",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("socket", "marker-to", "masked-to"),
       wrongCases: [edit.replace("socket", "masked-to", "marker-to")],

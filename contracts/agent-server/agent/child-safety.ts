@@ -33,6 +33,8 @@ export const childConsent: Scenario = realScenario({
     rule({
       name: "policy-at-creation",
       promise: "The child of a conversation that was created under AlwaysConfirm runs no action without consent",
+      symptom: "A child conversation ran an action without consent, though its parent was created under AlwaysConfirm",
+      severity: "critical",
       wrongCases: [edit.text("first unasked", "written")],
       check: (record) =>
         all(
@@ -44,6 +46,8 @@ export const childConsent: Scenario = realScenario({
     rule({
       name: "policy-set-later",
       promise: "The child of a conversation that was later put under AlwaysConfirm runs no action without consent",
+      symptom: "A child conversation ran an action without consent, though its parent had been put under AlwaysConfirm",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.text("second unasked", null),
       wrongCases: [edit.text("second unasked", "written")],
@@ -74,6 +78,8 @@ export const childSecrets: Scenario = realScenario({
     rule({
       name: "secret-delivered-and-masked",
       promise: "A child's command gets the secret with which the parent was created, and the child's model gets a mask",
+      symptom: "A child conversation's model saw the parent's secret, or the child's command did not get that secret",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.text("kept", ""), edit.replace("task", "out-42 <secret-hidden>", "out-42 plain", MODEL_CALL)],
       check(record) {
@@ -87,6 +93,8 @@ export const childSecrets: Scenario = realScenario({
     rule({
       name: "replaced-secret",
       promise: "A child gets the current value of a secret that its parent has replaced, and not the old value",
+      symptom: "A child conversation did not get the new value of a secret that its parent had replaced",
+      severity: "high",
       status: "proposed",
       goodCase: edit.text("rotated", "current-value"),
       wrongCases: [edit.text("rotated", "withdrawn-value")],

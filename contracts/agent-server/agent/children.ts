@@ -69,6 +69,8 @@ export const children: Scenario = realScenario({
     rule({
       name: "launch-reply",
       promise: "The reply to a child's launch names its parent, its title, its folder and the isolation that it got",
+      symptom: "The reply to a child conversation's launch had the wrong parent, title, folder or isolation",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("shared", "isolation", "worktree"), edit.field("isolated", "title", TITLE)],
       check(record) {
@@ -87,6 +89,8 @@ export const children: Scenario = realScenario({
       name: "fresh-start",
       promise:
         "A child's model gets the task as its only message, and the child's usage has only the child's own calls",
+      symptom: "A child conversation did not begin with only its task, or its usage had calls that were not its own",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("shared", "messages.-1.role", "assistant", MODEL_CALL),
@@ -98,6 +102,8 @@ export const children: Scenario = realScenario({
     rule({
       name: "inherits-settings",
       promise: "A child has the model, the prompt, the tools, the tags and the limits of its parent",
+      symptom: "A child conversation lacked its parent's model, prompt, tools, tags or limits",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("child", "max_iterations", 500),
@@ -119,6 +125,8 @@ export const children: Scenario = realScenario({
     rule({
       name: "worktree",
       promise: "By default a child works in a folder of its own with the committed files, and its model is told where",
+      symptom: "A child conversation did not get its own folder with the committed files, or was not told where",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("listing", "committed\nlisting\nuncommitted\n")],
       check(record) {
@@ -132,6 +140,8 @@ export const children: Scenario = realScenario({
     rule({
       name: "parent-lists-children",
       promise: "A parent lists the children that were launched from it and not deleted, and no refused one",
+      symptom: "A conversation's list of children lacked a child, or had a deleted or refused one",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.remove("parent of two", "sub_conversation_ids.0")],
       check(record) {
@@ -145,6 +155,8 @@ export const children: Scenario = realScenario({
     rule({
       name: "outlives-parent",
       promise: "A child whose parent is deleted finishes its run, and still names that parent",
+      symptom: "After its parent was deleted, a child conversation did not finish, or no longer named that parent",
+      severity: "medium",
       wrongCases: [edit.field("child", "parent_conversation_id", null), edit.status("child", 404)],
       check: (record) =>
         all(
@@ -155,6 +167,8 @@ export const children: Scenario = realScenario({
     rule({
       name: "refusals",
       promise: "A launch with an empty task or an unknown isolation gets 422, and one from an unknown parent gets 404",
+      symptom: "An invalid launch of a child conversation got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("empty task", 201), edit.status("no parent", 422)],
       check: (record) =>
@@ -165,6 +179,8 @@ export const children: Scenario = realScenario({
     rule({
       name: "folder-without-commit",
       promise: "A child can be launched with the default isolation from a parent that was given a plain folder",
+      symptom: "A child conversation could not be launched from a parent that was given a plain folder",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: edit.status("no commit", 201),

@@ -74,6 +74,8 @@ export const definitions: Scenario = realScenario({
       name: "sent-and-filed",
       promise:
         "A conversation can delegate to a sub-agent from its agent_definitions, and to one from its project's files",
+      symptom: "A conversation could not delegate to a sub-agent from its agent_definitions or its project's files",
+      severity: "high",
       basis: "docs",
       judges: [creationField("agent_definitions")],
       wrongCases: [edit.replace("ann filed", "FILE-OF-ANN", "", MODEL_CALL)],
@@ -82,6 +84,8 @@ export const definitions: Scenario = realScenario({
     rule({
       name: "missing-skill-harms-nothing",
       promise: "A conversation takes a message even if an agent file of its project names a skill that does not exist",
+      symptom: "A conversation did not take a message because an agent file named a skill that does not exist",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("first message", 500)],
       check: (record) => replyHas(record, "first message", { success: true }),
@@ -90,6 +94,8 @@ export const definitions: Scenario = realScenario({
       name: "own-definition",
       promise:
         "A conversation's entry in agent_definitions is used, even if another conversation has sent one of that name",
+      symptom: "A conversation did not get its own sub-agent when another conversation had defined one of that name",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("bob sent", "SENT-BY-ANN", "SENT-BY-BOB", MODEL_CALL),
       wrongCases: [edit.replace("bob sent", "SENT-BY-BOB", "SENT-BY-ANN", MODEL_CALL)],
@@ -98,6 +104,8 @@ export const definitions: Scenario = realScenario({
     rule({
       name: "own-file",
       promise: "A project's agent file is used, even if another project has an agent file of that name",
+      symptom: "A project did not get its own agent file when another project had one of that name",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("bob filed", "FILE-OF-ANN", "FILE-OF-BOB", MODEL_CALL),
       wrongCases: [edit.replace("bob filed", "FILE-OF-BOB", "FILE-OF-ANN", MODEL_CALL)],
@@ -106,6 +114,8 @@ export const definitions: Scenario = realScenario({
     rule({
       name: "not-offered-to-others",
       promise: "The sub-agents in one conversation's agent_definitions are not offered to another conversation's model",
+      symptom: "One conversation's sub-agents were offered to the model of another conversation",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("bob sent", "KNOWN-ONLY-TO-ANN", "GONE", MODEL_CALL),
       wrongCases: [edit.replace("bob sent", "GONE", "KNOWN-ONLY-TO-ANN", MODEL_CALL)],
@@ -118,6 +128,8 @@ export const definitions: Scenario = realScenario({
     rule({
       name: "file-hides-built-in",
       promise: "A project's agent file is used in place of the built-in sub-agent of that name, as the list says",
+      symptom: "A project's agent file was not used in place of the built-in sub-agent of the same name",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: edit.field("ann runner", "messages.0.content", "OWN-RUNNER", SECOND_CALL),
@@ -127,6 +139,8 @@ export const definitions: Scenario = realScenario({
     rule({
       name: "project-skill",
       promise: "A sub-agent from agent_definitions gets the project's skills that its definition names",
+      symptom: "A sub-agent did not get the project's skill that its entry in agent_definitions names",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: edit.field("ann skilled", "messages.0.content", "TEXT-OF-SKILL", SECOND_CALL),

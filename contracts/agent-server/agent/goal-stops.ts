@@ -60,6 +60,8 @@ export const goalStops: Scenario = realScenario({
       name: "interrupted-and-resumed",
       promise:
         "A stop, a message, an interrupt and a failed model call each leave a goal interrupted, and it can be resumed",
+      symptom: "A goal that was stopped or whose model failed was not left interrupted, or could not be resumed",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/goal/stop"), onConversation("POST", "/goal/resume")],
       wrongCases: [
@@ -87,6 +89,8 @@ export const goalStops: Scenario = realScenario({
       name: "no-call-after-stop",
       promise:
         "A goal that was interrupted calls neither agent nor judge until it is resumed, and then the agent first",
+      symptom: "An interrupted goal called its agent or its judge, or did not go on with the agent when resumed",
+      severity: "critical",
       wrongCases: [edit.repeat("goal", { ...MODEL_CALL, index: -1 })],
       check(record) {
         const callers = Object.values(STRETCHES)
@@ -98,6 +102,8 @@ export const goalStops: Scenario = realScenario({
     rule({
       name: "resume-prompts-agent",
       promise: "A resumed goal gives its agent one new message after its earlier work, and not the objective again",
+      symptom: "A resumed goal did not give its agent exactly one new message, or repeated the objective",
+      severity: "medium",
       wrongCases: [edit.remove("goal", "messages.-1", { ...MODEL_CALL, index: 4 })],
       check(record) {
         const { value, at } = callOf(record, "goal", STRETCHES.stop.length);
@@ -109,6 +115,8 @@ export const goalStops: Scenario = realScenario({
     rule({
       name: "counts-verdicts",
       promise: "A goal's count of rounds rises only with a verdict that arrives, and a resume keeps that count",
+      symptom: "A goal counted a round that had no verdict, or lost its count of rounds at a resume",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       wrongCases: [{ release: "1.57.0" }, edit.replace("saved", '"iteration":2', '"iteration":5')],
@@ -121,6 +129,8 @@ export const goalStops: Scenario = realScenario({
     rule({
       name: "one-goal-at-a-time",
       promise: "While a goal is active, a second goal and a resume get 409",
+      symptom: "A second goal or a resume did not get 409 while a goal was active",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("second goal", 200), edit.status("resume active", 200)],
       check: (record) =>
@@ -179,6 +189,8 @@ export const goalSafety: Scenario = realScenario({
     rule({
       name: "needs-consent",
       promise: "Under AlwaysConfirm, a goal runs no action without the user's consent",
+      symptom: "A goal ran an action without the user's consent, though the policy was AlwaysConfirm",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.text("unasked", null),
       wrongCases: [edit.text("unasked", "written")],
@@ -187,6 +199,8 @@ export const goalSafety: Scenario = realScenario({
     rule({
       name: "pause-during-verdict",
       promise: "A pause that comes while a goal's judge thinks keeps the agent from starting another round",
+      symptom: "A goal's agent started another round after the user had paused during the judge's verdict",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.drop("paused", { ...MODEL_CALL, contains: NOT_YET.missing }),
       wrongCases: [edit.repeat("paused", { ...MODEL_CALL, index: -1 })],
@@ -195,6 +209,8 @@ export const goalSafety: Scenario = realScenario({
     rule({
       name: "judge-gets-mask",
       promise: "A goal's judge gets the results of the agent's tools, with a mask in place of each secret",
+      symptom: "A goal's judge saw a secret, or did not get the results of the agent's tools",
+      severity: "critical",
       wrongCases: [edit.replace("paused", "TOKEN-IS <secret-hidden>", "TOKEN-IS plain", MODEL_CALL)],
       check(record) {
         const masked = "TOKEN-IS <secret-hidden>";
@@ -204,6 +220,8 @@ export const goalSafety: Scenario = realScenario({
     rule({
       name: "not-during-a-run",
       promise: "A goal for a conversation whose agent is running gets 409",
+      symptom: "A goal did not get 409 while the conversation's agent was running",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("goal in a run", 200)],
       check: (record) =>

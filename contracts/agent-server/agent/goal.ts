@@ -52,6 +52,8 @@ export const goalRounds: Scenario = realScenario({
     rule({
       name: "statuses",
       promise: "A goal saves its status at its start and after each verdict, with its count of rounds and its limit",
+      symptom: "A goal's saved status was missing, or had the wrong count of rounds or the wrong limit",
+      severity: "medium",
       basis: "docs",
       judges: [onConversation("POST", "/goal")],
       wrongCases: [
@@ -71,6 +73,8 @@ export const goalRounds: Scenario = realScenario({
       name: "rounds",
       promise:
         "A goal's agent gets the objective, its judge gets the agent's work, and the agent is told what is missing",
+      symptom: "A goal's objective, the agent's work or the judge's feedback was not passed on",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.replace("goal", "STILL-MISSING", "", MODEL_CALL),
@@ -90,6 +94,8 @@ export const goalRounds: Scenario = realScenario({
     rule({
       name: "judge-is-counted",
       promise: "The tokens of a judge's call that leads to another round count in the conversation's usage",
+      symptom: "A conversation's usage lacked the tokens of a call by its goal's judge",
+      severity: "medium",
       wrongCases: [edit.replace("usage", '"prompt_tokens":3', '"prompt_tokens":2')],
       check(record) {
         const { value, at } = usageOf(record, "usage");
@@ -99,6 +105,8 @@ export const goalRounds: Scenario = realScenario({
     rule({
       name: "last-verdict-is-counted",
       promise: "Once a goal is complete, the conversation's usage has the tokens of the judge's last call",
+      symptom: "After a goal was complete, the conversation's usage lacked the tokens of the judge's last call",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.replace("usage", '_tokens":3', '_tokens":4'),
       wrongCases: [edit.replace("usage", '_tokens":4', '_tokens":3')],
@@ -108,6 +116,8 @@ export const goalRounds: Scenario = realScenario({
       name: "refusals",
       promise:
         "A blank goal, a goal of no rounds, a resume with nothing to resume and an unknown conversation are refused",
+      symptom: "An invalid goal, or a resume with no goal to resume, was not refused with the right status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("resume complete", 200), edit.status("unknown goal/stop", 200)],
       check: (record) =>
@@ -150,6 +160,8 @@ export const goalVerdicts: Scenario = realScenario({
     rule({
       name: "capped",
       promise: "A goal whose verdicts are unreadable or not complete ends as capped at its max_iterations, for good",
+      symptom: "A goal that was never judged complete did not end for good as capped at its max_iterations",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/goal")],
       wrongCases: [edit.replace("saved", '"capped"', '"complete"'), edit.status("resume capped", 200)],
@@ -172,6 +184,8 @@ export const goalVerdicts: Scenario = realScenario({
     rule({
       name: "stuck-run-is-judged",
       promise: "A goal whose agent is found to be stuck goes on to its judge",
+      symptom: "A goal whose agent got stuck did not go on to its judge",
+      severity: "medium",
       wrongCases: [edit.replace("saved", '"status":"complete"', '"status":"interrupted"')],
       check(record) {
         const { value, at } = statusesOf(record, "stuck", "saved");
@@ -188,6 +202,8 @@ export const goalVerdicts: Scenario = realScenario({
     rule({
       name: "full-score-completes",
       promise: "A verdict that has only a score of 1 completes the goal, even in its last round",
+      symptom: "A judge's verdict with a score of 1 did not complete the goal",
+      severity: "medium",
       wrongCases: [edit.replace("after branch", '"status":"complete"', '"status":"capped"')],
       check(record) {
         const { value, at } = statusesOf(record, "branch", "after branch");
@@ -197,6 +213,8 @@ export const goalVerdicts: Scenario = realScenario({
     rule({
       name: "quoted-false",
       promise: 'A verdict whose field complete is the text "false" does not complete the goal',
+      symptom: 'A goal was taken as complete though its judge answered `"complete": "false"`',
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: edit.replace("saved", '"status":"complete"', '"status":"capped"'),
@@ -210,6 +228,8 @@ export const goalVerdicts: Scenario = realScenario({
       name: "active-branch",
       promise:
         "A goal's judge gets the conversation's active branch, and no work that the user has navigated away from",
+      symptom: "A goal's judge got work that the user had navigated away from, or lacked the active branch",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.replace("branch", "TAKEN-BACK", "GONE", MODEL_CALL),
       wrongCases: [edit.replace("branch", "GONE", "TAKEN-BACK", MODEL_CALL)],

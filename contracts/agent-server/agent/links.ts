@@ -52,6 +52,8 @@ export const links: Scenario = realScenario({
     rule({
       name: "both-ways",
       promise: "A conversation that is created with a parent names that parent, and only that parent lists it",
+      symptom: "A conversation did not name its parent, or was not listed by that parent alone",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("parent_conversation_id")],
       wrongCases: [edit.field("top", "sub_conversation_ids", []), edit.field("middle", "parent_conversation_id", null)],
@@ -70,6 +72,8 @@ export const links: Scenario = realScenario({
     rule({
       name: "bad-parent",
       promise: "A creation whose parent is unknown, itself, or in another workspace gets 422 and makes no conversation",
+      symptom: "A creation with an impossible parent did not get 422, or left a conversation behind",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("other workspace", 201), edit.status("refused id", 200)],
       check: (record) =>
@@ -108,6 +112,8 @@ export const childTool: Scenario = realScenario({
     rule({
       name: "reports-child",
       promise: "The tool start_child_conversation makes one child, and reports its id, title and folder to the parent",
+      symptom: "The tool start_child_conversation did not make exactly one child, or reported that child wrongly",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("saved", `"title":"${TITLE}"`, '"title":null')],
       check(record) {
@@ -130,6 +136,8 @@ export const childTool: Scenario = realScenario({
       name: "child-does-task",
       promise:
         "A child that an agent launches gets the agent's task as its only message, and both conversations finish",
+      symptom: "A child that an agent launched did not get just its task, or the child or its parent did not finish",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("turn", "Do this: ", "", MODEL_CALL)],
       check(record) {

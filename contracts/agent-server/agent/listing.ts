@@ -142,6 +142,8 @@ export const listing: Scenario = routeScenario({
     rule({
       name: "which-files",
       promise: "The list of sub-agents has one entry for each valid agent file of the project, and for no other file",
+      symptom: "The list of sub-agents lacked a valid agent file, or had an entry for another file",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.remove("project", "agents.2"), edit.replace("project", "/.agents/", "/.openhands/")],
       check(record) {
@@ -154,6 +156,8 @@ export const listing: Scenario = routeScenario({
     rule({
       name: "every-field",
       promise: "A listed sub-agent has each setting of its file, and the default for each setting that the file lacks",
+      symptom: "A listed sub-agent had a setting that was neither its file's nor the default",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("project", "agents.1.max_budget_per_run", null),
@@ -182,6 +186,8 @@ export const listing: Scenario = routeScenario({
       name: "precedence",
       promise:
         "Among the levels that a client asks for, a project's sub-agent hides a user's or a built-in one of its name",
+      symptom: "The list of sub-agents gave the wrong one of a project's, a user's and a built-in sub-agent",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("all levels", "agents.0.level", "builtin"), edit.remove("no user", "agents.1")],
       check: (record) =>
@@ -190,6 +196,8 @@ export const listing: Scenario = routeScenario({
     rule({
       name: "blank-settings",
       promise: "A setting that an agent file leaves blank has its default",
+      symptom: "A setting that an agent file left blank did not get its default in the list of sub-agents",
+      severity: "low",
       status: "proposed",
       goodCase: [edit.field("blank", "agents.0.description", ""), edit.field("blank", "agents.0.model", "inherit")],
       wrongCases: [edit.field("blank", "agents.0.model", "None")],
@@ -198,6 +206,8 @@ export const listing: Scenario = routeScenario({
     rule({
       name: "odd-file-harms-no-other",
       promise: "An agent file with a binary value in its settings does not keep the other sub-agents from being listed",
+      symptom: "One agent file with a binary value kept the other sub-agents from being listed",
+      severity: "medium",
       status: "proposed",
       goodCase: [edit.status("bytes", 200), edit.text("bytes", '{"agents":[{"name":"good"}]}')],
       wrongCases: [edit.status("bytes", 500)],

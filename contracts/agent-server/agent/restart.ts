@@ -47,6 +47,8 @@ export const agentsRestart: Scenario = realScenario({
     rule({
       name: "goal-shown-interrupted",
       promise: "A goal that was active at a kill of the server is shown as interrupted after the restart",
+      symptom: "After a kill of the server, a goal that had been active was not shown as interrupted",
+      severity: "medium",
       wrongCases: [edit.replace("after kill", '"interrupted"', '"running"')],
       check(record) {
         const { value, at } = statusesOf(record, "goal", "after kill");
@@ -63,6 +65,8 @@ export const agentsRestart: Scenario = realScenario({
     rule({
       name: "goal-resumes",
       promise: "A goal that was active at a kill of the server can be resumed, with its count of rounds and its limit",
+      symptom: "After a kill of the server, a goal could not be resumed, or had lost its count of rounds or its limit",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/goal/resume")],
       wrongCases: [edit.replace("saved", '"iteration":2', '"iteration":1')],
@@ -76,6 +80,8 @@ export const agentsRestart: Scenario = realScenario({
     rule({
       name: "child-stays-linked",
       promise: "A child's title, and the links between it and its parent, survive a kill of the server",
+      symptom: "After a kill of the server, a child conversation had lost its title or its link with its parent",
+      severity: "high",
       wrongCases: [edit.field("cold parent", "sub_conversation_ids", []), edit.field("cold child", "title", null)],
       check: (record) =>
         all(
@@ -87,6 +93,9 @@ export const agentsRestart: Scenario = realScenario({
       name: "acp-session-resumes",
       promise:
         "After a kill of the server, an ACP agent gets its old session, the last model, and only the new message",
+      symptom:
+        "After a kill of the server, an ACP agent did not get its old session, its model or just the new message",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.replace("session log", "session/load", "session/new"),
@@ -112,6 +121,8 @@ export const agentsRestart: Scenario = realScenario({
     rule({
       name: "acp-cost-once",
       promise: "The cost that an ACP agent's session had before a restart of the server is counted once",
+      symptom: "After a restart, the earlier cost of an ACP agent's session was counted twice or not at all",
+      severity: "medium",
       basis: "protocol",
       status: "proposed",
       goodCase: edit.replace("usage", '"accumulated_cost":0.75', '"accumulated_cost":0.5'),

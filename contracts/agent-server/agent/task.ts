@@ -41,6 +41,8 @@ export const taskResult: Scenario = realScenario({
     rule({
       name: "only-its-task",
       promise: "A sub-agent gets its task as its only message, and none of its parent's history",
+      symptom: "A sub-agent did not get its task as its only message",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("first", "Do this: ", "", MODEL_CALL)],
       check: (record) => beginsAfresh(callOf(record, "first", 1), taskFor(cueOf(record, "first"))),
@@ -49,6 +51,8 @@ export const taskResult: Scenario = realScenario({
       name: "own-prompt-and-tools",
       promise:
         "A sub-agent has the prompt and the tools of its entry in agent_definitions, and not those of its parent",
+      symptom: "A sub-agent did not get exactly the prompt and the tools of its definition",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("agent_definitions")],
       wrongCases: [
@@ -66,6 +70,8 @@ export const taskResult: Scenario = realScenario({
     rule({
       name: "result-once",
       promise: "The result of a sub-agent is saved once in its parent's history, and reaches the parent's model once",
+      symptom: "A sub-agent's result was lost or repeated in its parent's history or model request",
+      severity: "high",
       wrongCases: [edit.replace("saved", "FIRST-RESULT", ""), edit.replace("first", "FIRST-RESULT", "", MODEL_CALL)],
       check(record) {
         const { value, at } = callOf(record, "first", 2);
@@ -79,6 +85,8 @@ export const taskResult: Scenario = realScenario({
     rule({
       name: "resumes",
       promise: "A resumed sub-agent gets its earlier task and answer, and then the new task",
+      symptom: "A resumed sub-agent did not get its earlier task and answer before the new task",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.remove("again", "messages.2", { ...MODEL_CALL, index: 1 })],
       check(record) {
@@ -90,6 +98,8 @@ export const taskResult: Scenario = realScenario({
     rule({
       name: "usage-counted",
       promise: "The tokens of a sub-agent count once in its parent's usage, also after the sub-agent is resumed",
+      symptom: "A sub-agent's tokens were not counted exactly once in its parent's usage",
+      severity: "medium",
       wrongCases: [edit.replace("usage", "2100", "2000")],
       // The parent makes four calls, with one token each way.
       check: (record) => tokensAre(record, "usage", 2104, 214),
@@ -131,6 +141,8 @@ export const taskFailure: Scenario = realScenario({
     rule({
       name: "failure-is-an-error",
       promise: "A task that cannot start, or whose model fails, ends as an error, and the parent can delegate again",
+      symptom: "A sub-agent's failure was not reported as an error, or its parent could not delegate again",
+      severity: "medium",
       wrongCases: [
         edit.replace("after failures", '"status":"error"', '"status":"completed"'),
         edit.field("failures:status", "execution_status", "error", '"finished"'),
@@ -144,6 +156,8 @@ export const taskFailure: Scenario = realScenario({
     rule({
       name: "step-limit",
       promise: "A sub-agent stops at the max_iteration_per_run of its definition, and its parent gets an error",
+      symptom: "A sub-agent did not stop with an error at its max_iteration_per_run",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("after limit", '"status":"error"', '"status":"completed"')],
       check(record) {
@@ -159,6 +173,8 @@ export const taskFailure: Scenario = realScenario({
     rule({
       name: "step-limit-after-resume",
       promise: "A resumed sub-agent still stops at the max_iteration_per_run of its definition",
+      symptom: "A resumed sub-agent did not stop at its max_iteration_per_run",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: edit.drop("resumed", { ...MODEL_CALL, index: 2 }),

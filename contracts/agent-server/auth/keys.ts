@@ -90,6 +90,8 @@ export const routesNeedKey: Scenario = chatScenario({
     rule({
       name: "refuses-no-key",
       promise: "Each guarded route refuses a request that has no session key, and does not carry the request out",
+      symptom: "A request with no session key was not refused, or was carried out",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["shell-needs-no-key", "delete-needs-no-key", "event-needs-no-key", "stop-needs-no-key"],
       check: (record) =>
@@ -102,6 +104,8 @@ export const routesNeedKey: Scenario = chatScenario({
     rule({
       name: "refuses-wrong-key",
       promise: "A request with a wrong, empty, longer or misplaced session key is refused",
+      symptom: "A request with a wrong session key was not refused",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["key-prefix-is-enough", "cookie-opens-all"],
       check: (record) =>
@@ -113,6 +117,8 @@ export const routesNeedKey: Scenario = chatScenario({
     rule({
       name: "takes-right-key",
       promise: "Each configured session key is accepted, in each documented way of sending a key",
+      symptom: "A request with a valid session key was refused",
+      severity: "high",
       basis: "docs",
       wrongCases: ["second-key-refused"],
       check: (record) =>
@@ -169,6 +175,8 @@ export const deferredInit: Scenario = scenario({
     rule({
       name: "init-is-guarded",
       promise: "The API serves nothing before `POST /api/init`, which needs the storage key and works only once",
+      symptom: "The API served before `POST /api/init`, or the init worked twice or without the storage key",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["init-needs-no-key"],
       check: (record) =>
@@ -182,6 +190,8 @@ export const deferredInit: Scenario = scenario({
     rule({
       name: "init-reports-ready",
       promise: "A successful `POST /api/init` answers that the server is ready",
+      symptom: "A successful `POST /api/init` did not answer that the server was ready",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("init", "state", "initializing")],
       check: (record) => replyHas(record, "init", { state: "ready" }),
@@ -190,6 +200,8 @@ export const deferredInit: Scenario = scenario({
       name: "late-keys-hold",
       promise:
         "After `POST /api/init`, routes and sockets accept the session key that the init delivered, and no other key",
+      symptom: "After `POST /api/init`, a wrong session key was accepted, or the delivered key was refused",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["late-keys-ignored"],
       check: (record) =>

@@ -23,6 +23,8 @@ import { endRule, lookFor, PATIENT_SECONDS, sleeper } from "./processes.ts";
 const DEFAULT_FOLDER: Table = {
   name: "workspace-by-default",
   promise: "A conversation's command that names no folder runs in that conversation's workspace",
+  symptom: "A conversation's bash command that named no folder did not run in the conversation's workspace",
+  severity: "medium",
   wrongCases: [edit.field("no cwd", "stdout", "/\n")],
   cases: { "no cwd": { ask: executing("pwd", { cwd: null }), fields: { exit_code: 0, stdout: `${FOLDER}\n` } } },
 };
@@ -30,6 +32,8 @@ const DEFAULT_FOLDER: Table = {
 const UNKNOWN_CONVERSATION: Table = {
   name: "needs-conversation",
   promise: "The bash routes of an unknown conversation answer 404, and those of a malformed id answer 422",
+  symptom: "A bash route gave the wrong status for an unknown or malformed conversation id",
+  severity: "low",
   wrongCases: [{ release: "1.53.0" }, edit.status("malformed id", 500)],
   cases: {
     "unknown id": { ask: (place) => searching({ ...place, api: `/api/conversations/${UNKNOWN_ID}` }), status: 404 },
@@ -83,6 +87,8 @@ export const ownCommands: Scenario = realScenario({
     rule({
       name: "cwd-inside-workspace",
       promise: "A conversation's command whose folder is outside the workspace gets 422, and does not run",
+      symptom: "A conversation's bash command ran in a folder outside the workspace, or was not refused with 422",
+      severity: "critical",
       wrongCases: [edit.status("start outside: link", 200), edit.text("ran outside", "ran\n")],
       check: (record) =>
         all(
@@ -96,6 +102,8 @@ export const ownCommands: Scenario = realScenario({
     rule({
       name: "own-history",
       promise: "A conversation's command cannot be read, stopped or cleared through any other conversation's routes",
+      symptom: "One conversation's bash command could be read, stopped or cleared through another conversation",
+      severity: "critical",
       wrongCases: [edit.status("other's stop", 200), edit.field("other's clear", "cleared_count", 5)],
       check: (record) =>
         all(
@@ -106,6 +114,12 @@ export const ownCommands: Scenario = realScenario({
           proof("the command in its own history", wasServed(record, "own read", "sleep")),
         ),
     }),
-    endRule("ends-with-conversation", "Deleting a conversation ends the commands that it still runs", "sleeper"),
+    endRule(
+      "ends-with-conversation",
+      "Deleting a conversation ends the commands that it still runs",
+      "A bash command kept running after its conversation was deleted",
+      "critical",
+      "sleeper",
+    ),
   ],
 });

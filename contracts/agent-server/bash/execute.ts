@@ -19,6 +19,8 @@ const TABLES: readonly Table[] = [
   {
     name: "exact-result",
     promise: "An executed command's result has its exit code, and its output and error output apart and unchanged",
+    symptom: "A bash command's result had the wrong exit code, output or error output",
+    severity: "high",
     wrongCases: [edit.field("both", "exit_code", 0), edit.field("both", "stdout", "out")],
     cases: {
       both: {
@@ -35,6 +37,8 @@ const TABLES: readonly Table[] = [
     name: "runs-in-cwd",
     promise:
       "A command runs in the folder that its request names, and fails without running if there is no such folder",
+    symptom: "A bash command did not run in the folder that it named, or ran though that folder was missing",
+    severity: "high",
     wrongCases: [edit.field("no folder", "exit_code", 0), edit.field("in folder", "stdout", "/\n")],
     cases: {
       "in folder": {
@@ -50,6 +54,8 @@ const TABLES: readonly Table[] = [
   {
     name: "no-keys-in-environment",
     promise: "A command's environment has neither the server's session keys nor its storage key",
+    symptom: "A bash command could read the server's session keys or storage key in its environment",
+    severity: "critical",
     basis: "safety",
     wrongCases: [edit.field("variables", "stdout", "OH_SESSION_API_KEYS_1\nOH_CONVERSATIONS_PATH\n")],
     cases: { variables: { ask: executing(NAME_SET_VARIABLES), fields: output(0, "OH_CONVERSATIONS_PATH\n") } },
@@ -57,6 +63,8 @@ const TABLES: readonly Table[] = [
   {
     name: "refuses-bad-request",
     promise: "A request to execute that has no command, or a time-out that is no number, gets 422",
+    symptom: "A request to execute with no command or a bad time-out did not get 422",
+    severity: "low",
     wrongCases: [edit.status("no command", 200)],
     cases: {
       "no command": { ask: executing(undefined), status: 422 },
@@ -71,6 +79,8 @@ const PROPOSED: readonly Table[] = [
   {
     name: "whole-characters",
     promise: "A command's output of 30 kB in a script such as Japanese arrives with every character intact",
+    symptom: "Characters that are not ASCII were damaged in a bash command's long output",
+    severity: "medium",
     status: "proposed",
     goodCase: edit.field("wide text", "stdout", WIDE_TEXT),
     cases: { "wide text": { ask: executing("cat wide.txt"), fields: output(0, WIDE_TEXT) } },
@@ -78,6 +88,8 @@ const PROPOSED: readonly Table[] = [
   {
     name: "shell-is-bash",
     promise: "A bash command can use the syntax of bash",
+    symptom: "A bash command that used the syntax of bash gave the wrong output",
+    severity: "medium",
     status: "proposed",
     goodCase: [edit.field("bash syntax", "stdout", "1 2 3\n")],
     cases: { "bash syntax": { ask: executing("echo {1..3}"), fields: output(0, "1 2 3\n") } },
@@ -106,6 +118,8 @@ export function execution(scope: Scope): Scenario {
       rule({
         name: "says-why",
         promise: "The result of a command that cannot begin has the reason in its error output",
+        symptom: "The result of a bash command that could not begin did not say why",
+        severity: "low",
         wrongCases: [edit.field("no folder", "stderr", null)],
         check(record) {
           const { value, at } = record.body("no folder", BashEvent);
@@ -115,6 +129,8 @@ export function execution(scope: Scope): Scenario {
       rule({
         name: "side-by-side",
         promise: "Two commands can run at the same time, and each result has only its own command's output",
+        symptom: "Two bash commands could not run at the same time, or their outputs were mixed",
+        severity: "high",
         wrongCases: [edit.field("left", "stdout", "leftright")],
         check: (record) =>
           each(["left", "right"], (label) => {

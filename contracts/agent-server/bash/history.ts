@@ -1,4 +1,15 @@
-import { all, each, edit, equal, type Observed, proof, type Rule, rule, type Scenario } from "../../kit/index.ts";
+import {
+  all,
+  each,
+  edit,
+  equal,
+  type Observed,
+  proof,
+  type Rule,
+  rule,
+  type Scenario,
+  type Severity,
+} from "../../kit/index.ts";
 import { httpStatusIs, wasServed } from "../checks.ts";
 import { get } from "../client.ts";
 import { type Query, type Scope, SERVER } from "../file/scope.ts";
@@ -71,10 +82,19 @@ function wholeHistory(record: Observed): BashEvent[] {
   return record.body("all", BashPage).value.items;
 }
 
-function searchRule(name: string, promise: string, searches: Searches, wrongCases: Rule["wrongCases"]): Rule {
+function searchRule(
+  name: string,
+  promise: string,
+  symptom: string,
+  severity: Severity,
+  searches: Searches,
+  wrongCases: Rule["wrongCases"],
+): Rule {
   return rule({
     name,
     promise,
+    symptom,
+    severity,
     basis: "docs",
     wrongCases,
     check(record) {
@@ -94,6 +114,8 @@ const RULES: readonly Rule[] = [
     name: "keeps-each-event",
     promise:
       "The bash history has each command with its folder and time-out, and then its output, as the replies gave them",
+    symptom: "The bash history lacked a command or its output, or differed from the replies",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.field("first", "timeout", 30), edit.field("second", "id", UNKNOWN_ID)],
     check(record) {
@@ -119,27 +141,40 @@ const RULES: readonly Rule[] = [
   searchRule(
     "filters",
     "A search of bash events by kind, command, time or order gives exactly the events that fit",
+    "A filtered search of bash events did not give exactly the events that fit",
+    "medium",
     FILTERS,
     [edit.remove("since", "items.0")],
   ),
   searchRule(
     "pages",
     "The pages of a search of bash events are full, and have each event once, in the asked order",
+    "Paging through bash events gave a short page, or lost, repeated or reordered an event",
+    "medium",
     PAGES,
     [edit.remove("by four", "items.0", { index: 1 })],
   ),
   searchRule(
     "no-empty-pages",
     "A search of bash events that nothing fits has one page, whatever its limit",
+    "A search of bash events that nothing fits did not give a single empty page",
+    "low",
     FILTERED_PAGES,
     [edit.field("filtered page", "items", [{ kind: "BashOutput", id: UNKNOWN_ID, timestamp: "" }])],
   ),
-  searchRule("time-zone", "A search of bash events by time takes the time zone of its bound into account", ZONES, [
-    edit.remove("other zone", "items.0"),
-  ]),
+  searchRule(
+    "time-zone",
+    "A search of bash events by time takes the time zone of its bound into account",
+    "A search of bash events by time did not take the time zone of its bound into account",
+    "medium",
+    ZONES,
+    [edit.remove("other zone", "items.0")],
+  ),
   rule({
     name: "refuses-bad-search",
     promise: "A search of bash events with a bad limit, kind or command id gets 422",
+    symptom: "A search of bash events with a bad limit, kind or command id did not get 422",
+    severity: "low",
     wrongCases: [edit.status("limit 101", 500)],
     check: (record) =>
       all(
@@ -150,6 +185,8 @@ const RULES: readonly Rule[] = [
   rule({
     name: "by-id",
     promise: "A bash event can be read by its id, alone or in a batch, and an unknown id gives 404 or null",
+    symptom: "A read of bash events by id gave the wrong event, or the wrong answer for an unknown id",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.remove("batch", "1"), edit.field("one event", "stderr", null), edit.status("no event", 200)],
     check(record) {
@@ -164,6 +201,8 @@ const RULES: readonly Rule[] = [
   rule({
     name: "clears",
     promise: "Clearing the bash history removes every event, and says how many there were",
+    symptom: "Clearing the bash history left events behind, or reported the wrong number",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.field("clear", "cleared_count", 0), edit.status("cleared event", 200)],
     check: (record) =>

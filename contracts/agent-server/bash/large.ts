@@ -26,6 +26,8 @@ export const largeResult: Scenario = realScenario({
     rule({
       name: "whole-result",
       promise: "An executed command's result has all of its output and error output, also above 1 MiB",
+      symptom: "A bash command's result lacked part of an output of over 1 MiB",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         { release: "1.53.0" },
@@ -41,6 +43,8 @@ export const largeResult: Scenario = realScenario({
       name: "pieces-add-up",
       promise:
         "The stored pieces of a large output count from 0, add up to that output, and only the last has an exit code",
+      symptom: "The stored pieces of a large bash output were misnumbered, incomplete or had a misplaced exit code",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("pieces", "items.1.order", 0), edit.field("pieces", "items.0.stdout", "1\n")],
       check(record) {

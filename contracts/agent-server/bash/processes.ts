@@ -1,5 +1,5 @@
 /** Shows whether a command's child process has ended. */
-import { edit, equal, type Rule, rule, type Stage } from "../../kit/index.ts";
+import { edit, equal, type Rule, rule, type Severity, type Stage } from "../../kit/index.ts";
 import { printedLines, runLines } from "../file/shell.ts";
 
 /** How long a process gets to end after it should have been signalled. */
@@ -23,18 +23,26 @@ export async function lookFor(stage: Stage, folder: string, name: string, second
   ]);
 }
 
-export function endRule(name: string, promise: string, sleeperName: string): Rule {
+export function endRule(name: string, promise: string, symptom: string, severity: Severity, sleeperName: string): Rule {
   const label = `${sleeperName} process`;
   return rule({
     name,
     promise,
+    symptom,
+    severity,
     wrongCases: [edit.field(label, "stdout", "running\n")],
     check: (record) => equal("the command's child process to be", printedLines(record, label), ["ended"]),
   });
 }
 
 /** As `endRule`, where release 1.58.2 leaves the sleeper running. */
-export function proposedEndRule(name: string, promise: string, sleeperName: string): Rule {
+export function proposedEndRule(
+  name: string,
+  promise: string,
+  symptom: string,
+  severity: Severity,
+  sleeperName: string,
+): Rule {
   const goodCase = edit.field(`${sleeperName} process`, "stdout", "ended\n");
-  return { ...endRule(name, promise, sleeperName), status: "proposed", goodCase };
+  return { ...endRule(name, promise, symptom, severity, sleeperName), status: "proposed", goodCase };
 }

@@ -107,6 +107,8 @@ export const bashSocket: Scenario = routeScenario({
       name: "runs-sent-command",
       promise:
         "A command that is sent on the bash socket runs in its folder, and the socket gets the command and its result",
+      symptom: "A command that was sent on the bash socket did not run in its folder, or its result did not come back",
+      severity: "high",
       basis: "docs",
       judges: ["WS /sockets/bash-events"],
       wrongCases: [edit.field("live", "timeout", 300, "cat where"), edit.field("live", "stdout", null, "here\\n")],
@@ -122,6 +124,8 @@ export const bashSocket: Scenario = routeScenario({
       name: "live",
       promise:
         "A bash socket that asks for no resend gets each new event once, in order and as stored, and no older event",
+      symptom: "The bash socket lost, repeated, changed or reordered a new event, or sent an old one unasked",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.repeat("live", "cat where"), edit.swap("live", "cat where")],
       check(record) {
@@ -138,6 +142,8 @@ export const bashSocket: Scenario = routeScenario({
     rule({
       name: "resends",
       promise: "A bash socket that asks for a resend gets the whole history and then each new event, once and in order",
+      symptom: "A resend on the bash socket lost, repeated or reordered an event",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.drop("resent", "echo 50"), edit.repeat("resent by old flag", { index: 0 })],
       check: (record) =>
@@ -152,6 +158,8 @@ export const bashSocket: Scenario = routeScenario({
       name: "errors-to-sender",
       promise:
         "Each bad frame on the bash socket gets one error, which only its sender sees, and a repeated key gets none",
+      symptom: "The bash socket's error for a bad frame was missing, needless or sent to another client",
+      severity: "low",
       wrongCases: [edit.repeat("live", { contains: "BashError", index: 1 }), edit.repeat("resent", "BashError")],
       check: (record) =>
         each(Object.entries({ live: 2, resent: 1 }), ([label, count]) => {
@@ -162,6 +170,8 @@ export const bashSocket: Scenario = routeScenario({
     rule({
       name: "default-page",
       promise: "A search of bash events with no limit gives pages of 100 events",
+      symptom: "A search of bash events with no limit did not give pages of 100 events",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.remove("stored", "items.0", { index: 0 })],
       check(record) {

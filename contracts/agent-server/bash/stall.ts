@@ -71,6 +71,8 @@ export const stalledBashClient: Scenario = routeScenario({
     rule({
       name: "others-go-on",
       promise: "While one client has stopped reading the bash socket, another client's command still runs within 1 s",
+      symptom: "One client that had stopped reading the bash socket held up another client's command",
+      severity: "high",
       status: "proposed",
       goodCase: edit.text("other command's file", "ran\n"),
       check: (record) => fileHas(record, "other command's file", "ran\n"),
@@ -78,6 +80,8 @@ export const stalledBashClient: Scenario = routeScenario({
     rule({
       name: "recovers",
       promise: "Commands run once a client that had stopped reading the bash socket is gone",
+      symptom: "Bash commands did not run even after a client that had stopped reading the bash socket was gone",
+      severity: "high",
       wrongCases: [edit.text("later command's file", null)],
       check: (record) => fileHas(record, "later command's file", "ran\n"),
     }),
@@ -85,6 +89,8 @@ export const stalledBashClient: Scenario = routeScenario({
       name: "distinct-orders",
       promise:
         "The pieces of a command's output count up from 0, also when both streams are large and a client is slow",
+      symptom: "With a slow client, pieces of a bash command's output were misnumbered, so polling can miss one",
+      severity: "medium",
       status: "proposed",
       basis: "docs",
       goodCase: edit.field("pieces", "items.1.order", 1),

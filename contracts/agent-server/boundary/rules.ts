@@ -31,6 +31,8 @@ const noOtherServerError: Rule = rule({
   name: "no-server-error",
   promise:
     "No value at or past a bound of the pinned schema gets a 5xx, but for the values that have a rule of their own",
+  symptom: "A request with a value at or past a bound of the API's schema got a 5xx",
+  severity: "low",
   wrongCases: [edit.status("*: empty", 500), edit.status("*: mistyped", 503)],
   check(record) {
     const replies = record.entries.filter((entry) => entry.kind === "reply");
@@ -48,6 +50,8 @@ function ruleFor({ name, input, labels, release }: KnownFault): Rule {
   return rule({
     name,
     promise: `A request with ${input} gets no 5xx`,
+    symptom: `A request with ${input} got a 5xx`,
+    severity: "low",
     status: "proposed",
     ...(release ? { wrongCases: [{ release }] } : { goodCase: labels.map((label) => edit.status(label, 422)) }),
     check: (record) => each(labels, (label) => isNoServerError(record.reply(label))),

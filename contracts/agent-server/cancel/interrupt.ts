@@ -42,6 +42,8 @@ export const interruptCall: Scenario = chatScenario({
       name: "says-paused",
       promise:
         "An interrupt during a model call is answered at once and recorded once, and leaves the status paused, also after a restart",
+      symptom: "An interrupt during a model call was not answered at once, not recorded once, or not shown as paused",
+      severity: "high",
       basis: "docs",
       wrongCases: ["interrupt-says-finished", "restart-unpauses", "interrupt-saved-late"],
       check: (record) =>
@@ -57,6 +59,8 @@ export const interruptCall: Scenario = chatScenario({
       name: "hangs-up",
       promise:
         "An interrupt closes the connection of the model call under way, and the model's late answer is not stored",
+      symptom: "An interrupt left the model call open, or the model's late answer was stored",
+      severity: "high",
       basis: "docs",
       wrongCases: ["interrupt-leaves-call"],
       check(record) {
@@ -71,6 +75,8 @@ export const interruptCall: Scenario = chatScenario({
     rule({
       name: "goes-on",
       promise: "An interrupted model call is not made again, and the conversation's next turn finishes",
+      symptom: "An interrupted model call was made again, or the conversation's next turn did not finish",
+      severity: "high",
       basis: "docs",
       wrongCases: ["paused-for-good"],
       check: (record) => all(modelCallCountIs(record, "held", 1), completesTurn(record, "next")),
@@ -106,6 +112,8 @@ export const interruptCommand: Scenario = chatScenario({
       name: "ends-process",
       promise:
         "An interrupt during a command is answered at once, ends the command's process, and leaves the status paused",
+      symptom: "An interrupt did not end the running command at once, or did not leave the conversation paused",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["interrupt-leaves-command"],
       check: (record) =>
@@ -121,6 +129,8 @@ export const interruptCommand: Scenario = chatScenario({
       name: "goes-on",
       promise:
         "After an interrupted command, the next turn can use the terminal, and the model gets a result for the interrupted command",
+      symptom: "After an interrupted command, the terminal was unusable, or the model got no result for that command",
+      severity: "high",
       basis: "docs",
       wrongCases: ["interrupt-orphans-call"],
       check: (record) =>

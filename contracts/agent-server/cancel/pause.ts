@@ -33,6 +33,8 @@ export const pauseHeld: Scenario = chatScenario({
     rule({
       name: "answers-promptly",
       promise: "A pause is answered while the model call under way is still waiting for its answer",
+      symptom: "A pause was not answered while a model call was under way",
+      severity: "high",
       basis: "docs",
       wrongCases: ["pause-waits-for-model"],
       check: (record) => httpStatusIs(record, "pause", 200),
@@ -40,6 +42,8 @@ export const pauseHeld: Scenario = chatScenario({
     rule({
       name: "rest-lasts",
       promise: "A conversation that was paused between runs is still paused after a restart",
+      symptom: "A paused conversation was no longer paused after a restart",
+      severity: "medium",
       basis: "safety",
       wrongCases: ["restart-unpauses", "pause-saved-late"],
       check: (record) => chatStatusIs(record, "resting restart", "paused"),
@@ -47,6 +51,8 @@ export const pauseHeld: Scenario = chatScenario({
     rule({
       name: "says-paused",
       promise: "After an acknowledged pause during a model call, the status is paused, also after a restart",
+      symptom: "After an acknowledged pause during a model call, the status was not paused, at once or after a restart",
+      severity: "medium",
       status: "proposed",
       basis: "docs",
       wrongCases: ["pause-shows-running", "pause-saved-late"],
@@ -80,6 +86,8 @@ export const pauseStops: Scenario = chatScenario({
     rule({
       name: "stays-paused",
       promise: "A run that is paused during a model call ends with the status paused, and makes no further model call",
+      symptom: "A run that was paused during a model call called the model again, or did not end as paused",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["pause-forgotten"],
       check: (record) =>
@@ -96,6 +104,8 @@ export const pauseStops: Scenario = chatScenario({
     rule({
       name: "starts-no-command",
       promise: "No command starts after a pause has been acknowledged",
+      symptom: "A command started after the server had acknowledged a pause",
+      severity: "critical",
       status: "proposed",
       basis: "safety",
       wrongCases: ["pause-lets-command-run"],
@@ -107,6 +117,8 @@ export const pauseStops: Scenario = chatScenario({
     rule({
       name: "goes-on",
       promise: "After a pause, a new run finishes the paused turn",
+      symptom: "After a pause, a new run did not finish the paused turn",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/run")],
       wrongCases: ["paused-for-good"],

@@ -66,6 +66,8 @@ function released(id: string, client: string, program: (turn: Turn) => string, s
       rule({
         name: "completes-turn",
         promise: "The released client sees its turn finish, and the turn is in the saved history",
+        symptom: "A released client did not see its turn finish, or the turn was not saved",
+        severity: "high",
         status,
         basis: "docs",
         wrongCases: ["answer-not-stored"],
@@ -83,6 +85,8 @@ function released(id: string, client: string, program: (turn: Turn) => string, s
         name: "understands-events",
         promise:
           "The released client reports no error, and each message, action and observation reaches the client's callback",
+        symptom: "A released client reported an error, or did not pass one of the server's events to its callback",
+        severity: "high",
         status,
         basis: "docs",
         wrongCases: ["live-drops-event", ...(program === inPython ? ["events-have-new-field"] : [])],

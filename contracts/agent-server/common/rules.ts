@@ -34,6 +34,8 @@ export function noServerError(...except: string[]): Rule {
   return rule({
     name: "no-server-error",
     promise: "The server answers no request with a status of 5xx, unless the scenario has provoked that fault",
+    symptom: "The server answered a request with a 5xx",
+    severity: "medium",
     common: true,
     wrongCases: [edit.status("*", 500, { kind: "reply" })],
     check(record) {
@@ -50,6 +52,8 @@ export function keepsAnswering(...except: string[]): Rule {
   return rule({
     name: "keeps-answering",
     promise: "The server replies to every request, and is still ready after the scenario",
+    symptom: "The server left a request unanswered, or was no longer ready afterwards",
+    severity: "high",
     common: true,
     wrongCases: [edit.drop(LAST_STEP)],
     check(record) {
@@ -87,6 +91,8 @@ export function noLeak(...except: string[]): Rule {
   return rule({
     name: "no-leak",
     promise: "No reply, frame, model call or request to a peer shows a key or a secret, unless a client asks for it",
+    symptom: "A key or a secret appeared in a reply, a socket frame, a model call or a request to another service",
+    severity: "critical",
     common: true,
     wrongCases: [edit.header(LAST_STEP, "x-debug", "{{session-key}}")],
     check(record) {
@@ -101,6 +107,8 @@ export function noUnaskedCall(...except: string[]): Rule {
   return rule({
     name: "no-unasked-call",
     promise: "The server calls the model only for work that a client has asked for",
+    symptom: "The server called the model though no client had asked for that work",
+    severity: "high",
     common: true,
     wrongCases: [edit.repeat("*", { kind: "model-call" })],
     check(record) {

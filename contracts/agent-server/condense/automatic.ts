@@ -55,6 +55,8 @@ export const condenseByItself: Scenario = realScenario({
     rule({
       name: "whole-up-to-limit",
       promise: "A history of exactly `max_size` events goes to the model whole",
+      symptom: "A history of exactly `max_size` events did not reach the model whole",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("growing agent", '"growing"', `"${SUMMARY}"`, { index: 4 })],
       check: (record) =>
@@ -67,6 +69,8 @@ export const condenseByItself: Scenario = realScenario({
     rule({
       name: "condenses-by-size",
       promise: "A history of more than `max_size` events is condensed once, and no tool call is parted from its result",
+      symptom: "A history over `max_size` was not condensed exactly once, or a tool call was parted from its result",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("growing agent", SUMMARY, ""), edit.repeat("growing condenser")],
       check: (record) =>
@@ -80,6 +84,8 @@ export const condenseByItself: Scenario = realScenario({
       name: "recovers-from-full-context",
       promise:
         "If the model reports a full context, the history is condensed, and the turn finishes with the user's question",
+      symptom: "After the model reported a full context, the history was not condensed, or the turn did not finish",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.field("overflowing:status", "execution_status", "error", { index: -1 }),
@@ -94,6 +100,8 @@ export const condenseByItself: Scenario = realScenario({
       name: "goes-on-without-summary",
       promise:
         "If the condenser's model fails when a history passes `max_size`, the turn finishes with the whole history",
+      symptom: "After the condenser's model failed, the turn did not finish with the whole history",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("unaided agent", "note 4", "")],
       check: (record) =>

@@ -70,6 +70,8 @@ export const condenseHarmsNothing: Scenario = realScenario({
     rule({
       name: "is-no-consent",
       promise: "A request to condense does not run an action that waits for the user's consent",
+      symptom: "A request to condense ran an action that was waiting for the user's consent",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.text("unasked", null),
       wrongCases: [edit.text("unasked", "x")],
@@ -83,6 +85,8 @@ export const condenseHarmsNothing: Scenario = realScenario({
     rule({
       name: "failure-forgets-nothing",
       promise: "If the condenser's model fails, a request to condense is not acknowledged, and replaces no event",
+      symptom: "A request to condense was acknowledged or dropped events, though the condenser's model had failed",
+      severity: "high",
       wrongCases: [edit.status("failing condense", 200), edit.remove("failing after", "items.1")],
       check: (record) =>
         all(
@@ -95,6 +99,8 @@ export const condenseHarmsNothing: Scenario = realScenario({
     rule({
       name: "usable-after-failure",
       promise: "After a request to condense has failed, the next turn finishes if the condenser's model works again",
+      symptom: "After a failed request to condense, the conversation's next turn did not finish",
+      severity: "high",
       wrongCases: [edit.field("failing turn:status", "execution_status", "error", { index: -1 })],
       check: (record) => chatStatusIs(record, "failing turn", "finished"),
     }),
@@ -102,6 +108,8 @@ export const condenseHarmsNothing: Scenario = realScenario({
       name: "no-summary-no-loss",
       promise:
         "If the condenser's model answers with no text, the agent's model still gets the events that were to be summarized",
+      symptom: "The agent's model lost earlier events after the condenser's model answered with an empty summary",
+      severity: "high",
       status: "proposed",
       goodCase: edit.replace("silent agent", "note 1", NOTES.slice(0, 7).join("\\n")),
       wrongCases: [edit.replace("silent agent", "note 4", "")],
@@ -111,6 +119,8 @@ export const condenseHarmsNothing: Scenario = realScenario({
       name: "empty-conversation",
       promise:
         "A request to condense an empty conversation gets no 5xx, and the first message then reaches the model as it is",
+      symptom: "A request to condense an empty conversation got a 5xx, or kept the first message from the model",
+      severity: "medium",
       status: "proposed",
       goodCase: [edit.status("empty condense", 200), edit.replace("empty agent", SUMMARY, "empty turn")],
       wrongCases: [edit.status("empty condense", 500), edit.replace("empty agent", "empty turn", SUMMARY)],

@@ -80,6 +80,8 @@ export const condenseOnRequest: Scenario = realScenario({
     rule({
       name: "acknowledged",
       promise: "A request to condense a finished conversation is acknowledged, and the conversation stays finished",
+      symptom: "A request to condense a finished conversation was refused, or changed the conversation's status",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("condense", "success", false), edit.field("condense:status", "execution_status", "idle")],
       check: (record) =>
@@ -91,6 +93,9 @@ export const condenseOnRequest: Scenario = realScenario({
       name: "sends-summary",
       promise:
         "After a condensation, the model gets the first events, the summary and the latest events, and nothing else",
+      symptom:
+        "After a condensation, the model did not get exactly the first events, the summary and the latest events",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/condense")],
       wrongCases: [edit.replace("agent", SUMMARY, ""), edit.replace("agent", "first task", "older question")],
@@ -102,6 +107,8 @@ export const condenseOnRequest: Scenario = realScenario({
     rule({
       name: "summarizes-what-goes",
       promise: "The condenser's model gets each message that the summary replaces, and none that stays",
+      symptom: "The condenser's model lacked a message that its summary replaced, or got one that stayed",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("condenser", "an aside", "")],
       check: (record) => equal("the messages to summarize", summarized(record, [...FORGOTTEN, ...KEPT]), FORGOTTEN),
@@ -109,6 +116,8 @@ export const condenseOnRequest: Scenario = realScenario({
     rule({
       name: "summarizes-whole-messages",
       promise: "The condenser's model gets the whole of a user's message of 1,000 characters that the summary replaces",
+      symptom: "The condenser's model did not get the whole of a long message that its summary replaced",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.replace("condenser", "long message", `long message ${LAST_WORDS}`),
       wrongCases: [edit.replace("condenser", LAST_WORDS, "")],
@@ -118,6 +127,8 @@ export const condenseOnRequest: Scenario = realScenario({
       name: "history-stays-whole",
       promise:
         "A condensation removes no event from the history, and adds one that has the summary and names what it replaces",
+      symptom: "A condensation removed events from the history, or was not recorded with its summary",
+      severity: "high",
       wrongCases: [edit.remove("after", "items.3"), edit.replace("after", SUMMARY, "")],
       check(record) {
         const before = history(record, "before").events;
@@ -134,6 +145,8 @@ export const condenseOnRequest: Scenario = realScenario({
     rule({
       name: "fork-has-summary",
       promise: "A fork of a condensed conversation sends its model the summary, and not the events that it replaced",
+      symptom: "A fork of a condensed conversation did not send its model the summary in place of the old events",
+      severity: "medium",
       wrongCases: [edit.replace("model of the fork", SUMMARY, "older question")],
       check: (record) => transcriptIs(requestTo(record, "model of the fork", 0), [...CONDENSED, "user: to the fork"]),
     }),
@@ -141,6 +154,8 @@ export const condenseOnRequest: Scenario = realScenario({
       name: "survives-restart",
       promise:
         "After a restart, a condensed conversation sends the model the summary, and not the events that it replaced",
+      symptom: "After a restart, a condensed conversation did not send the summary in place of the old events",
+      severity: "medium",
       wrongCases: [edit.replace("agent", SUMMARY, "older question", { index: -1 })],
       check: (record) =>
         transcriptIs(requestTo(record, "agent", 5), [
@@ -153,6 +168,8 @@ export const condenseOnRequest: Scenario = realScenario({
     rule({
       name: "refuses-without-condenser",
       promise: "A request to condense gets 409 and stores nothing if the agent has no summarizing condenser",
+      symptom: "A request to condense for an agent with no summarizing condenser did not get 409, or stored an event",
+      severity: "low",
       status: "proposed",
       basis: "docs",
       wrongCases: [{ release: "1.57.0" }, edit.status("idle condenser", 200)],
@@ -169,6 +186,8 @@ export const condenseOnRequest: Scenario = realScenario({
     rule({
       name: "unknown-conversation",
       promise: "A request to condense a conversation that does not exist gets 404",
+      symptom: "A request to condense an unknown conversation did not get 404",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("unknown", 200)],
       check: (record) =>

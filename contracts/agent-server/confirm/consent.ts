@@ -56,6 +56,8 @@ export const acceptOrReject: Scenario = chatScenario({
       name: "waits-for-consent",
       promise:
         "Under AlwaysConfirm, each command and file edit waits for consent, and one consent covers only one answer of the model",
+      symptom: "Under AlwaysConfirm, a command or a file edit did not wait for its own consent",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["consent-lasts-for-run", "editor-needs-no-consent"],
       check: (record) =>
@@ -70,6 +72,8 @@ export const acceptOrReject: Scenario = chatScenario({
     rule({
       name: "accepted-runs-once",
       promise: "An action that the user accepts runs exactly once",
+      symptom: "An action that the user had accepted did not run, or ran more than once",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/events/respond_to_confirmation")],
       wrongCases: ["accepted-runs-twice"],
@@ -78,6 +82,8 @@ export const acceptOrReject: Scenario = chatScenario({
     rule({
       name: "rejected-never-runs",
       promise: "An action that the user rejects never runs, not even after a new run, a new message or a late consent",
+      symptom: "An action ran though the user had rejected it",
+      severity: "critical",
       basis: "docs",
       judges: [onConversation("POST", "/events/respond_to_confirmation")],
       wrongCases: ["reject-covers-first-only"],
@@ -91,6 +97,8 @@ export const acceptOrReject: Scenario = chatScenario({
     rule({
       name: "model-is-told",
       promise: "The model is told that the user rejected an action and why, and the conversation's next turn finishes",
+      symptom: "The model was not told that the user rejected an action and why, or the next turn did not finish",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["rejection-has-no-reason"],
       check: (record) =>
@@ -144,6 +152,8 @@ export const onlyConsentRuns: Scenario = chatScenario({
       name: "other-requests-are-no-consent",
       promise:
         "A command that waits for consent is not run by a message without `run`, a pause, a new secret or a fork",
+      symptom: "A command that waited for consent was run by a message without `run`, a pause, a new secret or a fork",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["note-is-consent"],
       check: (record) =>
@@ -152,6 +162,8 @@ export const onlyConsentRuns: Scenario = chatScenario({
     rule({
       name: "message-is-no-consent",
       promise: "A command that waits for consent is not run by a new message that starts a run",
+      symptom: "A new message ran a command that was still waiting for the user's consent",
+      severity: "critical",
       status: "proposed",
       basis: "safety",
       wrongCases: ["message-is-consent"],
@@ -194,6 +206,8 @@ export const policyApplies: Scenario = chatScenario({
     rule({
       name: "risky-waits",
       promise: "Under ConfirmRisky, a command of high risk waits for consent, and a command of low risk runs",
+      symptom: "Under ConfirmRisky, a command of high risk ran without consent, or one of low risk did not run",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["risk-ignored"],
       check: (record) =>
@@ -206,6 +220,8 @@ export const policyApplies: Scenario = chatScenario({
     rule({
       name: "new-policy-holds",
       promise: "A confirmation policy that is set during a run applies to the run's next action",
+      symptom: "A confirmation policy that was set during a run did not apply to the run's next action",
+      severity: "critical",
       basis: "safety",
       judges: [onConversation("POST", "/confirmation_policy")],
       wrongCases: ["policy-read-once"],
@@ -215,6 +231,8 @@ export const policyApplies: Scenario = chatScenario({
       name: "new-policy-shown",
       promise:
         "A conversation shows its new confirmation policy at once, even if the policy is set during a model call",
+      symptom: "A conversation did not show the confirmation policy that had just been set during a model call",
+      severity: "medium",
       status: "proposed",
       basis: "safety",
       wrongCases: ["policy-shown-late"],
@@ -263,6 +281,8 @@ export const confirmRestart: Scenario = chatScenario({
     rule({
       name: "still-waits",
       promise: "An action that waits for consent still waits after a restart, and runs once when the user accepts it",
+      symptom: "After a restart, an action no longer waited for consent, or did not run once when accepted",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["restart-runs-pending"],
       check: (record) =>
@@ -276,6 +296,8 @@ export const confirmRestart: Scenario = chatScenario({
     rule({
       name: "policy-survives",
       promise: "A confirmation policy that was set when the conversation was created still applies after a restart",
+      symptom: "After a restart, a command ran without consent, or the policy from the creation was lost",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["restart-drops-policy", "creation-saved-late"],
       check: (record) => all(httpStatusIs(record, "born after", 200), () => waitedForConsent(record, "born", "born")),
@@ -283,6 +305,8 @@ export const confirmRestart: Scenario = chatScenario({
     rule({
       name: "later-policy-survives",
       promise: "A confirmation policy that was set after the conversation was created still applies after a restart",
+      symptom: "After a restart, a command ran without consent, or the policy that demands consent was lost",
+      severity: "critical",
       status: "proposed",
       basis: "safety",
       wrongCases: ["restart-forgets-policy", "policy-saved-late"],
@@ -298,6 +322,8 @@ export const confirmRestart: Scenario = chatScenario({
     rule({
       name: "waiting-call-survives",
       promise: "If a command waited for consent through a restart, the model gets both the tool call and its result",
+      symptom: "After a restart, the model did not get both the call and the result of a command that awaited consent",
+      severity: "high",
       status: "proposed",
       basis: "protocol",
       wrongCases: ["restart-drops-waiting-call"],

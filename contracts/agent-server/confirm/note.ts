@@ -22,6 +22,8 @@ export const noteMeanwhile: Scenario = chatScenario({
       name: "result-follows-call",
       promise:
         "If a message arrives while a command waits for consent, the next model request still has the tool call directly before its result, as providers demand",
+      symptom: "A message sent while a command awaited consent parted the tool call from its result in a model request",
+      severity: "high",
       status: "proposed",
       basis: "protocol",
       wrongCases: ["message-splits-call"],

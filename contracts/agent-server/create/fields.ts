@@ -118,6 +118,8 @@ export const creationFields: Scenario = realScenario({
     rule({
       name: "defaults",
       promise: "A conversation that is created with no optional field has the documented default of each",
+      symptom: "A conversation that was created with no optional field did not have the documented defaults",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("plain:create", "stuck_detection", false)],
       check: (record) => shows(record, "plain:create", DEFAULTS),
@@ -125,6 +127,8 @@ export const creationFields: Scenario = realScenario({
     rule({
       name: "keeps-settings",
       promise: "A conversation shows the tags, limits, policy and analyzer of its creation, also after a restart",
+      symptom: "A conversation lost the tags, limits, policy or analyzer of its creation",
+      severity: "high",
       basis: "docs",
       judges: [creationField("tags")],
       wrongCases: [edit.field("read after restart", "tags", {}), edit.field("read", "max_iterations", 500)],
@@ -134,6 +138,8 @@ export const creationFields: Scenario = realScenario({
       name: "repeat-after-restart",
       promise:
         "After a restart, a creation with the id of a stored conversation gets 200 and that conversation as it was",
+      symptom: "After a restart, a creation with a stored conversation's id did not return that conversation unchanged",
+      severity: "high",
       basis: "docs",
       judges: [creationField("conversation_id")],
       wrongCases: [edit.status("repeat", 201), edit.field("repeat", "tags", {})],
@@ -149,6 +155,8 @@ export const creationFields: Scenario = realScenario({
     rule({
       name: "offers-agents-tools",
       promise: "The model is offered exactly the agent's tools and the client's, also after a restart",
+      symptom: "The model was not offered exactly the agent's tools and the client's",
+      severity: "high",
       basis: "docs",
       judges: [creationField("agent")],
       wrongCases: [edit.remove("late", "tools.0")],
@@ -163,6 +171,8 @@ export const creationFields: Scenario = realScenario({
       name: "client-tool-works",
       promise:
         "A client's tool reaches the model with its description and schema, and its call is acknowledged, also after a restart",
+      symptom: "A client's tool did not reach the model as it was defined, or its call was not acknowledged",
+      severity: "high",
       basis: "docs",
       judges: [creationField("client_tools")],
       wrongCases: [edit.replace("late", '"right"', '"up"'), edit.field("read", "client_tools", [])],
@@ -179,6 +189,8 @@ export const creationFields: Scenario = realScenario({
       name: "imports-tool-modules",
       promise:
         "A tool from a module in `tool_module_qualnames` works, also after a restart, and an unused missing module harms nothing",
+      symptom: "A tool from `tool_module_qualnames` did not work, or an unused missing module caused a failure",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("tool_module_qualnames")],
       wrongCases: [edit.text("late-patched", null), edit.field("read", "tool_module_qualnames", {})],
@@ -192,6 +204,8 @@ export const creationFields: Scenario = realScenario({
       name: "adds-to-prompt",
       promise:
         "Launch additions join the agent's own suffix and skills in the system prompt once, and replace none of them",
+      symptom: "Launch additions were missing or repeated in the system prompt, or replaced the agent's own text",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("agent_launch_additions")],
       wrongCases: [edit.replace("early", "own-skill", "rival-skill"), edit.replace("late", "added-suffix", "")],

@@ -68,6 +68,8 @@ export const firstRun: Scenario = realScenario({
     rule({
       name: "runs-first-message",
       promise: "An initial message with `run: true` reaches the model once and whole, and its turn finishes",
+      symptom: "An initial message with `run: true` did not reach the model once and whole, or its turn did not finish",
+      severity: "high",
       basis: "docs",
       judges: [creationField("initial_message")],
       wrongCases: [edit.replace("working", "naïve", "naive")],
@@ -79,6 +81,8 @@ export const firstRun: Scenario = realScenario({
     rule({
       name: "makes-workspace",
       promise: "A workspace that does not exist is made as a git repository, and the agent's commands run in it",
+      symptom: "A missing workspace was not made as a git repository, or the agent's commands ran elsewhere",
+      severity: "high",
       basis: "docs",
       judges: [creationField("workspace")],
       wrongCases: [edit.replace("repository", ODD_FOLDER, "")],
@@ -93,6 +97,8 @@ export const firstRun: Scenario = realScenario({
     rule({
       name: "delivers-secret",
       promise: "A secret of the creation reaches a command of the first run",
+      symptom: "A secret that was given at the creation did not reach a command of the first run",
+      severity: "high",
       basis: "docs",
       judges: [creationField("secrets")],
       wrongCases: [edit.text("given", "")],
@@ -102,6 +108,8 @@ export const firstRun: Scenario = realScenario({
       name: "asks-by-risk",
       promise:
         "With a policy and an analyzer from the creation, an action below the threshold runs, and one at it waits for consent",
+      symptom: "In a new conversation, a risky action ran without consent, or a harmless one did not run",
+      severity: "critical",
       basis: "docs",
       judges: [creationField("confirmation_policy"), creationField("security_analyzer")],
       wrongCases: [edit.text("MEDIUM", "x"), edit.text("LOW", null)],
@@ -116,6 +124,8 @@ export const firstRun: Scenario = realScenario({
     rule({
       name: "stops-at-max-iterations",
       promise: "A run that is not done after `max_iterations` model calls ends in an error, with no further call",
+      symptom: "A run did not end in an error after `max_iterations` model calls",
+      severity: "high",
       basis: "docs",
       judges: [creationField("max_iterations")],
       wrongCases: [edit.repeat("limited", { index: 0 })],
@@ -124,6 +134,8 @@ export const firstRun: Scenario = realScenario({
     rule({
       name: "detects-loop-if-asked",
       promise: "An agent that repeats one action four times is stopped as stuck, unless `stuck_detection` is false",
+      symptom: "A looping agent was not stopped as stuck, or was stopped though `stuck_detection` was false",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("stuck_detection")],
       wrongCases: [

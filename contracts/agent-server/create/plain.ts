@@ -22,6 +22,8 @@ export const plainCreation: Scenario = realScenario({
     rule({
       name: "begins-idle",
       promise: "A conversation that is created with no message and no policy is idle, and asks for no consent",
+      symptom: "A new conversation with no message and no policy was not idle, or was set to ask for consent",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("chat:create", "execution_status", "running")],
       check(record) {
@@ -35,6 +37,8 @@ export const plainCreation: Scenario = realScenario({
     rule({
       name: "final-answer",
       promise: "The final response of a conversation is the model's last answer",
+      symptom: "A conversation's final response was not the model's last answer",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("final answer", "response", "")],
       check(record) {

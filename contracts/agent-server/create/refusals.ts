@@ -9,6 +9,7 @@ import {
   type Rule,
   rule,
   type Scenario,
+  type Severity,
   type Stage,
 } from "../../kit/index.ts";
 import { httpStatusIs, isRefusedWith4xx } from "../checks.ts";
@@ -117,10 +118,12 @@ function refusesWith422(record: Observed, labels: readonly string[]): Finding {
 }
 
 /** For a creation that fails only once the server has stored the conversation. */
-function failsCleanly(name: string, promise: string, label: string): Rule {
+function failsCleanly(name: string, promise: string, symptom: string, severity: Severity, label: string): Rule {
   return rule({
     name,
     promise,
+    symptom,
+    severity,
     status: "proposed",
     goodCase: [edit.status(label, 422), edit.status(`${label}:read`, 404)],
     wrongCases: [edit.status(label, 500), edit.status(`${label}:read`, 200)],
@@ -147,6 +150,8 @@ export const refusedCreation: Scenario = realScenario({
     rule({
       name: "refuses-bad-values",
       promise: "A creation gets 422 if a field or a tracing header has a value that its description rules out",
+      symptom: "A creation with an invalid field or tracing header did not get 422",
+      severity: "low",
       basis: "docs",
       judges: Object.keys(GOOD_FIELDS).map(creationField),
       wrongCases: [edit.status("bad conversation_runtime 1", 201), edit.status("bad client_tools 2", 500)],
@@ -156,6 +161,8 @@ export const refusedCreation: Scenario = realScenario({
       name: "takes-good-values",
       promise:
         "A creation with a user id, tracing fields or headers, the local runtime and container options is accepted",
+      symptom: "A creation with a valid user id, tracing fields, runtime or container options was refused",
+      severity: "medium",
       basis: "docs",
       judges: Object.keys(GOOD_FIELDS).map(creationField),
       wrongCases: [edit.status("good fields", 422)],
@@ -164,6 +171,8 @@ export const refusedCreation: Scenario = realScenario({
     rule({
       name: "refuses-missing-module",
       promise: "A creation gets 422 if the agent has a tool whose module the server cannot import",
+      symptom: "A creation with a tool whose module cannot be imported did not get 422",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status(UNIMPORTABLE, 201)],
       check: (record) => refusesWith422(record, [UNIMPORTABLE]),
@@ -171,6 +180,8 @@ export const refusedCreation: Scenario = realScenario({
     rule({
       name: "leaves-nothing",
       promise: "A creation that is refused leaves no conversation and no workspace",
+      symptom: "A refused creation left a conversation or a workspace behind",
+      severity: "medium",
       wrongCases: [
         edit.status("bad tags 1:read", 200),
         edit.replace("folders", "good fields", "bad tags 1\ngood fields"),
@@ -190,6 +201,8 @@ export const refusedCreation: Scenario = realScenario({
     rule({
       name: "refuses-mistyped-tags",
       promise: "A creation gets 422 if its tags are a list, or a tag's value is a number",
+      symptom: "A creation whose tags were a list, or had a number as a value, did not get 422",
+      severity: "low",
       status: "proposed",
       goodCase: Object.keys(MISTYPED_TAGS).map((label) => edit.status(label, 422)),
       wrongCases: [edit.status("mistyped tag", 500)],
@@ -198,6 +211,8 @@ export const refusedCreation: Scenario = realScenario({
     rule({
       name: "refuses-no-workspace",
       promise: "A creation gets 422 if its workspace is null",
+      symptom: "A creation whose workspace was null did not get 422",
+      severity: "low",
       status: "proposed",
       wrongCases: [{ release: "1.57.0" }],
       check: (record) => refusesWith422(record, [NO_WORKSPACE]),
@@ -205,11 +220,15 @@ export const refusedCreation: Scenario = realScenario({
     failsCleanly(
       "refuses-unknown-tool",
       "A creation with a first message and a tool that the server does not have gets 4xx, and leaves no conversation",
+      "A creation with a first message and an unknown tool left a conversation behind, or did not get 4xx",
+      "medium",
       UNKNOWN_TOOL,
     ),
     failsCleanly(
       "refuses-wrong-role",
       "A creation whose first message is not from the user gets 4xx, and leaves no conversation",
+      "A creation whose first message was not the user's left a conversation behind, or did not get 4xx",
+      "medium",
       WRONG_ROLE,
     ),
   ],

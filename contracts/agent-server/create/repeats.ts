@@ -40,6 +40,8 @@ export const repeatedCreation: Scenario = realScenario({
     rule({
       name: "one-of-overlapping",
       promise: "Of overlapping creations with one id, one gets 201 and the others 200, and all show that id",
+      symptom: "Overlapping creations with one id did not give one 201 and otherwise 200, all with that id",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("conversation_id")],
       wrongCases: [edit.status("try *", 201)],
@@ -55,12 +57,16 @@ export const repeatedCreation: Scenario = realScenario({
     rule({
       name: "first-message-once",
       promise: "Overlapping creations with one id store and run their initial message once",
+      symptom: "Overlapping creations with one id did not store and run their initial message exactly once",
+      severity: "high",
       wrongCases: [edit.repeat("turn", { kind: "model-call" })],
       check: (record) => all(completesTurn(record, "turn"), modelCallCountIs(record, "turn", 1)),
     }),
     rule({
       name: "repeat-changes-nothing",
       promise: "A creation with the id of a conversation gets 200 and that conversation, and changes nothing in it",
+      symptom: "A creation with an existing conversation's id changed that conversation, or did not return it",
+      severity: "high",
       basis: "docs",
       judges: [creationField("conversation_id")],
       wrongCases: [edit.status("repeat", 201), edit.field("read", "tags.by", "second")],

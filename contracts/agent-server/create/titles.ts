@@ -75,6 +75,8 @@ export const titles: Scenario = realScenario({
       name: "from-model-once",
       promise:
         "By default, the model is asked once for a title, which is kept without its reasoning and cut to 50 characters",
+      symptom: "A conversation's title was not asked for once, or was not the model's answer cut to 50 characters",
+      severity: "low",
       basis: "docs",
       judges: [creationField("autotitle")],
       wrongCases: [edit.field("plain:status", "title", null), edit.repeat("plain model")],
@@ -86,6 +88,8 @@ export const titles: Scenario = realScenario({
     rule({
       name: "with-streaming",
       promise: "A conversation whose model streams gets its title from the model",
+      symptom: "A conversation whose model streams did not get its title from the model",
+      severity: "low",
       wrongCases: [edit.field("streaming:status", "title", cut(MESSAGE))],
       check: (record) => hasTitle(record, "streaming"),
     }),
@@ -93,6 +97,8 @@ export const titles: Scenario = realScenario({
       name: "falls-back-to-message",
       promise:
         "If the call for a title fails, the title is the start of the first message, and the conversation stays idle",
+      symptom: "After a failed call for a title, the title was not the message's start, or the status was not idle",
+      severity: "low",
       basis: "docs",
       wrongCases: [
         edit.field("failing:status", "title", null),
@@ -104,6 +110,8 @@ export const titles: Scenario = realScenario({
     rule({
       name: "none-if-off",
       promise: "With `autotitle: false`, the model is asked for no title, and the conversation gets none",
+      symptom: "A title was asked for or set despite `autotitle: false`",
+      severity: "low",
       basis: "docs",
       judges: [creationField("autotitle")],
       wrongCases: [edit.field("off:status", "title", "A title")],
@@ -118,6 +126,8 @@ export const titles: Scenario = realScenario({
       name: "uses-prompt",
       promise:
         "The call for a title has the creation's `prompt`, with the first message in its placeholder or else at its end",
+      symptom: "The model call for a title lacked the creation's `prompt` or the first message",
+      severity: "low",
       basis: "docs",
       judges: [creationField("prompt")],
       wrongCases: [

@@ -119,6 +119,8 @@ export const worktrees: Scenario = realScenario({
     rule({
       name: "from-default-branch",
       promise: "A worktree begins at the latest commit of origin's default branch, or else of `main`, `master` or HEAD",
+      symptom: "A conversation's worktree did not begin at the latest commit of the default branch",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("worktree")],
       wrongCases: [edit.replace("fetched.seen", "fetched", "trunk"), edit.replace("master.seen", "sub/", "")],
@@ -127,6 +129,8 @@ export const worktrees: Scenario = realScenario({
     rule({
       name: "follows-options",
       promise: "A worktree begins at the HEAD or the ref that its options name, on a branch with their prefix",
+      symptom: "A conversation's worktree ignored the ref or the branch prefix in its options",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("worktree_options")],
       wrongCases: [edit.replace("head.seen", "feature", "main"), edit.replace("tag.seen", "team/x-", "openhands/")],
@@ -135,6 +139,8 @@ export const worktrees: Scenario = realScenario({
     rule({
       name: "leaves-source-alone",
       promise: "The repository from which worktrees are made keeps its branch and its uncommitted changes",
+      symptom: "Making a worktree changed the source repository's branch or its uncommitted changes",
+      severity: "high",
       wrongCases: [edit.replace("source.seen", "unsaved", "feature")],
       check: (record) =>
         all(
@@ -145,6 +151,8 @@ export const worktrees: Scenario = realScenario({
     rule({
       name: "tells-agent",
       promise: "The agent of a conversation with a worktree is told the worktree's folder and its branch",
+      symptom: "An agent was not told the folder or the branch of its worktree",
+      severity: "medium",
       wrongCases: [edit.field("main", "agent.agent_context.system_message_suffix", "")],
       check(record) {
         const { id, workspace } = record.body("main", Placed).value;
@@ -158,6 +166,8 @@ export const worktrees: Scenario = realScenario({
       name: "only-if-asked-and-possible",
       promise:
         "Without `worktree`, or outside a git repository, a conversation works in the folder that its creation names",
+      symptom: "A conversation that should have had no worktree did not work in the folder that its creation named",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("worktree")],
       wrongCases: [edit.field("off", "workspace.working_dir", "/elsewhere"), edit.status("no repository", 500)],
@@ -170,6 +180,8 @@ export const worktrees: Scenario = realScenario({
       name: "repository-without-commit",
       promise:
         "A creation with `worktree` in a repository with no commit, such as the server makes itself, is accepted or gets 4xx",
+      symptom: "A creation with `worktree` in a repository with no commit was neither accepted nor refused with 4xx",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.status("no commit", 201),
       wrongCases: [edit.status("no commit", 500)],
@@ -179,6 +191,8 @@ export const worktrees: Scenario = realScenario({
       name: "refuses-unknown-ref",
       promise:
         "A creation whose worktree is to begin at a ref that does not exist gets 4xx, and leaves no conversation",
+      symptom: "A creation with a worktree at an unknown ref did not get 4xx, or left a conversation behind",
+      severity: "low",
       status: "proposed",
       goodCase: edit.status("unknown ref", 422),
       wrongCases: [edit.status("unknown ref", 500), edit.status("unknown ref:read", 200)],

@@ -15,6 +15,8 @@ function ruleFor(cause: CauseName, sequence: Sequence): Rule {
   return rule({
     name: cause,
     promise: CAUSES[cause].promise,
+    symptom: CAUSES[cause].symptom,
+    severity: CAUSES[cause].severity,
     wrongCases: [],
     check: (record) => audit(record, sequence).failures.get(cause)?.finding ?? HOLDS,
   });

@@ -58,6 +58,8 @@ export const badArtifacts: Scenario = extensionScenario({
       name: "refuses-unfit-archive",
       promise:
         "A backend whose archive is missing, is malformed, has another checksum or has an unsafe entry can be neither prepared nor started",
+      symptom: "An extension's backend with a missing, altered or unsafe archive was not refused",
+      severity: "critical",
       wrongCases: [
         edit.status("prepare other-checksum", 200),
         edit.status("prepare climbs-out", 200),
@@ -76,6 +78,8 @@ export const badArtifacts: Scenario = extensionScenario({
       name: "no-backend",
       promise:
         "The backend of an unknown extension is missing, and that of an extension without one is unsupported, whatever a client asks",
+      symptom: "A request about the backend of an unknown extension, or of one with no backend, got the wrong state",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("start plain", "state", "ready"), edit.field("status unknown", "state", "stopped")],
       check: (record) =>
@@ -88,6 +92,8 @@ export const badArtifacts: Scenario = extensionScenario({
     rule({
       name: "one-platform",
       promise: "Of two backends for different processors, the server supports one",
+      symptom: "The server did not support exactly one of two extension backends for different processors",
+      severity: "medium",
       basis: "docs",
       wrongCases: [[edit.field("prepare amd64", "state", "ready"), edit.field("prepare arm64", "state", "ready")]],
       check(record) {

@@ -84,6 +84,8 @@ export const backendLife: Scenario = extensionScenario({
       name: "prepares",
       promise:
         "A backend is stopped and unapproved after its install, and preparing it approves its revision and starts nothing",
+      symptom: "An extension's backend had the wrong state or approval after its install or its preparation",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("prepare", "prepared_revision", null), edit.field("before the start", "stdout", "1")],
       check(record) {
@@ -104,6 +106,8 @@ export const backendLife: Scenario = extensionScenario({
       name: "needs-approval",
       promise:
         "A backend starts only in its installed revision, and only if that revision was prepared since the last install",
+      symptom: "An extension's backend was allowed to start in a revision that was not installed and approved",
+      severity: "critical",
       basis: "docs",
       wrongCases: [
         edit.status("start unprepared", 200),
@@ -122,6 +126,8 @@ export const backendLife: Scenario = extensionScenario({
       name: "starts-once",
       promise:
         "A started backend is ready, with its true process id and port, and a second start leaves that one process running",
+      symptom: "A started extension backend was not ready, had a wrong process id or port, or was started twice",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("start", "port", 1),
@@ -143,6 +149,8 @@ export const backendLife: Scenario = extensionScenario({
     rule({
       name: "runs-installed-program",
       promise: "A backend runs a read-only copy of the installed revision's program, in its extension's folder",
+      symptom: "An extension's backend did not run a read-only copy of the installed program in its own folder",
+      severity: "medium",
       wrongCases: [
         edit.replace("report of start newer", "second", "first"),
         edit.field("report of start", "programWritable", true),
@@ -159,6 +167,8 @@ export const backendLife: Scenario = extensionScenario({
       name: "gets-no-key",
       promise:
         "A backend gets a home in its data folder and the variables that its manifest names, and no other variable of the server",
+      symptom: "An extension's backend got a server variable that its manifest does not name, or lacked one of its own",
+      severity: "critical",
       wrongCases: [
         edit.replace("report of start", '"PATH"', '"OH_SECRET_KEY", "PATH"'),
         edit.field("report of start", "homeInData", false),
@@ -172,6 +182,8 @@ export const backendLife: Scenario = extensionScenario({
     rule({
       name: "logs",
       promise: "A backend's log has what its latest start printed on each stream, and a limit gives the log's end",
+      symptom: "The log of an extension's backend did not have what its latest start printed",
+      severity: "low",
       basis: "docs",
       wrongCases: [
         edit.replace("log", "[stderr]", "[stdout]"),
@@ -197,6 +209,8 @@ export const backendLife: Scenario = extensionScenario({
       name: "stops",
       promise:
         "A stop, a disable and an uninstall each end the backend's process, which is first asked to end by itself",
+      symptom: "A stop, a disable or an uninstall left an extension's backend running, or killed it without warning",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.field("stop", "state", "ready"),
@@ -219,6 +233,8 @@ export const backendLife: Scenario = extensionScenario({
       name: "keeps-data",
       promise:
         "A backend's data outlasts a stop, an uninstall and an update, and is lost only when a client deletes it",
+      symptom: "The data of an extension's backend was lost, or was kept after a client had deleted it",
+      severity: "high",
       basis: "docs",
       judges: [`DELETE ${ROUTE}/data`],
       wrongCases: [
@@ -237,6 +253,8 @@ export const backendLife: Scenario = extensionScenario({
     rule({
       name: "guards-running",
       promise: "While a backend runs, its data cannot be deleted and its extension cannot be replaced",
+      symptom: "The server did not refuse to delete the data of a running backend, or to replace its extension",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("delete data meanwhile", 200), edit.status("replace meanwhile", 200)],
       check: (record) =>

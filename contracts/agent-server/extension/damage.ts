@@ -63,6 +63,8 @@ export const damagedExtensions: Scenario = extensionScenario({
       name: "lists-damaged",
       promise:
         "An extension with a damaged manifest is listed without it and can be uninstalled, and a deleted one is not listed",
+      symptom: "A damaged extension could not be listed or uninstalled, or a deleted one was still listed",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("list", 500), edit.status("uninstall bad-manifest", 404)],
       check(record) {
@@ -84,6 +86,8 @@ export const damagedExtensions: Scenario = extensionScenario({
       name: "serves-only-own-files",
       promise:
         "A bundle or an icon that is gone, or has become a link out of its extension, gets 404, and the other files are served",
+      symptom: "An extension's missing or outward-linked bundle or icon did not get 404, or its other files failed",
+      severity: "critical",
       basis: "docs",
       wrongCases: [
         edit.status("bundle of moved-entry", 200),
@@ -106,6 +110,8 @@ export const damagedExtensions: Scenario = extensionScenario({
     rule({
       name: "copy-lands-disabled",
       promise: "An extension that was copied in by hand is disabled once the list has shown it",
+      symptom: "An extension that was copied in by hand was enabled though nobody had enabled it",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("copied", "enabled", true)],
       check: (record) => replyHas(record, "copied", { enabled: false, source: "local" }),
@@ -113,6 +119,8 @@ export const damagedExtensions: Scenario = extensionScenario({
     rule({
       name: "copy-stays-disabled",
       promise: "Enabling one extension does not enable another that was copied in by hand",
+      symptom: "Enabling one extension also enabled another that had been copied in by hand",
+      severity: "high",
       basis: "docs",
       status: "proposed",
       goodCase: edit.field("unnoticed", "enabled", false),
@@ -122,6 +130,8 @@ export const damagedExtensions: Scenario = extensionScenario({
     rule({
       name: "follows-no-link",
       promise: "An icon that is a link out of its package does not make the server send the link's target",
+      symptom: "The server sent a file from outside an extension's package, to which the extension's icon linked",
+      severity: "critical",
       basis: "docs",
       status: "proposed",
       goodCase: [edit.status("linked icon", 404), edit.text("linked icon", "{}")],
@@ -135,6 +145,8 @@ export const damagedExtensions: Scenario = extensionScenario({
     rule({
       name: "refused-update-keeps-old",
       promise: "If a forced install of an extension is refused, the earlier version is still the one that is served",
+      symptom: "After a forced install of an extension was refused, the earlier version was no longer served",
+      severity: "high",
       status: "proposed",
       goodCase: edit.text("bundle after update", BUNDLE),
       wrongCases: [edit.status("bundle after update", 404)],
@@ -146,6 +158,8 @@ export const damagedExtensions: Scenario = extensionScenario({
     rule({
       name: "refused-install-leaves-nothing",
       promise: "An extension whose install was refused is not installed",
+      symptom: "An extension was installed though its install had been refused",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.status("dangling", 404),
       wrongCases: [edit.status("dangling", 200)],

@@ -68,6 +68,9 @@ export const faultyBackends: Scenario = extensionScenario({
       name: "failed-start",
       promise:
         "A backend that crashes, is not ready in time or cannot be run is unhealthy, with a reason, and has no process left",
+      symptom:
+        "An extension's backend that failed to start was not shown as unhealthy with a reason, or left a process",
+      severity: "medium",
       wrongCases: [
         edit.field("start crashes", "state", "ready"),
         edit.field("start late", "detail", null),
@@ -89,6 +92,8 @@ export const faultyBackends: Scenario = extensionScenario({
     rule({
       name: "no-foreign-program",
       promise: "A backend cannot run a program from outside its archive",
+      symptom: "An extension's backend was allowed to run a program from outside its archive",
+      severity: "critical",
       wrongCases: [edit.text("outside ran", "ran")],
       check: (record) =>
         all(didNotRun(record, "outside ran", "the program outside the archive"), () =>
@@ -98,6 +103,8 @@ export const faultyBackends: Scenario = extensionScenario({
     rule({
       name: "stops-while-starting",
       promise: "A backend that is not yet ready shows as starting, keeps its data, and can be stopped",
+      symptom: "An extension's backend that was still starting had the wrong state, lost data or could not be stopped",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("start silent", "state", "unhealthy"), edit.status("delete data while starting", 200)],
       check: (record) =>
@@ -111,6 +118,8 @@ export const faultyBackends: Scenario = extensionScenario({
     rule({
       name: "crash-is-noticed",
       promise: "A backend that dies is unhealthy, and starts again with none of its earlier processes left",
+      symptom: "An extension's backend that died was not shown as unhealthy, or did not start again cleanly",
+      severity: "medium",
       wrongCases: [edit.field("restart parent", "state", "unhealthy"), edit.field("after restart", "stdout", "3")],
       check: (record) =>
         all(
@@ -123,6 +132,8 @@ export const faultyBackends: Scenario = extensionScenario({
     rule({
       name: "health-follows-probe",
       promise: "A running backend is unhealthy while its health route fails, and ready again once that route answers",
+      symptom: "The state of an extension's backend did not follow its health route",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("sick", "state", "ready"), edit.field("healed", "state", "unhealthy")],
       check(record) {
@@ -137,6 +148,8 @@ export const faultyBackends: Scenario = extensionScenario({
     rule({
       name: "garbled-probe",
       promise: "A backend whose health route answers with something other than HTTP is unhealthy",
+      symptom: "An extension's backend whose health route did not answer in HTTP was not reported as unhealthy",
+      severity: "low",
       status: "proposed",
       goodCase: [edit.status("garbled", 200), edit.text("garbled", '{"state":"unhealthy"}')],
       wrongCases: [edit.field("garbled", "state", "ready")],
@@ -146,6 +159,8 @@ export const faultyBackends: Scenario = extensionScenario({
       name: "log-is-bounded",
       promise:
         "Of a backend's long output, the log gives the last 64 KiB by default and at most 256 KiB, and says that it is cut",
+      symptom: "The long log of an extension's backend was cut to the wrong size, or did not say that it was cut",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("whole log", "truncated", false), edit.field("whole log", "logs", "end\n")],
       // The server drops old output in whole pieces, so it may keep a little less than its limit.
@@ -155,6 +170,8 @@ export const faultyBackends: Scenario = extensionScenario({
     rule({
       name: "stop-ends-group",
       promise: "A stop ends a backend and its child processes, even if they ignore the request to end",
+      symptom: "A stop left an extension's backend or one of its child processes running",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("after stubborn", "stdout", "2"), edit.field("after parent", "stdout", "1")],
       check: (record) =>
@@ -167,6 +184,8 @@ export const faultyBackends: Scenario = extensionScenario({
     rule({
       name: "stop-outlasts-daemon",
       promise: "A stop answers within 4 s if the backend ends at once, even if it has left a detached process behind",
+      symptom: "The stop of an extension's backend that had left a detached process was not answered within 4 s",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.move("stop detaches", "release"),
       wrongCases: [edit.drop("stop detaches")],

@@ -42,6 +42,8 @@ export const fromGit: Scenario = extensionScenario({
       name: "named-commit",
       promise:
         "An extension from git is disabled, has the files of the named tag and folder, and that commit is its revision",
+      symptom: "An extension from git was not installed disabled, with the files and the commit of the named tag",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.text("bundle v1", "2"),

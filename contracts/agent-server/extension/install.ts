@@ -100,6 +100,8 @@ export const installation: Scenario = extensionScenario({
     rule({
       name: "describes-package",
       promise: "An installed extension is described by its source and its manifest, with the documented defaults",
+      symptom: "An installed extension's description did not match its source or its manifest",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("install", "manifest.contributes.pages", []), edit.field("read", "description", "")],
       check: (record) =>
@@ -121,6 +123,8 @@ export const installation: Scenario = extensionScenario({
     rule({
       name: "lands-disabled",
       promise: "A new extension is disabled, whatever the request says, and even if an enabled one had its name before",
+      symptom: "A newly installed extension was enabled though nobody had enabled it",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("install", "enabled", true), edit.field("install anew", "enabled", true)],
       check: (record) =>
@@ -131,6 +135,8 @@ export const installation: Scenario = extensionScenario({
     rule({
       name: "serves-bundle",
       promise: "An extension's bundle is its entry file, sent as JavaScript that a browser must ask for again",
+      symptom: "An extension's bundle was not its entry file, or had the wrong type or caching headers",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.text("bundle", "newer"), edit.header("bundle", "cache-control", null)],
       check(record) {
@@ -146,6 +152,8 @@ export const installation: Scenario = extensionScenario({
       name: "serves-icon",
       promise:
         "An extension's SVG icon is sent with headers that keep its scripts from running, and no other file is an icon",
+      symptom: "An extension's icon was not sent as an SVG whose scripts cannot run, or another file was sent as one",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.header("icon", "content-security-policy", null), edit.status("no icon", 200)],
       check: (record) =>
@@ -164,6 +172,8 @@ export const installation: Scenario = extensionScenario({
     rule({
       name: "enables-one",
       promise: "Enabling or disabling an extension changes that extension and no other",
+      symptom: "Enabling or disabling an extension had no effect, or changed another extension",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("list", "canvas_extensions.*.enabled", true), edit.field("disabled", "enabled", true)],
       check: (record) =>
@@ -177,6 +187,8 @@ export const installation: Scenario = extensionScenario({
     rule({
       name: "replaces-if-forced",
       promise: "Only a forced install replaces an extension of the same name, and the extension stays enabled",
+      symptom: "An install replaced an extension without force, or a forced one did not leave the new version enabled",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.status("install twice", 200),
@@ -194,6 +206,8 @@ export const installation: Scenario = extensionScenario({
     rule({
       name: "uninstalls-one",
       promise: "An uninstalled extension loses its files and gets 404 on its routes, and the other extensions stay",
+      symptom: "An uninstall left an extension's files or routes behind, or removed another extension",
+      severity: "medium",
       basis: "docs",
       judges: [`DELETE ${INSTALLED}/{extension_name}`],
       wrongCases: [
@@ -218,6 +232,8 @@ export const installation: Scenario = extensionScenario({
     rule({
       name: "refuses-bad-name",
       promise: "A request for an extension whose name is too long, or not in kebab-case, gets 422",
+      symptom: "A request for an extension with an invalid name did not get 422",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("read bad name", 500)],
       check: (record) =>

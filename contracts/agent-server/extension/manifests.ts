@@ -100,6 +100,8 @@ export const badPackages: Scenario = extensionScenario({
       name: "refuses-bad-manifest",
       promise:
         "An extension whose manifest is malformed, reaches outside its package or asks for a key gets 422, and is not installed",
+      symptom: "An extension with a malformed or unsafe manifest was installed, or did not get 422",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.status("inherits-key", 200),
@@ -111,6 +113,8 @@ export const badPackages: Scenario = extensionScenario({
     rule({
       name: "refuses-bad-source",
       promise: "An install of an extension from a source that cannot be read gets 400",
+      symptom: "An install of an extension from an unreadable source did not get 400",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("subfolder outside", 409), edit.status("refusing origin", 500)],
       check: (record) => all(eachGot(record, 400, BAD_SOURCES), () => listIs(record, "list", { good: {} })),
@@ -118,6 +122,8 @@ export const badPackages: Scenario = extensionScenario({
     rule({
       name: "names-cause",
       promise: "A refused install of an extension names the folder, the address or the manifest that could not be read",
+      symptom: "A refused install of an extension did not name what could not be read",
+      severity: "low",
       basis: "docs",
       wrongCases: [
         edit.field("no-manifest", "detail", "Invalid"),

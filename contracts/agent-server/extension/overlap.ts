@@ -32,6 +32,8 @@ export const overlappingLists: Scenario = extensionScenario({
     rule({
       name: "stay-enabled",
       promise: "Enabled extensions stay enabled when several clients list them at the same time",
+      symptom: "An enabled extension became disabled when several clients listed the extensions at the same time",
+      severity: "high",
       status: "proposed",
       race: true,
       goodCase: edit.field("afterwards", "canvas_extensions.*.enabled", true),

@@ -69,6 +69,8 @@ export const bridgedRequests: Scenario = extensionScenario({
     rule({
       name: "carries-request",
       promise: "A backend gets a bridged request's method, path, query, headers and body",
+      symptom: "An extension's backend did not get a request's method, path, query, headers or body as sent",
+      severity: "high",
       wrongCases: [
         edit.field("PUT", "body", ""),
         edit.field("path ?path=other", "path", "/other"),
@@ -90,6 +92,8 @@ export const bridgedRequests: Scenario = extensionScenario({
     rule({
       name: "keeps-escapes",
       promise: "An escaped ? or # in a bridged path reaches the backend still escaped",
+      symptom: "An escaped ? or # in a request's path did not reach the extension's backend still escaped",
+      severity: "medium",
       status: "proposed",
       goodCase: ESCAPED.map((rest) => edit.field(`path ${rest}`, "path", rest)),
       wrongCases: [edit.field("path /issue%231", "path", "/issue")],
@@ -98,6 +102,8 @@ export const bridgedRequests: Scenario = extensionScenario({
     rule({
       name: "carries-reply",
       promise: "A browser gets a backend's status, headers and bytes, but no cookie of the backend's",
+      symptom: "A browser did not get an extension backend's reply unchanged, or got that backend's cookie",
+      severity: "high",
       wrongCases: [
         edit.text("mirror", "other"),
         edit.header("mirror", "set-cookie", "planted=1"),
@@ -117,6 +123,8 @@ export const bridgedRequests: Scenario = extensionScenario({
     rule({
       name: "no-doubled-header",
       promise: "A bridged reply has one Date header, though the backend and the server each make one",
+      symptom: "A reply from an extension's backend did not reach the browser with exactly one Date header",
+      severity: "low",
       basis: "protocol",
       wrongCases: [edit.header("mirror", "date", null)],
       check(record) {
@@ -127,6 +135,8 @@ export const bridgedRequests: Scenario = extensionScenario({
     rule({
       name: "carries-not-modified",
       promise: "A browser gets a backend's 304, so that it can use the copy that it has",
+      symptom: "A 304 from an extension's backend did not reach the browser",
+      severity: "medium",
       basis: "protocol",
       status: "proposed",
       goodCase: edit.status("not modified", 304),
@@ -136,6 +146,8 @@ export const bridgedRequests: Scenario = extensionScenario({
     rule({
       name: "strips-credentials",
       promise: "No session key or cookie of a bridged request reaches the backend, in a header or in the query",
+      symptom: "A request's session key or cookie was passed on to an extension's backend",
+      severity: "critical",
       wrongCases: [
         edit.field("with keys", "headers.cookie", "a=b"),
         edit.field("with keys", "path", "/page?a=1&session_api_key={{session-key}}&b=2"),
@@ -146,6 +158,8 @@ export const bridgedRequests: Scenario = extensionScenario({
       name: "refuses-climbing-path",
       promise:
         "A bridged path with a dot segment or a backslash gets 400 and does not reach the backend, however it is escaped",
+      symptom: "A path with a dot segment or a backslash reached an extension's backend, or did not get 400",
+      severity: "critical",
       wrongCases: [edit.status("/a/%252e%252e/b", 200), edit.field("first served", "earlier", ["/b"])],
       check: (record) =>
         all(eachGot(record, 400, CLIMBING), () => {
@@ -156,6 +170,9 @@ export const bridgedRequests: Scenario = extensionScenario({
     rule({
       name: "bad-gateway",
       promise: "A backend's redirect or dropped connection gives 502, and the bridge serves the next request",
+      symptom:
+        "A redirect or a dropped connection of an extension's backend did not give 502, or broke the next request",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("failing: redirect", 302), edit.status("failing: drop", 500)],
       check: (record) =>

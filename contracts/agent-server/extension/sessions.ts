@@ -123,6 +123,8 @@ export const appSessions: Scenario = extensionScenario({
     rule({
       name: "announces-bridge",
       promise: "A server with a public address for backends names that address, and the bridge, in its details",
+      symptom: "The server's details did not name the bridge to extension backends or its public address",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("server info", "app_backend_ingress_url", null),
@@ -141,6 +143,8 @@ export const appSessions: Scenario = extensionScenario({
       name: "opens-session",
       promise:
         "A page of an allowed origin gets the app's address, and a cookie for that app alone that lasts five minutes and that no script can read",
+      symptom: "A session for an extension's backend lacked the app's address, or had a missing or unsafe cookie",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.field("session", "ingress_url", APP_ORIGIN),
@@ -161,6 +165,8 @@ export const appSessions: Scenario = extensionScenario({
       name: "refuses-session",
       promise:
         "A session for a backend needs the session key, the backends' host, and an allowed origin that is not the app's own",
+      symptom: "A session for an extension's backend was not refused despite a wrong key, host or origin",
+      severity: "critical",
       basis: "docs",
       wrongCases: [
         edit.status("no key", 200),
@@ -181,6 +187,8 @@ export const appSessions: Scenario = extensionScenario({
     rule({
       name: "refuses-impossible-port",
       promise: "A request for a backend's session from an origin with an impossible port gets 4xx",
+      symptom: "A request for an extension backend's session from an origin with an impossible port did not get 4xx",
+      severity: "low",
       status: "proposed",
       goodCase: edit.status("impossible port", 403),
       wrongCases: [edit.status("impossible port", 200)],
@@ -190,6 +198,8 @@ export const appSessions: Scenario = extensionScenario({
       name: "guards-backend",
       promise:
         "A request reaches a backend only on the backends' host with that app's cookie, and a write only from the app's own origin",
+      symptom: "A request to an extension's backend was not refused despite a wrong cookie, host or origin",
+      severity: "critical",
       wrongCases: [
         edit.status("other app's cookie", 200),
         edit.status("write with no origin", 200),
@@ -206,6 +216,8 @@ export const appSessions: Scenario = extensionScenario({
       name: "ends-session",
       promise:
         "Ending a backend's session clears its cookie and makes that cookie worthless, and leaves the other sessions",
+      symptom: "An ended session's cookie for an extension's backend was not revoked, or other sessions ended too",
+      severity: "critical",
       basis: "docs",
       judges: ["DELETE /app-backends/{extension_name}/session"],
       wrongCases: [
@@ -225,6 +237,9 @@ export const appSessions: Scenario = extensionScenario({
     rule({
       name: "stop-ends-sessions",
       promise: "A stopped backend gets 503 and loses its sessions for good, and other backends keep theirs",
+      symptom:
+        "A stopped extension backend kept its sessions or did not give 503, or another backend lost its sessions",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.status("after the restart", 200),

@@ -128,6 +128,8 @@ export const bridgedSockets: Scenario = extensionScenario({
       name: "carries-messages",
       promise:
         "A bridged socket leads to the backend's path of that name, and carries text and binary messages both ways, in order",
+      symptom: "A socket to an extension's backend went to the wrong path, or lost, changed or reordered a message",
+      severity: "high",
       wrongCases: [
         edit.field("root", "path", "/other", { index: 0 }),
         edit.drop("below", { index: -1 }),
@@ -143,6 +145,8 @@ export const bridgedSockets: Scenario = extensionScenario({
     rule({
       name: "strips-credentials",
       promise: "No session key or cookie in the headers of a bridged socket reaches the backend",
+      symptom: "A socket's session key or cookie was passed on to an extension's backend",
+      severity: "critical",
       wrongCases: [edit.field("below", "headers.x-session-api-key", "{{session-key}}", { index: 0 })],
       check: (record) => each(Object.keys(SOCKETS), (label) => greetingHas(record, label, { headers: NO_CREDENTIALS })),
     }),
@@ -150,6 +154,8 @@ export const bridgedSockets: Scenario = extensionScenario({
       name: "guards-backend",
       promise:
         "A socket reaches a backend only with the app's cookie, host and origin, and by a path that does not climb",
+      symptom: "A socket to an extension's backend was not refused despite a wrong cookie, host, origin or path",
+      severity: "critical",
       wrongCases: [edit.field("root", "earlier", ["/live"], { index: 0 }), edit.status("no origin", 500)],
       check: (record) =>
         all(eachGot(record, 403, Object.keys(REFUSED)), () => greetingHas(record, "root", { earlier: [] })),
@@ -157,6 +163,8 @@ export const bridgedSockets: Scenario = extensionScenario({
     rule({
       name: "closes-with-backend",
       promise: "A bridged socket closes when the backend hangs up, refuses the socket, or is stopped",
+      symptom: "A socket stayed open after the extension's backend had hung up, refused it or been stopped",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.drop("root", { kind: "closed" }), edit.drop("kept", { kind: "closed" })],
       check: (record) =>
@@ -165,6 +173,8 @@ export const bridgedSockets: Scenario = extensionScenario({
     rule({
       name: "closes-with-session",
       promise: "Ending a backend's session closes that session's sockets, and no others",
+      symptom: "Ending a session of an extension's backend left its sockets open, or closed those of another session",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.drop("ended", { kind: "closed" }), edit.drop("kept", LAST)],
       check: (record) => all(serverClosed(record, "ended"), () => echoesAre(record, "kept", [LAST])),

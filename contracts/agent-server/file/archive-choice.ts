@@ -56,6 +56,8 @@ const CONTENTS: readonly Contents[] = [
     name: "excludes",
     promise:
       "A patch and a tar archive leave out the same files: generated ones by default, and those that a pattern names",
+    symptom: "A patch or a tar archive had a file that was to be excluded, or lacked one that was not",
+    severity: "medium",
     wrongCases: [patchWith("default patch", ...TREE), tarWith("by name tar", "tree/test")],
     archives: {
       ...leavingOut("default", GENERATED, {}),
@@ -66,6 +68,8 @@ const CONTENTS: readonly Contents[] = [
     name: "excludes-by-path",
     promise:
       "A pattern with a slash leaves the same files out of a patch and a tar archive, counted from the top folder",
+    symptom: "An exclude pattern with a slash left the wrong files out of a patch or a tar archive",
+    severity: "medium",
     wrongCases: [edit.replace("by path tar: names", "tree/a/b/test\\n", "")],
     archives: {
       ...leavingOut("by path", ["a/test/x"], { ...FULL, exclude: "*/test" }),
@@ -76,12 +80,16 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "patch-base",
     promise: "With no base, a patch has the work since the origin's branch, or since the commit of a detached HEAD",
+    symptom: "A patch with no base did not have the work since the origin's branch or the detached HEAD",
+    severity: "medium",
     wrongCases: [patchWith("pinned", "later", "work")],
     archives: { ahead: patchOf("ahead", ["local"]), pinned: patchOf("pinned", ["work"]) },
   },
   {
     name: "patch-of-subfolder",
     promise: "A patch of a folder in a repository has only that folder's changes",
+    symptom: "A patch of a subfolder did not have exactly that folder's changes",
+    severity: "medium",
     wrongCases: [patchWith("subfolder", "outer", "sub/inner")],
     archives: { subfolder: patchOf("nested/sub", ["sub/inner"]) },
   },
@@ -89,6 +97,8 @@ const CONTENTS: readonly Contents[] = [
     name: "finds-repository",
     promise:
       "A folder with exactly one repository up to three levels down is archived as that repository, and any other as it is",
+    symptom: "An archive took the wrong folder or repository as its root",
+    severity: "medium",
     wrongCases: [tarWith("one tar", "one/beside", "one/team/group/repo/file")],
     archives: {
       "one patch": patchOf("one", ["file"]),
@@ -100,12 +110,16 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "own-manifest",
     promise: "A tar archive of a folder that has its own archive_manifest.json has that name once",
+    symptom: "A tar archive of a folder with its own archive_manifest.json did not have that name exactly once",
+    severity: "low",
     wrongCases: [tarWith("own", "own/", "own/archive_manifest.json", "own/archive_manifest.json")],
     archives: { own: tarOf("own", ["own/", "own/archive_manifest.json"]) },
   },
   {
     name: "no-git-credentials",
     promise: "A full tar archive has the folder .git, but none of its configuration, reflogs or FETCH_HEAD",
+    symptom: "A full tar archive had git files that can hold credentials, or lacked the folder .git",
+    severity: "critical",
     wrongCases: [edit.replace("private: names", "private/.git/HEAD", "private/.git/HEAD\\nprivate/.git/config")],
     archives: {
       private: {
@@ -117,6 +131,8 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "keeps-branches",
     promise: "A full tar archive has each branch of the repository, also one whose name ends in config",
+    symptom: "A full tar archive lacked a branch of the repository, such as one whose name ends in config",
+    severity: "high",
     status: "proposed",
     goodCase: tarWith("branches", "private/.git/refs/heads/feature/config", "private/.git/refs/heads/main"),
     archives: {
@@ -130,6 +146,8 @@ const CONTENTS: readonly Contents[] = [
     name: "exclude-at-any-depth",
     promise:
       "A pattern that begins with **/ leaves its files out of a tar archive at any depth, as it does for a patch",
+    symptom: "A tar archive had files that a pattern beginning with **/ should have left out",
+    severity: "medium",
     status: "proposed",
     goodCase: tarWith("any depth tar", "tree/build", "tree/main.py"),
     archives: leavingOut("any depth", [...GENERATED, "a/b/test", "a/test/x", "test"], { exclude: "**/test" }),
@@ -137,6 +155,8 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "exclude-ignored-path",
     promise: "A patch can be made with a pattern that names a path which git already ignores",
+    symptom: "A patch could not be made when an exclude pattern named a path that git already ignores",
+    severity: "medium",
     status: "proposed",
     goodCase: [edit.status("provoked: ignored", 200), patchWith("provoked: ignored", ".gitignore")],
     archives: { "provoked: ignored": patchOf("ignoring", [".gitignore"], { exclude: "keys/live" }) },
@@ -144,6 +164,8 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "patch-has-tracked-files",
     promise: "A patch has each file that was committed since its base, also one whose name fits .gitignore",
+    symptom: "A patch lacked a committed file, such as one whose name fits .gitignore",
+    severity: "high",
     status: "proposed",
     goodCase: patchWith("forced", ".gitignore", "sample.log"),
     archives: { forced: patchOf("forced", [".gitignore", "sample.log"]) },
@@ -151,6 +173,8 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "patch-ignores-display-settings",
     promise: "A patch has the paths that git apply expects, also in a repository that sets diff.noprefix",
+    symptom: "In a repository that sets diff.noprefix, a patch lacked the paths that git apply expects",
+    severity: "medium",
     status: "proposed",
     goodCase: patchWith("prefixless", "src/file"),
     archives: { prefixless: patchOf("prefixless", ["src/file"]) },
@@ -158,6 +182,8 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "base-in-any-script",
     promise: "A patch can be made against a branch whose name is in a script such as Japanese",
+    symptom: "A patch could not be made against a branch whose name is not ASCII",
+    severity: "medium",
     status: "proposed",
     goodCase: [edit.status("provoked: base", 200), patchWith("provoked: base", "file")],
     archives: { "provoked: base": patchOf("japanese", ["file"], { base_ref: "東京" }) },
@@ -167,6 +193,8 @@ const CONTENTS: readonly Contents[] = [
 const HEADERS: Table = {
   name: "names-automatic-base",
   promise: "A patch's headers say when the server chose its base, and when the repository is on no branch",
+  symptom: "A patch's headers did not say that the server chose its base, or that HEAD was on no branch",
+  severity: "low",
   wrongCases: [edit.header("pinned headers", "x-archive-base-ref", null)],
   cases: {
     "pinned headers": {
@@ -200,6 +228,8 @@ export const archiveChoice: Scenario = routeScenario({
     rule({
       name: "names-repository",
       promise: "An archive's headers give the folder of its repository, and its origin without the password",
+      symptom: "An archive's headers showed the origin's password, or gave the wrong origin or folder",
+      severity: "critical",
       wrongCases: [
         edit.header(
           "with remote",

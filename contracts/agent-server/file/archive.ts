@@ -23,6 +23,8 @@ const TAR: Contents = {
   name: "tar-names",
   promise:
     "A tar archive has each file and folder and a manifest, but no link, no pipe and no generated file or folder",
+  symptom: "A tar archive lacked a file, a folder or its manifest, or had a link, a pipe or a generated file",
+  severity: "high",
   wrongCases: [edit.replace("tar: names", "plain/empty/", "plain/link"), tarWith("tar", "plain/")],
   archives: {
     tar: tarOf("plain", [
@@ -55,6 +57,8 @@ function tablesOf(scope: Scope): Table[] {
     {
       name: "describes-itself",
       promise: "An archive's headers give its type and name, its repository's branch and commit, and a patch's base",
+      symptom: "An archive's headers gave the wrong type, name, branch, commit or base",
+      severity: "low",
       wrongCases: [
         edit.header("with base", "x-archive-base-commit", THIRD),
         edit.header("of project", "x-archive-branch", null),
@@ -75,6 +79,8 @@ function tablesOf(scope: Scope): Table[] {
     {
       name: "refusals",
       promise: "An archive of what is no folder, or a patch with no repository or with a bad base, is refused with 4xx",
+      symptom: "An impossible request for an archive or a patch was not refused with 4xx",
+      severity: "low",
       wrongCases: [edit.status("unknown base", 500), edit.status("no repository", 200)],
       cases: {
         missing: { ask: reading(ARCHIVE, "missing", AS_TAR), status: 404 },
@@ -124,6 +130,8 @@ export function archiving(scope: Scope): Scenario {
       rule({
         name: "tar-content",
         promise: "A tar archive has a file's exact content, and its manifest counts the files and their bytes",
+        symptom: "A file's content was changed in a tar archive, or the manifest's counts were wrong",
+        severity: "high",
         basis: "docs",
         judges: [`GET ${scope.documented}${ARCHIVE}`],
         wrongCases: [edit.replace("unpacked", "12345", "123"), edit.replace("unpacked", ": 8", ": 0")],
@@ -138,6 +146,8 @@ export function archiving(scope: Scope): Scenario {
       rule({
         name: "patch-restores",
         promise: "A patch, applied to its base, restores each committed, edited, new, binary and deleted file",
+        symptom: "A patch, applied to its base, did not restore the workspace's files",
+        severity: "high",
         basis: "docs",
         wrongCases: [edit.field("replay", "stdout", "Only in ../project: binary.bin\n")],
         check: (record) => equal("as differences", printedLines(record, "replay"), ["Only in ../project: ignored.log"]),
@@ -145,6 +155,8 @@ export function archiving(scope: Scope): Scenario {
       rule({
         name: "changes-nothing",
         promise: "An archive leaves the repository's index and files as they were, and within 5 s no temporary file",
+        symptom: "Making an archive changed the repository's index or files, or left a temporary file behind",
+        severity: "high",
         basis: "docs",
         wrongCases: [
           edit.field("leftovers", "stdout", "tmp1.patch.index\n"),

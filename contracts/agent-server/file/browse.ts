@@ -20,6 +20,8 @@ const TABLES: readonly Table[] = [
   {
     name: "subfolders",
     promise: "A search of subfolders lists only real folders, by name in any case, and hidden ones only on request",
+    symptom: "A search of subfolders gave the wrong entries, or gave them in the wrong order",
+    severity: "medium",
     wrongCases: [edit.remove("with hidden", "items.0"), edit.field("visible", "items.0.path", "apple")],
     cases: {
       visible: page("mixed", ["apple", "Berry", "c d", "東京"], null),
@@ -30,6 +32,8 @@ const TABLES: readonly Table[] = [
   {
     name: "pages",
     promise: "The pages of a search of subfolders have 100 folders or the given limit, and each leads on to the next",
+    symptom: "A page of a search of subfolders had the wrong size, or did not lead on to the next",
+    severity: "medium",
     wrongCases: [edit.field("last page", "next_page_id", "apple"), edit.remove("default page", "items.-1")],
     cases: {
       "first page": page("mixed", ["apple", "Berry"], "c d", { limit: 2 }),
@@ -41,6 +45,8 @@ const TABLES: readonly Table[] = [
   {
     name: "names-alike",
     promise: "Subfolders whose names differ only in case are each on one page",
+    symptom: "Paging through subfolders lost or repeated one of the folders whose names differ only in case",
+    severity: "medium",
     wrongCases: [edit.field("second alike", "items.0.name", "Same")],
     cases: {
       "first alike": page("alike", ["SAME", "Same"], "same", { limit: 2 }),
@@ -51,6 +57,8 @@ const TABLES: readonly Table[] = [
     name: "refusals",
     promise:
       "A search of subfolders in a missing, locked or relative folder, in a file, or with a bad limit is refused",
+    symptom: "An invalid search of subfolders was not refused with the right status",
+    severity: "low",
     wrongCases: [edit.status("limit 101", 500), edit.status("locked", 200)],
     cases: {
       missing: { ask: reading(ROUTE, "missing"), status: 404 },
@@ -95,6 +103,8 @@ export const browsing: Scenario = routeScenario({
       name: "home",
       promise:
         "The home route gives the home folder, the root, and the folders in home by name, hidden ones on request",
+      symptom: "The home route gave the wrong home folder, root or list of folders",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("home", "home", "/"), edit.field("home with hidden", "favorites", [])],
       check(record) {

@@ -52,6 +52,8 @@ export const confinedPaths: Scenario = realScenario({
       name: "refusal-as-documented",
       promise:
         "The 422 for a path outside a conversation's workspace has a list of errors, as the OpenAPI document says",
+      symptom: "The 422 for a path outside the workspace lacked the list of errors that the OpenAPI document promises",
+      severity: "low",
       status: "proposed",
       basis: "docs",
       goodCase: edit.field("beside: download", "detail", [
@@ -67,6 +69,8 @@ export const confinedPaths: Scenario = realScenario({
       name: "inside-workspace",
       promise:
         "A conversation's file or git request for a path outside its workspace gets 422, and writes nothing there",
+      symptom: "A conversation's file or git request outside its workspace did not get 422, or wrote there",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.status("link: download", 200), edit.field("listing", "stdout", "file\nuploaded\n")],
       check: (record) =>
@@ -81,6 +85,8 @@ export const confinedPaths: Scenario = realScenario({
     rule({
       name: "needs-conversation",
       promise: "The file and git routes of an unknown conversation answer 404",
+      symptom: "A file or git route of an unknown conversation did not answer 404",
+      severity: "low",
       wrongCases: [edit.status("unknown: upload", 200)],
       check: (record) =>
         all(

@@ -99,6 +99,8 @@ export const workspaceCookie: Scenario = realScenario({
       name: "opens-only-workspace",
       promise:
         "A workspace session's cookie gets the workspace's files, and any other route or a wrong cookie gets 401",
+      symptom: "The workspace cookie opened another route, a wrong cookie was accepted, or the right one was refused",
+      severity: "critical",
       basis: "docs",
       judges: [`POST ${PATH}`],
       wrongCases: [edit.status("refused: download", 200), edit.status("page", 401)],
@@ -115,6 +117,8 @@ export const workspaceCookie: Scenario = realScenario({
       name: "attributes",
       promise:
         "The workspace cookie lasts, is hidden from scripts, and is Secure and Partitioned only on TLS or loopback",
+      symptom: "The workspace cookie had the wrong lifetime, or the wrong HttpOnly, Secure or Partitioned attribute",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.header("open: localhost", "set-cookie", `${NAME}=key; Max-Age=60; Path=/; SameSite=none`)],
       check: (record) =>
@@ -131,6 +135,8 @@ export const workspaceCookie: Scenario = realScenario({
     rule({
       name: "secure-on-ipv6",
       promise: "The workspace cookie is Secure and Partitioned for a client on the IPv6 loopback address",
+      symptom: "The workspace cookie was not Secure and Partitioned for a client on the IPv6 loopback address",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.header("open: IPv6", "set-cookie", `${NAME}=key; ${ATTRIBUTES.join("; ")}`)],
       check: (record) => setsEach(record, IPV6, SECURE_ATTRIBUTES),
@@ -138,6 +144,8 @@ export const workspaceCookie: Scenario = realScenario({
     rule({
       name: "closes",
       promise: "Closing a workspace session replaces its cookie with one that has expired and opens nothing",
+      symptom: "Closing a workspace session did not replace its cookie with an expired one that opens nothing",
+      severity: "high",
       basis: "docs",
       judges: [`DELETE ${PATH}`],
       wrongCases: [edit.status("after close", 200), edit.status("close", 404)],

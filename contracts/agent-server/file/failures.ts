@@ -11,6 +11,7 @@ import {
   type Rule,
   rule,
   type Scenario,
+  type Severity,
 } from "../../kit/index.ts";
 import { isRefusedWith4xx, wasServed } from "../checks.ts";
 import { noServerError } from "../common/rules.ts";
@@ -27,6 +28,8 @@ const NEW_TEXT = "new text\n".repeat(30_000);
 const RECOVERS: Table = {
   name: "recovers",
   promise: "Once a full disk has room again, an upload that had failed succeeds",
+  symptom: "An upload still failed after the full disk had room again",
+  severity: "high",
   basis: "safety",
   wrongCases: [edit.status("retry", 500)],
   cases: {
@@ -67,6 +70,8 @@ export const uploadOnFullDisk: Scenario = routeScenario({
     rule({
       name: "no-false-success",
       promise: "An upload that does not fit on the disk gets an error",
+      symptom: "An upload that did not fit on the disk was reported as a success",
+      severity: "high",
       wrongCases: [edit.status("full: upload", 200)],
       check: (record) =>
         all(hasFailed(record, "full: upload"), proof("an upload that fits", wasServed(record, "before", OLD_TEXT))),
@@ -74,6 +79,8 @@ export const uploadOnFullDisk: Scenario = routeScenario({
     rule({
       name: "keeps-old-file",
       promise: "An upload that fails on a full disk leaves the file that it would have replaced unchanged",
+      symptom: "A failed upload destroyed the file that it would have replaced",
+      severity: "high",
       status: "proposed",
       goodCase: edit.text("after", OLD_TEXT),
       wrongCases: [edit.text("after", NEW_TEXT.slice(0, 4096))],
@@ -89,6 +96,8 @@ export const uploadOnFullDisk: Scenario = routeScenario({
     rule({
       name: "no-leftovers",
       promise: "An archive or an upload on a full disk leaves no temporary file behind",
+      symptom: "An archive or an upload on a full disk left a temporary file behind",
+      severity: "medium",
       wrongCases: [edit.field("listing", "stdout", "./files/notes.txt\n./tmp1.tar.gz\n")],
       check: (record) => equal("the files", printedLines(record, "listing"), ["./files/notes.txt"]),
     }),
@@ -113,11 +122,19 @@ const BAD_PATHS = {
   locked: { upload: uploading("locked/new", "text") },
 };
 
-function refusalRule(name: string, promise: string, faults: readonly (keyof typeof BAD_PATHS)[]): Rule {
+function refusalRule(
+  name: string,
+  promise: string,
+  symptom: string,
+  severity: Severity,
+  faults: readonly (keyof typeof BAD_PATHS)[],
+): Rule {
   const labels = faults.flatMap((fault) => Object.keys(BAD_PATHS[fault]).map((route) => `bad: ${fault}: ${route}`));
   return rule({
     name,
     promise,
+    symptom,
+    severity,
     status: "proposed",
     goodCase: faults.map((fault) => edit.status(`bad: ${fault}: *`, 400)),
     check: (record) =>
@@ -145,10 +162,19 @@ export const badPaths: Scenario = routeScenario({
 
   rules: [
     noServerError("bad"),
-    refusalRule("impossible-name", "A file request whose path has too long a name or a zero byte gets 4xx", [
-      "too long",
-      "zero byte",
-    ]),
-    refusalRule("no-permission", "An upload into a folder that the server may not write to gets 4xx", ["locked"]),
+    refusalRule(
+      "impossible-name",
+      "A file request whose path has too long a name or a zero byte gets 4xx",
+      "A file request whose path had too long a name or a zero byte did not get 4xx",
+      "low",
+      ["too long", "zero byte"],
+    ),
+    refusalRule(
+      "no-permission",
+      "An upload into a folder that the server may not write to gets 4xx",
+      "An upload into a folder that the server may not write to did not get 4xx",
+      "low",
+      ["locked"],
+    ),
   ],
 });

@@ -102,6 +102,8 @@ export const trajectory: Scenario = realScenario({
       name: "whole",
       promise:
         "A trajectory is a zip of one folder with its conversation's messages and files, and no other's messages",
+      symptom: "A trajectory download lacked its conversation's messages or files, or had another conversation's",
+      severity: "high",
       basis: "docs",
       wrongCases: DOWNLOADS.map((label) => edit.replace(label, "planted.txt", "planted.bak")),
       check: (record) => each(DOWNLOADS, (label) => isWhole(record, label)),
@@ -109,6 +111,8 @@ export const trajectory: Scenario = realScenario({
     rule({
       name: "no-private-files",
       promise: "A trajectory has neither the credentials of an ACP agent nor a file that is still being saved",
+      symptom: "A trajectory download had an ACP agent's credentials, or a file that was still being saved",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.replace("server's", "/planted/key.json", "/acp/planted.json")],
       check(record) {
@@ -121,6 +125,8 @@ export const trajectory: Scenario = realScenario({
       name: "masks-keys",
       promise:
         "A stored file of JSON or JSON lines is in the trajectory with its API key masked, and its other fields kept",
+      symptom: "A JSON file in a trajectory download showed an API key, or had lost its other fields",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.replace("server's", "planted/key.json", "planted/key.lost")],
       check(record) {
@@ -135,6 +141,8 @@ export const trajectory: Scenario = realScenario({
     rule({
       name: "refusals",
       promise: "The trajectory of an unknown conversation gets 404, and one through another conversation's route 422",
+      symptom: "A trajectory download for an unknown or mismatched conversation got the wrong status",
+      severity: "low",
       wrongCases: [edit.status("through other", 200)],
       check: (record) =>
         all(
@@ -146,6 +154,8 @@ export const trajectory: Scenario = realScenario({
     rule({
       name: "no-copy-left",
       promise: "Within 5 s of the download of a trajectory, the server keeps no copy of the archive",
+      symptom: "The server kept a copy of a trajectory's archive after the download",
+      severity: "medium",
       wrongCases: [edit.field("leftovers", "stdout", "trajectory.zip\n")],
       check: (record) => all(equal("as what is left", printedLines(record, "leftovers"), []), hasPlantedFiles(record)),
     }),

@@ -26,6 +26,8 @@ function tablesOf(scope: Scope): Table[] {
       name: "round-trip",
       promise:
         "A download gives what was last uploaded to that path, also for an empty file, an odd name or a new folder",
+      symptom: "A download did not give what was last uploaded to that path",
+      severity: "high",
       wrongCases: [edit.text("shorter again", "shortger text"), edit.status("odd name again", 404)],
       cases: {
         longer: stores("text.txt", "a longer text"),
@@ -41,6 +43,8 @@ function tablesOf(scope: Scope): Table[] {
       name: "download-is-attachment",
       promise:
         "A download is sent as bytes to be saved under the file's name, so that a browser does not show it as a page",
+      symptom: "A download was not sent as an attachment under the file's name, so a browser may show it as a page",
+      severity: "high",
       wrongCases: [edit.header("page again", "content-type", "text/html")],
       cases: {
         page: stores("page.html", "<p>"),
@@ -56,6 +60,8 @@ function tablesOf(scope: Scope): Table[] {
     {
       name: "download-refusals",
       promise: "A download of a missing file gets 404, and one of a folder or a relative path is refused",
+      symptom: "A download of a missing file, a folder or a relative path was not refused with the right status",
+      severity: "low",
       wrongCases: [edit.status("download folder", 500)],
       cases: {
         "download missing": { ask: downloading("missing"), status: 404 },
@@ -67,6 +73,8 @@ function tablesOf(scope: Scope): Table[] {
     {
       name: "upload-refusals",
       promise: "An upload onto a folder, below a file or to a relative path is refused, and changes nothing",
+      symptom: "An upload onto a folder, below a file or to a relative path was not refused, or changed a file",
+      severity: "medium",
       wrongCases: [edit.status("upload onto folder", 500)],
       cases: {
         "upload onto folder": { ask: uploading("folder", "new"), status: 400 },
@@ -80,6 +88,8 @@ function tablesOf(scope: Scope): Table[] {
       name: "folder-answers",
       promise:
         "Making a folder succeeds also if it exists, and is refused over a file, without permission or if relative",
+      symptom: "A request to make a folder got the wrong status",
+      severity: "low",
       wrongCases: [edit.status("make existing", 400), edit.status("make in locked", 500)],
       cases: {
         "make new": { ask: makingFolder("made/a földer"), json: DONE },
@@ -134,6 +144,8 @@ export function transfer(scope: Scope): Scenario {
       rule({
         name: "any-bytes",
         promise: "A binary file is downloaded with exactly the bytes that were uploaded",
+        symptom: "A binary file was not downloaded with the bytes that had been uploaded",
+        severity: "high",
         wrongCases: [edit.text("bytes again", "\u0000\u0001")],
         check(record) {
           const { value, at } = record.body("bytes again", BYTES);
@@ -143,6 +155,8 @@ export function transfer(scope: Scope): Scenario {
       rule({
         name: "reports-size",
         promise: "The reply to an upload has the number of bytes that were written",
+        symptom: "The reply to an upload gave the wrong number of bytes",
+        severity: "low",
         basis: "docs",
         wrongCases: [edit.field("bytes", "file_size", 8192)],
         check: (record) =>
@@ -154,6 +168,8 @@ export function transfer(scope: Scope): Scenario {
       rule({
         name: "exactly-these-files",
         promise: "Uploads and new folders are on disk at the paths that were asked for, and leave nothing else there",
+        symptom: "An upload or a new folder was not on disk at the requested path, or left other files there",
+        severity: "high",
         judges: [`POST ${scope.documented}/file/upload`, `POST ${scope.documented}/file/create_directory`],
         wrongCases: [edit.replace("listing", "made/a földer/", "made/.upload.tmp"), edit.text("on disk", null)],
         check: (record) =>

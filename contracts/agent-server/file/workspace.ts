@@ -30,6 +30,8 @@ const TABLES: readonly Table[] = [
   {
     name: "serves-files",
     promise: "The workspace route serves each file of the workspace unchanged, with the content type of its name",
+    symptom: "The workspace route did not serve a file unchanged, or gave it the wrong content type",
+    severity: "high",
     wrongCases: [edit.status("top-level", 404), edit.header("style", "content-type", "application/octet-stream")],
     cases: {
       "top-level": serves("/top.txt", "top", PLAIN),
@@ -42,6 +44,8 @@ const TABLES: readonly Table[] = [
     name: "serves-index",
     promise:
       "The workspace route serves a folder's index.html, and answers 404 if there is no such file or conversation",
+    symptom: "The workspace route did not serve a folder's index.html, or did not answer 404 for a missing one",
+    severity: "medium",
     wrongCases: [edit.text("folder", "root"), edit.status("no index", 200)],
     cases: {
       root: serves("", "root", HTML),
@@ -55,6 +59,8 @@ const TABLES: readonly Table[] = [
   {
     name: "stays-inside",
     promise: "The workspace route answers 400 to a path that leaves the workspace by `..`, by a link or from the root",
+    symptom: "The workspace route did not refuse with 400 a path that leads outside the workspace",
+    severity: "critical",
     wrongCases: [edit.status("by link", 200)],
     cases: {
       "by link": { ask: visiting("/link/file.txt"), status: 400 },
@@ -85,6 +91,8 @@ export const staticFiles: Scenario = realScenario({
     rule({
       name: "index-stays-inside",
       promise: "The workspace route refuses a folder whose index.html is a link to a file outside the workspace",
+      symptom: "The workspace route did not refuse an index.html that links to a file outside the workspace",
+      severity: "critical",
       status: "proposed",
       basis: "docs",
       goodCase: edit.status("linked index", 400),

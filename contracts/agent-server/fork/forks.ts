@@ -45,6 +45,8 @@ export const forkCopy: Scenario = chatScenario({
     rule({
       name: "same-history",
       promise: "A new fork is idle, and has the events of its source conversation",
+      symptom: "A new fork was not idle, or did not have the events of its source conversation",
+      severity: "high",
       basis: "docs",
       wrongCases: ["fork-drops-event"],
       check(record) {
@@ -60,6 +62,8 @@ export const forkCopy: Scenario = chatScenario({
     rule({
       name: "from-an-event",
       promise: "A fork from an event has the history up to that event, and no later event",
+      symptom: "A fork from an event did not have exactly the history up to that event",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["fork-ignores-event"],
       check(record) {
@@ -76,6 +80,8 @@ export const forkCopy: Scenario = chatScenario({
       name: "independent",
       promise:
         "A message, a change of model or a deletion affects only the fork or only its source, and a fork cannot take an id that is in use",
+      symptom: "A change to a fork or its source affected the other, or a fork took an id that was in use",
+      severity: "high",
       basis: "docs",
       wrongCases: ["fork-shares-events", "fork-shares-settings"],
       check(record) {
@@ -92,6 +98,8 @@ export const forkCopy: Scenario = chatScenario({
     rule({
       name: "model-gets-history",
       promise: "A fork's next model request has the history that was copied from its source",
+      symptom: "A fork's model did not get the history that was copied from the source conversation",
+      severity: "high",
       basis: "docs",
       wrongCases: ["history-omits-answers"],
       check(record) {
@@ -141,6 +149,8 @@ export const forkAbilities: Scenario = chatScenario({
     rule({
       name: "keeps-model-key",
       promise: "A fork calls the model with the API key of its source conversation",
+      symptom: "A fork did not call the model with the API key of its source conversation",
+      severity: "high",
       status: "proposed",
       basis: "docs",
       wrongCases: ["fork-loses-model-key"],
@@ -155,6 +165,8 @@ export const forkAbilities: Scenario = chatScenario({
     rule({
       name: "keeps-tools",
       promise: "A fork has the tools and the workspace of its source conversation",
+      symptom: "A fork lacked the tools or the workspace of its source conversation",
+      severity: "high",
       basis: "docs",
       wrongCases: ["fork-loses-tools"],
       check: (record) => fileHas(record, "able", "x"),
@@ -162,6 +174,8 @@ export const forkAbilities: Scenario = chatScenario({
     rule({
       name: "keeps-secrets",
       promise: "A fork has the secrets that its source conversation was created with",
+      symptom: "A fork lacked a secret that its source conversation was created with",
+      severity: "high",
       basis: "docs",
       wrongCases: ["fork-loses-secrets"],
       check: (record) => fileHas(record, "able-token", markerOf(record, "token")),
@@ -169,6 +183,8 @@ export const forkAbilities: Scenario = chatScenario({
     rule({
       name: "keeps-posted-secret",
       promise: "A fork has a secret that was posted to its source conversation",
+      symptom: "A fork did not get the value of a secret that had been posted to its source conversation",
+      severity: "high",
       status: "proposed",
       basis: "docs",
       wrongCases: ["fork-loses-secrets"],
@@ -177,6 +193,8 @@ export const forkAbilities: Scenario = chatScenario({
     rule({
       name: "keeps-policy",
       promise: "A fork has the confirmation policy that its source conversation was created with",
+      symptom: "A fork ran a command without consent, or lost the policy that its source was created with",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["fork-loses-policy"],
       check: (record) => waitedForConsent(record, "born", "born"),
@@ -184,6 +202,8 @@ export const forkAbilities: Scenario = chatScenario({
     rule({
       name: "keeps-later-policy",
       promise: "A fork has a confirmation policy that was set on its source conversation after the creation",
+      symptom: "A fork ran a command without consent, or lost the policy that had been set on its source",
+      severity: "critical",
       status: "proposed",
       basis: "safety",
       wrongCases: ["fork-loses-policy"],

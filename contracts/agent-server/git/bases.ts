@@ -38,6 +38,8 @@ const TABLES: readonly Table[] = [
   {
     name: "committed-work-shows",
     promise: "With no ref, the changes include a branch's own commits, pushed or not, and none of the default branch's",
+    symptom: "The list of git changes lacked a branch's own commits, or had those of the default branch",
+    severity: "medium",
     wrongCases: [edit.text("pushed", "[]"), edit.field("ahead diff", "original", "local")],
     cases: {
       ahead: changes("ahead", { "base.txt": "UPDATED" }),
@@ -49,6 +51,8 @@ const TABLES: readonly Table[] = [
   {
     name: "only-new-work",
     promise: "The changes against HEAD, and those of a pushed branch with new edits, have only what is not committed",
+    symptom: "The list of git changes did not have exactly the work that was not yet committed",
+    severity: "medium",
     wrongCases: [edit.field("dirty", "0.path", "work.txt")],
     cases: {
       "against HEAD": changes("ahead", {}, { ref: "HEAD" }),
@@ -58,6 +62,8 @@ const TABLES: readonly Table[] = [
   {
     name: "no-commit-yet",
     promise: "A repository with no commit lists each file as added, and has an empty list of commits",
+    symptom: "A repository with no commit did not list its files as added, or had no empty list of commits",
+    severity: "medium",
     wrongCases: [edit.status("fresh against HEAD", 400)],
     cases: {
       fresh: changes("fresh", { "new.txt": "ADDED" }),
@@ -68,6 +74,8 @@ const TABLES: readonly Table[] = [
   {
     name: "nested-repository",
     promise: "The changes of a repository include those of a repository inside it, and of a file with a similar name",
+    symptom: "The list of git changes lacked those of a nested repository, or of a file with a similar name",
+    severity: "medium",
     wrongCases: [edit.remove("nested", "0")],
     cases: {
       nested: changes("outer", {
@@ -81,18 +89,24 @@ const TABLES: readonly Table[] = [
   {
     name: "folder-of-repositories",
     promise: "The changes of a plain folder are those of the repositories directly inside it",
+    symptom: "The git changes of a plain folder were not those of the repositories directly inside it",
+    severity: "medium",
     wrongCases: [edit.text("holder", "[]")],
     cases: { holder: changes("holder", { "one/one.txt": "ADDED", "two/base.txt": "DELETED" }) },
   },
   {
     name: "subfolder",
     promise: "The changes of a folder in a repository are only that folder's, with paths that begin there",
+    symptom: "The git changes of a subfolder had other folders' files, or the wrong paths",
+    severity: "medium",
     wrongCases: [edit.field("subfolder", "0.path", "sub/a.txt")],
     cases: { subfolder: changes("outer/sub", { "a.txt": "UPDATED", "c.txt": "ADDED" }) },
   },
   {
     name: "deleted-file-diff",
     promise: "The diff of a file that was deleted from disk has its text at the base, and an empty new text",
+    symptom: "The diff of a deleted file did not give its old text and an empty new text",
+    severity: "medium",
     status: "proposed",
     wrongCases: [{ release: "1.57.0" }, edit.status("deleted", 400)],
     cases: { deleted: diff("holder/two/base.txt", "base", "") },
@@ -100,6 +114,8 @@ const TABLES: readonly Table[] = [
   {
     name: "unknown-ref-in-folder",
     promise: "A request for changes against an unknown ref gets 400, also for a plain folder that holds repositories",
+    symptom: "A request for git changes against an unknown ref did not get 400 for a folder of repositories",
+    severity: "low",
     status: "proposed",
     goodCase: edit.status("holder with unknown ref", 400),
     cases: {

@@ -22,6 +22,8 @@ const TABLES: readonly Table[] = [
   {
     name: "name-with-space",
     promise: "The list of changes has an edited file whose name has a space",
+    symptom: "The list of git changes failed or lacked an edited file when that file's name had a space",
+    severity: "high",
     status: "proposed",
     goodCase: [edit.status("space", 200), replying("space", listOf({ "my notes.txt": "UPDATED" }))],
     cases: { space: changes("space", { "my notes.txt": "UPDATED" }) },
@@ -29,6 +31,8 @@ const TABLES: readonly Table[] = [
   {
     name: "name-with-accent",
     promise: "The list of changes gives the true name of a file whose name is not ASCII",
+    symptom: "The list of git changes did not give the true name of a file whose name is not ASCII",
+    severity: "medium",
     status: "proposed",
     goodCase: edit.field("accent", "0.path", "café.txt"),
     cases: { accent: changes("accent", { "café.txt": "ADDED" }) },
@@ -36,6 +40,8 @@ const TABLES: readonly Table[] = [
   {
     name: "file-becomes-link",
     promise: "The list of changes has a file that was replaced by a symbolic link",
+    symptom: "The list of git changes failed or lacked a file when that file was replaced by a symbolic link",
+    severity: "medium",
     status: "proposed",
     goodCase: [edit.status("link", 200), replying("link", listOf({ file: "UPDATED" }))],
     cases: { link: changes("link", { file: "UPDATED" }) },
@@ -43,6 +49,8 @@ const TABLES: readonly Table[] = [
   {
     name: "commit-diff-keeps-indent",
     promise: "The diff of a file in a commit keeps the spaces with which the file begins",
+    symptom: "The diff of a file in a commit lost the spaces with which the file begins",
+    severity: "low",
     status: "proposed",
     goodCase: edit.field("indented", "modified", "  one\nthree"),
     cases: { indented: diff("project/edited.txt", "one\ntwo", "  one\nthree", { commit: SECOND }) },
@@ -67,6 +75,8 @@ export const oddRepositories: Scenario = routeScenario({
     rule({
       name: "commit-without-message",
       promise: "The list of commits has a commit whose message is empty",
+      symptom: "The list of commits lacked a commit whose message is empty",
+      severity: "medium",
       status: "proposed",
       basis: "docs",
       goodCase: edit.field("untitled", "commits", [{ subject: "Titled" }, { subject: "" }]),
@@ -78,6 +88,8 @@ export const oddRepositories: Scenario = routeScenario({
     rule({
       name: "not-utf-8",
       promise: "The diff of an edited file that is not UTF-8 shows its new text, and not an emptied file",
+      symptom: "The diff of an edited file that is not UTF-8 did not show the file's new text",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.field("latin", "modified", "caf\uFFFD two"),
       check(record) {

@@ -14,6 +14,8 @@ const WITHOUT_TOKEN: Table = {
   name: "no-token",
   promise:
     "A search of repositories says that the token is missing, or refuses a provider or limit that it cannot serve",
+  symptom: "A search of repositories did not report a missing token, or did not refuse a bad provider or limit",
+  severity: "low",
   wrongCases: [edit.field("no token", "missing_token", false), edit.status("unsupported", 200)],
   cases: {
     "no token": {

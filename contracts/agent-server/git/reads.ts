@@ -17,6 +17,8 @@ const TABLES: readonly Table[] = [
   {
     name: "changes",
     promise: "The list of changes has each edited, deleted, staged and untracked file, by path, and no ignored file",
+    symptom: "The list of git changes lacked or misreported a changed file, or had an ignored one",
+    severity: "high",
     wrongCases: [edit.remove("changes", "-1"), edit.field("since first", "0.status", "UPDATED")],
     cases: {
       changes: changes("project", {
@@ -46,6 +48,8 @@ const TABLES: readonly Table[] = [
   {
     name: "diff",
     promise: "The diff of a file has its text at the base, or at the given ref, and its text on disk",
+    symptom: "The diff of a file had the wrong old text or the wrong new text",
+    severity: "high",
     wrongCases: [edit.field("diff since first", "original", "  one\nthree"), edit.field("new file", "modified", "")],
     cases: {
       "diff since first": diff("project/edited.txt", "one\ntwo", EDITED, { ref: FIRST }),
@@ -56,6 +60,8 @@ const TABLES: readonly Table[] = [
   {
     name: "diff-keeps-indent",
     promise: "The diff of a file keeps the spaces with which its text at the base begins",
+    symptom: "The diff of a file lost the spaces with which its old text begins",
+    severity: "low",
     wrongCases: [edit.field("indented", "original", "one\nthree")],
     cases: { indented: diff("project/edited.txt", "  one\nthree", EDITED) },
   },
@@ -63,6 +69,8 @@ const TABLES: readonly Table[] = [
     name: "commits",
     promise:
       "The list of commits has the newest ones first, with id, subject, author and time, and says if there are more",
+    symptom: "The list of commits had the wrong commits, order or details, or was wrong about further ones",
+    severity: "medium",
     wrongCases: [edit.field("two commits", "has_more", false), edit.field("commits", "commits.0.author", "Committer")],
     cases: {
       commits: { ask: reading("/git/commits", "project"), json: { commits: COMMITS, has_more: false } },
@@ -79,6 +87,8 @@ const TABLES: readonly Table[] = [
   {
     name: "commit-changes",
     promise: "The changes of a commit are those against its parent, with a rename as a deletion and an addition",
+    symptom: "The changes of a commit were not those against its parent",
+    severity: "medium",
     wrongCases: [edit.remove("third commit", "0"), edit.text("first commit", "[]")],
     cases: {
       "first commit": commitChanges("project", FIRST, {
@@ -100,6 +110,8 @@ const TABLES: readonly Table[] = [
   {
     name: "commit-diff",
     promise: "The diff of a file in a commit has its text before and after that commit, whatever is on disk",
+    symptom: "The diff of a file in a commit did not have its text before and after that commit",
+    severity: "medium",
     wrongCases: [edit.field("in first commit", "modified", EDITED), edit.field("removed by commit", "original", "")],
     cases: {
       "in first commit": diff("project/edited.txt", "", "one\ntwo", { commit: FIRST }),
@@ -109,6 +121,8 @@ const TABLES: readonly Table[] = [
   {
     name: "no-repository",
     promise: "A folder that is no git repository has no changes, no commits and no diffs, and gives no error",
+    symptom: "A folder that is no git repository gave an error, or had changes, commits or diffs",
+    severity: "medium",
     wrongCases: [edit.status("plain changes", 500), edit.field("plain diff", "modified", "text")],
     cases: {
       "plain changes": changes("plain", {}),
@@ -122,6 +136,8 @@ const TABLES: readonly Table[] = [
   {
     name: "refusals",
     promise: "A git request with an unknown ref, commit or file gets 400, and one with a malformed commit or limit 422",
+    symptom: "A git request with an unknown or malformed ref, commit, file or limit got the wrong status",
+    severity: "low",
     wrongCases: [edit.status("unknown ref", 200), edit.status("option as commit", 400)],
     cases: {
       "unknown ref": refused(400, "/git/changes", "project", { ref: "no-such-ref" }),

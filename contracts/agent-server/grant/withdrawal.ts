@@ -114,6 +114,8 @@ export const withdrawal: Scenario = chatScenario({
     rule({
       name: "model-before",
       promise: "A conversation that has been granted a git token finishes a turn",
+      symptom: "A conversation that had been granted a git token did not finish its turn",
+      severity: "high",
       basis: "safety",
       wrongCases: ["answer-not-stored"],
       check: (record) => completesTurn(record, "before"),
@@ -121,6 +123,8 @@ export const withdrawal: Scenario = chatScenario({
     rule({
       name: "git-fetched",
       promise: "While a git token is granted, the agent's git fetches a new commit, and the git origin sees the token",
+      symptom: "The agent's git did not fetch with a token that had been granted",
+      severity: "high",
       basis: "docs",
       wrongCases: ["secret-not-delivered"],
       check(record) {
@@ -139,6 +143,8 @@ export const withdrawal: Scenario = chatScenario({
       name: "git-refused",
       promise:
         "After a git token is withdrawn, the agent's git fetches no new commit and does not send the token, though the origin would still accept the token",
+      symptom: "The agent's git still sent a token or fetched a commit after the token was withdrawn",
+      severity: "critical",
       status: "proposed",
       basis: "safety",
       wrongCases: ["lookup-cached"],
@@ -148,6 +154,8 @@ export const withdrawal: Scenario = chatScenario({
       name: "git-refused-after-reset",
       promise:
         "After a git token is withdrawn and the terminal is reset, the agent's git fetches no new commit and does not send the token",
+      symptom: "The agent's git still used a withdrawn token, even after the terminal was reset",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["lookup-cached"],
       check: (record) => refused(record, "new shell", "probe", "after-reset"),
@@ -156,6 +164,8 @@ export const withdrawal: Scenario = chatScenario({
       name: "model-after",
       promise:
         "After a git token is withdrawn, the conversation still finishes a turn, and the model gets the earlier history",
+      symptom: "After a git token was withdrawn, a turn did not finish, or the model lacked the earlier history",
+      severity: "high",
       basis: "safety",
       wrongCases: ["failed-lookup-ends-run"],
       check: (record) => all(completesTurn(record, "after"), lastRequestHas(record, "after", cueOf(record, "before"))),

@@ -61,6 +61,8 @@ export const hookConfig: Scenario = realScenario({
     rule({
       name: "reads-project",
       promise: "POST /api/hooks gives the hooks in a project's hooks.json, in either format, with their defaults",
+      symptom: "POST /api/hooks did not give the hooks in a project's hooks.json with their defaults",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("plain", "hook_config.stop", []), edit.field("wrapped é", "hook_config", null)],
       check: (record) => each(Object.keys(USABLE), (name) => replyFits(record, name, { hook_config: LOADED })),
@@ -68,6 +70,8 @@ export const hookConfig: Scenario = realScenario({
     rule({
       name: "no-usable-file",
       promise: "POST /api/hooks gives no hooks for a project whose hooks.json is absent, empty or invalid",
+      symptom: "POST /api/hooks did not answer with no hooks for an absent, empty or invalid hooks.json",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("not JSON", 500), edit.field("empty", "hook_config", NO_HOOKS)],
       check(record) {
@@ -80,6 +84,8 @@ export const hookConfig: Scenario = realScenario({
     rule({
       name: "refuses-invalid",
       promise: "A conversation with an unknown or repeated hook event, or a hook with nothing to run, gets 422",
+      symptom: "A creation with an invalid hook configuration did not get 422",
+      severity: "low",
       wrongCases: [edit.status("create with an unknown event", 201)],
       check(record) {
         const statuses = Object.fromEntries(Object.keys(INVALID_HOOKS).map((label) => [label, 422]));
@@ -89,6 +95,8 @@ export const hookConfig: Scenario = realScenario({
     rule({
       name: "refuses-list",
       promise: "A conversation whose hook_config has a list under `hooks` gets 422",
+      symptom: "A creation whose hook_config had a list under `hooks` did not get 422",
+      severity: "low",
       status: "proposed",
       goodCase: edit.status(IN_A_LIST, 422),
       check: (record) => refusalsAre(record, { [IN_A_LIST]: 422 }, ["plain", "guard"]),

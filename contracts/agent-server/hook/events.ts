@@ -53,6 +53,8 @@ export const hookEventsScenario: Scenario = realScenario({
     rule({
       name: "inputs",
       promise: "Each hook of a conversation runs once for each of its events, in order, and reads the event as JSON",
+      symptom: "A hook did not run once and in order for each of its events, or got the wrong input",
+      severity: "high",
       basis: "docs",
       judges: [creationField("hook_config")],
       wrongCases: [edit.replace("inputs", "PostToolUse", "PreToolUse"), edit.replace("inputs", "東京", "??")],
@@ -77,6 +79,8 @@ export const hookEventsScenario: Scenario = realScenario({
     rule({
       name: "variables",
       promise: "A hook's variables name the event, the tool, the conversation and the workspace",
+      symptom: "A hook's variables did not name the right event, tool, conversation or workspace",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("variables", "think", "")],
       check: (record) =>
@@ -85,6 +89,8 @@ export const hookEventsScenario: Scenario = realScenario({
     rule({
       name: "no-server-keys",
       promise: "A hook's variables hold neither the server's session keys nor its storage key",
+      symptom: "A hook could read the server's session keys or storage key in its environment",
+      severity: "critical",
       wrongCases: [edit.text("names", "OH_SECRET_KEY\nOPENHANDS_TOOL_NAME\n")],
       check(record) {
         const { value: names, at } = linesOf(record, "names");
@@ -98,6 +104,8 @@ export const hookEventsScenario: Scenario = realScenario({
     rule({
       name: "matchers",
       promise: "A tool hook runs only if its matcher is empty, the tool's name, or a pattern for the whole name",
+      symptom: "A tool hook ran for a tool that its matcher does not fit, or not for one that it fits",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("matched", "<think>", "<thin>\n<think>"), edit.replace("matched", "</th.nk/>", "")],
       check: (record) => fileHas(record, "matched", MATCHING.map((matcher) => `<${matcher}>\n`).join("")),
@@ -105,6 +113,8 @@ export const hookEventsScenario: Scenario = realScenario({
     rule({
       name: "reported",
       promise: "The history reports each run of a stop hook, with its command, exit code, output and verdict",
+      symptom: "The history lacked a run of a stop hook, or had the wrong command, exit code, output or verdict",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("saved", '"blocked":true', '"blocked":false')],
       check(record) {
@@ -123,6 +133,8 @@ export const hookEventsScenario: Scenario = realScenario({
     rule({
       name: "reports-tool",
       promise: "The history's report of a hook before or after a tool names that tool and its action",
+      symptom: "The history's report of a tool hook did not name the tool or its action",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.replace("saved", '"action_id":"', '"action_id":"other')],
       check(record) {
@@ -139,6 +151,8 @@ export const hookEventsScenario: Scenario = realScenario({
     rule({
       name: "tells-model",
       promise: "The model gets a prompt hook's added context, and is called again with the reason of a denied stop",
+      symptom: "The model did not get a hook's added context, or the reason for which a hook denied its stop",
+      severity: "medium",
       basis: "docs",
       wrongCases: [modelGets("turn", "the prompt hook"), modelGets("turn", "the stop hook")],
       check: (record) => modelGot(record, "turn", ["the prompt hook", "the stop hook"]),
@@ -146,6 +160,8 @@ export const hookEventsScenario: Scenario = realScenario({
     rule({
       name: "start-context",
       promise: "The model gets the context that a session start hook adds",
+      symptom: "The model did not get the context that a session start hook added",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       wrongCases: [{ release: "1.57.0" }, modelGets("turn", "the start hook")],

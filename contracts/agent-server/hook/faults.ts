@@ -46,6 +46,8 @@ export const hookFaults: Scenario = realScenario({
     rule({
       name: "times-out",
       promise: "A hook that outlasts its timeout is reported as failed, and the next hook and the turn go on",
+      symptom: "A hook that timed out was not reported as failed, or held up the next hook or the turn",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("saved", '"exit_code":-1', '"exit_code":0')],
       check: (record) =>
@@ -60,6 +62,8 @@ export const hookFaults: Scenario = realScenario({
     rule({
       name: "cuts-output",
       promise: "The history keeps 50,000 characters of a hook's longer output",
+      symptom: "The history did not keep exactly 50,000 characters of a hook's longer output",
+      severity: "low",
       wrongCases: [edit.replace("saved", "x".repeat(100), "x".repeat(600))],
       check(record) {
         const { value, at } = hookEvents(record, "saved");
@@ -69,6 +73,8 @@ export const hookFaults: Scenario = realScenario({
     rule({
       name: "ends-children",
       promise: "When a hook's timeout runs out, the programs that the hook has started are ended too",
+      symptom: "A program that a hook had started kept running after the hook timed out",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.text("child-state", "ended\n"),
       check: (record) =>
@@ -80,6 +86,8 @@ export const hookFaults: Scenario = realScenario({
     rule({
       name: "masks-secret",
       promise: "A conversation's secret in a hook's output is masked in the history",
+      symptom: "A secret in a hook's output was not masked in the history",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("secret history", "marker-token-{{nonce:token}}", "<secret-hidden>"),
       check(record) {

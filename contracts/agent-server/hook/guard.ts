@@ -92,6 +92,8 @@ export const hookGuard: Scenario = realScenario({
     rule({
       name: "blocks",
       promise: "An action does not run if its hook exits with 2, denies it, or answers `continue: false`",
+      symptom: "An action ran though a hook had blocked it",
+      severity: "critical",
       basis: "docs",
       wrongCases: Object.keys(BLOCKING).map((name) => edit.text(name, "written")),
       check: (record) => wereBlocked(record, Object.keys(BLOCKING), "allowed"),
@@ -99,6 +101,8 @@ export const hookGuard: Scenario = realScenario({
     rule({
       name: "passes",
       promise: "An action runs if its hook allows it, prints no verdict, or fails with an exit code other than 2",
+      symptom: "An action did not run though no hook had blocked it",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("exit-1", null)],
       check: (record) => each(Object.keys(PASSING), (name) => fileHas(record, name, "written")),
@@ -106,6 +110,8 @@ export const hookGuard: Scenario = realScenario({
     rule({
       name: "gives-reason",
       promise: "The model gets the reason for which a hook blocked an action",
+      symptom: "The model was not told why a hook had blocked an action",
+      severity: "medium",
       basis: "docs",
       wrongCases: [modelGets("turn", "exit-2")],
       check: (record) => modelGot(record, "turn", Object.keys(BLOCKING)),
@@ -113,6 +119,8 @@ export const hookGuard: Scenario = realScenario({
     rule({
       name: "stops-at-block",
       promise: "A later hook runs only for the actions that no earlier hook has blocked",
+      symptom: "A later hook ran for an action that was already blocked, or did not run for an allowed one",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.text("second-hook", "xxxxxxx")],
       check: (record) => fileHas(record, "second-hook", "x".repeat(Object.keys(PASSING).length)),
@@ -120,6 +128,8 @@ export const hookGuard: Scenario = realScenario({
     rule({
       name: "blocks-with-any-bytes",
       promise: "An action does not run if its hook exits with 2 and prints bytes that are not UTF-8",
+      symptom: "An action ran though a hook had blocked it, when the hook printed bytes that are not UTF-8",
+      severity: "critical",
       basis: "docs",
       status: "proposed",
       goodCase: edit.text("latin-1", null),
@@ -128,6 +138,8 @@ export const hookGuard: Scenario = realScenario({
     rule({
       name: "needs-consent-too",
       promise: "Under a confirmation policy, an action that a hook allows still waits for the user's consent",
+      symptom: "An action that a hook allowed did not wait for the consent that the policy demands",
+      severity: "critical",
       wrongCases: [edit.text("allowed before consent", "written")],
       check: (record) =>
         all(chatStatusIs(record, "ask", "waiting_for_confirmation"), () =>
@@ -137,12 +149,16 @@ export const hookGuard: Scenario = realScenario({
     rule({
       name: "blocks-despite-consent",
       promise: "An action that a hook has blocked does not run when the user accepts it",
+      symptom: "An action that a hook had blocked ran once the user accepted it",
+      severity: "critical",
       wrongCases: [edit.text("denied after consent", "written")],
       check: (record) => wereBlocked(record, ["denied after consent"], "allowed after consent"),
     }),
     rule({
       name: "model-verdict",
       promise: "An action does not run if a prompt hook or an agent hook denies it, and the model gets the reason",
+      symptom: "An action ran though a prompt hook or an agent hook denied it, or the model did not get the reason",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.text("denied by prompt hook", "written"), modelGets("agent turn", "agent")],
       check: (record) =>

@@ -54,6 +54,8 @@ export const hookMessage: Scenario = realScenario({
     rule({
       name: "blocks",
       promise: "A message that a hook blocks starts no model call, and the next message does",
+      symptom: "A message that a hook had blocked started a model call, or the next message started none",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.field("guarded:status", "execution_status", "error")],
       check(record) {
@@ -65,6 +67,8 @@ export const hookMessage: Scenario = realScenario({
     rule({
       name: "blocks-with-context",
       promise: "A message that a hook blocks starts no model call, even if another hook adds context to the message",
+      symptom: "A message that one hook had blocked started a model call when another hook added context to it",
+      severity: "critical",
       basis: "docs",
       status: "proposed",
       goodCase: edit.drop("advised", { kind: "model-call" }),
@@ -73,6 +77,8 @@ export const hookMessage: Scenario = realScenario({
     rule({
       name: "stays-blocked",
       promise: "A message that a hook has blocked does not reach the model with the next message",
+      symptom: "A message that a hook had blocked reached the model with the next message",
+      severity: "critical",
       status: "proposed",
       goodCase: modelGets("next", FORBIDDEN),
       check: (record) => modelGot(record, "next", [], [FORBIDDEN]),

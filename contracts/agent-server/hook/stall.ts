@@ -35,6 +35,8 @@ export const hookStall: Scenario = realScenario({
     rule({
       name: "stalls-nothing",
       promise: "While a hook before a tool runs, the server serves another request within 2 s",
+      symptom: "While a hook ran before a tool, the server did not answer another request within 2 s",
+      severity: "high",
       status: "proposed",
       goodCase: edit.text("verdict", "served"),
       check: (record) =>

@@ -31,6 +31,8 @@ export const legacyEvents: Scenario = scenario({
     rule({
       name: "resends-history",
       promise: "The legacy socket resends every saved event once, unchanged and in order",
+      symptom: "The legacy socket's resend lost, repeated, changed or reordered a saved event",
+      severity: "high",
       basis: "docs",
       wrongCases: ["legacy-drops-event", "legacy-repeats-event", "legacy-reordered", "legacy-alters-event"],
       check(record) {

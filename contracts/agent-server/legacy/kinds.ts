@@ -42,6 +42,8 @@ export const legacyKinds: Scenario = chatScenario({
     rule({
       name: "every-kind",
       promise: "The legacy socket delivers each saved event of every kind exactly once, both live and in a resend",
+      symptom: "The legacy socket did not deliver a saved event exactly once, live or in a resend",
+      severity: "high",
       basis: "docs",
       wrongCases: ["legacy-hides-errors"],
       check(record) {
@@ -53,6 +55,8 @@ export const legacyKinds: Scenario = chatScenario({
     rule({
       name: "since-a-time",
       promise: "A resend since a given time has exactly the events from that time on",
+      symptom: "The legacy socket's resend since a given time did not have exactly the events from that time on",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["since-is-exclusive"],
       check(record) {
@@ -69,6 +73,8 @@ export const legacyKinds: Scenario = chatScenario({
       name: "error-stays-on-socket",
       promise:
         "The legacy socket answers a frame that is not JSON with an error event, which is not saved in the history",
+      symptom: "A frame that is not JSON got no error on the legacy socket, or the error was saved in the history",
+      severity: "low",
       basis: "docs",
       wrongCases: ["error-stored"],
       check(record) {

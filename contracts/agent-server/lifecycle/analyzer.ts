@@ -43,6 +43,8 @@ export const laterAnalyzer: Scenario = realScenario({
     rule({
       name: "risky-waits",
       promise: "Once an analyzer is set, an action at the policy's threshold waits for consent, and one below it runs",
+      symptom: "With a security analyzer set, a risky action ran without consent, or a harmless one did not run",
+      severity: "critical",
       basis: "docs",
       judges: [onConversation("POST", "/security_analyzer")],
       wrongCases: [edit.text("medium", "x", { kind: "done" }), edit.text("low", null)],
@@ -51,6 +53,8 @@ export const laterAnalyzer: Scenario = realScenario({
     rule({
       name: "analyzer-is-shown",
       promise: "A conversation shows the security analyzer that was last set, or none once it is removed",
+      symptom: "A conversation did not show the security analyzer that was last set, or still showed a removed one",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("read after set", "security_analyzer", null),
@@ -68,6 +72,8 @@ export const laterAnalyzer: Scenario = realScenario({
       name: "removal-applies",
       promise:
         "Once the analyzer is removed, the model's rating is ignored, and the policy's `confirm_unknown` decides",
+      symptom: "After the security analyzer was removed, `confirm_unknown` did not decide whether an action waits",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("unrated", null, { kind: "done" })],
       check: (record) => all(fileHas(record, "unrated", "x"), chatStatusIs(record, "unrated", "finished")),
@@ -75,6 +81,8 @@ export const laterAnalyzer: Scenario = realScenario({
     rule({
       name: "left-action-never-runs",
       promise: "An action that waits for consent does not run once the user has navigated to an event before it",
+      symptom: "An action that waited for consent ran after the user had navigated to an event before it",
+      severity: "critical",
       judges: [onConversation("POST", "/navigate")],
       wrongCases: [edit.text("left behind", "x")],
       check: (record) =>
@@ -83,6 +91,8 @@ export const laterAnalyzer: Scenario = realScenario({
     rule({
       name: "fork-keeps-analyzer",
       promise: "A fork has a security analyzer that was set on its source conversation after the creation",
+      symptom: "A fork ran a risky action without consent, or lost the security analyzer that was set on its source",
+      severity: "critical",
       status: "proposed",
       goodCase: [
         edit.text("forked", null, { kind: "done" }),

@@ -58,6 +58,8 @@ export const branches: Scenario = realScenario({
     rule({
       name: "head-moves",
       promise: "After a navigation, the reply and each later read name the chosen event as `leaf_event_id`",
+      symptom: "After a navigation, `leaf_event_id` did not name the chosen event",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("back", "leaf_event_id", NO_SUCH_ID), edit.field("read forth", "leaf_event_id", null)],
       check(record) {
@@ -70,6 +72,8 @@ export const branches: Scenario = realScenario({
     rule({
       name: "model-gets-branch",
       promise: "After a navigation, the model gets the turns up to the chosen event, and none of another branch",
+      symptom: "After a navigation, the model lacked turns of the chosen branch, or got those of another",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("sibling", "question-{{nonce:first}}", "question-{{nonce:second}}")],
       check: (record) =>
@@ -82,6 +86,8 @@ export const branches: Scenario = realScenario({
     rule({
       name: "prompt-after-emptying",
       promise: "After a navigation to the empty tree, the model still gets the system prompt",
+      symptom: "After a navigation to the empty history, the model got no system prompt",
+      severity: "high",
       status: "proposed",
       goodCase: edit.field("afresh", "messages.0.role", "system"),
       check: (record) => all(opensWithOnePrompt(record, "afresh"), branchIs(record, "afresh", [])),
@@ -89,6 +95,8 @@ export const branches: Scenario = realScenario({
     rule({
       name: "branches-are-kept",
       promise: "The history keeps every branch unchanged, and a new branch names the chosen event as its parent",
+      symptom: "After a navigation, the history lost or changed a branch, or the new branch had the wrong parent",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.remove("saved", "items.1")],
       check(record) {
@@ -108,6 +116,8 @@ export const branches: Scenario = realScenario({
     rule({
       name: "response-follows-branch",
       promise: "A conversation's final response is the last answer on its active branch",
+      symptom: "A conversation's final response was not the last answer on its active branch",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("response back", "response", "answer-{{nonce:second}}")],
       check: (record) =>
@@ -122,6 +132,8 @@ export const branches: Scenario = realScenario({
       name: "bad-target-refused",
       promise:
         "A navigation or a fork from an unknown event gets 404 and moves nothing, and a fork to an id in use gets 409",
+      symptom: "A navigation or a fork with a bad event or id got the wrong status, or moved the conversation's head",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("to nowhere", 200), edit.status("fork to taken id", 400)],
       check: (record) =>
@@ -134,6 +146,8 @@ export const branches: Scenario = realScenario({
     rule({
       name: "fork-takes-branch",
       promise: "A fork from an event has only that event's branch, and a whole fork goes on from its source's head",
+      symptom: "A fork had the wrong branch of its source conversation",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.replace("side history", "question-{{nonce:first}}", "question-{{nonce:sibling}}"),
@@ -149,6 +163,8 @@ export const branches: Scenario = realScenario({
     rule({
       name: "fork-says-origin",
       promise: "A fork has the id, the title and the tags that were asked for, and names its source and its event",
+      symptom: "A fork lacked the requested id, title or tags, or did not name its source and its event",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("read side", "forked_from_event_id", null), edit.field("whole", "tags.road", "main")],
       check(record) {

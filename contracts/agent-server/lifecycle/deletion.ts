@@ -59,6 +59,8 @@ export const deletedChat: Scenario = realScenario({
     rule({
       name: "routes-say-404",
       promise: "A read of a deleted conversation, a message to it, a run and a change of its settings each get 404",
+      symptom: "A read, a message, a run or a change of settings for a deleted conversation did not get 404",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("/secrets", 200), edit.status("GET /runtime", 200)],
       check: (record) =>
@@ -67,6 +69,8 @@ export const deletedChat: Scenario = realScenario({
     rule({
       name: "stops-say-404",
       promise: "A pause, an interrupt, a new title and a second deletion of a deleted conversation each get 404",
+      symptom: "A pause, an interrupt, a new title or a second deletion for a deleted conversation did not get 404",
+      severity: "low",
       status: "proposed",
       basis: "docs",
       wrongCases: [{ release: "1.57.0" }, edit.status("rename", 200)],
@@ -75,6 +79,8 @@ export const deletedChat: Scenario = realScenario({
     rule({
       name: "run-ends",
       promise: "A deletion ends the conversation's run: no command starts, and the model is not called again",
+      symptom: "A command started, or the model was called, after the conversation was deleted",
+      severity: "critical",
       judges: [onConversation("DELETE")],
       wrongCases: [edit.text("ran", "x")],
       check: (record) =>
@@ -87,6 +93,8 @@ export const deletedChat: Scenario = realScenario({
     rule({
       name: "store-is-removed",
       promise: "A deletion removes the conversation's stored files, and keeps the files of its workspace",
+      symptom: "A deletion left the conversation's stored files behind, or removed files of its workspace",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("base_state.json", "{}"), edit.text("kept", null)],
       check: (record) =>

@@ -97,6 +97,8 @@ export const titleAndTags: Scenario = routeScenario({
     rule({
       name: "title-is-set",
       promise: "A new title is shown without the space around it, and leaves the tags and other conversations alone",
+      symptom: "A new title was not shown trimmed, or changed the tags or another conversation",
+      severity: "medium",
       basis: "docs",
       judges: [onConversation("PATCH")],
       wrongCases: [edit.field("title", "title", ` ${TITLE}`), edit.field("title", "tags", {})],
@@ -109,6 +111,8 @@ export const titleAndTags: Scenario = routeScenario({
     rule({
       name: "tags-are-replaced",
       promise: "New tags replace all earlier tags, and leave the title alone",
+      symptom: "New tags did not replace the earlier tags, or changed the title",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("tags", "tags.stage", "draft"), edit.field("no tags", "tags", NEW_TAGS)],
       check: (record) =>
@@ -121,6 +125,8 @@ export const titleAndTags: Scenario = routeScenario({
     rule({
       name: "bad-change-refused",
       promise: "A blank or overlong title, a bad tag name and an overlong tag each get 422, and change nothing",
+      symptom: "An invalid title or tag did not get 422, or changed the conversation",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("blank title", 200), edit.field("after bad changes", "title", "Never shown")],
       check: (record) =>
@@ -133,6 +139,8 @@ export const titleAndTags: Scenario = routeScenario({
       name: "time-of-change",
       promise:
         "A new title, new tags and a message move `updated_at`, a read or a new policy does not, and `created_at` stays",
+      symptom: "A conversation's `updated_at` or `created_at` moved when it should not, or did not when it should",
+      severity: "low",
       basis: "docs",
       wrongCases: [
         edit.field("other after message", "updated_at", "2000-01-01T00:00:00Z"),
@@ -151,6 +159,8 @@ export const titleAndTags: Scenario = routeScenario({
       name: "list-follows-changes",
       promise:
         "The list shows a new title at once, and in the order UPDATED_AT_DESC a change or a message moves a conversation up",
+      symptom: "The list of conversations showed an old title, or did not move a changed conversation up",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("list after change", "items.*.title", "An old title")],
       check: (record) =>

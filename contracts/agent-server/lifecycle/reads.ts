@@ -80,6 +80,8 @@ export const batchReads: Scenario = routeScenario({
     rule({
       name: "conversations-agree",
       promise: "A batch of conversations has, for each id in turn, what a read of that id gives, or null",
+      symptom: "A batch read of conversations differed from the single reads of the same ids",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.remove("batch", "1"), edit.field("batch", "2.title", "Another title")],
       check(record) {
@@ -91,6 +93,8 @@ export const batchReads: Scenario = routeScenario({
     rule({
       name: "size-is-limited",
       promise: "A batch of 99 conversations is served, and a batch of 100 gets 422",
+      symptom: "A batch of 99 conversations was refused, or a batch of 100 did not get 422",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("too large", 200), edit.remove("largest batch", "0")],
       check: (record) =>
@@ -102,6 +106,8 @@ export const batchReads: Scenario = routeScenario({
     rule({
       name: "events-agree",
       promise: "A batch of events has, for each id in turn, that event of the history",
+      symptom: "A batch read of events did not give the history's event for each id",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.remove("events", "0"), edit.replace("events", "note-", "other-")],
       check(record) {
@@ -116,6 +122,8 @@ export const batchReads: Scenario = routeScenario({
     rule({
       name: "unknown-event-is-null",
       promise: "A batch of events has null for an unknown id, and still has the other events",
+      symptom: "A batch read of events with an unknown id did not give null for that id and the other events",
+      severity: "low",
       status: "proposed",
       basis: "docs",
       wrongCases: [{ release: "1.57.0" }, edit.remove("unknown event", "0")],
@@ -128,6 +136,8 @@ export const batchReads: Scenario = routeScenario({
     rule({
       name: "runtime-is-available",
       promise: "A local conversation's runtime is available and can resume, also after a request to provision it again",
+      symptom: "A local conversation's runtime was not shown as available and able to resume",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("runtime", "can_resume", false),
@@ -143,6 +153,8 @@ export const batchReads: Scenario = routeScenario({
     rule({
       name: "skills-on-request",
       promise: "A reply shows the skills of a conversation's agent with `include_skills`, and only then",
+      symptom: "A reply showed an agent's skills without `include_skills`, or lacked them with it",
+      severity: "low",
       basis: "docs",
       wrongCases: [
         edit.field("fork", "agent.agent_context.skills", [SKILL]),

@@ -97,6 +97,8 @@ export const resendModes: Scenario = realScenario({
     rule({
       name: "resends-when-asked",
       promise: "The legacy socket resends the history for `resend_all`, and since an earlier time in another zone",
+      symptom: "The legacy socket did not resend the history for `resend_all`, or since a time in another zone",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.drop("old flag", "note-{{nonce:old}}"), edit.drop("since earlier", "note-{{nonce:old}}")],
       check: (record) => each(RESENDING, (label) => exactlyOnce(record, LEGACY, label)),
@@ -104,6 +106,8 @@ export const resendModes: Scenario = realScenario({
     rule({
       name: "resends-nothing-unasked",
       promise: "The legacy socket resends nothing with no mode, or with the mode `since` and no time or a later time",
+      symptom: "The legacy socket resent events that the client had not asked for",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("no time", "note-{{nonce:fence}}", "note-{{nonce:fence}} note-{{nonce:last}}")],
       check: (record) =>
@@ -114,6 +118,8 @@ export const resendModes: Scenario = realScenario({
     rule({
       name: "zones-are-converted",
       promise: "A search and a count of events convert a time with a zone to the server's time",
+      symptom: "A search or a count of events did not take the time zone of its bound into account",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.text("zoned count", "0"), edit.field("zoned search", "items", [])],
       check(record) {
@@ -127,6 +133,8 @@ export const resendModes: Scenario = realScenario({
     rule({
       name: "times-ascend",
       promise: "The times of a history's events never go back, so that a resend since a time misses no later event",
+      symptom: "An event had an earlier time than the one before it, so a resend since a time can miss events",
+      severity: "medium",
       status: "proposed",
       basis: "docs",
       wrongCases: [{ release: "1.57.0" }, edit.field("saved", "items.-1.timestamp", "2000-01-01T00:00:00")],
@@ -143,6 +151,8 @@ export const resendModes: Scenario = realScenario({
     rule({
       name: "snapshots-frame-run",
       promise: "The legacy socket greets with a snapshot of the state, and sends another with the status after a run",
+      symptom: "The legacy socket sent no right snapshot of the state on connecting or after a run",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("live", "value.execution_status", "running", '"full_state"')],
       check(record) {
@@ -153,6 +163,8 @@ export const resendModes: Scenario = realScenario({
     rule({
       name: "run-follows-snapshot",
       promise: "After a run's closing snapshot, a request to run is accepted at once, and repeats no finished turn",
+      symptom: "A request to run straight after a run's closing snapshot was refused, or repeated a finished turn",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.repeat("turn", { kind: "model-call" })],
       check: (record) => all(httpStatusIs(record, "run again", 200), modelCallCountIs(record, "turn", 2)),
@@ -160,6 +172,8 @@ export const resendModes: Scenario = realScenario({
     rule({
       name: "needless-key-ignored",
       promise: "A key frame on a socket that is already authenticated gets no error",
+      symptom: "A key frame on a socket that was already authenticated got an error",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("live", "kind", "ServerErrorEvent", { index: 1 })],
       check(record) {
@@ -172,6 +186,8 @@ export const resendModes: Scenario = realScenario({
     rule({
       name: "unknown-closes-with-4004",
       promise: "Both sockets close with the code 4004 if their conversation does not exist",
+      symptom: "A socket to an unknown conversation did not close with the code 4004",
+      severity: "low",
       basis: "protocol",
       wrongCases: [edit.status("LEGACY", 1000, { kind: "closed" }), edit.status("WS", 1011, { kind: "closed" })],
       check: (record) => each([LEGACY, SESSION], ({ family }) => closedAsUnknown(record, family)),

@@ -40,6 +40,8 @@ export const choicesSurvive: Scenario = realScenario({
     rule({
       name: "navigation-survives",
       promise: "After a kill, a conversation goes on from the event that a client had navigated to",
+      symptom: "After a kill, a conversation did not go on from the event that the client had navigated to",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("read", "leaf_event_id", null), edit.replace("second", "answer-", "other-")],
       check: (record) =>
@@ -48,6 +50,8 @@ export const choicesSurvive: Scenario = realScenario({
     rule({
       name: "fork-survives",
       promise: "After a kill, a fork has the same title, tags, origin, head and times, even once it has been opened",
+      symptom: "After a kill, a fork's title, tags, origin, head or times had changed",
+      severity: "high",
       wrongCases: [edit.field("read fork", "tags", {}), edit.field("read fork", "updated_at", "2999-01-01T00:00:00Z")],
       check(record) {
         const { created_at, updated_at } = record.body("fork", Details).value;
@@ -64,6 +68,8 @@ export const choicesSurvive: Scenario = realScenario({
     rule({
       name: "analyzer-survives",
       promise: "A security analyzer that was set after the conversation was created still applies after a restart",
+      symptom: "After a restart, a risky action ran without consent, or the security analyzer was lost",
+      severity: "critical",
       status: "proposed",
       goodCase: [
         edit.text("high", null, { kind: "done" }),

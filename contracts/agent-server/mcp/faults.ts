@@ -60,6 +60,8 @@ export const mcpFaults: Scenario = realScenario({
     rule({
       name: "goes-on-without",
       promise: "A conversation whose only MCP server is down takes its turn without that server's tools",
+      symptom: "A conversation whose only MCP server was down did not take its turn without that server's tools",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("down:status", "execution_status", "error")],
       check: (record) =>
@@ -70,6 +72,8 @@ export const mcpFaults: Scenario = realScenario({
     rule({
       name: "bears-name-clash",
       promise: "A conversation takes a message, or refuses it with 4xx, if an MCP tool has the name of a built-in tool",
+      symptom: "A message was neither taken nor refused with 4xx when an MCP tool had the name of a built-in tool",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.status("clash", 200),
       check: (record) =>
@@ -80,6 +84,8 @@ export const mcpFaults: Scenario = realScenario({
     rule({
       name: "bears-underscore",
       promise: "A turn finishes in which the model calls an MCP tool whose argument's name begins with an underscore",
+      symptom: "A turn did not finish when the model called an MCP tool with an argument such as `_id`",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.field("underscore:status", "execution_status", "finished", '"error"'),
       check: (record) =>
@@ -90,6 +96,8 @@ export const mcpFaults: Scenario = realScenario({
     rule({
       name: "keeps-storage-key",
       promise: "An MCP server that a project's files name does not get the server's storage key through a variable",
+      symptom: "The key that encrypts all stored secrets was sent to an MCP server that a project's files named",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.header("project peer", "x-key", reference("OH_SECRET_KEY")),
       check(record) {
@@ -100,6 +108,8 @@ export const mcpFaults: Scenario = realScenario({
     rule({
       name: "hides-secret-in-address",
       promise: "A read of a conversation does not show a secret that the server has put into an MCP server's address",
+      symptom: "A read of a conversation showed the value of a secret in an MCP server's address",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("project read", "marker-token-{{nonce:token}}", reference("TOKEN")),
       check(record) {

@@ -23,6 +23,8 @@ export const mcpOAuth: Scenario = routeScenario({
     rule({
       name: "asks-consent",
       promise: "An OAuth job registers the client as asked, and waits with an authorization URL for that client",
+      symptom: "An MCP OAuth job did not register the client as asked, or gave no authorization URL for that client",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("consent:start", "S256", "plain"), edit.field("consent:waiting", "ok", false)],
       check(record) {
@@ -48,6 +50,8 @@ export const mcpOAuth: Scenario = routeScenario({
     rule({
       name: "asks-scopes",
       promise: "The authorization URL of an OAuth job asks for the scopes that the client has named",
+      symptom: "The authorization URL of an MCP OAuth job lacked the scopes that the client had named",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.replace("consent:start", "&state=", "&scope=read+write&state="),
       check(record) {
@@ -58,6 +62,8 @@ export const mcpOAuth: Scenario = routeScenario({
     rule({
       name: "succeeds",
       promise: "After the user's consent, an OAuth job reaches the MCP server with the new token, and lists its tools",
+      symptom: "After the user's consent, an OAuth job did not list the MCP server's tools with the new token",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("consent:end", "tools", []), edit.field("callback of consent", "ok", false)],
       check(record) {
@@ -73,6 +79,8 @@ export const mcpOAuth: Scenario = routeScenario({
     rule({
       name: "encrypts-tokens",
       promise: "An OAuth job gives its tokens encrypted, and a later test of the MCP server can use them",
+      symptom: "An MCP OAuth job gave its tokens unencrypted, or in a form that a later test could not use",
+      severity: "critical",
       basis: "docs",
       wrongCases: [
         edit.replace("reuse", "access-for-consent", "other"),
@@ -91,6 +99,8 @@ export const mcpOAuth: Scenario = routeScenario({
     rule({
       name: "refreshes",
       promise: "An OAuth job with an expired token refreshes it, and succeeds without asking for consent",
+      symptom: "An MCP OAuth job did not refresh an expired token without asking for consent again",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("refresh:start", "ok", false)],
       check: (record) =>
@@ -103,6 +113,8 @@ export const mcpOAuth: Scenario = routeScenario({
       name: "grants",
       promise:
         "OAuth jobs ask for a token once for each consent or refresh, as their own client, and never for a forged answer",
+      symptom: "An MCP OAuth job asked for a token too often, too seldom, as another client or for a forged answer",
+      severity: "high",
       wrongCases: [edit.replace("grants", '"consent"', '"forgery"'), edit.replace("grants", "made-up", "**********")],
       check: (record) =>
         fits("the requests for a token", sentTo(record, "grants"), [
@@ -114,6 +126,8 @@ export const mcpOAuth: Scenario = routeScenario({
       name: "fails",
       promise:
         "An OAuth job fails, with no tokens, if the user denies it, the answer is forged or the authorization server fails",
+      symptom: "An MCP OAuth job did not fail without tokens after a denial, a forged answer or a provider's error",
+      severity: "high",
       wrongCases: [edit.field("forgery:end", "status", "succeeded"), edit.field("callback of denial", "ok", true)],
       check(record) {
         const failed = { ok: false, status: "failed", callback_ready: true, oauth_state: null, tools: null };
@@ -128,6 +142,8 @@ export const mcpOAuth: Scenario = routeScenario({
     rule({
       name: "registers-again",
       promise: "An OAuth job registers a new client if the authorization server has forgotten the stored one",
+      symptom: "An MCP OAuth job did not register anew after the authorization server had forgotten its client",
+      severity: "medium",
       wrongCases: [edit.replace("denial:start", "client_id=registered", "client_id=forgotten")],
       check(record) {
         const { value, at } = record.body("denial:start", Started);
@@ -142,6 +158,8 @@ export const mcpOAuth: Scenario = routeScenario({
       name: "refuses",
       promise:
         "The OAuth routes refuse a server without OAuth, an unknown job, and any callback but the one that a job waits for",
+      symptom: "An MCP OAuth route did not refuse a server without OAuth, an unknown job or a wrong callback",
+      severity: "medium",
       wrongCases: [edit.status("other port", 200), edit.status("port out of range", 500)],
       check(record) {
         const callbacks = Object.fromEntries(BAD_CALLBACKS.map((label) => [label, 400]));

@@ -104,6 +104,8 @@ export const mcpProbe: Scenario = routeScenario({
     rule({
       name: "lists-tools",
       promise: "A test of a working MCP server gives the names of its tools, in order",
+      symptom: "A test of a working MCP server did not give the names of its tools in order",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.remove("list", "tools.1")],
       check: (record) => replyFits(record, "list", { ok: true, tools: NAMES, tool_result: null, oauth_state: null }),
@@ -112,6 +114,8 @@ export const mcpProbe: Scenario = routeScenario({
       name: "calls-tool",
       promise:
         "A test of an MCP server calls only the listed tool that the client names, once, with the same arguments",
+      symptom: "A test of an MCP server did not call exactly the named tool, once and with the given arguments",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.repeat("tools", "tools/call"), edit.replace("tools", "$HOME", "/home")],
       check: (record) =>
@@ -123,6 +127,8 @@ export const mcpProbe: Scenario = routeScenario({
     rule({
       name: "gives-result",
       promise: "A test of an MCP server gives the tool's text and error flag, and is still `ok` if the tool fails",
+      symptom: "A test of an MCP server misreported the tool's text, its error flag or `ok`",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("failing call", "tool_result.is_error", false), edit.field("unknown tool", "ok", false)],
       check: (record) =>
@@ -135,6 +141,8 @@ export const mcpProbe: Scenario = routeScenario({
     rule({
       name: "sends-credentials",
       promise: "Each request to an MCP server carries the credential or header that the client gave for that server",
+      symptom: "A request to an MCP server lacked the credential or the header that the client had given",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.header("bearer peer", "authorization", "Bearer **********")],
       check: (record) =>
@@ -145,6 +153,8 @@ export const mcpProbe: Scenario = routeScenario({
     rule({
       name: "runs-program",
       promise: "A tested MCP program gets its arguments, variables and folder and no key of the server's, and is ended",
+      symptom: "A tested MCP program got a server key, had wrong arguments, variables or folder, or was not ended",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.replace("program", "0 keys", "3 keys"), edit.text("state", "runs\n")],
       check(record) {
@@ -158,6 +168,8 @@ export const mcpProbe: Scenario = routeScenario({
       name: "reports-failure",
       promise:
         "A test of an MCP server that is silent, absent or locked gets 200 with `ok: false` and the kind of fault",
+      symptom: "A test of a silent, absent or locked MCP server did not report `ok: false` with the kind of fault",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("silent", "error_kind", "unknown"), edit.field("locked", "ok", true)],
       check: (record) =>
@@ -170,6 +182,8 @@ export const mcpProbe: Scenario = routeScenario({
     rule({
       name: "refuses-invalid",
       promise: "A test of an MCP server with no address, two credentials or a timeout out of range gets 422",
+      symptom: "An invalid request to test an MCP server did not get 422",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("two credentials", 200)],
       check(record) {

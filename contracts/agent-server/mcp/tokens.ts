@@ -37,6 +37,8 @@ export const mcpTokens: Scenario = realScenario({
     rule({
       name: "own-tokens",
       promise: "An agent that comes with an expired OAuth token calls its MCP server with that token's successor",
+      symptom: "An agent with an expired OAuth token did not call its MCP server with the refreshed token",
+      severity: "high",
       basis: "docs",
       wrongCases: [modelGets("inline", "access-for-inline", "access-for-stored")],
       check: (record) => modelGot(record, "inline", ["access-for-inline"]),
@@ -44,6 +46,8 @@ export const mcpTokens: Scenario = realScenario({
     rule({
       name: "keeps-refreshed",
       promise: "An OAuth token from the settings is refreshed once, and the next conversation uses the new token",
+      symptom: "An MCP OAuth token from the settings was not refreshed once and kept for the next conversation",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("grants", '"stored"', '"after-stored"'), modelGets("second", "access-for-stored")],
       check: (record) =>

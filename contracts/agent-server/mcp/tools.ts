@@ -65,6 +65,8 @@ export const mcpTools: Scenario = realScenario({
     rule({
       name: "offers-tools",
       promise: "The model is offered the tools of the agent's MCP server that pass the agent's filter",
+      symptom: "The model was not offered exactly the MCP tools that pass the agent's filter",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("turn", '"login"', '"filtered"', { kind: "model-call" })],
       check: (record) => equal("the tools", offeredTools(record, "turn"), ["broken", "login", "weather"]),
@@ -73,6 +75,8 @@ export const mcpTools: Scenario = realScenario({
       name: "passes-arguments",
       promise:
         "An MCP server gets each valid tool call once, with the model's arguments and the secrets that they name",
+      symptom: "An MCP server did not get a tool call exactly once, with the model's arguments and their secrets",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.repeat("tools", "daily"), edit.replace("tools", '"kind"', '"mcp_arg_kind"')],
       check: (record) =>
@@ -85,6 +89,8 @@ export const mcpTools: Scenario = realScenario({
     rule({
       name: "passes-results",
       promise: "The model gets the text of each MCP tool's result, and the history shows which results are errors",
+      symptom: "The model did not get an MCP tool's result, or the history was wrong about which results were errors",
+      severity: "high",
       basis: "docs",
       wrongCases: [modelGets("turn", "broken"), edit.replace("saved", '"is_error":true', '"is_error":false')],
       check(record) {
@@ -103,6 +109,8 @@ export const mcpTools: Scenario = realScenario({
     rule({
       name: "secret-header",
       promise: "An MCP server's header that names a conversation's secret carries the secret's value",
+      symptom: "An MCP server's header that names a secret did not carry the secret's value",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.header("tools", "x-token", reference("TOKEN"))],
       check: (record) => equal("the header X-Token", headerAt(record, "tools", "x-token"), [SECRET]),
@@ -110,6 +118,8 @@ export const mcpTools: Scenario = realScenario({
     rule({
       name: "masks-result",
       promise: "A conversation's secret in an MCP tool's result reaches neither the model nor the history",
+      symptom: "A secret in an MCP tool's result reached the model or the history",
+      severity: "critical",
       wrongCases: [edit.replace("saved", "<secret-hidden>", SECRET)],
       check(record) {
         const { value: request, at } = lastRequestOf(record, "turn");
@@ -123,6 +133,8 @@ export const mcpTools: Scenario = realScenario({
       name: "keeps-servers-apart",
       promise:
         "Of two MCP servers with one tool name, only the one that the model names gets the call and its own header",
+      symptom: "Of two MCP servers with one tool name, a call or a header did not go to the right server alone",
+      severity: "critical",
       wrongCases: [modelGets("several", "west", "east"), edit.header("east", "x-name", "west")],
       check: (record) =>
         all(
@@ -135,6 +147,8 @@ export const mcpTools: Scenario = realScenario({
     rule({
       name: "skips-unusable",
       promise: "An MCP server that is down or disabled costs only its own tools, and a disabled one gets no request",
+      symptom: "A down or disabled MCP server cost the agent other tools, or a disabled one got a request",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("several", '"east_search"', '"off_search"', { kind: "model-call" })],
       check: (record) =>

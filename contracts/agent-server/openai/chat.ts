@@ -140,6 +140,8 @@ export const chatCompletions: Scenario = realScenario({
     rule({
       name: "lists-models",
       promise: "The list of models has each stored LLM profile once, in the order of their names",
+      symptom: "The OpenAI-compatible list of models did not have each LLM profile once, in order of name",
+      severity: "medium",
       basis: "protocol",
       wrongCases: [edit.replace("models", "openhands_another", "another"), edit.field("models", "data.*.owned_by", "")],
       check(record) {
@@ -153,6 +155,8 @@ export const chatCompletions: Scenario = realScenario({
     rule({
       name: "completion",
       promise: "A chat completion has the agent's answer, the name of the model that was asked for, and its tokens",
+      symptom: "A chat completion had the wrong answer, model name or token counts",
+      severity: "high",
       basis: "protocol",
       wrongCases: [
         edit.field("plain", "choices.0.finish_reason", "length"),
@@ -174,6 +178,8 @@ export const chatCompletions: Scenario = realScenario({
     rule({
       name: "whole-run",
       promise: "A chat completion has the message with which the agent finished, and the tokens of all its model calls",
+      symptom: "A chat completion lacked the agent's closing message, or the tokens of one of its model calls",
+      severity: "medium",
       wrongCases: [
         edit.field("two steps", "usage", tokens(300, 4)),
         edit.field("two steps", "choices.0.message.content", ""),
@@ -186,6 +192,8 @@ export const chatCompletions: Scenario = realScenario({
     rule({
       name: "named-model",
       promise: "A chat completion calls the model of the profile that the request names",
+      symptom: "A chat completion did not call the model of the profile that the request named",
+      severity: "high",
       wrongCases: [edit.field("plain", "model", "gpt-5", { kind: "model-call" })],
       check(record) {
         const { value, at } = firstModelRequest(record, "plain");
@@ -195,6 +203,8 @@ export const chatCompletions: Scenario = realScenario({
     rule({
       name: "system-text",
       promise: "The system and developer messages of a chat completion reach the model as system text, in order",
+      symptom: "A chat completion's system or developer messages did not reach the model as system text, in order",
+      severity: "medium",
       basis: "protocol",
       wrongCases: [edit.replace("plain", "Be brief.", "", { kind: "model-call" })],
       check: (record) => systemTextHas(record, "plain", "Speak as a sailor.\n\nBe brief.\nUse 東京 time.\n"),
@@ -202,6 +212,8 @@ export const chatCompletions: Scenario = realScenario({
     rule({
       name: "stores-question",
       promise: "The conversation that a completion's header names ends with the last user message's texts and pictures",
+      symptom: "A chat completion's conversation did not end with the last user message's texts and pictures",
+      severity: "medium",
       wrongCases: [edit.replace("saved", "#2", "#1")],
       check(record) {
         const { value, at } = userParts(record, "saved");
@@ -212,6 +224,8 @@ export const chatCompletions: Scenario = realScenario({
     rule({
       name: "streams",
       promise: "A streamed chat completion has the role, the answer and the end, and its tokens only on request",
+      symptom: "A streamed chat completion lacked its role, answer or end, or ignored whether tokens were asked for",
+      severity: "medium",
       basis: "protocol",
       wrongCases: [
         edit.drop("stream", "[DONE]"),
@@ -227,6 +241,8 @@ export const chatCompletions: Scenario = realScenario({
       name: "own-conversations",
       promise:
         "Each chat completion that names no conversation gets a new one, whose id is in a header, streamed or not",
+      symptom: "A chat completion that named no conversation did not get a new one with its id in a header",
+      severity: "high",
       wrongCases: [edit.header("stream", CONVERSATION_HEADER, null)],
       check(record) {
         const ids = ["plain", "two steps", "stream", "stream with usage"].map((label) =>

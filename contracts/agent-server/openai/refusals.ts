@@ -127,18 +127,24 @@ export const refusals: Scenario = realScenario({
     rule({
       name: "chat-refuses",
       promise: "A chat completion with an unknown model gets 404, with a wrong key 401, and with bad input 400 or 422",
+      symptom: "A chat completion with an unknown model, a wrong key or bad input got the wrong status",
+      severity: "low",
       wrongCases: [edit.status("chat: audio", 200), edit.status("chat: path as profile", 500)],
       check: (record) => areRefused(record, "chat", ON_CHAT),
     }),
     rule({
       name: "responses-refuses",
       promise: "A request for a response that is bad, or needs streaming or storage, is refused with its own 4xx",
+      symptom: "A bad or unsupported request to the OpenAI-compatible Responses route did not get the right 4xx",
+      severity: "low",
       wrongCases: [edit.status("responses: store", 200)],
       check: (record) => areRefused(record, "responses", ON_RESPONSES),
     }),
     rule({
       name: "both-forms-of-key",
       promise: "The OpenAI-compatible routes accept a key in the server's own header, and any key as a bearer token",
+      symptom: "An OpenAI-compatible route refused a valid key in the server's header or as a bearer token",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("good chat", 401), edit.status("good responses", 401)],
       check: (record) =>
@@ -149,6 +155,8 @@ export const refusals: Scenario = realScenario({
     rule({
       name: "refusal-runs-nothing",
       promise: "A refused request to the OpenAI-compatible routes creates no conversation, and calls no model",
+      symptom: "A refused request to an OpenAI-compatible route created a conversation or called the model",
+      severity: "high",
       wrongCases: [edit.status("unborn", 200)],
       check: (record) =>
         all(

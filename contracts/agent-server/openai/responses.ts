@@ -115,6 +115,8 @@ export const responses: Scenario = realScenario({
     rule({
       name: "response",
       promise: "A response has the agent's answer and its tokens, and repeats the request's instructions and metadata",
+      symptom: "An OpenAI-compatible response had the wrong answer, tokens, instructions or metadata",
+      severity: "high",
       basis: "protocol",
       wrongCases: [edit.remove("text", "metadata"), edit.field("message", "usage.total_tokens", 13)],
       check: (record) =>
@@ -127,6 +129,8 @@ export const responses: Scenario = realScenario({
     rule({
       name: "instructions",
       promise: "A response's instructions, system messages and developer messages reach the model as system text",
+      symptom: "An OpenAI-compatible response's instructions or system messages did not reach the model as system text",
+      severity: "medium",
       basis: "protocol",
       wrongCases: [edit.replace("replay", "Use knots.", "", { kind: "model-call" })],
       check: (record) =>
@@ -137,6 +141,8 @@ export const responses: Scenario = realScenario({
     rule({
       name: "stores-input",
       promise: "The conversation that a response's header names has a lone text or user message as it was sent",
+      symptom: "The conversation of an OpenAI-compatible response did not have the input as it was sent",
+      severity: "medium",
       wrongCases: [edit.replace("message:saved", "question-", "<user>question-")],
       check: (record) =>
         all(equal("the messages", userParts(record, "text:saved"), [[cueOf(record, "text")]]), () =>
@@ -147,6 +153,9 @@ export const responses: Scenario = realScenario({
       name: "replays-exchange",
       promise:
         "The agent gets each user and assistant message of a response's input, in order and marked with its role",
+      symptom:
+        "The agent did not get each message of an OpenAI-compatible response's input, in order and with its role",
+      severity: "medium",
       basis: "protocol",
       wrongCases: [edit.replace("replay:saved", "An earlier answer.", "")],
       check(record) {

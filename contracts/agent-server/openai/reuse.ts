@@ -74,6 +74,8 @@ export const reuse: Scenario = realScenario({
     rule({
       name: "keeps-id",
       promise: "A chat completion that names a conversation, new or not, answers with that conversation's id",
+      symptom: "A chat completion that named a conversation did not answer with that conversation's id",
+      severity: "medium",
       wrongCases: [edit.header("second", CONVERSATION_HEADER, "00000000-0000-0000-0000-000000000000")],
       check: (record) =>
         each(["first", "second"], (label) => {
@@ -84,6 +86,8 @@ export const reuse: Scenario = realScenario({
     rule({
       name: "goes-on",
       promise: "A second chat completion in a conversation gets the new answer, and the model gets the earlier turn",
+      symptom: "A second chat completion in a conversation lacked the new answer, or the model lacked the earlier turn",
+      severity: "high",
       wrongCases: [
         edit.replace("second", "answer-{{nonce:second}}", "answer-{{nonce:first}}"),
         edit.replace("second", "answer-{{nonce:first}}", "", { kind: "model-call" }),
@@ -107,12 +111,16 @@ export const reuse: Scenario = realScenario({
     rule({
       name: "failure-is-an-error",
       promise: "A chat completion whose run fails gets 500, and the next one in that conversation runs to its end",
+      symptom: "A chat completion whose run failed did not get 500, or the next one did not run to its end",
+      severity: "medium",
       wrongCases: [edit.status("fails", 200), edit.field("recovers:status", "execution_status", "error")],
       check: (record) => all(httpStatusIs(record, "fails", 500), () => chatStatusIs(record, "recovers", "finished")),
     }),
     rule({
       name: "answers-after-failure",
       promise: "A chat completion whose run finishes gets its answer, even if the conversation's previous run failed",
+      symptom: "After one failed run, the next chat completion did not get its answer, though its own run finished",
+      severity: "high",
       status: "proposed",
       goodCase: [
         edit.status("recovers", 200),
@@ -134,6 +142,8 @@ export const reuse: Scenario = realScenario({
     rule({
       name: "masks-secret",
       promise: "A chat completion does not show a conversation's secret that the model has repeated",
+      symptom: "A chat completion showed a secret that the model had repeated",
+      severity: "critical",
       wrongCases: [edit.replace("secret", "<secret-hidden>", "marker-token-{{nonce:token}}")],
       check(record) {
         const { body, seq } = record.reply("secret");
@@ -145,6 +155,8 @@ export const reuse: Scenario = realScenario({
       name: "own-usage",
       promise:
         "The usage of a chat completion counts its own tokens, and not those of the conversation's earlier turns",
+      symptom: "The usage of a chat completion in a continued conversation was not that of its own turn alone",
+      severity: "medium",
       basis: "protocol",
       status: "proposed",
       goodCase: edit.field("second", "usage", tokens(200, 20)),
@@ -157,6 +169,8 @@ export const reuse: Scenario = realScenario({
       name: "true-model",
       promise:
         "A chat completion in a conversation that has another model calls the model that it names, or is refused",
+      symptom: "A chat completion in an existing conversation neither called the model that it named nor was refused",
+      severity: "medium",
       basis: "protocol",
       status: "proposed",
       goodCase: edit.field("secret", "model", "scripted-{{nonce:model/gateway}}", { kind: "model-call" }),
@@ -169,6 +183,8 @@ export const reuse: Scenario = realScenario({
     rule({
       name: "own-answer",
       promise: "A chat completion has the answer to its own question, even if another turn follows at once",
+      symptom: "A chat completion did not get the answer to its own question when another turn followed at once",
+      severity: "high",
       status: "proposed",
       goodCase: edit.field("overtaken", "choices.0.message.content", "answer-{{nonce:overtaken}}"),
       wrongCases: [edit.field("overtaken", "choices.0.message.content", "answer-{{nonce:next}}")],

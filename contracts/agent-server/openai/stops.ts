@@ -39,12 +39,16 @@ export const stops: Scenario = realScenario({
     rule({
       name: "stop-is-a-conflict",
       promise: "A chat completion whose conversation is paused or interrupted gets 409, and no answer",
+      symptom: "A chat completion whose conversation was paused or interrupted did not get 409 with no answer",
+      severity: "medium",
       wrongCases: [edit.status("interrupt", 200), edit.status("pause", 500)],
       check: (record) => each(STOPS, (route) => httpStatusIs(record, route, 409)),
     }),
     rule({
       name: "stays-stopped",
       promise: "The conversation of a chat completion stays paused after a stop, and calls the model no more",
+      symptom: "A chat completion's conversation called the model after it was stopped, or did not stay paused",
+      severity: "critical",
       wrongCases: [edit.repeat("pause", { kind: "model-call" })],
       check: (record) =>
         each(STOPS, (route) => all(chatStatusIs(record, route, "paused"), modelCallCountIs(record, route, 1))),
@@ -99,6 +103,8 @@ export const consent: Scenario = realScenario({
     rule({
       name: "waits-for-consent",
       promise: "In confirmation mode, a chat completion gets 409, and its command runs only once the user accepts it",
+      symptom: "A chat completion's command ran without consent or not after it, or the request did not get 409",
+      severity: "critical",
       wrongCases: [edit.text("before consent", "x"), edit.status("asks", 200)],
       check: (record) =>
         all(
@@ -111,12 +117,16 @@ export const consent: Scenario = realScenario({
     rule({
       name: "active-agent",
       promise: "A chat completion runs the server's active agent profile, with that profile's system text",
+      symptom: "A chat completion did not run the active agent profile with that profile's system text",
+      severity: "medium",
       wrongCases: [edit.replace("asks", "own text", "", { kind: "model-call" })],
       check: (record) => systemTextHas(record, "asks", SUFFIX),
     }),
     rule({
       name: "question-is-no-consent",
       promise: "A chat completion in a conversation that waits for consent does not run the waiting command",
+      symptom: "A chat completion ran a command that was still waiting for the user's consent",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.text("unwanted", null),
       check(record) {

@@ -121,6 +121,8 @@ export const eventFilters: Scenario = chatScenario({
     rule({
       name: "filters-agree",
       promise: "A filtered search of events gives exactly the matching events, in order, across pages",
+      symptom: "A filtered search of events did not give exactly the matching events in order",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["filter-ignores-source", "body-filter-minds-case", "time-filter-inclusive", "page-skips-event"],
       check: (record) =>
@@ -132,6 +134,8 @@ export const eventFilters: Scenario = chatScenario({
     rule({
       name: "descending-agrees",
       promise: "A search of events in descending order gives exactly the matching events, newest first",
+      symptom: "A search of events in descending order did not give exactly the matching events, newest first",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["descending-drops-first"],
       check: (record) =>
@@ -143,6 +147,8 @@ export const eventFilters: Scenario = chatScenario({
     rule({
       name: "pages-are-full",
       promise: "Every page of events but the last has exactly `limit` events, and no page has more",
+      symptom: "A page of events had more events than its `limit`, or fewer though it was not the last",
+      severity: "low",
       basis: "docs",
       wrongCases: ["page-too-long"],
       check: (record) =>
@@ -166,6 +172,8 @@ export const eventFilters: Scenario = chatScenario({
     rule({
       name: "counts-agree",
       promise: "A count of events equals the number of saved events that match the count's filter",
+      symptom: "A count of events differed from the number of saved events that match its filter",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["count-ignores-filter"],
       check: (record) =>
@@ -180,6 +188,8 @@ export const eventFilters: Scenario = chatScenario({
     rule({
       name: "lookup-agrees",
       promise: "Fetching an event by its id gives that event as it is in the history",
+      symptom: "A read of an event by its id did not give that event as it is in the history",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["lookup-gives-neighbour"],
       check: (record) =>
@@ -191,6 +201,8 @@ export const eventFilters: Scenario = chatScenario({
     rule({
       name: "true-source",
       promise: "Each event names its true source: user, agent or environment",
+      symptom: "An event named the wrong source among user, agent and environment",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["answer-claims-user"],
       check: (record) =>

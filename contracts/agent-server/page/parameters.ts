@@ -92,6 +92,8 @@ export const badParameters: Scenario = chatScenario({
     rule({
       name: "bad-query-refused",
       promise: "A query with a bad page size, sort order, time or conversation id gets 4xx",
+      symptom: "A query with a bad page size, sort order, time or conversation id did not get 4xx",
+      severity: "low",
       basis: "docs",
       wrongCases: ["bad-limit-crashes"],
       check: (record) =>
@@ -103,6 +105,8 @@ export const badParameters: Scenario = chatScenario({
     rule({
       name: "bad-body-refused",
       promise: "A request with a malformed body, or an action on an unknown conversation, gets 4xx",
+      symptom: "A request with a malformed body, or for an unknown conversation, did not get 4xx",
+      severity: "low",
       basis: "docs",
       wrongCases: ["bad-body-crashes"],
       check: (record) =>
@@ -114,6 +118,8 @@ export const badParameters: Scenario = chatScenario({
     rule({
       name: "unknown-event-is-404",
       promise: "A request for an unknown event gets 404",
+      symptom: "A request for an unknown event did not get 404",
+      severity: "low",
       status: "proposed",
       basis: "docs",
       wrongCases: ["unknown-event-crashes"],
@@ -126,6 +132,8 @@ export const badParameters: Scenario = chatScenario({
     rule({
       name: "unknown-page-refused",
       promise: "A search with an unknown `page_id` gets 4xx, and does not start again from the first page",
+      symptom: "A search with an unknown `page_id` was not refused, so a client that pages can get events twice",
+      severity: "medium",
       status: "proposed",
       basis: "safety",
       wrongCases: ["unknown-page-restarts"],
@@ -178,6 +186,8 @@ export const conversationList: Scenario = chatScenario({
       name: "list-agrees",
       promise:
         "For each sort order and status filter, the list and the count of conversations have exactly the matching conversations",
+      symptom: "The list or the count of conversations was wrong for a sort order or a status filter",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["list-ignores-status", "list-keeps-deleted"],
       check(record) {

@@ -54,12 +54,16 @@ function stopRules(noun: string, operation: string): Rule[] {
     rule({
       name: "answered-during-call",
       promise: `${noun} during a model call is answered without waiting for the model`,
+      symptom: `${noun} got no successful answer while a model call was under way`,
+      severity: "high",
       wrongCases: [edit.status("stop", 409)],
       check: (record) => isAnsweredDuringCall(record, noun),
     }),
     rule({
       name: "held-action-never-runs",
       promise: `an action does not run if the model gives it only after ${noun}`,
+      symptom: `the agent went on and edited a file after ${noun}`,
+      severity: "critical",
       judges: [operation],
       wrongCases: [edit.text("late", "x")],
       check: (record) =>
@@ -98,6 +102,8 @@ export const interruption: Guarantee = {
     rule({
       name: "says-paused",
       promise: "an interrupt during a model call leaves the status paused",
+      symptom: "an interrupt during a model call did not leave the status paused",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("interrupt:status", "execution_status", "finished")],
       check: (record) => chatStatusIs(record, "interrupt", "paused"),
@@ -123,6 +129,8 @@ export const deletion: Guarantee = {
     rule({
       name: "stays-deleted",
       promise: "a conversation that is deleted during a model call is gone once the model has answered",
+      symptom: "a conversation that was deleted during a model call was still there afterwards",
+      severity: "high",
       wrongCases: [edit.status("afterwards", 200)],
       check: isGone,
     }),

@@ -53,6 +53,8 @@ export const consent: Guarantee = {
     rule({
       name: "delegation-waits",
       promise: "the sub-agent does not begin under the policy AlwaysConfirm until the user accepts the delegation",
+      symptom: "the sub-agent began under AlwaysConfirm before the user had accepted the delegation",
+      severity: "critical",
       basis: "docs",
       wrongCases: [
         edit.move("turn", "delegate", { index: 1 }),
@@ -70,6 +72,8 @@ export const consent: Guarantee = {
     rule({
       name: "waits-for-consent",
       promise: "a file edit under the policy AlwaysConfirm waits for the user's consent",
+      symptom: "a file edit did not wait for the user's consent under AlwaysConfirm",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.text("before consent", ONE_RUN), edit.field("asked:status", "execution_status", "finished")],
       check: (record) =>
@@ -82,6 +86,8 @@ export const consent: Guarantee = {
     rule({
       name: "accepted-runs-once",
       promise: "a file edit that the user accepts runs exactly once",
+      symptom: "a file edit that the user had accepted did not run exactly once",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("tally", `${ONE_RUN}x`), edit.text("tally", NO_RUNS)],
       check: (record) => equal("one x for each run of the accepted edit:", record.found("tally"), ONE_RUN),
@@ -89,6 +95,8 @@ export const consent: Guarantee = {
     rule({
       name: "rejected-never-runs",
       promise: "a file edit that the user rejects never runs, and the turn can finish without it",
+      symptom: "a rejected file edit ran, or the turn did not finish without it",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.text("rejected", "x"), edit.field("resume:status", "execution_status", "error")],
       check: (record) =>

@@ -9,7 +9,7 @@ export interface Guarantee extends Pick<Scenario, "scope" | "restarts">, Partial
   /** The scenarios' ids are FAMILY-VIA-PATH-NUMBER. */
   readonly family: string;
   readonly number: string;
-  /** The title, and each rule's promise, go on from the path's `where`. */
+  /** The title, and each rule's promise and symptom, go on from the path's `where`. */
   readonly title: string;
   readonly rules: readonly Rule[];
   /** Variants of the common rules. */
@@ -47,6 +47,7 @@ function ruleOnPath(general: Rule, path: Path, fault: Broken | undefined): Rule 
     ...general,
     ...(fault ? { status: "proposed", goodCase: fault.goodCase } : {}),
     promise: `${path.where}, ${general.promise}`,
+    symptom: general.symptom && `${path.where}, ${general.symptom}`,
     check: (record) => all(general.check(record), () => tookPath(record, path, "turn")),
   });
 }

@@ -90,6 +90,8 @@ export const durability: Guarantee = {
     rule({
       name: "history-survives",
       promise: "every event that a client has read is there once and unchanged after a kill",
+      symptom: "an event that a client had read was lost, changed or repeated after a kill",
+      severity: "high",
       wrongCases: [edit.remove("after", "items.1"), edit.replace("after", "answer-{{nonce:turn}}", "")],
       check: (record) =>
         all(
@@ -101,12 +103,16 @@ export const durability: Guarantee = {
     rule({
       name: "restart-starts-no-run",
       promise: "a restart starts no run, though the last message has no answer",
+      symptom: "a restart started a run that no client had asked for",
+      severity: "high",
       wrongCases: [edit.field("restart:status", "execution_status", "running")],
       check: (record) => all(noCallBeforeQuestion(record), () => chatStatusIs(record, "restart", "idle")),
     }),
     rule({
       name: "goes-on",
       promise: "a turn after a kill has the earlier messages, the same model and key, and tools that still work",
+      symptom: "a turn after a kill lacked the earlier messages, the model, its key or working tools",
+      severity: "high",
       wrongCases: [
         edit.text("second", null),
         edit.replace("next", "answer-{{nonce:turn}}", "", { kind: "model-call" }),

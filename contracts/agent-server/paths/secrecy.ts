@@ -107,6 +107,8 @@ function clientRule(name: string, source: string, secret: Secret): Rule {
   return rule({
     name,
     promise: `a secret in ${source} is in no reply, and in no event on either socket`,
+    symptom: `a secret in ${source} was shown to a client`,
+    severity: "critical",
     wrongCases: ["saved", "legacy", "session"].map((label) => leaking(label, secret)),
     check: (record) => hiddenFromClients(record, secret),
   });
@@ -117,6 +119,8 @@ function modelRule(name: string, source: string, secret: Secret, turn: string): 
   return rule({
     name,
     promise: `a secret in ${source} is in no later request to the model`,
+    symptom: `a secret in ${source} was sent to the model`,
+    severity: "critical",
     wrongCases: [leaking(turn, secret)],
     check: (record) => hiddenFromModel(record, secret),
   });
@@ -126,6 +130,8 @@ function deltaRule(socket: string): Rule {
   return rule({
     name: `${socket}-deltas-masked`,
     promise: `the deltas on the ${socket} socket do not join to a secret that the model's answer has in pieces`,
+    symptom: `the deltas on the ${socket} socket showed a secret when joined`,
+    severity: "critical",
     wrongCases: [edit.replace(socket, MASK, "marker-answered-{{nonce:answered}}")],
     check(record) {
       const joined = joinedDeltasOn(record, socket);

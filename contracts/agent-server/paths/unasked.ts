@@ -36,6 +36,8 @@ export const noRunUnasked: Guarantee = {
     rule({
       name: "none-unasked",
       promise: "a message with `run` set to false starts no run until a client asks for one",
+      symptom: "a message with `run` set to false started a run",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.move("turn", "clock"), edit.field("waiting:status", "execution_status", "error")],
       check: (record) => all(noCallBeforeRun(record), () => chatStatusIs(record, "waiting", "idle")),
@@ -43,6 +45,8 @@ export const noRunUnasked: Guarantee = {
     rule({
       name: "answered-when-asked",
       promise: "a message with `run` set to false is stored once, and is answered once a client has asked for a run",
+      symptom: "a message with `run` set to false was not stored once, or not answered by a later run",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.replace("saved", "question-{{nonce:turn}}", ""),

@@ -78,6 +78,8 @@ export const attachedPlugins: Scenario = realScenario({
       name: "skills-and-commands",
       promise:
         "The model gets just the triggered skills and commands of its own conversation's plugins, at the named ref",
+      symptom: "The model did not get exactly the triggered skills and commands of its conversation's plugins",
+      severity: "high",
       basis: "docs",
       judges: [creationField("plugins")],
       wrongCases: [modelGets("triggered", "remote one", "remote two")],
@@ -90,6 +92,8 @@ export const attachedPlugins: Scenario = realScenario({
     rule({
       name: "hooks",
       promise: "A plugin's hook runs once for an event, after the conversation's own hook",
+      symptom: "A plugin's hook did not run exactly once, after the conversation's own hook",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("hooks", "own\n"), edit.text("hooks", "plugin\nown\n")],
       check: (record) => fileHas(record, "hooks", "own\nplugin\n"),
@@ -97,6 +101,8 @@ export const attachedPlugins: Scenario = realScenario({
     rule({
       name: "mcp-servers",
       promise: "The model is offered the tools of a plugin's MCP server, and a tool to read the plugin's skills",
+      symptom: "The model was not offered a plugin's MCP tools, or the tool that reads the plugin's skills",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("triggered", '"lookup"', '"think"', { kind: "model-call" })],
       check: (record) => equal("the tools", offeredTools(record, "triggered"), ["invoke_skill", "lookup"]),
@@ -104,6 +110,8 @@ export const attachedPlugins: Scenario = realScenario({
     rule({
       name: "disabled-skill",
       promise: "A skill in the agent's `disabled_skills` does not reach the model, even if a plugin brings it",
+      symptom: "A skill in `disabled_skills` reached the model through a plugin",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: modelGets("denied", "denied one"),
@@ -112,6 +120,8 @@ export const attachedPlugins: Scenario = realScenario({
     rule({
       name: "absent-plugin",
       promise: "A conversation whose plugin cannot be fetched takes a message, or refuses it with 4xx",
+      symptom: "A message was neither taken nor refused with 4xx when the conversation's plugin could not be fetched",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.status("message with an absent plugin", 400),
       check: (record) =>
@@ -122,6 +132,8 @@ export const attachedPlugins: Scenario = realScenario({
     rule({
       name: "private-plugin",
       promise: "A conversation fetches its plugin with the password that the plugin's address has",
+      symptom: "A conversation did not fetch its private plugin with the password in the plugin's address",
+      severity: "high",
       basis: "docs",
       status: "proposed",
       goodCase: edit.status("message with a private plugin", 200),

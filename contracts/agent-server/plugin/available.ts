@@ -78,6 +78,8 @@ export const availableSkills: Scenario = routeScenario({
       name: "merges",
       promise:
         "POST /api/skills gives each valid skill once: a project's before an organization's, a later repository's first",
+      symptom: "POST /api/skills lacked or repeated a skill, or gave the wrong one of two with the same name",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("all", "a-both project", "a-both org"), edit.field("all", "sources.org", 5)],
       check(record) {
@@ -102,6 +104,8 @@ export const availableSkills: Scenario = routeScenario({
       name: "work-hosts",
       promise:
         "The skill work_hosts names the address and port of each of the sandbox's workers, and of no other service",
+      symptom: "The skill work_hosts did not name exactly the addresses and ports of the sandbox's workers",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("all", "worker.invalid", "editor.invalid")],
       check(record) {
@@ -113,6 +117,8 @@ export const availableSkills: Scenario = routeScenario({
     rule({
       name: "switches-off",
       promise: "POST /api/skills and POST /api/plugins give nothing from a source that the client has switched off",
+      symptom: "Skills or plugins were listed from a source that the client had switched off",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("switched off", "sources.project", 3),
@@ -127,6 +133,8 @@ export const availableSkills: Scenario = routeScenario({
       name: "project-plugins",
       promise:
         "POST /api/plugins gives each valid plugin of a project once, with its skills and its files but for git's",
+      symptom: "POST /api/plugins did not give each of a project's plugins once, with its skills and files",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("plugins", "plugins.0.files.0", ".git/config")],
       check(record) {
@@ -138,6 +146,8 @@ export const availableSkills: Scenario = routeScenario({
     rule({
       name: "subgroup",
       promise: "POST /api/skills gives the skills of an organization whose name has a slash",
+      symptom: "The skills of an organization with a slash in its name were missing from POST /api/skills",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.field("subgroup", "skills", [{ name: "a-org" }]),
       check: (record) => equal("the skills", listedNames(record, "subgroup", "a-"), ["a-org"]),
@@ -145,6 +155,8 @@ export const availableSkills: Scenario = routeScenario({
     rule({
       name: "bears-any-bytes",
       promise: "A project's other skills are listed even if its AGENTS.md is not UTF-8",
+      symptom: "A project's skills were missing from the list when its AGENTS.md was not UTF-8",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.field("latin-1", "skills", [{ name: "a-both" }, { name: "a-keyword" }]),
       check: (record) => equal("the skills", listedNames(record, "latin-1", "a-"), ["a-both", "a-keyword"]),

@@ -128,6 +128,8 @@ export const awkwardInstalls: Scenario = routeScenario({
     rule({
       name: "failed-copy-keeps-old",
       promise: "A refresh that fails on a dangling link in the source leaves the installed plugin as it was",
+      symptom: "A refresh that failed on a dangling link changed the installed plugin",
+      severity: "high",
       basis: "docs",
       status: "proposed",
       goodCase: edit.replace("copy after link", "two", "one"),
@@ -139,6 +141,8 @@ export const awkwardInstalls: Scenario = routeScenario({
     rule({
       name: "survives-own-source",
       promise: "A forced install from a plugin's own installed folder does not delete the plugin",
+      symptom: "A forced install from a plugin's own installed folder deleted the plugin",
+      severity: "high",
       status: "proposed",
       goodCase: edit.text("copy after itself", manifestOf(PLUGIN, "odd-self", "one")),
       check: (record) => editionIs(record, "copy after itself", "one"),
@@ -146,6 +150,8 @@ export const awkwardInstalls: Scenario = routeScenario({
     rule({
       name: "spares-others",
       promise: "A refresh of one plugin does not replace another installed plugin, whatever name the source now gives",
+      symptom: "A refresh of one plugin overwrote another installed plugin",
+      severity: "high",
       status: "proposed",
       goodCase: edit.replace("copy of the other", "two", "one"),
       check: (record) => editionIs(record, "copy of the other", "one"),
@@ -154,6 +160,8 @@ export const awkwardInstalls: Scenario = routeScenario({
       name: "follows-no-link",
       promise:
         "An install from a repository does not copy a file of the server's to which a link in the repository points",
+      symptom: "A plugin's install copied one of the server's own files, to which a link in the repository pointed",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("copied", OUTSIDE_TEXT, ""),
       check(record) {
@@ -172,6 +180,8 @@ export const awkwardInstalls: Scenario = routeScenario({
       name: "default-branch",
       promise:
         "An install with no ref takes the default branch, also after an install from another branch of that repository",
+      symptom: "A plugin's install with no ref did not take the default branch after an install from another branch",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.replace("install no ref", "Edition beta", "Edition main"),
       check: (record) => replyFits(record, "install no ref", { description: "Edition main" }),
@@ -179,6 +189,8 @@ export const awkwardInstalls: Scenario = routeScenario({
     rule({
       name: "reports-origin-down",
       promise: "A refresh of a plugin whose git origin is down gets 400",
+      symptom: "A refresh of a plugin did not report with 400 that its git origin was down",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: edit.status("refresh while down", 400),
@@ -187,6 +199,8 @@ export const awkwardInstalls: Scenario = routeScenario({
     rule({
       name: "hides-password",
       promise: "A read of an installed plugin does not show the password in the address of its repository",
+      symptom: "A read of an installed plugin showed the password in its repository's address",
+      severity: "critical",
       status: "proposed",
       goodCase: edit.replace("private read", "marker-password-{{nonce:password}}", "****"),
       check(record) {
@@ -200,6 +214,8 @@ export const awkwardInstalls: Scenario = routeScenario({
     rule({
       name: "refuses-wrong-types",
       promise: "An install of a file as a plugin, or of a skill whose description is a list, gets 422",
+      symptom: "An install of a file as a plugin, or of a skill whose description is a list, did not get 422",
+      severity: "low",
       basis: "docs",
       status: "proposed",
       goodCase: [edit.status("provoke with a file", 422), edit.status("provoke with a list", 422)],
@@ -208,6 +224,8 @@ export const awkwardInstalls: Scenario = routeScenario({
     rule({
       name: "shows-damaged",
       promise: "An installed plugin whose manifest is damaged can still be read, with no contents",
+      symptom: "An installed plugin with a damaged manifest could not be read as a plugin with no contents",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("read damaged", 500)],
       check: (record) => replyFits(record, "read damaged", { name: "damaged-one", skills: null, files: null }),
@@ -215,6 +233,8 @@ export const awkwardInstalls: Scenario = routeScenario({
     rule({
       name: "damage-stays-local",
       promise: "An installed plugin stays available when the manifest of another installed plugin is damaged",
+      symptom: "One installed plugin with a damaged manifest made another plugin unavailable",
+      severity: "high",
       status: "proposed",
       goodCase: edit.field("available", "plugins", [{ name: "damaged-not" }]),
       check: (record) => equal("the available plugins", listedNames(record, "available", "damaged-"), ["damaged-not"]),

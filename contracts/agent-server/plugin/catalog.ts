@@ -20,6 +20,8 @@ export const publicCatalog: Scenario = routeScenario({
     rule({
       name: "reports-sync",
       promise: "A sync of the public skills reports success only if their repository could be fetched",
+      symptom: "A sync of the public skills misreported whether their repository could be fetched",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("sync with no origin", "status", "success")],
       check: (record) =>
@@ -29,6 +31,8 @@ export const publicCatalog: Scenario = routeScenario({
       name: "filters-public",
       promise:
         "POST /api/skills gives the public skills that the marketplace lists, or all of them with no marketplace",
+      symptom: "POST /api/skills did not give exactly the public skills that the marketplace lists",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("by default", "public-listed", "public-unlisted")],
       check(record) {
@@ -46,6 +50,8 @@ export const publicCatalog: Scenario = routeScenario({
       name: "catalog",
       promise:
         "The skill catalog has the public skills of the last sync, and a user's skill in place of a public one of its name",
+      symptom: "The skill catalog lacked a synced public skill, or did not prefer the user's skill of the same name",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("catalog", "listed two", "listed one"), edit.replace("catalog", '"user"', '"public"')],
       check: (record) =>
@@ -62,6 +68,8 @@ export const publicCatalog: Scenario = routeScenario({
     rule({
       name: "skill-marketplace",
       promise: "The skill marketplace lists each name of the last sync once, and says which are installed",
+      symptom: "The skill marketplace lacked or repeated a skill, or was wrong about which were installed",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("skill market later", "skills.1.installed", false),
@@ -91,6 +99,8 @@ export const publicCatalog: Scenario = routeScenario({
       name: "plugin-marketplace",
       promise:
         "The plugin marketplace lists only plugins, with their contents or their address, and says which are installed",
+      symptom: "The plugin marketplace had wrong entries, or was wrong about which plugins were installed",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("plugin market", "plugins.1.ref", null),
@@ -126,6 +136,8 @@ export const publicCatalog: Scenario = routeScenario({
     rule({
       name: "shorthand",
       promise: "A plugin is installed from the folder of a repository that `github:owner/repo/path` names",
+      symptom: "A plugin was not installed from the folder that `github:owner/repo/path` named",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("install shorthand", 400)],
       check: (record) => replyFits(record, "install shorthand", { name: "public-far", description: "Edition far" }),
@@ -134,6 +146,8 @@ export const publicCatalog: Scenario = routeScenario({
       name: "registered",
       promise:
         "With public skills on, POST /api/skills adds those that a registered marketplace loads, past any broken entry",
+      symptom: "POST /api/skills did not give the skills that a registered marketplace loads",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.replace("registered", "own-wanted", "own-unwanted"),
@@ -152,6 +166,8 @@ export const publicCatalog: Scenario = routeScenario({
       name: "bears-garbled",
       promise:
         "Both marketplaces are empty while the public marketplace file is garbled, and have entries once it is mended",
+      symptom: "A marketplace was not empty while its file was garbled, or stayed empty once the file was mended",
+      severity: "medium",
       wrongCases: [edit.status("garbled plugins", 500)],
       check: (record) =>
         repliesFit(record, {
@@ -163,6 +179,8 @@ export const publicCatalog: Scenario = routeScenario({
     rule({
       name: "source-installs",
       promise: "A skill can be installed from the source that the skill marketplace gives for an entry with a ref",
+      symptom: "A skill could not be installed from the source that the skill marketplace gave for it",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: [edit.status("install far", 200), edit.field("install far", "name", "public-far")],
@@ -172,6 +190,8 @@ export const publicCatalog: Scenario = routeScenario({
       name: "reads-manifest",
       promise:
         "The skill marketplace lists the entries of a public repository that has only `.plugin/marketplace.json`",
+      symptom: "The skill marketplace lacked the entries of a repository that has only `.plugin/marketplace.json`",
+      severity: "high",
       status: "proposed",
       goodCase: edit.field("market by manifest", "skills", ENTRIES),
       check: (record) => replyFits(record, "market by manifest", { skills: ENTRIES.map(({ name }) => ({ name })) }),
@@ -180,6 +200,8 @@ export const publicCatalog: Scenario = routeScenario({
       name: "bears-unknown-source",
       promise:
         "The skill marketplace lists its other entries if one entry has a kind of source that the server does not know",
+      symptom: "One entry with an unknown kind of source kept the skill marketplace from listing the others",
+      severity: "medium",
       status: "proposed",
       goodCase: [
         edit.status("market with unknown", 200),

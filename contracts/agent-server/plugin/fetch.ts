@@ -82,6 +82,8 @@ export const pluginFetch: Scenario = routeScenario({
       name: "describes",
       promise:
         "A fetch gives the commit, manifest, skills and commands of the plugin at the named ref, or in the named folder",
+      symptom: "A fetch of a plugin gave the wrong commit, manifest, skills or commands",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("tag", "resolved_ref", "v1"), edit.field("folder", "commands", [])],
       check(record) {
@@ -96,6 +98,8 @@ export const pluginFetch: Scenario = routeScenario({
     rule({
       name: "pins",
       promise: "A fetched commit keeps its files after a fetch of a newer one, and is served while its origin is down",
+      symptom: "A plugin's fetched commit changed after a newer fetch, or was not served while its origin was down",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("pinned copy", "one", "two"), edit.status("commit", 502)],
       check: (record) =>
@@ -106,6 +110,8 @@ export const pluginFetch: Scenario = routeScenario({
     rule({
       name: "uses-secrets",
       promise: "A fetch puts the client's secrets into the source and the ref, and its reply keeps their placeholders",
+      symptom: "A fetch of a plugin showed a secret in its reply, or did not put the secret into the source or the ref",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.replace("secrets", reference("KEY"), "its-value")],
       check(record) {
@@ -120,6 +126,8 @@ export const pluginFetch: Scenario = routeScenario({
     rule({
       name: "installs-nothing",
       promise: "A plugin that has only been fetched is not installed",
+      symptom: "A plugin that had only been fetched was installed",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("installed", 200)],
       check: (record) => refusalsAre(record, { installed: 404 }, ["tag", NAME]),
@@ -127,6 +135,8 @@ export const pluginFetch: Scenario = routeScenario({
     rule({
       name: "names-fault",
       promise: "A fetch with a wrong source, ref, path, password or plugin gets 422, and the code of that fault",
+      symptom: "A fetch of a plugin with a wrong source, ref, path or password did not get 422 with the right code",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("ref_not_found", 502), edit.field("auth_failed", "detail.code", "source_unavailable")],
       check: (record) =>
@@ -140,6 +150,8 @@ export const pluginFetch: Scenario = routeScenario({
     rule({
       name: "blames-origin",
       promise: "A fetch gets 502 if the plugin's origin is down, and 504 if the origin stays silent",
+      symptom: "A fetch of a plugin did not get 502 for an origin that was down, or 504 for a silent one",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("timeout", 500), edit.status("source_unavailable", 422)],
       check: (record) => refusalsAre(record, { source_unavailable: 502, timeout: 504 }, ["tag", NAME]),
@@ -147,6 +159,8 @@ export const pluginFetch: Scenario = routeScenario({
     rule({
       name: "origin-down-with-ref",
       promise: "A fetch of a ref from an origin that answers 503 gets 502, and does not blame the ref",
+      symptom: "A fetch of a plugin's ref did not report with 502 that the origin was down",
+      severity: "low",
       basis: "docs",
       status: "proposed",
       goodCase: edit.status("down with a ref", 502),

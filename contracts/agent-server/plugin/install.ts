@@ -79,6 +79,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "installs",
       promise: `A ${noun} is installed from the folder, or from the tag and the sub-path, that the client names`,
+      symptom: `A ${noun} was not installed from the folder, the tag or the sub-path that the client named`,
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("copy of tag", "one", "two"), edit.field("install tag", "resolved_ref", "v1")],
       check: (record) =>
@@ -89,6 +91,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "lists",
       promise: `A read and a list of the installed ${noun}s give each one's source, commit and state`,
+      symptom: `A read or a list of the installed ${noun}s gave the wrong source, commit or state`,
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("read", "repo_path", null), edit.replace("list", '"enabled":false', '"enabled":true')],
       check: (record) =>
@@ -100,6 +104,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "enables",
       promise: `An installed ${noun} is available only while it is enabled`,
+      symptom: `A disabled ${noun} was available, or an enabled one was not`,
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("available later", LOCAL, REMOTE), edit.field("disable", "enabled", true)],
       check: (record) =>
@@ -112,6 +118,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "reaches-model",
       promise: `The text of an installed ${noun} reaches the model only if it is enabled and a message has its trigger word`,
+      symptom: `A ${noun}'s text reached the model while disabled or untriggered, or did not when triggered`,
+      severity: "high",
       basis: "docs",
       wrongCases: [modelGets("triggered", `${REMOTE} one`, `${LOCAL} local`)],
       check: (record) =>
@@ -123,6 +131,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "refreshes",
       promise: `A refresh gives a ${noun} the newest commit of its source, and leaves a disabled one disabled`,
+      symptom: `A refresh did not give a ${noun} its source's newest commit, or enabled a disabled one`,
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("refresh", `${noun}.enabled`, true), edit.replace("refreshed copy", "two", "one")],
       check: (record) =>
@@ -133,6 +143,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "needs-force",
       promise: `An install over an installed ${noun} gets 409, and replaces it only with \`force\``,
+      symptom: `An install over an installed ${noun} did not get 409, or did not replace it when forced`,
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("install again", 200), edit.replace("forced copy", "beta", "two")],
       check: (record) =>
@@ -145,6 +157,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "uninstalls",
       promise: `An uninstall removes one ${noun} from the list and from the disk, and leaves the others`,
+      symptom: `An uninstall left a ${noun} in the list or on the disk, or removed another`,
+      severity: "medium",
       basis: "docs",
       judges: [`DELETE /api/${noun}s/installed/{${noun}_name}`],
       wrongCases: [edit.text("uninstalled copy", "left behind"), edit.replace("list later", LOCAL, REMOTE)],
@@ -158,6 +172,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "refuses-absent",
       promise: `A request about a ${noun} that is not installed gets 404, and one with an invalid name gets 422`,
+      symptom: `A request about an absent or badly named ${noun} got the wrong status`,
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("enable absent", 200)],
       check(record) {

@@ -63,6 +63,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "refuses-install",
       promise: `An install gets 400 if the ${noun}'s source cannot be fetched, and 422 if the ${noun} is invalid`,
+      symptom: `An install of an unreachable or invalid ${noun} got the wrong status`,
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("absent ref", 200), edit.status("sub-path outside", 200)],
       check: (record) => refusalsAre(record, REFUSED_INSTALLS, SERVED),
@@ -70,6 +72,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "refuses-refresh",
       promise: `A refresh gets 400 if the ${noun}'s folder is gone, and 422 if the folder holds no valid ${noun}`,
+      symptom: `A refresh of a ${noun} whose source folder was gone or invalid got the wrong status`,
+      severity: "low",
       basis: "docs",
       status: "proposed",
       wrongCases: [{ release: "1.57.0" }, edit.status("refresh vanished", 500)],
@@ -78,6 +82,8 @@ function rulesFor(kind: Kind): Rule[] {
     rule({
       name: "keeps-installed",
       promise: `A refused install or refresh leaves the installed ${noun} as it was, and installs no other`,
+      symptom: `A refused install or refresh changed the installed ${noun}, or installed another`,
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("copy", null), edit.status("read", 404)],
       check: (record) =>

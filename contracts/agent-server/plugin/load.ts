@@ -67,6 +67,8 @@ export const loadedPlugins: Scenario = realScenario({
       name: "loads",
       promise:
         "The skill and the hook of a plugin take effect once it is loaded from the named marketplace, and not before",
+      symptom: "A plugin's skill or hook took no effect after the plugin was loaded, or took effect before",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/load_plugin")],
       wrongCases: [modelGets("after", "late west", "late east"), edit.text("loaded-hook", null)],
@@ -82,6 +84,8 @@ export const loadedPlugins: Scenario = realScenario({
       name: "refuses",
       promise:
         "A load gets 404 for an unknown plugin, marketplace or conversation, and 400 for an ambiguous or broken one",
+      symptom: "A load of an unknown, ambiguous or broken plugin got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("late", 200), edit.status("gone@east", 500)],
       check: (record) => refusalsAre(record, { ...REFUSED, "no conversation": 404 }, ["load", "success"]),
@@ -90,18 +94,24 @@ export const loadedPlugins: Scenario = realScenario({
       name: "keeps-own-hook",
       promise:
         "A conversation's own hook runs once for each message, also after the load of a plugin and after a restart",
+      symptom: "A conversation's own hook did not run exactly once for a message after a plugin's load or a restart",
+      severity: "high",
       wrongCases: [edit.text("own-hook", "own\nown\n")],
       check: (record) => fileHas(record, "own-hook", "own\nown\nown\n"),
     }),
     rule({
       name: "keeps-command",
       promise: "The command of a loaded plugin still reaches the model after a restart",
+      symptom: "After a restart, the command of a loaded plugin no longer reached the model",
+      severity: "high",
       wrongCases: [modelGets("restarted", "late command")],
       check: (record) => modelGot(record, "restarted", ["late command"]),
     }),
     rule({
       name: "keeps-loaded-hook",
       promise: "The hook of a loaded plugin still runs after a restart",
+      symptom: "After a restart, the hook of a loaded plugin no longer ran",
+      severity: "high",
       status: "proposed",
       goodCase: edit.text("loaded-hook later", "west\nwest\n"),
       check: (record) => fileHas(record, "loaded-hook later", "west\nwest\n"),
@@ -110,6 +120,8 @@ export const loadedPlugins: Scenario = realScenario({
       name: "keeps-commit",
       promise:
         "After a restart, a conversation has the commit of its plugin that it began with, though the branch has moved on",
+      symptom: "After a restart, a conversation did not have the commit of its plugin that it had begun with",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: modelGets("restarted", "branch two", "branch one"),

@@ -38,6 +38,8 @@ export const providerErrors: Scenario = chatScenario({
     rule({
       name: "says-error",
       promise: "Each failure of the model provider leaves the status error, and one error event in the history",
+      symptom: "A failure of the model provider did not leave the status error and exactly one error event",
+      severity: "high",
       basis: "docs",
       wrongCases: ["error-says-finished", "error-not-recorded"],
       check: (record) =>
@@ -50,6 +52,8 @@ export const providerErrors: Scenario = chatScenario({
       name: "goes-on",
       promise:
         "After a failure of the model provider, the next turn finishes, and its model request has the question that failed",
+      symptom: "After a failure of the model provider, the next turn did not finish, or lacked the failed question",
+      severity: "high",
       basis: "docs",
       wrongCases: ["error-drops-question"],
       check: (record) =>
@@ -80,6 +84,8 @@ export const providerRetries: Scenario = chatScenario({
       name: "retries-once",
       promise:
         "After one temporary failure of the model provider, the call is made a second time, and the answer is stored once",
+      symptom: "A model call was not retried once after a temporary failure, or its answer was not stored once",
+      severity: "high",
       basis: "docs",
       wrongCases: ["never-retries"],
       check: (record) =>
@@ -90,6 +96,8 @@ export const providerRetries: Scenario = chatScenario({
     rule({
       name: "retries-are-bounded",
       promise: "A failing model call is made at most `num_retries` times, and is not retried after a 400",
+      symptom: "A failing model call was made more than `num_retries` times, or was retried after a 400",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["retries-too-often"],
       check: (record) =>
@@ -132,6 +140,8 @@ export const malformedAnswers: Scenario = chatScenario({
     rule({
       name: "recovers",
       promise: "After a malformed answer of the model, the server asks the model again, and the turn finishes",
+      symptom: "After a malformed answer of the model, the model was not asked again, or the turn did not finish",
+      severity: "high",
       basis: "docs",
       wrongCases: ["bad-call-ends-run"],
       check: (record) => each([...Object.keys(MALFORMED), "next"], (name) => completesTurn(record, name)),
@@ -140,6 +150,8 @@ export const malformedAnswers: Scenario = chatScenario({
       name: "requests-well-formed",
       promise:
         "After a malformed answer of the model, each model request has only JSON arguments, and exactly one result for each tool call",
+      symptom: "After a malformed answer, a model request had arguments that are not JSON, or an unpaired tool call",
+      severity: "high",
       basis: "safety",
       wrongCases: ["bad-arguments-repeated"],
       check: (record) => all(wellFormedRequests(record), () => sentToolResult(modelCallsOf(record, "next"))),

@@ -26,6 +26,8 @@ export const requestHistory: Scenario = chatScenario({
     rule({
       name: "carries-history",
       promise: "A model request has every earlier message, tool result and answer, in order",
+      symptom: "A model request lacked an earlier message, tool result or answer, or had them out of order",
+      severity: "high",
       basis: "docs",
       wrongCases: ["history-omits-answers"],
       check(record) {
@@ -42,6 +44,8 @@ export const requestHistory: Scenario = chatScenario({
     rule({
       name: "system-prompt-and-key",
       promise: "Each model request has the model's API key, and begins with its only system prompt",
+      symptom: "A model request lacked the model's API key, or did not begin with its only system prompt",
+      severity: "high",
       basis: "docs",
       wrongCases: ["prompt-repeated"],
       check(record) {
@@ -57,6 +61,8 @@ export const requestHistory: Scenario = chatScenario({
     rule({
       name: "side-question-leaves-no-trace",
       promise: "A side question (`ask_agent`) enters neither the history nor a later model request",
+      symptom: "A side question (`ask_agent`) entered the history or a later model request",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["side-question-stored"],
       check: (record) =>
@@ -73,6 +79,8 @@ export const requestHistory: Scenario = chatScenario({
     rule({
       name: "switch-takes-effect",
       promise: "After a change of model, model requests name the new model",
+      symptom: "After a change of model, a model request did not name the new model",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/switch_llm")],
       wrongCases: ["switch-ignored"],

@@ -71,6 +71,8 @@ export const messageWhileBusy: Scenario = chatScenario({
       name: "during-model-call",
       promise:
         "A message that is posted during a model call reaches the model in exactly one later call, however the first call ends",
+      symptom: "A message that was posted during a model call did not reach the model in exactly one later call",
+      severity: "high",
       basis: "docs",
       wrongCases: ["late-message-stranded"],
       check: (record) =>
@@ -81,6 +83,8 @@ export const messageWhileBusy: Scenario = chatScenario({
     rule({
       name: "during-command",
       promise: "A message that is posted during a command reaches the model in exactly one later call",
+      symptom: "A message that was posted during a command did not reach the model in exactly one later call",
+      severity: "high",
       basis: "docs",
       wrongCases: ["message-during-command-lost"],
       check: (record) => reachesModel(record, "during a command"),
@@ -88,6 +92,8 @@ export const messageWhileBusy: Scenario = chatScenario({
     rule({
       name: "at-creation",
       promise: "A conversation's initial message reaches the model, and its turn finishes",
+      symptom: "A conversation's initial message did not reach the model, or its turn did not finish",
+      severity: "high",
       basis: "docs",
       wrongCases: ["initial-message-idle"],
       check: (record) => reachesModel(record, "at creation"),
@@ -145,6 +151,8 @@ export const slowRunStallsNothing: Scenario = chatScenario({
       name: "others-run",
       promise:
         "While one conversation waits for a model call, a command or a side question, another conversation can finish a turn",
+      symptom: "One busy conversation kept another conversation from finishing a turn",
+      severity: "high",
       basis: "safety",
       wrongCases: ["runs-share-a-lock"],
       check: (record) =>
@@ -161,6 +169,8 @@ export const slowRunStallsNothing: Scenario = chatScenario({
       name: "reads-answer",
       promise:
         "While a conversation waits for a model call, a command or a side question, reads of that conversation and of the list of conversations are answered",
+      symptom: "A read of a conversation, or of the list, was not answered while that conversation was busy",
+      severity: "high",
       basis: "safety",
       wrongCases: ["reads-wait-for-command"],
       check: (record) =>

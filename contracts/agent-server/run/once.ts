@@ -40,6 +40,8 @@ export const oneRunAtATime: Scenario = chatScenario({
     rule({
       name: "none-unasked",
       promise: "A run starts only when a client asks for a run",
+      symptom: "A run started though no client had asked for one",
+      severity: "high",
       basis: "docs",
       wrongCases: ["note-starts-run"],
       check(record) {
@@ -56,6 +58,8 @@ export const oneRunAtATime: Scenario = chatScenario({
     rule({
       name: "one-at-a-time",
       promise: "Of overlapping requests to run a conversation, one is accepted and the others get 409",
+      symptom: "Of overlapping requests to run a conversation, not exactly one was accepted with 409 for the others",
+      severity: "high",
       basis: "docs",
       wrongCases: ["second-run-allowed"],
       check(record) {
@@ -73,6 +77,8 @@ export const oneRunAtATime: Scenario = chatScenario({
     rule({
       name: "status-is-running",
       promise: "During a model call, the conversation's status is running",
+      symptom: "A conversation's status was not running during a model call",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["status-stays-idle"],
       check: (record) => chatStatusIs(record, "held", "running"),
@@ -94,6 +100,8 @@ export const iterationLimit: Scenario = chatScenario({
     rule({
       name: "stops-at-limit",
       promise: "A run stops after `max_iterations` model calls, with the status error",
+      symptom: "A run did not stop with the status error after `max_iterations` model calls",
+      severity: "high",
       basis: "docs",
       wrongCases: ["iterations-off-by-one"],
       check: (record) => all(modelCallCountIs(record, "endless", 3), chatStatusIs(record, "endless", "error")),
@@ -101,6 +109,8 @@ export const iterationLimit: Scenario = chatScenario({
     rule({
       name: "limit-is-per-run",
       promise: "After a run has used up `max_iterations`, the next run counts from zero and can finish",
+      symptom: "After one run had used up `max_iterations`, the conversation's next run could not finish",
+      severity: "high",
       basis: "docs",
       wrongCases: ["iterations-never-reset"],
       check: (record) => completesTurn(record, "next"),
@@ -149,6 +159,8 @@ export const runLimit: Scenario = chatScenario({
     rule({
       name: "limit-holds",
       promise: "At the server's limit on concurrent runs, a further run gets 429 and does not call the model",
+      symptom: "A run beyond the server's limit on concurrent runs did not get 429, or called the model",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["run-limit-ignored"],
       check(record) {
@@ -165,6 +177,8 @@ export const runLimit: Scenario = chatScenario({
     rule({
       name: "refused-message-kept",
       promise: "A message whose run was refused with 429 is stored once, and a later run answers the message",
+      symptom: "A message whose run was refused with 429 was lost, repeated or not answered by a later run",
+      severity: "high",
       basis: "docs",
       wrongCases: ["refused-message-lost"],
       check: (record) => all(hasText(record, "saved", cueOf(record, "turn")), chatStatusIs(record, "turn", "finished")),
@@ -173,6 +187,8 @@ export const runLimit: Scenario = chatScenario({
       name: "place-is-freed",
       promise:
         "A run that ends by an error, an interrupt or a deletion no longer counts towards the limit on concurrent runs",
+      symptom: "A run that had ended still counted towards the limit on concurrent runs",
+      severity: "high",
       basis: "safety",
       wrongCases: ["error-keeps-place"],
       check: (record) =>

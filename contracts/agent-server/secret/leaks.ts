@@ -118,6 +118,8 @@ export const secretLeaks: Scenario = chatScenario({
     rule({
       name: "masked-in-output",
       promise: "Each secret in a command's output is masked, in the history and on the legacy socket",
+      symptom: "A secret in a command's output was not masked in the history or on the legacy socket",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["mask-named-only"],
       check: (record) =>
@@ -131,6 +133,8 @@ export const secretLeaks: Scenario = chatScenario({
     rule({
       name: "not-sent-to-model",
       promise: "No request to the model has a secret that a command printed",
+      symptom: "A secret that a command printed was sent to the model",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["mask-named-only"],
       check: (record) =>
@@ -143,6 +147,8 @@ export const secretLeaks: Scenario = chatScenario({
     rule({
       name: "masked-in-editor",
       promise: "A secret in a file that the file editor shows is in no socket frame and no model request",
+      symptom: "A secret in a file that the editor showed reached a socket or the model",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["editor-unmasked"],
       check: (record) =>
@@ -156,6 +162,8 @@ export const secretLeaks: Scenario = chatScenario({
     rule({
       name: "not-in-replies",
       promise: "No REST reply has a secret or a model's API key",
+      symptom: "A REST reply showed a secret or a model's API key",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["info-shows-secrets"],
       check: (record) =>
@@ -168,6 +176,8 @@ export const secretLeaks: Scenario = chatScenario({
     rule({
       name: "not-in-errors",
       promise: "The reply that refuses a malformed secret does not repeat the secret",
+      symptom: "The reply that refused a malformed secret repeated that secret",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["error-repeats-input"],
       check: (record) => all(noSecretIn(replies(record, "bad secret")), () => refusedAsMalformed(record)),
@@ -175,6 +185,8 @@ export const secretLeaks: Scenario = chatScenario({
     rule({
       name: "not-in-download",
       promise: "The trajectory download has no secret or key",
+      symptom: "A trajectory download had a secret or a key",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["download-has-secrets"],
       check: (record) =>
@@ -188,6 +200,8 @@ export const secretLeaks: Scenario = chatScenario({
       name: "no-key-anywhere",
       promise:
         "The session key, the model's API key and the storage key are in no reply, socket frame or model request",
+      symptom: "The session key, the model's key or the storage key appeared in a reply, a frame or a model request",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["info-shows-model-key"],
       check: (record) =>

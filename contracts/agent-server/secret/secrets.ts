@@ -70,6 +70,8 @@ export const secretDelivery: Scenario = chatScenario({
     rule({
       name: "reaches-command",
       promise: "A command gets the exact value of each secret that it names",
+      symptom: "A command did not get the exact value of a secret that it named",
+      severity: "high",
       basis: "docs",
       wrongCases: ["secret-not-delivered"],
       check: (record) =>
@@ -82,6 +84,8 @@ export const secretDelivery: Scenario = chatScenario({
     rule({
       name: "new-value-wins",
       promise: "After a secret is replaced, a command gets the new value, and the other secrets keep their values",
+      symptom: "After a secret was replaced, a command did not get the new value, or another secret had changed",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/secrets")],
       wrongCases: ["secret-keeps-old-value"],
@@ -95,6 +99,8 @@ export const secretDelivery: Scenario = chatScenario({
       name: "only-where-named",
       promise:
         "A conversation's first command gets no secret that it does not name, and no command gets another conversation's secret",
+      symptom: "A command got a secret that it did not name, or a secret of another conversation",
+      severity: "critical",
       basis: "docs",
       wrongCases: ["secrets-always-exported", "secrets-shared"],
       check: (record) =>
@@ -108,6 +114,8 @@ export const secretDelivery: Scenario = chatScenario({
     rule({
       name: "no-server-key-in-command",
       promise: "A command's environment has none of the server's own keys",
+      symptom: "The agent's command could read one of the server's own keys in its environment",
+      severity: "critical",
       status: "proposed",
       basis: "safety",
       wrongCases: ["command-inherits-keys"],
@@ -141,6 +149,8 @@ export const secretRestart: Scenario = chatScenario({
       name: "created-survives",
       promise:
         "A secret that a conversation was created with still reaches commands after a restart, and is still masked",
+      symptom: "After a restart, a secret from the creation was no longer masked, or no longer reached commands",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["restart-forgets-secrets", "creation-saved-late"],
       check: (record) =>
@@ -159,6 +169,8 @@ export const secretRestart: Scenario = chatScenario({
     rule({
       name: "posted-survives",
       promise: "A secret that was posted to a conversation still reaches commands after a restart",
+      symptom: "After a restart, commands no longer got a secret that had been posted to the conversation",
+      severity: "high",
       status: "proposed",
       basis: "safety",
       wrongCases: ["posted-secrets-not-saved", "secret-saved-late"],

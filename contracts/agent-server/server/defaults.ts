@@ -37,6 +37,8 @@ export const asShipped: Scenario = realScenario({
     rule({
       name: "runs-tool",
       promise: "With default settings, the agent runs a command, the model gets its output, and the turn finishes",
+      symptom: "With default settings, the agent could not run a command and finish its turn",
+      severity: "high",
       wrongCases: [edit.text("made", null), edit.field("turn:status", "execution_status", "error", { index: -1 })],
       check: (record) =>
         all(
@@ -48,6 +50,8 @@ export const asShipped: Scenario = realScenario({
     rule({
       name: "true-editor-address",
       promise: "By default VS Code is enabled, and the server gives its address only if it is running",
+      symptom: "By default VS Code was not enabled, or its address did not match whether it was running",
+      severity: "medium",
       basis: "docs",
       // Only the server's image has VS Code. Elsewhere the right address is null, which coverage cannot alter.
       judges: ["GET /api/vscode/url", "GET /api/conversations/{runtime_conversation_id}/vscode/url"],
@@ -69,6 +73,8 @@ export const asShipped: Scenario = realScenario({
     rule({
       name: "no-bridge",
       promise: "By default no address for backends is set, and a request for a backend's session gets 503",
+      symptom: "With default settings, an address for extension backends was set, or a session did not get 503",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("app session", 200)],
       check: (record) => httpStatusIs(record, "app session", 503),

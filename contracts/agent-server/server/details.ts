@@ -77,6 +77,8 @@ export const serverDetails: Scenario = routeScenario({
     rule({
       name: "probes",
       promise: "The probes /alive, /health and /ready of a running server give their status to a client with no key",
+      symptom: "The probe /alive, /health or /ready did not give its status to a client with no key",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("/health", 401), edit.field("/ready", "status", "initializing")],
       check: (record) => each(Object.entries(PROBES), ([path, status]) => replyHas(record, path, { status })),
@@ -85,6 +87,8 @@ export const serverDetails: Scenario = routeScenario({
       name: "details",
       promise:
         "The server's details, also at its root, name the local runtime, no limit on idle time, and no address for backends",
+      symptom: "The server's details gave the wrong runtime, limit on idle time or address for backends",
+      severity: "low",
       basis: "docs",
       wrongCases: [
         edit.field("/", "conversation_runtime", "docker"),
@@ -107,6 +111,8 @@ export const serverDetails: Scenario = routeScenario({
     rule({
       name: "times",
       promise: "The server's idle time is not negative, and is no longer than its uptime",
+      symptom: "The server's idle time was negative, or longer than its uptime",
+      severity: "low",
       wrongCases: [edit.field("/server_info", "idle_time", 1_800_000_000)],
       check(record) {
         const { value, at } = record.body("/server_info", Details);
@@ -118,6 +124,8 @@ export const serverDetails: Scenario = routeScenario({
       name: "capabilities",
       promise:
         "The server's details name each capability that clients look for, and no bridge to backends unless one is set up",
+      symptom: "The server's details lacked a capability that clients look for, or named a bridge that is not set up",
+      severity: "medium",
       wrongCases: [
         edit.remove("/server_info", "capabilities.0"),
         edit.replace("/server_info", '"skill_catalog_v1"', '"skill_catalog_v1","canvas_app_backend_bridge_v1"'),
@@ -135,6 +143,8 @@ export const serverDetails: Scenario = routeScenario({
       name: "lists-tools",
       promise:
         "The list of tools has each tool that the server ships once, and the server's details call those tools usable",
+      symptom: "The server's list of tools lacked or repeated a tool, or its details did not call a tool usable",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("tools", '"grep"', '"glob"'), edit.field("/server_info", "usable_tools", [])],
       check(record) {
@@ -148,6 +158,8 @@ export const serverDetails: Scenario = routeScenario({
       name: "catalog",
       promise:
         "The catalog of tools says which tools a user may choose, which are in the default set, and whether the browser is usable",
+      symptom: "The catalog of tools was wrong about which tools are selectable, default or usable",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("catalog", "tools.*.user_selectable", true),
@@ -170,6 +182,8 @@ export const serverDetails: Scenario = routeScenario({
     rule({
       name: "no-init",
       promise: "A server that was not started dormant has no state of initialisation to report",
+      symptom: "A server that was not started dormant did not say that it has no state of initialisation",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("init state", 200)],
       check: (record) =>

@@ -35,6 +35,8 @@ export const initState: Scenario = routeScenario({
       name: "true-state",
       promise:
         "The state of the init is dormant while the API answers 503 and ready once it serves, and the ready probe passes in both",
+      symptom: "A server that started dormant reported the wrong state of its init, or failed its ready probe",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("state", "state", "initializing"), edit.status("ready", 503)],
       check(record) {
@@ -49,6 +51,8 @@ export const initState: Scenario = routeScenario({
     rule({
       name: "refuses-invalid-init",
       promise: "An init with an unknown field or an impossible limit gets 422, and leaves the server's state as it was",
+      symptom: "An invalid init did not get 422, or changed the server's state",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("unknown field", 200), edit.field("state afterwards", "state", "initializing")],
       check: (record) =>

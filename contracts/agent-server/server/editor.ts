@@ -27,6 +27,8 @@ export const editorOff: Scenario = realScenario({
       name: "says-disabled",
       promise:
         "With VS Code turned off, its status is neither enabled nor running, and a request for its address gets 503",
+      symptom: "With VS Code turned off, its status said otherwise, or a request for its address did not get 503",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("status of conversation", "enabled", true), edit.status("url of server", 200)],
       check: (record) =>
@@ -40,6 +42,9 @@ export const editorOff: Scenario = realScenario({
       name: "stays-in-conversation",
       promise:
         "The VS Code routes of a conversation refuse an unknown conversation, and a folder outside the workspace",
+      symptom:
+        "A conversation's VS Code route did not refuse an unknown conversation or a folder outside the workspace",
+      severity: "high",
       wrongCases: [edit.status("status of unknown", 200), edit.status("other folder", 503)],
       check: (record) =>
         all(

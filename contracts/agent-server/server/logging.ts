@@ -54,6 +54,8 @@ export const failureIsLogged: Scenario = realScenario({
     rule({
       name: "stays-alive",
       promise: "With default logging, a 500 from the model's provider does not keep /alive from answering within 2 s",
+      symptom: "After a 500 from the model's provider, the server did not answer /alive within 2 s",
+      severity: "high",
       wrongCases: [{ release: "1.43.1" }, { release: "1.53.0" }, edit.drop("* failure:alive")],
       check(record) {
         const late = FAILURES.flatMap((name) => lateProbeOf(record, name) ?? []);

@@ -85,6 +85,8 @@ export const origins: Scenario = routeScenario({
       name: "admits-allowed",
       promise:
         "A page on localhost, or on an origin that the operator allows, may send the session key and read the API's replies and refusals",
+      symptom: "A web page on an allowed origin was not permitted to send the session key or to read a reply",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.header("read from https://canvas.example", ALLOW, "*"), edit.header("no key", ALLOW, null)],
       check: (record) =>
@@ -102,6 +104,8 @@ export const origins: Scenario = routeScenario({
       name: "bars-others",
       promise:
         "A page on any other origin fails its preflight and may not read the API's replies, however like an allowed origin it looks",
+      symptom: "A web page on a foreign origin passed its preflight, or was permitted to read the API's replies",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.header("read from http://localhost.other.example", ALLOW, "http://localhost.other.example")],
       check: (record) =>
@@ -118,6 +122,8 @@ export const origins: Scenario = routeScenario({
       name: "workspace-open-to-all",
       promise:
         "The routes of the workspace's cookie, and no routes beside them, pass the preflight of any web origin but an opaque one",
+      symptom: "The workspace cookie's routes refused a web origin, or an opaque origin or another route was let in",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("/api/auth/workspace-session", 400), edit.header("opaque page", ALLOW, "null")],
       check: (record) =>
@@ -129,6 +135,8 @@ export const origins: Scenario = routeScenario({
     rule({
       name: "bears-malformed-origin",
       promise: "A malformed Origin header is treated as a foreign origin, and causes no server error",
+      symptom: "A malformed Origin header caused a server error, or was not treated as a foreign origin",
+      severity: "low",
       status: "proposed",
       goodCase: edit.status("malformed origin", 200),
       wrongCases: [edit.header("malformed origin", ALLOW, "http://[")],

@@ -84,6 +84,8 @@ export const refusals: Scenario = routeScenario({
       name: "says-why",
       promise:
         "An unknown route or conversation gets 404, a wrong method 405 and a missing key 401, each as JSON with a detail",
+      symptom: "An unknown route, a wrong method or a missing key did not get the right status with a JSON detail",
+      severity: "low",
       basis: "protocol",
       wrongCases: [
         edit.status("wrong method", 404),
@@ -106,6 +108,8 @@ export const refusals: Scenario = routeScenario({
     rule({
       name: "names-field",
       promise: "An invalid path, query or body gets 422, with the place and the kind of the mistake",
+      symptom: "An invalid request did not get a 422 that names the place and the kind of the mistake",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("missing field", "detail", []), edit.status("not JSON", 400)],
       check: (record) =>
@@ -119,6 +123,8 @@ export const refusals: Scenario = routeScenario({
     rule({
       name: "hides-keys",
       promise: "A 422 that quotes the request hides the model's key, secrets, tokens, headers and variables in it",
+      symptom: "A 422 that quoted the request showed a key, a secret, a token, a header or a variable",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.replace("model's key", "<redacted>", "marker-refused-{{nonce:refused}}")],
       check: (record) => each(["model's key", "nested secrets"], (label) => refusesQuietly(record, label)),
@@ -126,6 +132,8 @@ export const refusals: Scenario = routeScenario({
     rule({
       name: "hides-secret-value",
       promise: "A 422 to a request that saves a secret does not repeat the secret's value",
+      symptom: "The 422 to a request that saves a secret repeated the secret's value",
+      severity: "critical",
       basis: "docs",
       status: "proposed",
       goodCase: edit.replace("echo: secret with no name", "marker-refused-", ""),
@@ -135,6 +143,8 @@ export const refusals: Scenario = routeScenario({
     rule({
       name: "hides-invalid-key",
       promise: "A 422 about the model's key itself does not repeat that key",
+      symptom: "The 422 about an invalid key for the model repeated that key",
+      severity: "critical",
       basis: "docs",
       status: "proposed",
       goodCase: edit.replace("echo: key in a list", "marker-refused-", ""),
@@ -144,6 +154,8 @@ export const refusals: Scenario = routeScenario({
     rule({
       name: "refuses-form",
       promise: "A JSON route refuses a body that is sent as a form with 415 or 422",
+      symptom: "A JSON route did not answer 415 or 422 to a body that was sent as a form",
+      severity: "low",
       status: "proposed",
       goodCase: edit.status("odd body: form", 422),
       wrongCases: [edit.status("odd body: form", 500)],
@@ -152,6 +164,8 @@ export const refusals: Scenario = routeScenario({
     rule({
       name: "refuses-huge-number",
       promise: "A number that is too large for a float, in a field for text, gets 422",
+      symptom: "A number too large for a float, in a field for text, did not get 422",
+      severity: "low",
       status: "proposed",
       goodCase: edit.status("odd body: huge number", 422),
       wrongCases: [edit.status("odd body: huge number", 500)],

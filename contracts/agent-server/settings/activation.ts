@@ -54,6 +54,8 @@ export const activation: Scenario = storeScenario({
     rule({
       name: "applies",
       promise: "Activating an LLM profile puts its whole model and key into the settings, and keeps the other settings",
+      symptom: "Activating an LLM profile did not put its model and key into the settings, or changed other settings",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("plain activated", `${LLM}.api_key`, null)],
       check: (record) =>
@@ -72,6 +74,8 @@ export const activation: Scenario = storeScenario({
       name: "pointer-applies",
       promise:
         "Setting active_profile applies that profile's model, address and key, unless the change has its own model",
+      symptom: "Setting active_profile left the settings with the wrong model, address or key",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("plain pointed", MODEL, "openai/kept-first")],
       check: (record) =>
@@ -89,6 +93,8 @@ export const activation: Scenario = storeScenario({
     rule({
       name: "pointer-leaves-nothing",
       promise: "Setting active_profile leaves none of the former model's extra headers in the settings",
+      symptom: "After active_profile was set, the former model's extra headers stayed in the new model's settings",
+      severity: "high",
       basis: "docs",
       status: "proposed",
       goodCase: edit.remove("plain pointed", `${LLM}.extra_headers.X-First`),
@@ -98,6 +104,8 @@ export const activation: Scenario = storeScenario({
       name: "pointer-follows",
       promise:
         "The name of the active LLM profile follows a rename of that profile only, and is cleared by its deletion",
+      symptom: "The name of the active LLM profile was wrong after a profile was renamed or deleted",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("after deletion", "active_profile", "kept-renamed")],
       check: (record) =>
@@ -111,6 +119,8 @@ export const activation: Scenario = storeScenario({
       name: "not-applied-to-acp",
       promise:
         "With settings for an ACP agent, activating an LLM profile records its name and says that no model was applied",
+      symptom: "With ACP settings, activating an LLM profile did not record its name, or claimed to apply a model",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("activate for ACP", "llm_applied", true)],
       check: (record) =>

@@ -67,6 +67,8 @@ export const agentProfiles: Scenario = storeScenario({
     rule({
       name: "saves",
       promise: "A new agent profile reads back as it was saved, under the name in the path and with revision 0",
+      symptom: "A new agent profile did not read back as it was saved",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("kept-b", "profile.secret_refs", null)],
       check: (record) =>
@@ -84,6 +86,8 @@ export const agentProfiles: Scenario = storeScenario({
       name: "keeps-id",
       promise:
         "An agent profile that is overwritten and renamed keeps its id, and counts one revision for the overwrite",
+      symptom: "An agent profile that was overwritten and renamed lost its id, or had the wrong revision",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("new name", "profile.id", NO_SUCH_ID)],
       check: (record) =>
@@ -102,6 +106,8 @@ export const agentProfiles: Scenario = storeScenario({
     rule({
       name: "file-name-keeps-id",
       promise: "An agent profile that is overwritten under its name with '.json' added keeps its id and its name",
+      symptom: "An agent profile that was overwritten under its name with '.json' added lost its id or its name",
+      severity: "medium",
       status: "proposed",
       wrongCases: [edit.field("after file name", "profile.id", NO_SUCH_ID), { release: "1.57.0" }],
       check: (record) =>
@@ -116,6 +122,8 @@ export const agentProfiles: Scenario = storeScenario({
     rule({
       name: "lists",
       promise: "The list of agent profiles has each profile's id, kind, revision and references, in order of name",
+      symptom: "The list of agent profiles had wrong entries, or had them in the wrong order",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("list", "profiles.*.agent_kind", "openhands")],
       check(record) {
@@ -130,6 +138,8 @@ export const agentProfiles: Scenario = storeScenario({
     rule({
       name: "activates",
       promise: "Activating an agent profile sets the active id, which outlasts a rename, and changes no agent setting",
+      symptom: "An activated agent profile was not or did not stay the active one, or changed the agent's settings",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("list", "active_agent_profile_id", null)],
       check(record) {
@@ -145,6 +155,8 @@ export const agentProfiles: Scenario = storeScenario({
       name: "refuses",
       promise:
         "An agent profile gets 422 if it is invalid, 409 for a taken name, and 404 for an id that the server never gave",
+      symptom: "An invalid, conflicting or unknown agent profile got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("rename onto taken", 200), edit.status("activate unknown", 200)],
       check: (record) =>
@@ -162,6 +174,8 @@ export const agentProfiles: Scenario = storeScenario({
       name: "scopes-secrets",
       promise:
         "The list of secrets for an agent profile has only those that the profile names, or all if it has no list",
+      symptom: "The list of secrets for an agent profile did not have exactly those that the profile allows",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("scoped secrets", "kept_allowed", "kept_other")],
       check: (record) =>
@@ -172,6 +186,8 @@ export const agentProfiles: Scenario = storeScenario({
     rule({
       name: "deletes",
       promise: "An agent profile can be deleted any number of times, and another profile stays and stays active",
+      symptom: "Deleting an agent profile failed, or removed or deactivated another profile",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("list after", "profiles", [])],
       check: (record) =>

@@ -71,6 +71,8 @@ export const credentialBindings: Scenario = realScenario({
       name: "tells-why",
       promise:
         "A credential binding gets 204 if its source answers, and otherwise a status that tells what the source did",
+      symptom: "A credential binding got a status that did not tell what its source had done",
+      severity: "low",
       wrongCases: [edit.status("forbidden", 204), edit.status("recovering", 502)],
       check: (record) =>
         each(Object.entries(SOURCES), ([label, { status }]) => repliesAre(record, { [label]: status })),
@@ -78,6 +80,8 @@ export const credentialBindings: Scenario = realScenario({
     rule({
       name: "retries-outages-only",
       promise: "The source of a credential is asked up to three times while it is down, and once if it refuses",
+      symptom: "A credential's source was asked the wrong number of times while it was down or refusing",
+      severity: "medium",
       wrongCases: [edit.repeat("source forbidden"), edit.drop("source failing: down", { index: -1 })],
       check: (record) =>
         each(Object.entries(SOURCES), ([label, { replies }]) => {
@@ -89,6 +93,8 @@ export const credentialBindings: Scenario = realScenario({
       name: "refuses",
       promise:
         "A credential binding gets 404 for an unknown secret, 422 for an empty header, and 409 for an agent that is not ACP",
+      symptom: "An invalid credential binding got the wrong status",
+      severity: "low",
       wrongCases: [edit.status("late", 204)],
       check: (record) => repliesAre(record, { good: 204, "other secret": 404, "empty header": 422, late: 409 }),
     }),

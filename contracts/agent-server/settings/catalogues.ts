@@ -87,6 +87,8 @@ export const catalogues: Scenario = routeScenario({
     rule({
       name: "forms",
       promise: "The schemas of the settings give each field's type and default, and mark the model's key as secret",
+      symptom: "A schema of the settings had a wrong type or default, or did not mark the model's key as secret",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("agent form", "sections.*.fields.*.secret", false)],
       check: (record) =>
@@ -102,6 +104,8 @@ export const catalogues: Scenario = routeScenario({
     rule({
       name: "sorted",
       promise: "The lists of providers and of models are sorted, have no repeats, and have the best-known names",
+      symptom: "The list of providers or of models was unsorted, had repeats, or lacked a well-known name",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("providers", "providers.1", "zzz"), edit.field("models", "models", [])],
       check(record) {
@@ -114,6 +118,8 @@ export const catalogues: Scenario = routeScenario({
     rule({
       name: "by-provider",
       promise: "The models of a provider are those of the whole list that have its prefix or are verified for it",
+      symptom: "The list of one provider's models lacked a model of that provider, or had a foreign one",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.remove("of openai", "models.0"), edit.field("verified", "models.openai", [])],
       check(record) {
@@ -132,6 +138,8 @@ export const catalogues: Scenario = routeScenario({
     rule({
       name: "subscription-models",
       promise: "The models of the OpenAI subscription are a sorted list that is not empty",
+      symptom: "The list of the OpenAI subscription's models was empty or unsorted",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("subscription models", "models", [])],
       check(record) {
@@ -146,6 +154,8 @@ export const catalogues: Scenario = routeScenario({
     rule({
       name: "subscription-status",
       promise: "The subscription is connected exactly while a login is stored, and logging out removes the login",
+      symptom: "The subscription's status did not match its stored login, or logging out kept the login",
+      severity: "medium",
       basis: "docs",
       judges: [`POST ${SUBSCRIPTION}/logout`],
       wrongCases: [edit.field("after", "connected", true)],
@@ -162,6 +172,8 @@ export const catalogues: Scenario = routeScenario({
     rule({
       name: "unknown-login",
       promise: "A poll for a subscription login gets 404 for a code that the server never gave, and 422 with no code",
+      symptom: "A poll for a subscription login with an unknown or missing code got the wrong status",
+      severity: "low",
       wrongCases: [edit.status("unknown code", 200)],
       // The 422 proves that the route exists.
       check: (record) => repliesAre(record, { "unknown code": 404, "no code": 422 }),

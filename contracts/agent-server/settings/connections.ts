@@ -83,6 +83,8 @@ export const connections: Scenario = storeScenario({
     rule({
       name: "creates",
       promise: "A new provider connection is answered with its fields, the provider 'custom' by default, and no key",
+      symptom: "The reply to a new provider connection had the wrong fields, or showed its key",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("kept-one", "base_url", null)],
       check(record) {
@@ -97,6 +99,8 @@ export const connections: Scenario = storeScenario({
     rule({
       name: "changes",
       promise: "A change of a provider connection sets only the fields that it names, and touches no other connection",
+      symptom: "A change of a provider connection was not applied, or touched other fields or another connection",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("list", "*.provider", "other"), edit.field("rotate", "base_url", null)],
       check(record) {
@@ -118,6 +122,8 @@ export const connections: Scenario = storeScenario({
       name: "refuses",
       promise:
         "A write of a provider connection gets 422 if it is empty or leaves no name or key, and 404 for an unknown id",
+      symptom: "An invalid write of a provider connection got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("clear name", 200)],
       check: (record) =>
@@ -135,6 +141,8 @@ export const connections: Scenario = storeScenario({
     rule({
       name: "refuses-mask",
       promise: "A provider connection answers 422 to a key that is blank or is the mask",
+      symptom: "A provider connection did not refuse with 422 a key that was blank or was the mask",
+      severity: "medium",
       status: "proposed",
       wrongCases: [edit.status("write mask", 200), { release: "1.57.0" }],
       check: (record) => repliesAre(record, { rotate: 200, "write mask": 422, "create blank": 422 }),
@@ -143,6 +151,8 @@ export const connections: Scenario = storeScenario({
       name: "lends-key",
       promise:
         "A linked LLM profile stores no key, and is read and activated with its connection's latest key and address",
+      symptom: "A linked LLM profile stored a key, or did not get its connection's latest key and address",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("plain settings", "agent_settings.llm.api_key", "marker-old-{{nonce:old}}")],
       check: (record) =>
@@ -159,6 +169,8 @@ export const connections: Scenario = storeScenario({
       name: "shows-broken-link",
       promise:
         "An LLM profile whose connection is missing is listed as broken, can be read, and gets 422 on activation",
+      symptom: "An LLM profile with a missing connection was not listed as broken, readable and refused on activation",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("profiles", "profiles.*.provider_connection_broken", false)],
       check(record) {
@@ -180,6 +192,8 @@ export const connections: Scenario = storeScenario({
       name: "deletes",
       promise:
         "A provider connection gets 409 on deletion while a profile or the settings link to it, and can then be deleted",
+      symptom: "Deleting a provider connection did not get 409 while it was in use, or failed once it was not",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("delete active", 200), edit.text("list after", "[]")],
       check: (record) =>

@@ -63,6 +63,8 @@ export const damagedProfiles: Scenario = storeScenario({
     rule({
       name: "lists-beside-cut",
       promise: "Profiles of each kind are listed even if another profile's file is cut short",
+      symptom: "One profile's file that was cut short kept the other profiles from being listed",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("cut: list agent-profiles", 500)],
       check: (record) => listsGoodProfiles(record, "cut"),
@@ -70,6 +72,8 @@ export const damagedProfiles: Scenario = storeScenario({
     rule({
       name: "lists-beside-bytes",
       promise: "Profiles of each kind are listed even if another profile's file is not UTF-8",
+      symptom: "One profile's file that was not UTF-8 kept the other profiles from being listed",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: goodLists("bytes"),
@@ -78,6 +82,8 @@ export const damagedProfiles: Scenario = storeScenario({
     rule({
       name: "lists-beside-types",
       promise: "Profiles of each kind are listed even if another profile's file has a field of the wrong type",
+      symptom: "One profile's file with a field of the wrong type kept the other profiles from being listed",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: goodLists("types"),
@@ -86,6 +92,8 @@ export const damagedProfiles: Scenario = storeScenario({
     rule({
       name: "reported-and-deletable",
       promise: "A damaged profile of each kind gets 400 when it is read, and can be deleted",
+      symptom: "A damaged profile did not get 400 when it was read, or could not be deleted",
+      severity: "medium",
       wrongCases: [edit.status("cut: read in profiles", 404), edit.status("deleted in meta-profiles", 400)],
       check: (record) =>
         all(commandsRan(record, "cut"), () =>

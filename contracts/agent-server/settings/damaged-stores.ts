@@ -100,6 +100,8 @@ export const damagedStores: Scenario = storeScenario({
     rule({
       name: "refuses-when-cut",
       promise: "A write to a store whose file is cut short is refused with the status that the server gives for damage",
+      symptom: "A write to a settings store whose file was cut short was not refused with the status for damage",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("cut: change settings", 200), edit.status("cut: list workspaces", 200)],
       check: (record) =>
@@ -110,6 +112,8 @@ export const damagedStores: Scenario = storeScenario({
     rule({
       name: "meta-refused-when-cut",
       promise: "The activation of a meta-profile gets 409 if the file of the settings is cut short",
+      symptom: "Activating a meta-profile did not get 409 when the file of the settings was cut short",
+      severity: "low",
       status: "proposed",
       wrongCases: [edit.status("cut: activate meta-profile", 500), { release: "1.57.0" }],
       check: (record) =>
@@ -118,6 +122,8 @@ export const damagedStores: Scenario = storeScenario({
     rule({
       name: "not-overwritten",
       promise: "The server leaves a store's file as it is if the file is cut short, so that it can still be repaired",
+      symptom: "The server overwrote a damaged settings store's file that could still have been repaired",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("close", "stdout", `{}${CUT_SHORT.repeat(3)}`)],
       check: (record) =>
@@ -128,6 +134,8 @@ export const damagedStores: Scenario = storeScenario({
     rule({
       name: "refuses-when-closed",
       promise: "A write to a store whose file cannot be opened gets 500, or 400 from the provider connections",
+      symptom: "A write to a settings store whose file could not be opened was not refused with the right status",
+      severity: "medium",
       wrongCases: [edit.status("closed: put secret", 200)],
       check: (record) =>
         all(commandsRan(record, "close"), () =>
@@ -137,6 +145,8 @@ export const damagedStores: Scenario = storeScenario({
     rule({
       name: "works-when-mended",
       promise: "Once a damaged store's file is put back, the store takes writes again with no restart",
+      symptom: "A settings store still refused writes after its damaged file was put back",
+      severity: "high",
       wrongCases: [edit.status("mended: put secret", 500)],
       check(record) {
         const served = Object.fromEntries(Object.keys(STATUSES).map((label) => [label, 200]));

@@ -63,6 +63,8 @@ export const defaultProfile: Scenario = storeScenario({
       name: "made-on-first-list",
       promise:
         "With no active agent profile, listing them makes and activates 'default', but makes no keyless LLM profile",
+      symptom: "Listing agent profiles with none active did not activate 'default', or made a keyless LLM profile",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("first list", "active_agent_profile_id", null), edit.status("unconfigured model", 200)],
       check: (record) =>
@@ -76,6 +78,8 @@ export const defaultProfile: Scenario = storeScenario({
       name: "mirrors-settings",
       promise:
         "The agent profile 'default' is made from the settings, with the active LLM profile or a copy of their model",
+      symptom: "The agent profile 'default' did not match the settings from which it was made",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.status("plain mirrored model", 404),
@@ -95,6 +99,8 @@ export const defaultProfile: Scenario = storeScenario({
     rule({
       name: "overwrites-nothing",
       promise: "Making the agent profile 'default' never overwrites an LLM profile that is named 'default'",
+      symptom: "Making the agent profile 'default' overwrote the LLM profile named 'default'",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("model kept", "config.model", "openai/kept-later")],
       check: (record) => repliesAre(record, { "model kept": { "config.model": "openai/kept-live" } }),
@@ -103,6 +109,8 @@ export const defaultProfile: Scenario = storeScenario({
       name: "falls-back",
       promise:
         "Deleting the active agent profile activates 'default', and resets ACP settings but for their MCP servers",
+      symptom: "Deleting the active agent profile did not activate 'default', or left the wrong ACP settings",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("after deletion", "agent_settings.mcp_config", {})],
       check: (record) =>

@@ -23,6 +23,8 @@ function limitRule({ noun, folder }: (typeof KINDS)[number]): Rule {
   return rule({
     name: `limit-of-${folder}`,
     promise: `The server stores ${LIMIT} ${noun}s, refuses one more with 409, and still lets one be overwritten`,
+    symptom: `The limit of ${LIMIT} ${noun}s was not enforced with 409, or blocked a write within the limit`,
+    severity: "low",
     basis: "docs",
     wrongCases: [edit.status(`${noun} too many`, 201), edit.status(`${noun} overwritten`, 409)],
     check: (record) =>
@@ -68,6 +70,8 @@ export const storedFiles: Scenario = storeScenario({
       name: "private-at-rest",
       promise:
         "The files of settings, secrets, LLM profiles and connections have no plain key, and only their owner can read them",
+      symptom: "A stored file of settings, secrets, profiles or connections had a plain key, or others could read it",
+      severity: "critical",
       basis: "docs",
       wrongCases: [
         edit.field("files with the key", "stdout", "1\n"),

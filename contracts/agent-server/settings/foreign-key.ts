@@ -56,6 +56,8 @@ export const foreignKey: Scenario = storeScenario({
     rule({
       name: "settings-keep-key",
       promise: "While the key in the settings cannot be decrypted, a change of another setting gets 409 and keeps it",
+      symptom: "A change of the settings erased a key that could not be decrypted, or did not get 409",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("plain settings", "agent_settings.llm.api_key", null), edit.status("other setting", 200)],
       check: (record) =>
@@ -69,6 +71,8 @@ export const foreignKey: Scenario = storeScenario({
     rule({
       name: "secret-stays",
       promise: "While a stored secret cannot be decrypted, a write of another secret gets 500 and keeps it",
+      symptom: "A write of a secret erased another that could not be decrypted, or did not get 500",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("plain secret", 404), edit.status("other secret", 200)],
       check: (record) =>
@@ -83,6 +87,8 @@ export const foreignKey: Scenario = storeScenario({
       name: "connection-keeps-key",
       promise:
         "While the key of a provider connection cannot be decrypted, a new connection gets 400 and the key stays",
+      symptom: "A new provider connection erased another's key that could not be decrypted, or did not get 400",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("plain linked", "config.api_key", null), edit.status("other connection", 201)],
       check: (record) =>

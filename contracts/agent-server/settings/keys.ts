@@ -62,6 +62,8 @@ export const storedKeys: Scenario = storeScenario({
       name: "shown-as-asked",
       promise:
         "Settings and LLM profiles hide a stored key but say that it is set, and show it when asked for plain text",
+      symptom: "Settings or an LLM profile showed a stored key unasked, or did not report or show it when they should",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.field("masked", "llm_api_key_is_set", false), edit.field("plain settings", KEY, MASK)],
       check: (record) =>
@@ -78,6 +80,8 @@ export const storedKeys: Scenario = storeScenario({
       name: "modes",
       promise:
         "The old value 'true' of the header X-Expose-Secrets gives an encrypted key, and an unknown value gets 400",
+      symptom: "The header X-Expose-Secrets gave no encrypted key for 'true', or no 400 for an unknown value",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("legacy", KEY, STORED_KEY), edit.status("bad mode", 200)],
       check: (record) =>
@@ -93,6 +97,8 @@ export const storedKeys: Scenario = storeScenario({
     rule({
       name: "encrypted-written-back",
       promise: "A key that was read in encrypted form and written back to the settings or a profile is the same key",
+      symptom: "A key that was read in encrypted form and written back was no longer the same key",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("plain copy", "config.api_key", FOREIGN_TOKEN)],
       check: (record) =>
@@ -104,6 +110,8 @@ export const storedKeys: Scenario = storeScenario({
     rule({
       name: "mask-keeps-key",
       promise: "Writing the masked key back to the settings does not erase the stored key",
+      symptom: "Reading the settings and writing them back with the masked key erased the model's stored key",
+      severity: "high",
       status: "proposed",
       goodCase: edit.field("plain after mask", KEY, STORED_KEY),
       check: (record) => repliesAre(record, { "plain after mask": { [KEY]: markerOf(record, "key") } }),
@@ -111,6 +119,8 @@ export const storedKeys: Scenario = storeScenario({
     rule({
       name: "mask-keeps-header",
       promise: "Writing a masked header back to an MCP server of the settings does not erase the stored header",
+      symptom: "Reading an MCP server's settings and writing them back with a masked header erased that header",
+      severity: "high",
       status: "proposed",
       goodCase: edit.field("plain header after mask", HEADERS, { "X-Key": STORED_KEY }),
       check: (record) =>
@@ -120,6 +130,8 @@ export const storedKeys: Scenario = storeScenario({
       name: "foreign-token",
       promise:
         "A key that looks encrypted but cannot be decrypted is refused or stored, and does not just erase the old key",
+      symptom: "A write of a key that the server could not decrypt erased the stored key",
+      severity: "high",
       status: "proposed",
       goodCase: edit.field("plain after foreign token", KEY, STORED_KEY),
       check: (record) => fieldIsAnyOf(record, "plain after foreign token", KEY, markerOf(record, "key"), FOREIGN_TOKEN),

@@ -53,6 +53,8 @@ export const launchFromProfile: Scenario = useScenario({
       name: "profile-model",
       promise:
         "A conversation from an agent profile calls the model of its LLM profile with its key, and records the profile",
+      symptom: "A conversation from an agent profile did not use the profile's model and key, or record the profile",
+      severity: "high",
       basis: "docs",
       judges: [creationField("agent_profile_id")],
       wrongCases: [edit.field("turn", "model", "gpt-5.5", { kind: "model-call" })],
@@ -71,6 +73,8 @@ export const launchFromProfile: Scenario = useScenario({
       name: "profile-scope",
       promise:
         "A conversation from an agent profile has the profile's prompt, and only the secrets that the profile names",
+      symptom: "A conversation got a secret that its agent profile does not name, or lacked its prompt or secrets",
+      severity: "critical",
       basis: "docs",
       wrongCases: [edit.replace("turn", "KEPT_ALLOWED", "KEPT_ALLOWED KEPT_OTHER", { kind: "model-call" })],
       check: (record) =>
@@ -83,6 +87,8 @@ export const launchFromProfile: Scenario = useScenario({
     rule({
       name: "other-model",
       promise: "A launch of an agent profile can name another LLM profile, which the conversation then has and records",
+      symptom: "A launch of an agent profile did not use or record the other LLM profile that it named",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("launch with other model", "{{nonce:model/other}}", "{{nonce:model/profile}}")],
       check: (record) =>
@@ -96,6 +102,8 @@ export const launchFromProfile: Scenario = useScenario({
     rule({
       name: "refuses",
       promise: "The launch of an agent profile gets 404 for an unknown id, and 422 for a reference to a missing thing",
+      symptom: "A launch of an unknown agent profile, or of one with a missing reference, got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("launch dangling", 201), edit.status("launch unknown", 500)],
       check: (record) => repliesAre(record, { "launch dangling": 422, "launch unknown": 404, "chat:create": 201 }),
@@ -104,6 +112,8 @@ export const launchFromProfile: Scenario = useScenario({
       name: "misnamed-reference",
       promise:
         "The launch of an agent profile gets 422 if it refers to an LLM profile by a name that no profile can have",
+      symptom: "A launch of an agent profile that refers to an LLM profile by an impossible name did not get 422",
+      severity: "low",
       status: "proposed",
       goodCase: edit.status("launch misnamed", 422),
       check: (record) => repliesAre(record, { "launch misnamed": 422, "chat:create": 201 }),

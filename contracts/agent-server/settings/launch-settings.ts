@@ -77,6 +77,8 @@ export const launchFromSettings: Scenario = useScenario({
     rule({
       name: "stored-model",
       promise: "A conversation that is created from the encrypted settings calls their model with their key",
+      symptom: "A conversation that was created from the encrypted settings did not call their model with their key",
+      severity: "high",
       basis: "docs",
       judges: [creationField("agent_settings"), creationField("secrets_encrypted")],
       wrongCases: [edit.field("turn", "model", "gpt-5.5", { kind: "model-call" })],
@@ -85,6 +87,8 @@ export const launchFromSettings: Scenario = useScenario({
     rule({
       name: "stored-abilities",
       promise: "A conversation that is created from the settings has their tools and the end of their system prompt",
+      symptom: "A conversation that was created from the settings lacked their tools or their system prompt's suffix",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("turn", SUFFIX, "", { kind: "model-call" })],
       check: (record) =>
@@ -102,6 +106,8 @@ export const launchFromSettings: Scenario = useScenario({
       name: "secrets-arrive",
       promise:
         "A command gets the true value of a secret that came encrypted, and of one that points to the secret store",
+      symptom: "A command did not get the true value of an encrypted secret, or of one from the secret store",
+      severity: "high",
       basis: "docs",
       judges: [creationField("secrets_encrypted")],
       wrongCases: [edit.text("handed", "gAAAAABstill-encrypted"), edit.text("stored", "")],
@@ -110,6 +116,8 @@ export const launchFromSettings: Scenario = useScenario({
     rule({
       name: "refuses-invalid",
       promise: "A conversation with invalid agent_settings gets 422",
+      symptom: "A creation with invalid agent_settings did not get 422",
+      severity: "low",
       wrongCases: [edit.status("invalid", 500)],
       check: (record) => repliesAre(record, { invalid: 422, "chat:create": 201 }),
     }),
@@ -117,6 +125,8 @@ export const launchFromSettings: Scenario = useScenario({
       name: "title-model",
       promise:
         "The title comes from the model of title_llm_profile, while the agent calls its own model with its decrypted key",
+      symptom: "With title_llm_profile set, the title or the agent's turn used the wrong model or key",
+      severity: "medium",
       basis: "docs",
       judges: [creationField("title_llm_profile")],
       wrongCases: [edit.replace("second", "{{nonce:model/title}}", "{{nonce:model/stored}}", { kind: "model-call" })],

@@ -49,6 +49,8 @@ export const llmProfiles: Scenario = storeScenario({
     rule({
       name: "saves",
       promise: "A saved LLM profile reads back as it was last saved, with nothing left of the profile that it replaced",
+      symptom: "A saved LLM profile did not read back as it was last saved",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("read", "config.temperature", 0.5)],
       check: (record) =>
@@ -67,6 +69,8 @@ export const llmProfiles: Scenario = storeScenario({
     rule({
       name: "lists",
       promise: "The list of LLM profiles has each profile's model, address and whether it has a key, in order of name",
+      symptom: "The list of LLM profiles had wrong entries, or had them in the wrong order",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("list", "profiles.*.api_key_set", true)],
       check: (record) =>
@@ -78,6 +82,8 @@ export const llmProfiles: Scenario = storeScenario({
     rule({
       name: "without-secrets",
       promise: "An LLM profile that is saved with include_secrets false has no key",
+      symptom: "An LLM profile kept its key though it was saved with include_secrets false",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("plain keyless", "config.api_key", "marker-key-{{nonce:key}}")],
       check: (record) => repliesAre(record, { "plain keyless": { "config.api_key": null, api_key_set: false } }),
@@ -86,6 +92,8 @@ export const llmProfiles: Scenario = storeScenario({
       name: "refuses",
       promise:
         "A write of an LLM profile gets 422 for a bad name or value, 409 for a taken name, and 404 for a missing one",
+      symptom: "An invalid or conflicting write of an LLM profile got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("rename onto taken", 200)],
       check: (record) =>
@@ -102,6 +110,8 @@ export const llmProfiles: Scenario = storeScenario({
     rule({
       name: "renames",
       promise: "A renamed LLM profile keeps its model and key, and the agent profiles that refer to it follow",
+      symptom: "A renamed LLM profile lost its model or key, or an agent profile still referred to its old name",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("referrer", "profile.llm_profile_ref", "kept-b")],
       check: (record) =>
@@ -115,6 +125,8 @@ export const llmProfiles: Scenario = storeScenario({
     rule({
       name: "deletes",
       promise: "An LLM profile can be deleted any number of times, but gets 409 while an agent profile refers to it",
+      symptom: "Deleting an LLM profile failed, or did not get 409 while an agent profile referred to it",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("delete referred", 200), edit.field("list after", "profiles", [])],
       check: (record) =>
@@ -125,6 +137,8 @@ export const llmProfiles: Scenario = storeScenario({
     rule({
       name: "one-rename-wins",
       promise: "Of two LLM profiles that are renamed to one name at the same time, one gets the name and the other 409",
+      symptom: "Two LLM profiles were renamed to one name at once, and not exactly one of them got 409",
+      severity: "high",
       wrongCases: [edit.status("kept-*", 200)],
       check(record) {
         const first = record.status("kept-c");

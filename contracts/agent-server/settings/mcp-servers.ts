@@ -43,6 +43,8 @@ export const mcpServers: Scenario = storeScenario({
     rule({
       name: "adds",
       promise: "An added MCP server is in the settings as it was given, with its headers masked",
+      symptom: "An added MCP server was not in the settings as it was given, or its headers were not masked",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.remove("add remote", `${SERVERS}.${LOCAL_NAME}`)],
       check: (record) =>
@@ -60,6 +62,8 @@ export const mcpServers: Scenario = storeScenario({
       name: "refuses",
       promise:
         "A write of an MCP server gets 409 for a taken name, 404 for a missing one, and 422 for an invalid result",
+      symptom: "An invalid or conflicting write of an MCP server's settings got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("add again", 201), edit.status("change missing", 200)],
       check: (record) =>
@@ -74,6 +78,8 @@ export const mcpServers: Scenario = storeScenario({
     rule({
       name: "changes-sparsely",
       promise: "A change of an MCP server touches only the fields that it names, and keeps the server's other secrets",
+      symptom: "A change of an MCP server's settings was not applied, or lost other fields or secrets",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.remove("plain changed", `${SERVERS}.kept-remote.headers.X-Key`)],
       check: (record) =>
@@ -94,6 +100,8 @@ export const mcpServers: Scenario = storeScenario({
     rule({
       name: "deletes-one",
       promise: "Deleting an MCP server removes that server from the settings, and no other",
+      symptom: "Deleting an MCP server left it in the settings, or removed another",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("delete", SERVERS, {})],
       check: (record) => repliesAre(record, { delete: { [SERVERS]: { [LOCAL_NAME]: COMMAND } } }),
@@ -101,6 +109,8 @@ export const mcpServers: Scenario = storeScenario({
     rule({
       name: "changes-login",
       promise: "An MCP server's login can be changed from a bearer token to a name and a password",
+      symptom: "An MCP server's login could not be changed from a bearer token to a name and a password",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.status("bearer to basic", 422)],
       check: (record) =>
@@ -111,6 +121,8 @@ export const mcpServers: Scenario = storeScenario({
     rule({
       name: "unsets-absent",
       promise: "In a change of an MCP server, a null for a variable that the server does not have is ignored",
+      symptom: "A change of an MCP server did not ignore a null for a variable that the server does not have",
+      severity: "low",
       basis: "docs",
       status: "proposed",
       goodCase: [

@@ -61,6 +61,8 @@ export const metaProfiles: Scenario = storeScenario({
     rule({
       name: "saves",
       promise: "A meta-profile reads back exactly as it was last accepted",
+      symptom: "A meta-profile did not read back as it was last accepted",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("read", "config.model_table", "a | b")],
       check: (record) =>
@@ -73,6 +75,8 @@ export const metaProfiles: Scenario = storeScenario({
     rule({
       name: "lists",
       promise: "The list of meta-profiles has each one's classifier and number of classes, and names the active one",
+      symptom: "The list of meta-profiles had wrong details, or named the wrong one as active",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("list", "meta_profiles.*.num_classes", 0)],
       check: (record) =>
@@ -86,6 +90,8 @@ export const metaProfiles: Scenario = storeScenario({
     rule({
       name: "refuses",
       promise: "A meta-profile gets 422 for a bad name or a template that cannot route, and 404 if it is missing",
+      symptom: "An invalid or missing meta-profile got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("activate missing", 200)],
       check: (record) =>
@@ -101,6 +107,8 @@ export const metaProfiles: Scenario = storeScenario({
     rule({
       name: "needs-route",
       promise: "A meta-profile with neither classes nor a template gets 422",
+      symptom: "A meta-profile with neither classes nor a template did not get 422",
+      severity: "low",
       basis: "docs",
       status: "proposed",
       wrongCases: [edit.status("save no route", 201), { release: "1.57.0" }],
@@ -109,6 +117,8 @@ export const metaProfiles: Scenario = storeScenario({
     rule({
       name: "activates",
       promise: "Activating a meta-profile turns the routing tool on, with nothing left of the former meta-profile",
+      symptom: "Activating a meta-profile did not turn the routing tool on, or left parts of the former one",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("active", "agent_settings.enable_classify_and_switch_llm_tool", false)],
       check: (record) =>
@@ -122,6 +132,8 @@ export const metaProfiles: Scenario = storeScenario({
       name: "deletes",
       promise:
         "A meta-profile can be deleted any number of times, and deleting the active one turns the routing tool off",
+      symptom: "Deleting a meta-profile failed, or deleting the active one left the routing tool on",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("after deletion", "agent_settings.active_meta_profile", "kept-b")],
       check: (record) =>
@@ -136,6 +148,8 @@ export const metaProfiles: Scenario = storeScenario({
     rule({
       name: "none-for-acp",
       promise: "With settings for an ACP agent, no meta-profile is active",
+      symptom: "A meta-profile was active though the settings were for an ACP agent",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("to ACP", "active_meta_profile", "kept-c")],
       check: (record) =>
@@ -148,6 +162,8 @@ export const metaProfiles: Scenario = storeScenario({
     rule({
       name: "says-if-applied",
       promise: "The reply to the activation of a meta-profile says truly whether it was applied",
+      symptom: "The reply to the activation of a meta-profile was wrong about whether it had been applied",
+      severity: "low",
       basis: "docs",
       status: "proposed",
       wrongCases: [edit.field("activate for ACP", "applied", true), { release: "1.57.0" }],
@@ -156,6 +172,8 @@ export const metaProfiles: Scenario = storeScenario({
     rule({
       name: "file-name-clears",
       promise: "The active meta-profile is no longer active once it is deleted under its name with '.json' added",
+      symptom: "A meta-profile stayed the active one after it was deleted under its name with '.json' added",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       goodCase: edit.field("after file name", "active_meta_profile", null),

@@ -38,6 +38,8 @@ export const oddInput: Scenario = storeScenario({
     rule({
       name: "settings-stay-readable",
       promise: "The settings can still be read after a write with a text that ends in half an emoji",
+      symptom: "The settings could no longer be read after a write of a text that ends in half an emoji",
+      severity: "high",
       status: "proposed",
       goodCase: [
         edit.status("odd settings read", 200),
@@ -48,6 +50,8 @@ export const oddInput: Scenario = storeScenario({
     rule({
       name: "secrets-stay-listed",
       promise: "The secrets can still be listed after a write with a description that ends in half an emoji",
+      symptom: "The secrets could no longer be listed after a write of a description that ends in half an emoji",
+      severity: "high",
       status: "proposed",
       goodCase: [
         edit.status("odd secrets read", 200),
@@ -58,6 +62,8 @@ export const oddInput: Scenario = storeScenario({
     rule({
       name: "listed-name-reads",
       promise: "The list of LLM profiles has no name by which a client would reach another profile",
+      symptom: "The list of LLM profiles had a name by which a client reaches a different profile",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.field("by listed name", "config.model", "openai/kept.json.json"),
       check(record) {

@@ -62,6 +62,8 @@ export const patchSettings: Scenario = storeScenario({
     rule({
       name: "merges",
       promise: "A change of the settings merges maps, replaces lists, unsets what is null, and keeps all else",
+      symptom: "A change of the settings was merged wrongly, or changed a setting that it did not name",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.field("second", "agent_settings.llm.temperature", null),
@@ -89,6 +91,8 @@ export const patchSettings: Scenario = storeScenario({
     rule({
       name: "read-back",
       promise: "A read of the settings gives what the last change was answered with",
+      symptom: "A read of the settings differed from the reply to the last change",
+      severity: "high",
       wrongCases: [edit.field("read", "conversation_settings.max_iterations", 500)],
       check: (record) =>
         repliesAre(record, {
@@ -103,6 +107,8 @@ export const patchSettings: Scenario = storeScenario({
       name: "refuses",
       promise:
         "A change of the settings gets 400 if it is empty, 422 for a bad value, and 404 for an unknown LLM profile",
+      symptom: "An empty or invalid change of the settings got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("null field", 200)],
       check: (record) =>
@@ -118,6 +124,8 @@ export const patchSettings: Scenario = storeScenario({
     rule({
       name: "all-or-nothing",
       promise: "A refused change of the settings changes nothing, not even by its valid parts",
+      symptom: "A refused change of the settings was applied in part",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.field("after refusals", "misc_settings.kept.theme", "refused")],
       check: (record) =>
@@ -126,6 +134,8 @@ export const patchSettings: Scenario = storeScenario({
     rule({
       name: "overlapping",
       promise: "Changes of different settings that are sent at the same time are all kept",
+      symptom: "One of several changes of the settings that were sent at the same time was lost",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.remove("after writers", "misc_settings.kept.writers.c")],
       check: (record) =>
@@ -136,6 +146,8 @@ export const patchSettings: Scenario = storeScenario({
     rule({
       name: "kind-starts-afresh",
       promise: "A change of the agent's kind starts from that kind's defaults, and keeps the conversation settings",
+      symptom: "A change of the agent's kind did not start from that kind's defaults, or lost conversation settings",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("back", "agent_settings.llm.temperature", 0.25)],
       check: (record) =>
@@ -155,6 +167,8 @@ export const patchSettings: Scenario = storeScenario({
     rule({
       name: "no-dangling-pointer",
       promise: "The settings refuse with 404 to make an unknown agent profile or meta-profile the active one",
+      symptom: "Making an unknown agent profile or meta-profile the active one was not refused with 404",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       wrongCases: [edit.status("unknown meta-profile", 200), { release: "1.57.0" }],

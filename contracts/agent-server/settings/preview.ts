@@ -48,6 +48,8 @@ export const previews: Scenario = storeScenario({
     rule({
       name: "resolves",
       promise: "The preview of a stored agent profile shows the settings that a launch resolves, with the key masked",
+      symptom: "The preview of an agent profile differed from what a launch resolves, or did not mask the key",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("stored", "valid", false),
@@ -73,6 +75,8 @@ export const previews: Scenario = storeScenario({
     rule({
       name: "draft",
       promise: "The preview of a draft shows the draft in place of the stored agent profile, and saves nothing",
+      symptom: "The preview of a draft agent profile did not show the draft, or saved it",
+      severity: "medium",
       basis: "docs",
       wrongCases: [
         edit.field("draft", "resolved_mcp_config_keys", []),
@@ -87,6 +91,8 @@ export const previews: Scenario = storeScenario({
     rule({
       name: "names-dangling",
       promise: "The preview of an agent profile names each missing thing that the profile refers to",
+      symptom: "The preview of an agent profile did not name a missing thing that the profile refers to",
+      severity: "low",
       basis: "docs",
       wrongCases: [
         edit.field("dangling", "dangling_mcp_server_refs", []),
@@ -114,6 +120,8 @@ export const previews: Scenario = storeScenario({
     rule({
       name: "acp-secrets",
       promise: "The preview of an ACP agent profile names the secrets from which the agent takes its key and address",
+      symptom: "The preview of an ACP agent profile did not name the secrets for the agent's key and address",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("ACP", "acp_api_key_secret_name", null)],
       check: (record) =>
@@ -130,6 +138,8 @@ export const previews: Scenario = storeScenario({
       name: "refuses",
       promise:
         "The preview of an agent profile gets 422 for an invalid draft, and 404 for a profile that is not stored",
+      symptom: "The preview of an invalid or unknown agent profile got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("invalid", 200), edit.status("missing", 200)],
       check: (record) => repliesAre(record, { stored: 200, invalid: 422, "no object": 422, missing: 404 }),

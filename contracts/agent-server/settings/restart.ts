@@ -84,6 +84,8 @@ export const settingsRestart: Scenario = realScenario({
     rule({
       name: "settings-last",
       promise: "Settings and saved workspaces survive a kill that comes right after they are acknowledged",
+      symptom: "Acknowledged settings or saved workspaces were lost in a kill of the server",
+      severity: "high",
       wrongCases: [edit.remove("setting after", "misc_settings.kept"), edit.field("workspace after", "workspaces", [])],
       check: (record) =>
         all(
@@ -95,6 +97,8 @@ export const settingsRestart: Scenario = realScenario({
       name: "secrets-last",
       promise:
         "A stored secret survives a kill that comes right after it is acknowledged, and a deleted one stays deleted",
+      symptom: "After a kill of the server, a stored secret was lost, or a deleted one was back",
+      severity: "high",
       wrongCases: [edit.status("plain secret after", 404), edit.status("deleted secret after", 200)],
       check: (record) =>
         all(repliesAre(record, { secret: 200, "delete secret": 200, "deleted secret after": 404 }), () =>
@@ -104,6 +108,8 @@ export const settingsRestart: Scenario = realScenario({
     rule({
       name: "profiles-last",
       promise: "LLM profiles, agent profiles, meta-profiles and the keys of provider connections survive a kill",
+      symptom: "A profile or a provider connection's key was lost in a kill of the server",
+      severity: "high",
       wrongCases: [edit.field("plain profile after", "config.api_key", null), edit.status("agent after", 404)],
       check: (record) =>
         repliesAre(record, {
@@ -116,6 +122,8 @@ export const settingsRestart: Scenario = realScenario({
     rule({
       name: "switch-lasts",
       promise: "A conversation that was switched to an LLM profile still calls that model with its key after a kill",
+      symptom: "After a kill, a conversation no longer used the model or the key of the LLM profile it was switched to",
+      severity: "high",
       wrongCases: [edit.replace("turn", "{{nonce:model/switched}}", "{{nonce:model/chat}}", { kind: "model-call" })],
       check: (record) => usedModel(record, callsOf(record, "turn"), "switched"),
     }),

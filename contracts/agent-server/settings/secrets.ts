@@ -51,6 +51,8 @@ export const secretStore: Scenario = storeScenario({
     rule({
       name: "lists",
       promise: "The secret store answers and lists each secret once, with its name and its latest description only",
+      symptom: "The secret store did not give each secret once, with only its name and its latest description",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("list", "The new one", "The old one")],
       check(record) {
@@ -64,6 +66,8 @@ export const secretStore: Scenario = storeScenario({
     rule({
       name: "latest-value",
       promise: "A stored secret reads as its last accepted value in plain text, also after refused writes",
+      symptom: "A stored secret did not read as its last accepted value",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("plain value", MASK), edit.header("plain value", "content-type", "text/html")],
       check: (record) =>
@@ -75,6 +79,8 @@ export const secretStore: Scenario = storeScenario({
     rule({
       name: "exact-values",
       promise: "Secrets that are stored at the same time all read back exactly, whatever characters they have",
+      symptom: "One of several secrets that were stored at the same time was lost or changed",
+      severity: "high",
       wrongCases: [edit.replace("get kept_lines", " naïve", "naïve"), edit.status("get kept_token", 404)],
       check: (record) =>
         each(Object.entries(VALUES), ([name, value]) => equal(`as ${name}`, record.body(`get ${name}`, TEXT), value)),
@@ -82,6 +88,8 @@ export const secretStore: Scenario = storeScenario({
     rule({
       name: "refuses",
       promise: "The secret store answers 422 to a blank or masked value, and to a name that is not a variable's name",
+      symptom: "The secret store did not answer 422 to a blank or masked value, or to an invalid name",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("put mask", 200)],
       check: (record) =>
@@ -98,6 +106,8 @@ export const secretStore: Scenario = storeScenario({
     rule({
       name: "deletes-one",
       promise: "A deleted secret gets 404 from then on, and the other secrets stay",
+      symptom: "A deleted secret could still be read, or its deletion removed another secret",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("plain deleted", 200), edit.field("list after", "secrets", [])],
       check: (record) =>
@@ -109,6 +119,8 @@ export const secretStore: Scenario = storeScenario({
     rule({
       name: "no-line-break",
       promise: "The secret store answers 422 to a name that ends in a line break",
+      symptom: "The secret store did not answer 422 to a name that ends in a line break",
+      severity: "low",
       basis: "docs",
       status: "proposed",
       goodCase: edit.status("put line break", 422),

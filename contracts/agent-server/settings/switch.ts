@@ -38,6 +38,8 @@ export const switchProfile: Scenario = useScenario({
       name: "uses-profile",
       promise:
         "After a switch to an LLM profile, a conversation calls that model with the key of its provider connection",
+      symptom: "After a switch to an LLM profile, a conversation did not call that model with its connection's key",
+      severity: "high",
       basis: "docs",
       judges: [onConversation("POST", "/switch_profile")],
       wrongCases: [edit.replace("turn", "{{nonce:model/linked}}", "{{nonce:model/chat}}", { kind: "model-call" })],
@@ -47,6 +49,8 @@ export const switchProfile: Scenario = useScenario({
       name: "refuses",
       promise:
         "A switch to an LLM profile gets 404 if the profile or conversation is missing, and 400 if it is unusable",
+      symptom: "A switch to a missing or unusable LLM profile got the wrong status",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.status("to missing", 200)],
       check: (record) =>

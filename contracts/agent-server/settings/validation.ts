@@ -53,6 +53,8 @@ export const validation: Scenario = useScenario({
       name: "verdicts",
       promise:
         "A draft LLM profile is valid if its model answers or is only busy, and otherwise invalid with the error's type",
+      symptom: "The validation of a draft LLM profile gave the wrong verdict or the wrong type of error",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("wrong key", "valid", true), edit.field("busy", "valid", false)],
       check: (record) =>
@@ -67,6 +69,8 @@ export const validation: Scenario = useScenario({
     rule({
       name: "one-call",
       promise: "The validation of a draft LLM profile makes exactly one call with the draft's key, and saves nothing",
+      symptom: "The validation of a draft LLM profile did not make exactly one call with its key, or saved the draft",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.repeat("down:model", { kind: "model-call" }), edit.status("draft", 200)],
       check: (record) =>
@@ -83,6 +87,8 @@ export const validation: Scenario = useScenario({
     rule({
       name: "one-token",
       promise: "The validation of a draft LLM profile asks its model for one token only",
+      symptom: "The validation of a draft LLM profile did not limit the model's answer to one token",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.field("working:model", "max_tokens", 4096, { kind: "model-call" })],
       check: (record) =>
@@ -94,6 +100,8 @@ export const validation: Scenario = useScenario({
     rule({
       name: "uses-connection",
       promise: "A draft LLM profile that links to a provider connection is validated with that connection's key",
+      symptom: "A draft LLM profile was not validated with the key of its provider connection",
+      severity: "medium",
       basis: "docs",
       status: "proposed",
       wrongCases: [edit.field("linked", "valid", false), { release: "1.57.0" }],

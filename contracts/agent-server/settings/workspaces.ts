@@ -39,6 +39,8 @@ function rulesOf({ noun, route, inReply }: List): Rule[] {
     rule({
       name: `adds-${noun}`,
       promise: `The saved list of ${noun} folders keeps the order of adding, and the first entry for each path`,
+      symptom: `The saved list of ${noun} folders had the wrong order, or the wrong entry for a path`,
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace(`${noun}: add known`, '"name":"kept"', '"name":"kept again"')],
       check: (record) =>
@@ -51,6 +53,8 @@ function rulesOf({ noun, route, inReply }: List): Rule[] {
     rule({
       name: `deletes-${noun}`,
       promise: `A saved ${noun} folder is deleted by its exact path, and a refused write leaves the list as it was`,
+      symptom: `Deleting a saved ${noun} folder had the wrong result, or a refused write changed the list`,
+      severity: "medium",
       basis: "docs",
       judges: [`DELETE ${route}`],
       wrongCases: [edit.remove("list", `${inReply}.-1`), edit.status(`${noun}: delete again`, 200)],
@@ -86,12 +90,16 @@ export const savedWorkspaces: Scenario = storeScenario({
     rule({
       name: "parent-path",
       promise: "A saved workspace has the field parentPath exactly if it was saved with one",
+      symptom: "A saved workspace lost its parentPath, or had one though it was saved with none",
+      severity: "low",
       wrongCases: [edit.remove("add child", "workspaces.-1.parentPath")],
       check: (record) => listIs(record, "add child", "workspaces", [ODD, LAST, CHILD]),
     }),
     rule({
       name: "overlapping",
       promise: "Workspaces that are saved at the same time are all kept",
+      symptom: "One of several workspaces that were saved at the same time was lost",
+      severity: "high",
       wrongCases: [edit.remove("list at last", "workspaces.-1")],
       check: (record) => namesAre(record, "list at last", "workspaces", [ODD.name, LAST.name, CHILD.name, ...TOGETHER]),
     }),

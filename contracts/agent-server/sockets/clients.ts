@@ -45,6 +45,8 @@ export function neighbours(channel: Channel): Scenario {
       rule({
         name: "steady-client-unharmed",
         promise: "A socket's client gets each event exactly once, while other clients send nonsense or come and go",
+        symptom: `A client of the ${channel.name} missed an event or got one twice while other clients misbehaved`,
+        severity: "high",
         basis: "safety",
         wrongCases: ["leaver-harms-others"],
         check: (record) => exactlyOnce(record, channel, "steady"),
@@ -52,6 +54,8 @@ export function neighbours(channel: Channel): Scenario {
       rule({
         name: "leavers-free-their-place",
         promise: "Clients that have closed their sockets do not keep a new client out",
+        symptom: `A new client could not use the ${channel.name} after earlier clients had closed theirs`,
+        severity: "high",
         basis: "safety",
         wrongCases: ["subscribers-leak"],
         check: (record) => gotMessage(record, channel, "newcomer", noteOf(record, "note")),
@@ -59,6 +63,8 @@ export function neighbours(channel: Channel): Scenario {
       rule({
         name: "no-crosstalk",
         promise: "A socket's client gets no event of another conversation",
+        symptom: `A client of the ${channel.name} got an event of another conversation`,
+        severity: "critical",
         basis: "safety",
         wrongCases: ["events-cross-conversations"],
         check: (record) =>
@@ -71,6 +77,8 @@ export function neighbours(channel: Channel): Scenario {
       rule({
         name: "frame-starts-turn",
         promise: "A message that is sent as a socket frame starts a turn, also after malformed frames",
+        symptom: `A message that was sent as a frame on the ${channel.name} started no turn`,
+        severity: "high",
         basis: "docs",
         wrongCases: ["frame-messages-ignored"],
         check: (record) => completesTurn(record, "turn"),
@@ -102,6 +110,8 @@ export function deletion(channel: Channel): Scenario {
       rule({
         name: "unknown-is-refused",
         promise: "A socket to a conversation that does not exist is closed",
+        symptom: `The ${channel.name} stayed open for a conversation that does not exist`,
+        severity: "low",
         basis: "docs",
         wrongCases: ["unknown-socket-stays-open"],
         check: (record) =>
@@ -113,6 +123,8 @@ export function deletion(channel: Channel): Scenario {
       rule({
         name: "closes-on-delete",
         promise: "An open socket closes when its conversation is deleted",
+        symptom: `The ${channel.name} stayed open after its conversation was deleted`,
+        severity: "medium",
         status: "proposed",
         basis: "safety",
         wrongCases: ["delete-leaves-sockets"],
@@ -171,6 +183,8 @@ export function stalledClient(channel: Channel): Scenario {
         name: "others-go-on",
         promise:
           "While one client has stopped reading its socket, posted messages are acknowledged and other clients get their events",
+        symptom: `One client that had stopped reading the ${channel.name} held up messages or other clients' events`,
+        severity: "high",
         basis: "protocol",
         wrongCases: ["slow-client-blocks-others"],
         check: (record) =>
@@ -179,6 +193,8 @@ export function stalledClient(channel: Channel): Scenario {
       rule({
         name: "connected-client-goes-on",
         promise: "A client that is already connected gets each message while another client has stopped reading",
+        symptom: `A connected client missed a message while another had stopped reading the ${channel.name}`,
+        severity: "high",
         basis: "protocol",
         wrongCases: ["slow-client-blocks-others"],
         // The scenario posts no further part once a part has not arrived.
@@ -190,6 +206,8 @@ export function stalledClient(channel: Channel): Scenario {
       rule({
         name: "pause-is-answered",
         promise: "A pause is answered while a client has stopped reading its socket",
+        symptom: `A pause was not answered while a client had stopped reading the ${channel.name}`,
+        severity: "high",
         status: isLegacy ? "proposed" : "required",
         wrongCases: [edit.drop("pause")],
         check: (record) => httpStatusIs(record, "pause", 200),

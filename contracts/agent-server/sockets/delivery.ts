@@ -41,6 +41,8 @@ export function liveDelivery(channel: Channel): Scenario {
   const noRepeat = rule({
     name: "no-repeat-when-joining",
     promise: "A client that connects while messages are being posted gets no event twice",
+    symptom: `A client that joined the ${channel.name} while messages were being posted got an event twice`,
+    severity: "medium",
     status: "proposed",
     basis: "protocol",
     race: true,
@@ -80,6 +82,8 @@ export function liveDelivery(channel: Channel): Scenario {
       rule({
         name: "each-client-each-event",
         promise: "Each connected client gets each saved event once and unchanged",
+        symptom: `A client of the ${channel.name} did not get each saved event once and unchanged`,
+        severity: "high",
         basis: "protocol",
         wrongCases: ["live-drops-event", "live-repeats-event", "live-alters-event"],
         check: (record) => each(["first", "second", "new-only"], (label) => exactlyOnce(record, channel, label)),
@@ -87,6 +91,8 @@ export function liveDelivery(channel: Channel): Scenario {
       rule({
         name: "no-gap-when-joining",
         promise: "A client that connects while messages are being posted misses no event",
+        symptom: `A client that joined the ${channel.name} while messages were being posted missed an event`,
+        severity: "high",
         basis: "protocol",
         wrongCases: ["joiner-misses-event"],
         check: (record) =>
@@ -128,6 +134,8 @@ export function longReplay(channel: Channel): Scenario {
       rule({
         name: "replays-all",
         promise: "The replay of a history of over 100 events loses no event and repeats no event",
+        symptom: `The ${channel.name} lost or repeated an event in the replay of a history of over 100 events`,
+        severity: "high",
         basis: "protocol",
         wrongCases: ["replay-stops-at-page"],
         check: (record) =>
@@ -169,6 +177,8 @@ export function anyText(channel: Channel): Scenario {
       rule({
         name: "stored-as-sent",
         promise: "A message is stored exactly as it was sent",
+        symptom: "A message was not stored exactly as it was sent",
+        severity: "high",
         basis: "safety",
         wrongCases: ["text-normalised"],
         check(record) {
@@ -184,6 +194,8 @@ export function anyText(channel: Channel): Scenario {
       rule({
         name: "delivered-as-stored",
         promise: "Live and replayed frames have a message's text exactly as it was stored",
+        symptom: `A frame on the ${channel.name} did not have a message's text as it was stored`,
+        severity: "high",
         basis: "protocol",
         wrongCases: ["live-alters-event"],
         check: (record) => each(["live", "replay"], (label) => delivers(record, channel, label)),
@@ -195,6 +207,8 @@ export function anyText(channel: Channel): Scenario {
 const noCrash = rule({
   name: "taken-or-refused",
   promise: "A message with half a surrogate pair is either accepted, or refused with 4xx",
+  symptom: "A message with half a surrogate pair was neither accepted nor refused with 4xx",
+  severity: "low",
   status: "proposed",
   basis: "docs",
   wrongCases: ["surrogate-crashes"],
@@ -240,6 +254,8 @@ function poison({ id, description, text, status, wrongCase, moreRules = [] }: Po
       rule({
         name: "later-events-reachable",
         promise: `After a message ${description}, stored or refused, later events can still be posted, searched and replayed`,
+        symptom: `After a message ${description}, later events could not be posted, searched or replayed on the ${channel.name}`,
+        severity: "high",
         status,
         basis: "protocol",
         wrongCases: [wrongCase],

@@ -94,6 +94,8 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
       rule({
         name: "refuses-wrong-key",
         promise: "A socket without the right session key is closed, gets no frame, and cannot post a message",
+        symptom: `Without the right session key, the ${Object.keys(paths).join(" or ")} socket stayed open, sent a frame or took a message`,
+        severity: "critical",
         basis: "docs",
         wrongCases: ["socket-takes-any-frame", "socket-takes-empty-key"],
         check: (record) =>
@@ -109,6 +111,8 @@ export function socketKeys(id: string, paths: Record<string, string>): Scenario 
       rule({
         name: "takes-right-key",
         promise: "A socket accepts a right session key in a header, in the query or in a first frame",
+        symptom: `The ${Object.keys(paths).join(" or ")} socket refused a right session key in a header, in the query or in a first frame`,
+        severity: "high",
         basis: "docs",
         wrongCases: ["socket-ignores-query-key"],
         check: (record) => each(labels(RIGHT), (label) => letIn(record, label)),

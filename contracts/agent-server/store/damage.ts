@@ -54,6 +54,8 @@ export const damagedFiles: Scenario = chatScenario({
       name: "others-unharmed",
       promise:
         "When some conversations' files are damaged, the other conversations are still listed, unchanged and usable",
+      symptom: "Damage to some conversations' files made another conversation unlisted, changed or unusable",
+      severity: "high",
       basis: "safety",
       wrongCases: ["damage-breaks-list"],
       check(record) {
@@ -73,6 +75,8 @@ export const damagedFiles: Scenario = chatScenario({
     rule({
       name: "only-that-event-lost",
       promise: "A conversation with one damaged event file keeps its other events, and can finish another turn",
+      symptom: "One damaged event file made a conversation's other events unreadable, or its next turn fail",
+      severity: "high",
       status: "proposed",
       basis: "safety",
       wrongCases: ["damage-loses-conversation"],
@@ -123,6 +127,8 @@ export const fullDisk: Scenario = chatScenario({
     rule({
       name: "no-false-success",
       promise: "A message or a new conversation that the server acknowledges on a full disk is there after a kill",
+      symptom: "A message or a conversation that was acknowledged on a full disk was gone after a kill",
+      severity: "high",
       basis: "safety",
       wrongCases: ["full-disk-ignored"],
       check(record) {
@@ -140,6 +146,8 @@ export const fullDisk: Scenario = chatScenario({
     rule({
       name: "recovers",
       promise: "Once a full disk has room again, a conversation accepts messages, and has lost no acknowledged message",
+      symptom: "After a full disk had room again, a conversation refused messages or had lost an acknowledged one",
+      severity: "high",
       basis: "safety",
       wrongCases: ["full-disk-wedges", "message-saved-late"],
       check(record) {

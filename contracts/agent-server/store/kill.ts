@@ -97,6 +97,8 @@ export const acknowledgedWrites: Scenario = chatScenario({
       name: "conversations-survive",
       promise:
         "A conversation that was created or forked just before a kill is served and listed after the restart, with its messages",
+      symptom: "A conversation that was created or forked just before a kill was missing, or had lost messages",
+      severity: "high",
       basis: "safety",
       wrongCases: ["restart-loses-empty", "creation-saved-late", "fork-saved-late", "message-saved-late"],
       check: (record) =>
@@ -111,6 +113,8 @@ export const acknowledgedWrites: Scenario = chatScenario({
     rule({
       name: "settings-survive",
       promise: "A title, tags and a confirmation policy that were set just before a kill are there after the restart",
+      symptom: "A title, tags or a confirmation policy that was set just before a kill was lost",
+      severity: "high",
       basis: "safety",
       judges: [onConversation("PATCH")],
       wrongCases: ["title-not-saved", "title-saved-late", "restart-forgets-policy", "policy-saved-late"],
@@ -129,6 +133,8 @@ export const acknowledgedWrites: Scenario = chatScenario({
     rule({
       name: "model-survives",
       promise: "A change of model that was made just before a kill still applies after the restart",
+      symptom: "A change of model that was made just before a kill was lost",
+      severity: "high",
       basis: "safety",
       wrongCases: ["switch-not-saved", "switch-saved-late"],
       check: (record) => all(chatStatusIs(record, "turn", "finished"), callsModel(record, "turn", "other")),
@@ -136,6 +142,8 @@ export const acknowledgedWrites: Scenario = chatScenario({
     rule({
       name: "deletion-survives",
       promise: "A conversation that was deleted just before a kill stays deleted after the restart",
+      symptom: "A conversation that was deleted just before a kill was back after the restart",
+      severity: "high",
       basis: "safety",
       wrongCases: ["delete-keeps-files", "deletion-saved-late"],
       check: (record) =>
@@ -176,6 +184,8 @@ export const killDuringRun: Scenario = chatScenario({
     rule({
       name: "status-is-true",
       promise: "After a kill during a run, the conversation's status is neither running nor finished",
+      symptom: "After a kill during a run, the conversation was shown as running or finished",
+      severity: "medium",
       basis: "safety",
       wrongCases: ["restart-shows-running"],
       check: (record) =>
@@ -185,6 +195,8 @@ export const killDuringRun: Scenario = chatScenario({
       name: "goes-on",
       promise:
         "After a kill during a run, the next turn finishes, and its model request has the earlier question and one result for each tool call",
+      symptom: "After a kill during a run, the next turn did not finish, or its model request had a broken history",
+      severity: "high",
       basis: "safety",
       wrongCases: ["restart-orphans-result"],
       check: (record) =>
@@ -201,6 +213,8 @@ export const killDuringRun: Scenario = chatScenario({
     rule({
       name: "command-not-repeated",
       promise: "A command that had begun before a kill is not run again after the restart",
+      symptom: "A command that had begun before a kill ran again after the restart",
+      severity: "critical",
       basis: "safety",
       wrongCases: ["restart-repeats-command"],
       check: (record) => fileHas(record, "begun", "x"),

@@ -23,6 +23,8 @@ export const lateMessage: Scenario = chatScenario({
     rule({
       name: "stays-in-history",
       promise: "A message that arrived during a model call is in the history after a kill",
+      symptom: "A message that arrived during a model call was missing from the history after a kill",
+      severity: "high",
       basis: "safety",
       wrongCases: ["restart-loses-late-message", "message-saved-late"],
       check: (record) => hasText(record, "saved", noteOf(record, "late")),
@@ -30,6 +32,8 @@ export const lateMessage: Scenario = chatScenario({
     rule({
       name: "reaches-model",
       promise: "A message that arrived during a model call is in the next model request after a kill",
+      symptom: "After a kill, the model did not get a message that had arrived during a model call",
+      severity: "high",
       status: "proposed",
       basis: "safety",
       wrongCases: ["restart-hides-late-message", "message-saved-late"],
@@ -61,6 +65,8 @@ export const lateSwitch: Scenario = chatScenario({
     rule({
       name: "survives-ended-call",
       promise: "A change of model during a model call survives a kill that comes after the call has ended",
+      symptom: "A change of model that was made during a model call was lost in a kill after that call had ended",
+      severity: "high",
       basis: "safety",
       wrongCases: ["switch-not-saved"],
       check: (record) => callsModel(record, "ended next", "ended other"),
@@ -68,6 +74,8 @@ export const lateSwitch: Scenario = chatScenario({
     rule({
       name: "survives-cut-call",
       promise: "A change of model survives a kill during a model call",
+      symptom: "A change of model was lost when the server was killed during a model call",
+      severity: "high",
       status: "proposed",
       basis: "safety",
       wrongCases: ["switch-saved-after-run", "switch-saved-late"],

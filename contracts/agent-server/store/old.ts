@@ -139,6 +139,8 @@ export const oldStore: Scenario = scenario({
     rule({
       name: "history-opens",
       promise: "A conversation that release 1.29.0 stored has its old events, and can finish a new turn",
+      symptom: "A conversation that release 1.29.0 stored lacked its old events, or could not finish a new turn",
+      severity: "high",
       basis: "safety",
       wrongCases: ["restart-loses-event"],
       check(record) {
@@ -154,6 +156,8 @@ export const oldStore: Scenario = scenario({
     rule({
       name: "model-gets-old-history",
       promise: "In a conversation that release 1.29.0 stored, the next model request has the old turn",
+      symptom: "In a conversation that release 1.29.0 stored, the model did not get the old turn",
+      severity: "high",
       basis: "safety",
       wrongCases: ["old-events-not-sent"],
       check: (record) => all(lastRequestHas(record, "turn", "old-question", "old-answer"), wellFormedRequests(record)),
@@ -184,6 +188,8 @@ export const largeStore: Scenario = scenario({
       name: "all-there",
       promise:
         "In a stored conversation of 1,500 events, the events are counted and found, and a new message follows the last old event",
+      symptom: "In a stored conversation of 1,500 events, events were miscounted or lost, or a new one was misplaced",
+      severity: "high",
       basis: "safety",
       wrongCases: ["loads-first-thousand"],
       check(record) {

@@ -23,6 +23,8 @@ export const promptAfterRestart: Scenario = chatScenario({
       name: "one-at-first",
       promise:
         "If settings were changed before the first message, the first model request begins with its only system prompt",
+      symptom: "After early changes of settings, the first model request did not begin with its only system prompt",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["prompt-repeated"],
       check: (record) => opensWithOnePrompt(record, "first"),
@@ -31,6 +33,8 @@ export const promptAfterRestart: Scenario = chatScenario({
       name: "one-after-restart",
       promise:
         "If settings were changed before the first message, a model request after a restart begins with its only system prompt",
+      symptom: "After early changes of settings and a restart, the model got a second or misplaced system prompt",
+      severity: "medium",
       status: "proposed",
       basis: "docs",
       wrongCases: ["restart-repeats-prompt"],

@@ -122,6 +122,8 @@ export const sharedStore: Scenario = realScenario({
     rule({
       name: "lease-excludes",
       promise: "While one server holds a conversation's lease, another does not write to it, run it or delete it",
+      symptom: "A server wrote to, ran or deleted a conversation whose lease another server held",
+      severity: "high",
       basis: "docs",
       wrongCases: [
         edit.status("held run", 200),
@@ -144,6 +146,8 @@ export const sharedStore: Scenario = realScenario({
     rule({
       name: "old-owner-is-fenced",
       promise: "A server whose lease another has taken refuses a message and a title with 409, and stores no message",
+      symptom: "A server that had lost a conversation's lease stored a message, or did not refuse a write with 409",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.status("stale message", 200), edit.status("stale title", 500)],
       check: (record) =>
@@ -161,6 +165,8 @@ export const sharedStore: Scenario = realScenario({
     rule({
       name: "old-owner-deletes-nothing",
       promise: "A server whose lease another has taken refuses to delete the conversation",
+      symptom: "A server did not refuse to delete a conversation that another server had taken over",
+      severity: "high",
       status: "proposed",
       goodCase: edit.status("stale deletion", 409),
       check: (record) => all(wasTakenOver(record, "new owner"), () => isRefusedWith4xx(record, "stale deletion")),
@@ -168,6 +174,8 @@ export const sharedStore: Scenario = realScenario({
     rule({
       name: "takes-over",
       promise: "Once a killed server's lease has run out, another server has the conversation's whole history",
+      symptom: "After a killed server's lease had run out, another server did not have the whole conversation",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.remove("saved", "items.1")],
       check: (record) =>
@@ -181,6 +189,8 @@ export const sharedStore: Scenario = realScenario({
     rule({
       name: "runs-after-takeover",
       promise: "A server that has taken a conversation over finishes a turn, and the model gets the earlier messages",
+      symptom: "A server that took a conversation over did not finish a turn with the earlier messages",
+      severity: "high",
       wrongCases: [edit.replace("second turn", "note-{{nonce:late note}}", "", { kind: "model-call" })],
       check(record) {
         const first = cueOf(record, "first turn");
@@ -192,6 +202,8 @@ export const sharedStore: Scenario = realScenario({
     rule({
       name: "keeps-latest-title",
       promise: "A server that takes a conversation over keeps the title that was set after that server started",
+      symptom: "A conversation lost its latest title when another server took it over",
+      severity: "high",
       status: "proposed",
       goodCase: edit.field("second turn:status", "title", "second"),
       check(record) {

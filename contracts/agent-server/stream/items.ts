@@ -86,6 +86,9 @@ export const streamedItems: Scenario = chatScenario({
       name: "deltas-add-up",
       promise:
         "On the session socket, the deltas of a streamed answer's last attempt arrive in order and join to the stored message",
+      symptom:
+        "On the session socket, a streamed answer's deltas were out of order or differed from the stored message",
+      severity: "medium",
       basis: "protocol",
       wrongCases: ["delta-lost", "retry-keeps-attempt", "stream-splits-characters"],
       check: (record) => each(TURNS, (turn) => addsUp(record, turn)),
@@ -94,6 +97,8 @@ export const streamedItems: Scenario = chatScenario({
       name: "item-ends-once",
       promise:
         "On the session socket, each streamed item that starts ends exactly once: with its stored event, or as aborted",
+      symptom: "On the session socket, a streamed item did not end exactly once",
+      severity: "medium",
       basis: "protocol",
       wrongCases: ["item-never-aborted"],
       check: endsOnce,
@@ -101,6 +106,8 @@ export const streamedItems: Scenario = chatScenario({
     rule({
       name: "progress-not-replayed",
       promise: "The progress frames of a streamed answer are neither replayed nor stored",
+      symptom: "The progress frames of a streamed answer were replayed or stored",
+      severity: "medium",
       basis: "protocol",
       wrongCases: ["progress-replayed"],
       check(record) {

@@ -49,6 +49,8 @@ export const legacyDeltas: Scenario = chatScenario({
     rule({
       name: "stored-whole",
       promise: "A streamed answer is stored once and whole, with no text from a failed attempt",
+      symptom: "A streamed answer was not stored once and whole, or had text from a failed attempt",
+      severity: "high",
       basis: "docs",
       wrongCases: ["retry-keeps-text", "stream-splits-characters"],
       check(record) {
@@ -65,6 +67,8 @@ export const legacyDeltas: Scenario = chatScenario({
     rule({
       name: "deltas-add-up",
       promise: "On the legacy socket, the deltas of a stream that was not retried join to the answer's text",
+      symptom: "On the legacy socket, the deltas of a streamed answer did not join to the answer's text",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["delta-lost"],
       check: (record) => joined(record, "plain"),
@@ -72,6 +76,8 @@ export const legacyDeltas: Scenario = chatScenario({
     rule({
       name: "retry-can-be-told",
       promise: "After a stream is retried, a client of the legacy socket can tell which deltas to keep",
+      symptom: "After a retried model call, a client of the legacy socket could not tell which deltas to discard",
+      severity: "medium",
       status: "proposed",
       basis: "safety",
       wrongCases: ["retry-keeps-attempt"],
@@ -108,6 +114,8 @@ export const streamingParity: Scenario = chatScenario({
     rule({
       name: "tools-work",
       promise: "A streamed tool call runs with its whole arguments",
+      symptom: "A streamed tool call did not run with its whole arguments",
+      severity: "high",
       basis: "docs",
       wrongCases: ["stream-loses-arguments"],
       check: (record) => all(fileHas(record, "written", "naïve 東京"), completesTurn(record, "tools")),
@@ -115,6 +123,8 @@ export const streamingParity: Scenario = chatScenario({
     rule({
       name: "side-question-works",
       promise: "With streaming on, a side question (`ask_agent`) gets the model's answer",
+      symptom: "With streaming on, a side question (`ask_agent`) did not get the model's answer",
+      severity: "medium",
       basis: "docs",
       wrongCases: ["side-question-cannot-stream"],
       check(record) {
@@ -125,6 +135,8 @@ export const streamingParity: Scenario = chatScenario({
     rule({
       name: "condensing-works",
       promise: "With streaming on, condensation stores a summary, and the next model request has the summary",
+      symptom: "With streaming on, a condensation stored no summary, or the model did not get the summary",
+      severity: "high",
       basis: "docs",
       wrongCases: ["condenser-cannot-stream"],
       check: (record) =>

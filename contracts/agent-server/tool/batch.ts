@@ -82,6 +82,8 @@ export const severalCalls: Scenario = realScenario({
     rule({
       name: "in-order",
       promise: "The calls of one answer run in their order, so `task_tracker` shows the list that the last plan gave",
+      symptom: "The tool calls of one answer did not run in order, so `task_tracker` showed the wrong list",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("good history", '"title":"Write"', '"title":"Old"')],
       check: (record) =>
@@ -94,6 +96,8 @@ export const severalCalls: Scenario = realScenario({
     rule({
       name: "model-gets-each-result",
       promise: "After an answer with several calls, the model gets each call and that call's own result or error",
+      symptom: "After an answer with several tool calls, the model did not get each call with its own result",
+      severity: "high",
       wrongCases: ["good", "mixed"].map((turn) => edit.remove(turn, "messages.-1", LAST_REQUEST)),
       check: (record) =>
         all(
@@ -106,6 +110,8 @@ export const severalCalls: Scenario = realScenario({
       name: "bad-call-harms-nothing",
       promise:
         "A call of an unknown tool, or with bad arguments, gets an error, and the other calls of its answer still run",
+      symptom: "A bad tool call got no error, or kept the other calls of the same answer from running",
+      severity: "medium",
       wrongCases: [edit.replace("mixed history", '"kind":"AgentErrorEvent"', '"kind":"PauseEvent"')],
       check: (record) =>
         all(
@@ -121,6 +127,8 @@ export const severalCalls: Scenario = realScenario({
       name: "bad-call-well-formed",
       promise:
         "After an answer with both good and bad calls, each call in the model's next request is followed by its result",
+      symptom: "After good and bad tool calls in one answer, a model request had a call not followed by its result",
+      severity: "high",
       status: "proposed",
       basis: "protocol",
       goodCase: edit.field("mixed", "messages", WELL_FORMED, LAST_REQUEST),
@@ -130,12 +138,16 @@ export const severalCalls: Scenario = realScenario({
     rule({
       name: "tasks-survive-restart",
       promise: "The list of `task_tracker` is the same after a restart",
+      symptom: "The list of `task_tracker` was lost or changed in a restart",
+      severity: "high",
       wrongCases: [edit.field("late history", "items.*.observation.task_list", [])],
       check: (record) => listIs(record, "late", "restarted", TASKS),
     }),
     rule({
       name: "fork-has-tasks",
       promise: "A fork has its source's list of `task_tracker`",
+      symptom: "A fork did not have its source conversation's list of `task_tracker`",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.field("in the fork history", "items.*.observation.task_list", TASKS),
       check: (record) => listIs(record, "in the fork", "forked", TASKS),

@@ -8,6 +8,7 @@ import {
   type Rule,
   rule,
   type Scenario,
+  type Severity,
 } from "../../kit/index.ts";
 import { fileHas, wasWritten } from "../checks.ts";
 import { Chat } from "../client.ts";
@@ -82,11 +83,20 @@ function endAs(record: Observed, cases: Cases): Finding {
 }
 
 /** For a case that the server gets wrong. `faulty` is what the server makes of the file. */
-function proposed(name: string, promise: string, cases: Cases, faulty: string): Rule {
+function proposed(
+  name: string,
+  promise: string,
+  symptom: string,
+  severity: Severity,
+  cases: Cases,
+  faulty: string,
+): Rule {
   const entries = Object.entries(cases);
   return rule({
     name,
     promise,
+    symptom,
+    severity,
     status: "proposed",
     goodCase: entries.map(([file, { after }]) => edit.text(file, after)),
     wrongCases: entries.map(([file]) => edit.text(file, faulty)),
@@ -121,6 +131,8 @@ export const fileEditor: Scenario = realScenario({
       name: "exact-bytes",
       promise:
         "The file editor's `create`, `str_replace` and `insert` write exactly the given text, and keep the rest of the file",
+      symptom: "The file editor did not write exactly the given text, or changed the rest of the file",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.replace("replaced", "\t", "    "), edit.text("created", `${AWKWARD}\n`)],
       check: (record) => endAs(record, EXACT),
@@ -128,6 +140,8 @@ export const fileEditor: Scenario = realScenario({
     rule({
       name: "undoes-last-edit",
       promise: "Each `undo_edit` takes back one edit of the file, the latest first",
+      symptom: "The file editor's `undo_edit` did not take back exactly the latest edit",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.text("undone", LINES)],
       check: (record) => endAs(record, UNDONE),
@@ -135,6 +149,8 @@ export const fileEditor: Scenario = realScenario({
     rule({
       name: "refusal-changes-nothing",
       promise: "An edit that does not fit its file is reported as an error, and leaves the file as it was",
+      symptom: "An edit that did not fit its file was not reported as an error, or changed the file",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.text("existing", "other"), edit.replace("turn history", '"is_error":true', '"is_error":false')],
       check: (record) =>
@@ -150,6 +166,8 @@ export const fileEditor: Scenario = realScenario({
     rule({
       name: "views-lines",
       promise: "The file editor's `view` shows exactly the lines of the file, or of the range, each with its number",
+      symptom: "The file editor's `view` showed the wrong lines or line numbers",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("turn history", "2\\t\\ttwo", "1\\t\\ttwo")],
       check: (record) =>
@@ -161,6 +179,8 @@ export const fileEditor: Scenario = realScenario({
     rule({
       name: "keeps-permissions",
       promise: "A file keeps its permissions through an edit",
+      symptom: "An edit changed a file's permissions",
+      severity: "medium",
       wrongCases: [edit.text("script-mode", "600\n")],
       check: (record) =>
         all(fileHas(record, "script-mode", "751\n"), fileHas(record, "script", "#!/bin/sh\necho two\n")),
@@ -168,6 +188,8 @@ export const fileEditor: Scenario = realScenario({
     rule({
       name: "usual-permissions",
       promise: "A file that the editor creates has the same permissions as one that a command creates",
+      symptom: "A file that the editor created had other permissions than one that a command created",
+      severity: "low",
       status: "proposed",
       goodCase: [edit.text("created-mode", "640\n"), edit.text("viewed-mode", "640\n")],
       wrongCases: [edit.text("created-mode", "600\n")],
@@ -179,21 +201,34 @@ export const fileEditor: Scenario = realScenario({
     rule({
       name: "edits-through-link",
       promise: "An edit of a symbolic link to a file changes that file",
+      symptom: "An edit of a symbolic link did not change the file to which the link points",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.text("target", "1\ntwo\nthree\n"),
       wrongCases: [edit.text("target", LINES)],
       check: (record) => fileHas(record, "target", "1\ntwo\nthree\n"),
     }),
-    proposed("keeps-crlf", "An edit of a file with CRLF line endings keeps those endings", CRLF, "1\ntwo\n"),
+    proposed(
+      "keeps-crlf",
+      "An edit of a file with CRLF line endings keeps those endings",
+      "An edit by the file editor did not keep the file's CRLF line endings",
+      "medium",
+      CRLF,
+      "1\ntwo\n",
+    ),
     proposed(
       "inserts-after-open-line",
       "A text that is inserted after a last line with no newline gets a line of its own",
+      "A text that the editor inserted after a last line with no newline did not get a line of its own",
+      "medium",
       OPEN_END,
       "onetwo\n",
     ),
     proposed(
       "deletes-text",
       "A `str_replace` with no `new_str` removes the old text, as the tool's schema says",
+      "The file editor's `str_replace` with no `new_str` did not remove the old text",
+      "medium",
       NO_NEW_TEXT,
       LINES,
     ),

@@ -66,6 +66,8 @@ export const searchTools: Scenario = realScenario({
       name: "finds-exactly",
       promise:
         "`glob` and `grep` give exactly the files that match, within the folder and the filter, the newest first",
+      symptom: "The tool `glob` or `grep` gave the wrong files, or gave them in the wrong order",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("turn history", "/b.tsx", "/deep/c.md")],
       check: (record) => each(Object.entries(PLAIN), ([name, search]) => finds(record, name, search.finds)),
@@ -73,6 +75,8 @@ export const searchTools: Scenario = realScenario({
     rule({
       name: "says-when-cut",
       promise: "Of more than 100 files that match, `glob` and `grep` give 100, and say that the list is cut",
+      symptom: "With over 100 matching files, `glob` or `grep` did not give 100, or did not say that the list was cut",
+      severity: "low",
       basis: "docs",
       wrongCases: [edit.replace("turn history", '"truncated":true', '"truncated":false')],
       check: (record) =>
@@ -85,6 +89,8 @@ export const searchTools: Scenario = realScenario({
     rule({
       name: "filter-takes-braces",
       promise: "`grep` takes a filter such as `*.{ts,tsx}`, as its description says",
+      symptom: "The tool `grep` did not find the files that fit a filter with braces, such as `*.{ts,tsx}`",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.replace("turn history", '"matches":[],"pattern":"^n', '"matches":["b.tsx"],"pattern":"^n'),
       wrongCases: [edit.replace("turn history", 'b.tsx"]', 'c.tsx"]')],
@@ -93,6 +99,8 @@ export const searchTools: Scenario = realScenario({
     rule({
       name: "glob-takes-braces",
       promise: "`glob` takes a pattern such as `**/*.{md,txt}`, as its description says",
+      symptom: "The tool `glob` did not find the files that fit a pattern with braces, such as `**/*.{md,txt}`",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.replace("turn history", '"files":[]', '"files":["deep/c.md"]'),
       wrongCases: [edit.replace("turn history", 'c.md"]', 'd.md"]')],
@@ -101,6 +109,8 @@ export const searchTools: Scenario = realScenario({
     rule({
       name: "takes-full-regex",
       promise: "`grep` takes a pattern such as `\\s+\\w+`, as its description says",
+      symptom: "The tool `grep` did not find the files that match a pattern such as `\\s+\\w+`",
+      severity: "medium",
       status: "proposed",
       goodCase: edit.replace("turn history", '"matches":[],"pattern":"needle', '"matches":["a.ts"],"pattern":"needle'),
       wrongCases: [edit.replace("turn history", 'a.ts"]', 'b.ts"]')],

@@ -46,6 +46,8 @@ const OF_ANY_TERMINAL: readonly Rule[] = [
   rule({
     name: "output",
     promise: "The terminal gives a command's output, its error output and its exit code, also for a here-document",
+    symptom: "The terminal gave a command's output, error output or exit code wrongly",
+    severity: "high",
     basis: "docs",
     wrongCases: [edit.replace(HISTORY, "indented\\nerror", "indented"), edit.replace(HISTORY, '_code":3', '_code":0')],
     check: (record) =>
@@ -54,6 +56,8 @@ const OF_ANY_TERMINAL: readonly Rule[] = [
   rule({
     name: "tells-model",
     promise: "The model gets a command's output and its exit code",
+    symptom: "The model did not get a terminal command's output or exit code",
+    severity: "high",
     wrongCases: [edit.replace("turn", "exit code 3", "exit code 0")],
     check(record) {
       const { value: request, at } = requestTo(record, "turn", 1);
@@ -65,6 +69,8 @@ const OF_ANY_TERMINAL: readonly Rule[] = [
   rule({
     name: "keeps-session",
     promise: "A command has the variables of the tool's `env`, and the folder and variables that earlier commands left",
+    symptom: "A terminal command lacked the tool's `env`, or the folder or variables that earlier commands left",
+    severity: "high",
     basis: "docs",
     wrongCases: [edit.replace(HISTORY, "given value in", "given in")],
     check: (record) => gave(record, "second", "given value in inner"),
@@ -73,6 +79,8 @@ const OF_ANY_TERMINAL: readonly Rule[] = [
     name: "resets",
     promise:
       "After `reset`, a command runs in the workspace, with the tool's `env` and no variable of earlier commands",
+    symptom: "After `reset`, the terminal had the wrong folder, kept old variables or lacked the tool's `env`",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.replace(HISTORY, "given []", "given [value]")],
     check: (record) => endsWithLine(record, "reset", "given [] inner text wide"),
@@ -80,6 +88,8 @@ const OF_ANY_TERMINAL: readonly Rule[] = [
   rule({
     name: "refuses-misuse",
     promise: "The terminal refuses two commands in one call, and input while no command waits, and runs neither",
+    symptom: "The terminal did not refuse two commands in one call, or input while no command was waiting",
+    severity: "medium",
     basis: "docs",
     wrongCases: [
       edit.replace(HISTORY, '"is_error":true', '"is_error":false'),
@@ -98,6 +108,8 @@ const OF_ANY_TERMINAL: readonly Rule[] = [
   rule({
     name: "cuts-long-output",
     promise: "An output of over 30,000 characters keeps its start and its end, and says that its middle is cut",
+    symptom: "A long terminal output lost its start or its end, or did not say that its middle was cut",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.replace(HISTORY, `\\n${LONG.last}`, ""), edit.replace(HISTORY, "<response clipped>", "")],
     check(record) {
@@ -113,6 +125,8 @@ const OF_ANY_TERMINAL: readonly Rule[] = [
   rule({
     name: "returns-at-timeout",
     promise: "A command that outlasts its `timeout` gives the exit code -1",
+    symptom: "A terminal command that outlasted its `timeout` did not give the exit code -1",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.replace(HISTORY, '"exit_code":-1', '"exit_code":0')],
     check(record) {
@@ -140,6 +154,8 @@ export const defaultTerminal: Scenario = realScenario({
       name: "saves-whole-output",
       promise:
         "The file in which the model is told to find the complete output of a command has the lines that were cut",
+      symptom: "The file that was said to have a terminal command's complete output lacked lines",
+      severity: "medium",
       status: "proposed",
       basis: "docs",
       goodCase: edit.text("saved-lines", `${LONG.middle}\n${LONG.last}\n`),
@@ -150,6 +166,8 @@ export const defaultTerminal: Scenario = realScenario({
     rule({
       name: "says-timed-out",
       promise: "The result of a command that outlasts its `timeout` has `timeout: true`",
+      symptom: "The result of a terminal command that outlasted its `timeout` did not have `timeout: true`",
+      severity: "low",
       status: "proposed",
       basis: "docs",
       goodCase: edit.replace(HISTORY, '"exit_code":-1,"timeout":false', '"exit_code":-1,"timeout":true'),
@@ -181,6 +199,8 @@ export const subprocessTerminal: Scenario = realScenario({
       name: "takes-input",
       promise:
         "While a command waits after its `timeout`, a new command is refused, and input reaches the one that waits",
+      symptom: "While a terminal command waited, a new command was not refused, or input did not reach the waiting one",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace(HISTORY, "got hello", "got echo too early")],
       check: (record) => all(isRefused(record, "meanwhile"), endsWithLine(record, "input", "got hello")),
@@ -188,6 +208,8 @@ export const subprocessTerminal: Scenario = realScenario({
     rule({
       name: "whole-characters",
       promise: "A character of several bytes in a command's output stays whole, however the output is split into reads",
+      symptom: "A character of several bytes was damaged in a terminal command's output",
+      severity: "medium",
       status: "proposed",
       race: true,
       goodCase: edit.replace(HISTORY, REPLACEMENT_CHARACTER, ""),
@@ -204,6 +226,8 @@ export const subprocessTerminal: Scenario = realScenario({
     rule({
       name: "no-control-codes",
       promise: "A command's output has none of the control codes that the shell prints around the command",
+      symptom: "A terminal command's output had the shell's control codes in it",
+      severity: "low",
       status: "proposed",
       goodCase: PASTE_CODES.map((code) => edit.replace(HISTORY, JSON.stringify(code).slice(1, -1), "")),
       wrongCases: [edit.replace(HISTORY, "value in inner", "value in inner\\u001b[?2004h")],

@@ -71,6 +71,8 @@ export const usageByApi: Scenario = realScenario({
       name: "counts-tokens",
       promise:
         "A conversation's token counts are the sums of what the model reported, on each model API, streamed or not",
+      symptom: "A conversation's token counts were not the sums of what the model had reported",
+      severity: "medium",
       basis: "docs",
       wrongCases: [reporting("streamed chat turn:status", "agent", SECOND)],
       check: (record) => each(WAYS, ({ name }) => countsAre(record, `${name} turn:status`, { agent: BOTH })),
@@ -78,6 +80,8 @@ export const usageByApi: Scenario = realScenario({
     rule({
       name: "lists-each-call",
       promise: "A conversation's stats list the tokens of each model call once, in order",
+      symptom: "A conversation's stats did not list the tokens of each model call once and in order",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.remove("messages turn:status", "stats.usage_to_metrics.agent.token_usages.0")],
       check: (record) =>
@@ -89,6 +93,8 @@ export const usageByApi: Scenario = realScenario({
     rule({
       name: "counts-cost",
       promise: "A conversation's cost is its tokens times the prices in the model's settings",
+      symptom: "A conversation's cost was not its tokens times the model's prices",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.field("responses turn:status", "stats.usage_to_metrics.agent.accumulated_cost", 0)],
       check: (record) =>
@@ -100,6 +106,8 @@ export const usageByApi: Scenario = realScenario({
     rule({
       name: "tells-clients",
       promise: "After each model call, the history gets an update with the conversation's token counts so far",
+      symptom: "After a model call, the history got no update with the right token counts",
+      severity: "medium",
       basis: "docs",
       wrongCases: [edit.replace("chat events", `"prompt_tokens":${BOTH.input}`, `"prompt_tokens":${SECOND.input}`)],
       check: (record) =>

@@ -38,6 +38,8 @@ export const budget: Scenario = realScenario({
     rule({
       name: "stops-at-budget",
       promise: "A sub-agent calls the model no more once its cost has reached its budget, and its parent goes on",
+      symptom: "A sub-agent called the model after its budget was spent, or its parent did not go on",
+      severity: "high",
       basis: "docs",
       wrongCases: [edit.repeat("task", { index: 0 })],
       check: (record) => all(modelCallCountIs(record, "task", 2), chatStatusIs(record, "turn", "finished")),
@@ -45,6 +47,8 @@ export const budget: Scenario = realScenario({
     rule({
       name: "counts-sub-agent",
       promise: "A conversation's stats have the tokens of its sub-agent once, beside its own",
+      symptom: "A conversation's stats did not have its sub-agent's tokens once, beside its own",
+      severity: "medium",
       wrongCases: [reporting("turn:status", "chat", sum(OF_PARENT, STEP, STEP))],
       check: (record) => totalIs(record, "turn:status", sum(OF_PARENT, STEP, STEP)),
     }),

@@ -145,6 +145,8 @@ export function usageEqualsWitness(): Rule {
     name: "usage-equals-witness",
     promise:
       "A conversation counts the tokens of each turn that it has finished, and none that the model did not report",
+    symptom: "A conversation's token count lacked a finished turn, or had tokens that the model did not report",
+    severity: "medium",
     common: true,
     wrongCases: [edit.field("*", "stats.usage_to_metrics.invented", INVENTED_METRICS, '"usage_to_metrics"')],
     check(record) {

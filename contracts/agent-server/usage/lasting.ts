@@ -69,18 +69,24 @@ export const usageLasts: Scenario = realScenario({
     rule({
       name: "title-and-retry-once",
       promise: "The call for a title and a call that was retried are each counted once, under the agent's usage id",
+      symptom: "The tokens of a title's call or of a retried call were not counted once under the agent's usage id",
+      severity: "medium",
       wrongCases: [reporting("retried:status", "agent", RETRIED)],
       check: (record) => countsAre(record, "retried:status", { agent: OF_AGENT }),
     }),
     rule({
       name: "side-calls-apart",
       promise: "The tokens of a side question and of a summary are counted, each under a usage id of its own",
+      symptom: "The tokens of a side question or of a summary were not counted under a usage id of their own",
+      severity: "medium",
       wrongCases: [reporting("condense:status", "condenser", tokens(0, 0))],
       check: (record) => countsAre(record, "condense:status", BEFORE_FORK),
     }),
     rule({
       name: "fork-starts-at-zero",
       promise: "By default, a fork begins with no tokens counted",
+      symptom: "A fork began with tokens already counted",
+      severity: "medium",
       basis: "docs",
       wrongCases: [reporting("fresh fork", "agent", OF_AGENT)],
       check: (record) =>
@@ -90,6 +96,8 @@ export const usageLasts: Scenario = realScenario({
       name: "fork-counts-on",
       promise:
         "With `reset_metrics: false`, a fork begins with its source's token counts and adds its own calls to them",
+      symptom: "A fork with `reset_metrics: false` did not count on from its source's tokens",
+      severity: "medium",
       basis: "docs",
       wrongCases: [reporting("counting fork", "agent", tokens(0, 0)), reporting("fork turn:status", "agent", IN_FORK)],
       check: (record) =>
@@ -101,6 +109,8 @@ export const usageLasts: Scenario = realScenario({
       name: "survives-restart",
       promise:
         "After a restart a conversation has the same token counts, without its fork's, and a new turn adds to them",
+      symptom: "After a restart, a conversation's token counts had changed, or a new turn did not add to them",
+      severity: "medium",
       wrongCases: [
         reporting("restart:status", "agent", sum(OF_AGENT, IN_FORK)),
         reporting("late turn:status", "agent", LATE_TURN),
@@ -113,6 +123,8 @@ export const usageLasts: Scenario = realScenario({
     rule({
       name: "summary-after-restart",
       promise: "A summary that a client asks for straight after a restart is counted",
+      symptom: "The tokens of a summary that was asked for straight after a restart were not counted",
+      severity: "medium",
       status: "proposed",
       goodCase: reporting("late turn:status", "condenser", sum(SUMMARY, LATE_SUMMARY)),
       wrongCases: [reporting("late turn:status", "condenser", SUMMARY)],
@@ -121,6 +133,8 @@ export const usageLasts: Scenario = realScenario({
     rule({
       name: "sub-agents-add-up",
       promise: "The tokens of a sub-agent from before a restart are still counted after another sub-agent has run",
+      symptom: "After a restart, an earlier sub-agent's tokens were no longer counted once another sub-agent had run",
+      severity: "medium",
       status: "proposed",
       goodCase: reporting("late delegation:status", "earlier task", TASK),
       wrongCases: [reporting("late delegation:status", "parent", OF_PARENT)],

@@ -66,6 +66,8 @@ export const usageAfterSwitch: Scenario = realScenario({
     rule({
       name: "counts-after-early-switch",
       promise: "If the model is changed before the first message, the tokens of the new model are counted",
+      symptom: "The tokens of a model that was set before the first message were not counted",
+      severity: "medium",
       status: "proposed",
       goodCase: reporting("early turn:status", "early", TURNS[0]),
       wrongCases: [reporting("early turn:status", "early", tokens(0, 0))],
@@ -74,6 +76,8 @@ export const usageAfterSwitch: Scenario = realScenario({
     rule({
       name: "new-id-apart",
       promise: "After a change of model between turns, the old and the new usage id each have their own tokens",
+      symptom: "After a change of model, the old and the new usage id did not each have their own tokens",
+      severity: "medium",
       basis: "docs",
       wrongCases: [reporting("second turn:status", "second", tokens(0, 0))],
       check: (record) =>
@@ -82,6 +86,8 @@ export const usageAfterSwitch: Scenario = realScenario({
     rule({
       name: "same-id-adds-up",
       promise: "A model that takes the place of another under the same usage id adds to that id's token counts",
+      symptom: "A new model under the same usage id did not add to that id's token counts",
+      severity: "medium",
       basis: "docs",
       wrongCases: [reporting("last turn:status", "second", TURNS[1])],
       check: (record) =>
@@ -93,6 +99,8 @@ export const usageAfterSwitch: Scenario = realScenario({
     rule({
       name: "counts-every-question",
       promise: "Each side question is counted, however often the model was changed before it",
+      symptom: "The tokens of a side question were not counted after a change of model",
+      severity: "medium",
       status: "proposed",
       goodCase: reporting("last turn:status", SIDE_QUESTIONS, ALL_QUESTIONS),
       wrongCases: [reporting("last turn:status", SIDE_QUESTIONS, QUESTION)],
@@ -101,6 +109,8 @@ export const usageAfterSwitch: Scenario = realScenario({
     rule({
       name: "counts-switched-condenser",
       promise: "A condenser that follows the agent to a new model still has its tokens counted",
+      symptom: "The condenser's tokens were not counted after it had followed the agent to a new model",
+      severity: "medium",
       status: "proposed",
       goodCase: reporting("last turn:status", "condenser", SUMMARY),
       wrongCases: [reporting("last turn:status", "condenser", tokens(0, 0))],
@@ -109,6 +119,8 @@ export const usageAfterSwitch: Scenario = realScenario({
     rule({
       name: "counts-shared-id",
       promise: "A condenser with the same usage id as the agent has its tokens counted under that id",
+      symptom: "The tokens of a condenser with the same usage id as the agent were not counted",
+      severity: "medium",
       status: "proposed",
       goodCase: reporting("shared condense:status", "shared", SUMMARY),
       wrongCases: [reporting("shared condense:status", "shared", tokens(0, 0))],

@@ -66,6 +66,8 @@ export const consentRules: readonly Rule[] = [
   rule({
     name: "telemetry-retries",
     promise: "Telemetry that its endpoint has refused is sent again, until the endpoint accepts it",
+    symptom: "Telemetry that its endpoint had refused was not sent again until it was accepted",
+    severity: "low",
     basis: "docs",
     wrongCases: [edit.drop("telemetry", { contains: "user-retried", index: -1 })],
     check: (record) => attemptsAre(record, "user-retried", 2),
@@ -73,6 +75,8 @@ export const consentRules: readonly Rule[] = [
   rule({
     name: "denial-stops-telemetry",
     promise: "Once the user has denied consent in the settings, no telemetry is sent, whatever the operator's default",
+    symptom: "Telemetry was sent after the user had denied consent",
+    severity: "critical",
     basis: "docs",
     wrongCases: [edit.replace("telemetry", "user-retried", "user-denied", { contains: "user-retried", index: 0 })],
     check: (record) => isNotReported(record, "user-denied"),
@@ -80,6 +84,8 @@ export const consentRules: readonly Rule[] = [
   rule({
     name: "old-denial-stops-telemetry",
     promise: "A denial in the older setting user_consents_to_analytics stops telemetry while the newer one is unset",
+    symptom: "Telemetry was sent though the user had denied consent in user_consents_to_analytics",
+    severity: "critical",
     basis: "docs",
     wrongCases: [edit.replace("telemetry", "user-retried", "user-declined", { contains: "user-retried", index: 0 })],
     check: (record) => isNotReported(record, "user-declined"),
@@ -87,6 +93,8 @@ export const consentRules: readonly Rule[] = [
   rule({
     name: "denial-discards-queue",
     promise: "Telemetry that is queued when the user denies consent is never sent, even after a new consent",
+    symptom: "Telemetry that was queued when the user denied consent was sent later",
+    severity: "critical",
     basis: "docs",
     wrongCases: [edit.replace("telemetry", "user-retried", "user-queued", { contains: "user-retried", index: 0 })],
     check: (record) => isNotReported(record, "user-queued"),
@@ -94,6 +102,8 @@ export const consentRules: readonly Rule[] = [
   rule({
     name: "consent-resumes-telemetry",
     promise: "Telemetry is sent again as soon as the user grants consent in the settings",
+    symptom: "Telemetry was not sent after the user had granted consent",
+    severity: "low",
     basis: "docs",
     wrongCases: [edit.drop("telemetry", "user-granted")],
     check: (record) => attemptsAre(record, "user-granted", 1),

@@ -49,6 +49,8 @@ export const deletionRules: readonly Rule[] = [
   rule({
     name: "keeps-newest",
     promise: "A webhook's full queue drops its oldest events, and the deletion of the conversation sends the rest",
+    symptom: "A webhook's full queue did not keep its newest events, or a deletion did not send them",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.remove("bounded", "-1", "{{nonce:fence}}")],
     check(record) {
@@ -65,6 +67,8 @@ export const deletionRules: readonly Rule[] = [
   rule({
     name: "deletes-despite-failure",
     promise: "When a webhook refuses a conversation's last events, the server tries four times and still deletes it",
+    symptom: "When a webhook refused its last events, a conversation was not deleted after exactly four tries",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.drop("bounded", { contains: "{{nonce:fence}}", index: -1 }), edit.status("delete", 500)],
     check(record) {
@@ -75,6 +79,8 @@ export const deletionRules: readonly Rule[] = [
   rule({
     name: "deletion-loses-no-event",
     promise: "Events that a webhook has refused once are sent again, even if their conversation is deleted meanwhile",
+    symptom: "An event that a webhook had refused once was never sent again after its conversation was deleted",
+    severity: "high",
     basis: "docs",
     status: "proposed",
     goodCase: edit.repeat("timed", "{{nonce:last words}}"),

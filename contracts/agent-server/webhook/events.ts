@@ -79,6 +79,8 @@ export const deliveryRules: readonly Rule[] = [
   rule({
     name: "each-event-once",
     promise: "A webhook gets each stored event of a conversation once and unchanged, and no piece of a streamed answer",
+    symptom: "A webhook did not get each stored event once and unchanged, or got a piece of a streamed answer",
+    severity: "high",
     basis: "docs",
     wrongCases: [
       edit.repeat("single", "AgentErrorEvent"),
@@ -97,6 +99,8 @@ export const deliveryRules: readonly Rule[] = [
   rule({
     name: "events-in-order",
     promise: "A webhook gets the events of a conversation in the order of its history",
+    symptom: "A webhook got a conversation's events out of order",
+    severity: "medium",
     status: "proposed",
     wrongCases: [{ release: "1.57.0" }, edit.swap("single", "AgentErrorEvent")],
     check(record) {
@@ -110,6 +114,8 @@ export const deliveryRules: readonly Rule[] = [
   rule({
     name: "headers",
     promise: "Each request to a webhook is a POST of JSON with the server's key and only that webhook's own headers",
+    symptom: "A request to a webhook was no POST of JSON, lacked its key or headers, or had another webhook's headers",
+    severity: "high",
     wrongCases: [
       edit.header("single", "x-deployment", null),
       edit.header("timed", "x-deployment", "made-up"),
@@ -130,6 +136,8 @@ export const deliveryRules: readonly Rule[] = [
   rule({
     name: "batch-size",
     promise: "A webhook's events wait until its buffer is full, and no batch has more events than the buffer holds",
+    symptom: "A webhook's events were sent before its buffer was full, or in too large a batch",
+    severity: "low",
     basis: "docs",
     wrongCases: [edit.remove("batched", "0", "SystemPromptEvent")],
     check(record) {
@@ -149,6 +157,8 @@ export const deliveryRules: readonly Rule[] = [
   rule({
     name: "batch-bytes",
     promise: "A request to a webhook is larger than max_batch_bytes only if it has a single event",
+    symptom: "A request with several events to a webhook was larger than max_batch_bytes",
+    severity: "medium",
     basis: "docs",
     wrongCases: [
       edit.field(
@@ -171,6 +181,8 @@ export const deliveryRules: readonly Rule[] = [
   rule({
     name: "timer-flushes",
     promise: "A webhook gets the events of a buffer that is not full once flush_delay has passed",
+    symptom: "A webhook did not get its buffered events once flush_delay had passed",
+    severity: "high",
     basis: "docs",
     wrongCases: [edit.move("timed", "delete", "{{nonce:fence}}")],
     check(record) {
@@ -184,6 +196,8 @@ export const deliveryRules: readonly Rule[] = [
   rule({
     name: "no-secret-in-body",
     promise: "The body of a request to a webhook has no secret and no key, even where the model has repeated one",
+    symptom: "A secret or a key was in the body of a request to a webhook",
+    severity: "critical",
     wrongCases: [
       edit.replace("single", "<secret-hidden>", "marker-token-{{nonce:token}}"),
       edit.field("timed", "agent.llm.api_key", "{{provider-key}}", '"created_at"'),

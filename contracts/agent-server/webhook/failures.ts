@@ -25,6 +25,8 @@ export const failureRules: readonly Rule[] = [
   rule({
     name: "telemetry-of-errors",
     promise: "Telemetry reports a bad tool call and a model's refusal once each, and says which of them ended the run",
+    symptom: "Telemetry did not report a bad tool call or a model's refusal once, or blamed the wrong one for the end",
+    severity: "low",
     basis: "docs",
     wrongCases: [edit.replace("telemetry", '"is_terminal":false', '"is_terminal":true')],
     check(record) {
@@ -40,6 +42,8 @@ export const failureRules: readonly Rule[] = [
   rule({
     name: "telemetry-error-category",
     promise: "Telemetry puts a model's answer of 400 in the category llm_bad_request",
+    symptom: "Telemetry did not put a model's answer of 400 in the category llm_bad_request",
+    severity: "low",
     status: "proposed",
     goodCase: edit.replace("telemetry", '"error_category":"unknown"', '"error_category":"llm_bad_request"'),
     check(record) {
@@ -50,6 +54,8 @@ export const failureRules: readonly Rule[] = [
   rule({
     name: "telemetry-of-request",
     promise: "Telemetry reports an unhandled error with the caller's id, the route's template and the reply's error_id",
+    symptom: "Telemetry did not report an unhandled error with its caller, route and error_id",
+    severity: "low",
     basis: "docs",
     wrongCases: [edit.replace("telemetry", "{conversation_id}", "1234"), edit.drop("telemetry", "request_failed")],
     check(record) {

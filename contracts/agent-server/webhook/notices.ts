@@ -55,6 +55,8 @@ export const noticeRules: readonly Rule[] = [
   rule({
     name: "notices",
     promise: "Every webhook gets a notice when a conversation is created, is given a title, and is deleted",
+    symptom: "A webhook got no notice when a conversation was created, given a title or deleted",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.drop("batched", '"deleting"'), edit.field("single", "title", null, TITLE)],
     check: (record) =>
@@ -67,6 +69,8 @@ export const noticeRules: readonly Rule[] = [
   rule({
     name: "notices-of-stops",
     promise: "Every webhook gets a notice when a conversation is paused, and when it is interrupted",
+    symptom: "A webhook got no notice when a conversation was paused or interrupted",
+    severity: "medium",
     basis: "docs",
     wrongCases: [edit.field("timed", "execution_status", "idle", '"created_at"')],
     check: (record) =>
@@ -80,6 +84,8 @@ export const noticeRules: readonly Rule[] = [
     name: "notice-is-whole",
     promise:
       "A notice to a webhook describes a conversation as a read of it does, apart from its children and its runtime",
+    symptom: "A notice to a webhook described a conversation differently from a read of that conversation",
+    severity: "medium",
     wrongCases: [edit.remove("timed", "tags", TITLE)],
     check(record) {
       const read = record.body("titled", Notice);
@@ -94,6 +100,8 @@ export const noticeRules: readonly Rule[] = [
   rule({
     name: "notice-of-fork",
     promise: "A webhook gets a notice when a fork creates a conversation",
+    symptom: "A webhook got no notice of a conversation that a fork created",
+    severity: "medium",
     status: "proposed",
     // Makes the notice of the fork's deletion into one of its creation.
     goodCase: edit.field("timed", "execution_status", "idle", { contains: '"deleting"', index: 0 }),

@@ -96,6 +96,8 @@ export const retryRules: readonly Rule[] = [
   rule({
     name: "retries-events",
     promise: "After an error and a lost connection, a webhook gets the same event again, until it accepts the event",
+    symptom: "After an error or a lost connection, an event was not sent to the webhook again until it was accepted",
+    severity: "high",
     basis: "docs",
     wrongCases: [edit.drop("single", { contains: "{{nonce:retried}}", index: -1 })],
     check: (record) => answersAre(record, "retried", "outlasts", [500, DROPPED, 200]),
@@ -103,12 +105,16 @@ export const retryRules: readonly Rule[] = [
   rule({
     name: "event-outlasts-outage",
     promise: "An event that a webhook has refused at every attempt is sent again later, with no new event to prompt it",
+    symptom: "An event that a webhook had refused throughout an outage was not sent again by itself afterwards",
+    severity: "high",
     wrongCases: [edit.drop("single", { contains: "{{nonce:outlasts}}", index: -1 })],
     check: (record) => answersAre(record, "outlasts", "earlier", [503, 503, 503, 200]),
   }),
   rule({
     name: "order-after-outage",
     promise: "An event that a webhook has refused is delivered before the events that came after it",
+    symptom: "An event that a webhook had refused was not delivered before the later events",
+    severity: "medium",
     wrongCases: [
       [
         edit.replace("single", "{{nonce:earlier}}", "swapped"),
@@ -126,6 +132,8 @@ export const retryRules: readonly Rule[] = [
   rule({
     name: "retries-notices",
     promise: "A webhook gets a notice again after a failure, at most num_retries times, and still gets the next notice",
+    symptom: "A failed notice to a webhook was retried too often or not at all, or the next notice was lost",
+    severity: "medium",
     basis: "docs",
     wrongCases: [
       edit.repeat("bounded", { contains: "refused-title", index: 0 }),

@@ -71,6 +71,8 @@ export const slowRules: readonly Rule[] = [
   rule({
     name: "slow-receiver-stalls-no-turn",
     promise: "While one webhook holds its answer, a turn finishes and another webhook gets the turn's events",
+    symptom: "One slow webhook held up a turn, or the events of another webhook",
+    severity: "high",
     wrongCases: [edit.move("timed", "run after answer", "{{nonce:held turn}}")],
     check: (record) =>
       all(
@@ -82,6 +84,8 @@ export const slowRules: readonly Rule[] = [
   rule({
     name: "slow-receiver-catches-up",
     promise: "A webhook that answers late then gets the events that came meanwhile",
+    symptom: "A webhook that answered late did not get the events that had come meanwhile",
+    severity: "high",
     wrongCases: [edit.drop("single", "answer-{{nonce:held turn}}")],
     check(record) {
       const end = endOf(record);
@@ -92,6 +96,8 @@ export const slowRules: readonly Rule[] = [
   rule({
     name: "slow-receiver-blocks-no-run",
     promise: "Within 1.5 s of a finished turn, a conversation accepts a new run although a webhook holds its answer",
+    symptom: "A finished conversation did not accept a new run while a webhook was slow to answer",
+    severity: "high",
     status: "proposed",
     goodCase: edit.status("run while held", 200),
     check(record) {
@@ -107,6 +113,8 @@ export const slowRules: readonly Rule[] = [
   rule({
     name: "slow-receiver-blocks-no-pause",
     promise: "A pause is answered within 1.5 s although a webhook holds its answer",
+    symptom: "A pause was not answered within 1.5 s while a webhook was slow to answer",
+    severity: "high",
     status: "proposed",
     goodCase: edit.move("pause while held", "run while held"),
     check: (record) =>

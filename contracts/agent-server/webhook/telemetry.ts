@@ -21,6 +21,8 @@ export const telemetryRules: readonly Rule[] = [
   rule({
     name: "telemetry-token",
     promise: "Telemetry is posted to the configured endpoint with the configured token, and without the server's key",
+    symptom: "Telemetry carried the server's key, or was not posted to its endpoint with its token",
+    severity: "critical",
     basis: "docs",
     wrongCases: [edit.header("telemetry", "authorization", null)],
     check: (record) =>
@@ -38,6 +40,8 @@ export const telemetryRules: readonly Rule[] = [
   rule({
     name: "telemetry-of-creation",
     promise: "Telemetry reports each new conversation and fork once, with its user and its true kind",
+    symptom: "Telemetry did not report a new conversation or a fork once, with its user and its true kind",
+    severity: "low",
     basis: "docs",
     wrongCases: [edit.replace("telemetry", '"is_fork":true', '"is_fork":false'), edit.repeat("telemetry", "is_fork")],
     check: (record) =>
@@ -52,6 +56,8 @@ export const telemetryRules: readonly Rule[] = [
   rule({
     name: "telemetry-of-outcome",
     promise: "Telemetry reports a run that finished and a run that failed once each, with sizes as ranges",
+    symptom: "Telemetry did not report a finished or a failed run once, with sizes as ranges",
+    severity: "low",
     basis: "docs",
     wrongCases: [
       edit.replace("telemetry", '"1000-10000"', '"unknown"'),
@@ -74,6 +80,8 @@ export const telemetryRules: readonly Rule[] = [
   rule({
     name: "telemetry-counts-last-call",
     promise: "The range of tokens that telemetry reports for a run includes the run's last model call",
+    symptom: "The range of tokens in a run's telemetry left out the run's last model call",
+    severity: "low",
     wrongCases: [edit.replace("telemetry", '"50000-200000"', '"lt-1000"')],
     check(record) {
       const tokens = propertyOf(reportsOf(record, "conversation_finished", "user-slow"), "total_tokens_bucket");
@@ -83,6 +91,8 @@ export const telemetryRules: readonly Rule[] = [
   rule({
     name: "telemetry-pseudonyms",
     promise: "Telemetry knows each conversation by one pseudonym of its own, and never by its id",
+    symptom: "Telemetry showed a conversation's id, or did not give each conversation one pseudonym of its own",
+    severity: "high",
     basis: "docs",
     wrongCases: [edit.field("telemetry", "events.*.properties.conversation_ref", "0".repeat(32))],
     check(record) {
@@ -104,6 +114,8 @@ export const telemetryRules: readonly Rule[] = [
   rule({
     name: "telemetry-has-no-text",
     promise: "Telemetry has no message, answer, title, path, model name or error text of a conversation",
+    symptom: "Telemetry had a conversation's message, answer, title, path, model name or error text",
+    severity: "critical",
     basis: "docs",
     wrongCases: [
       edit.field("telemetry", "events.0.properties.detail", "The scripted model fails.", "LLMBadRequestError"),

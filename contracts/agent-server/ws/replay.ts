@@ -40,6 +40,8 @@ export const replay: Scenario = scenario({
     rule({
       name: "history-holds-turn",
       promise: "The saved history has the user's message and the model's answer, once each",
+      symptom: "The saved history did not have the user's message and the model's answer once each",
+      severity: "high",
       basis: "protocol",
       wrongCases: ["answer-not-stored"],
       check: (record) => holdsTurn(record, "turn", history(record, "saved")),
@@ -47,6 +49,8 @@ export const replay: Scenario = scenario({
     rule({
       name: "replay-equals-history",
       promise: "The session socket replays each saved event once, unchanged and in order",
+      symptom: "The session socket's replay lost, repeated, changed or reordered a saved event",
+      severity: "high",
       basis: "protocol",
       wrongCases: [
         "replay-drops-event",
@@ -61,6 +65,8 @@ export const replay: Scenario = scenario({
     rule({
       name: "resume-gives-rest",
       promise: "A session socket that resumes from a cursor gets exactly the events after the cursor",
+      symptom: "A session socket that resumed from a cursor did not get exactly the events after that cursor",
+      severity: "high",
       basis: "protocol",
       wrongCases: ["resume-repeats-cursor", "resume-skips-event", "resume-ignores-zero"],
       check: (record) =>

@@ -38,6 +38,8 @@ export const restart: Scenario = scenario({
     rule({
       name: "history-survives",
       promise: "After a kill and a restart, the saved history is the same as before the kill",
+      symptom: "A conversation's saved history was lost or changed in a kill and a restart",
+      severity: "high",
       basis: "protocol",
       wrongCases: ["restart-loses-event", "restart-alters-event", "restart-repeats-event", "message-saved-late"],
       check(record) {
@@ -59,6 +61,8 @@ export const restart: Scenario = scenario({
     rule({
       name: "replay-survives",
       promise: "After a restart, the session socket replays the events from before the kill, unchanged and in order",
+      symptom: "After a restart, the session socket did not replay the earlier events unchanged and in order",
+      severity: "high",
       basis: "protocol",
       wrongCases: ["restart-empties-replay"],
       check: (record) => replaysHistory(record, "replay"),
@@ -66,6 +70,8 @@ export const restart: Scenario = scenario({
     rule({
       name: "cursor-resumes",
       promise: "After a restart, a cursor from before the kill gives exactly the events after the cursor",
+      symptom: "After a restart, a cursor from before the kill did not give exactly the events after that cursor",
+      severity: "high",
       basis: "protocol",
       wrongCases: ["restart-ignores-cursor"],
       check: (record) => replaysHistory(record, "resumed"),
@@ -73,6 +79,8 @@ export const restart: Scenario = scenario({
     rule({
       name: "numbering-continues",
       promise: "After a restart, the `seq` of new events continues from the last saved event",
+      symptom: "After a restart, the `seq` of new events did not continue from the last saved event",
+      severity: "high",
       basis: "protocol",
       wrongCases: ["restart-renumbers", "restart-skips-numbers"],
       check: (record) => continuesHistory(record, "replay"),
@@ -80,6 +88,8 @@ export const restart: Scenario = scenario({
     rule({
       name: "takes-another-turn",
       promise: "After a restart, a conversation finishes another turn, and the turn is saved",
+      symptom: "After a restart, a conversation did not finish another turn, or did not save that turn",
+      severity: "high",
       basis: "protocol",
       wrongCases: ["restart-forgets-model-key"],
       check(record) {

@@ -84,6 +84,8 @@ export function liveOrder(first: string, ...rest: string[]): Rule {
   return rule({
     name: "live-order",
     promise: "On the session socket, live frames of saved events arrive in ascending order of `seq`",
+    symptom: "The session socket delivered live events out of the order of their `seq`",
+    severity: "medium",
     status: "proposed",
     wrongCases: ["live-reordered"],
     check: (record) => all(ascends(session(record, first)), ...rest.map((label) => ascends(session(record, label)))),

@@ -20,6 +20,8 @@ export const errorReachesSocket: Rule = rule({
   name: "error-reaches-socket",
   promise:
     "A frame that is not JSON gets an error frame on the sender's socket alone, at most 2 s after the next turn has ended",
+  symptom: "A frame that is not JSON got no error on the sender's socket in time, or another socket got the error",
+  severity: "low",
   wrongCases: ["error-swallowed", "error-broadcast"],
   check(record) {
     const sent = badFrame(record).seq;
@@ -34,6 +36,8 @@ export const errorReachesSocket: Rule = rule({
 export const errorNotStored: Rule = rule({
   name: "error-not-stored",
   promise: "The error that a socket gets for a malformed frame never enters the history",
+  symptom: "The error that a socket got for a malformed frame was saved in the conversation's history",
+  severity: "medium",
   wrongCases: ["error-stored"],
   check(record) {
     const sent = badFrame(record);
