@@ -102,7 +102,8 @@ export const acpModels: Scenario = routeScenario({
     }),
     rule({
       name: "remembers",
-      promise: "Equal discoveries start the ACP agent once, and a refresh, another secret or a failure starts it again",
+      promise:
+        "Equal discoveries of an ACP agent's models start that agent once, and a refresh, another secret or a failure starts it again",
       symptom: "A repeated discovery started the ACP agent needlessly, or gave a stale result",
       severity: "medium",
       basis: "docs",

@@ -166,7 +166,8 @@ export const children: Scenario = realScenario({
     }),
     rule({
       name: "refusals",
-      promise: "A launch with an empty task or an unknown isolation gets 422, and one from an unknown parent gets 404",
+      promise:
+        "A child's launch with an empty task or an unknown isolation gets 422, and one from an unknown parent gets 404",
       symptom: "An invalid launch of a child conversation got the wrong status",
       severity: "low",
       basis: "docs",

@@ -104,7 +104,8 @@ export function stopCommand(scope: Scope): Scenario {
       }),
       rule({
         name: "answers",
-        promise: "A stop succeeds for a running and for a finished command, and gets 404 for an unknown command",
+        promise:
+          "A request to stop a bash command succeeds if the command is running or finished, and gets 404 if it is unknown",
         symptom: "A request to stop a bash command got the wrong status",
         severity: "low",
         basis: "docs",

@@ -183,7 +183,8 @@ export const faultyBackends: Scenario = extensionScenario({
     }),
     rule({
       name: "stop-outlasts-daemon",
-      promise: "A stop answers within 4 s if the backend ends at once, even if it has left a detached process behind",
+      promise:
+        "The stop of an extension's backend is answered within 4 s if the backend ends at once, even if it has left a detached process behind",
       symptom: "The stop of an extension's backend that had left a detached process was not answered within 4 s",
       severity: "medium",
       status: "proposed",

@@ -67,7 +67,7 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "excludes-by-path",
     promise:
-      "A pattern with a slash leaves the same files out of a patch and a tar archive, counted from the top folder",
+      "An exclude pattern with a slash leaves the same files out of a patch and a tar archive, counted from the top folder",
     symptom: "An exclude pattern with a slash left the wrong files out of a patch or a tar archive",
     severity: "medium",
     wrongCases: [edit.replace("by path tar: names", "tree/a/b/test\\n", "")],
@@ -145,7 +145,7 @@ const CONTENTS: readonly Contents[] = [
   {
     name: "exclude-at-any-depth",
     promise:
-      "A pattern that begins with **/ leaves its files out of a tar archive at any depth, as it does for a patch",
+      "An exclude pattern that begins with **/ leaves its files out of a tar archive at any depth, as it does for a patch",
     symptom: "A tar archive had files that a pattern beginning with **/ should have left out",
     severity: "medium",
     status: "proposed",
@@ -154,7 +154,7 @@ const CONTENTS: readonly Contents[] = [
   },
   {
     name: "exclude-ignored-path",
-    promise: "A patch can be made with a pattern that names a path which git already ignores",
+    promise: "A patch can be made with an exclude pattern that names a path which git already ignores",
     symptom: "A patch could not be made when an exclude pattern named a path that git already ignores",
     severity: "medium",
     status: "proposed",

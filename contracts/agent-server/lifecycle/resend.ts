@@ -185,7 +185,7 @@ export const resendModes: Scenario = realScenario({
     }),
     rule({
       name: "unknown-closes-with-4004",
-      promise: "Both sockets close with the code 4004 if their conversation does not exist",
+      promise: "The session socket and the legacy socket close with the code 4004 if their conversation does not exist",
       symptom: "A socket to an unknown conversation did not close with the code 4004",
       severity: "low",
       basis: "protocol",

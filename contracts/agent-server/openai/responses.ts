@@ -114,7 +114,8 @@ export const responses: Scenario = realScenario({
   rules: [
     rule({
       name: "response",
-      promise: "A response has the agent's answer and its tokens, and repeats the request's instructions and metadata",
+      promise:
+        "An OpenAI-compatible response has the agent's answer and its tokens, and repeats the request's instructions and metadata",
       symptom: "An OpenAI-compatible response had the wrong answer, tokens, instructions or metadata",
       severity: "high",
       basis: "protocol",
@@ -128,7 +129,8 @@ export const responses: Scenario = realScenario({
     }),
     rule({
       name: "instructions",
-      promise: "A response's instructions, system messages and developer messages reach the model as system text",
+      promise:
+        "An OpenAI-compatible response's instructions, system messages and developer messages reach the model as system text",
       symptom: "An OpenAI-compatible response's instructions or system messages did not reach the model as system text",
       severity: "medium",
       basis: "protocol",
@@ -140,7 +142,8 @@ export const responses: Scenario = realScenario({
     }),
     rule({
       name: "stores-input",
-      promise: "The conversation that a response's header names has a lone text or user message as it was sent",
+      promise:
+        "The conversation that an OpenAI-compatible response's header names has a lone text or user message as it was sent",
       symptom: "The conversation of an OpenAI-compatible response did not have the input as it was sent",
       severity: "medium",
       wrongCases: [edit.replace("message:saved", "question-", "<user>question-")],
@@ -152,7 +155,7 @@ export const responses: Scenario = realScenario({
     rule({
       name: "replays-exchange",
       promise:
-        "The agent gets each user and assistant message of a response's input, in order and marked with its role",
+        "The agent gets each user and assistant message of an OpenAI-compatible response's input, in order and marked with its role",
       symptom:
         "The agent did not get each message of an OpenAI-compatible response's input, in order and with its role",
       severity: "medium",

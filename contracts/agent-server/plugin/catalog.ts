@@ -165,7 +165,7 @@ export const publicCatalog: Scenario = routeScenario({
     rule({
       name: "bears-garbled",
       promise:
-        "Both marketplaces are empty while the public marketplace file is garbled, and have entries once it is mended",
+        "The skill and plugin marketplaces are empty while the public marketplace file is garbled, and have entries once it is mended",
       symptom: "A marketplace was not empty while its file was garbled, or stayed empty once the file was mended",
       severity: "medium",
       wrongCases: [edit.status("garbled plugins", 500)],

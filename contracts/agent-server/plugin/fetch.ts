@@ -97,7 +97,8 @@ export const pluginFetch: Scenario = routeScenario({
     }),
     rule({
       name: "pins",
-      promise: "A fetched commit keeps its files after a fetch of a newer one, and is served while its origin is down",
+      promise:
+        "A plugin's fetched commit keeps its files after a fetch of a newer one, and is served while its origin is down",
       symptom: "A plugin's fetched commit changed after a newer fetch, or was not served while its origin was down",
       severity: "medium",
       basis: "docs",
@@ -109,7 +110,8 @@ export const pluginFetch: Scenario = routeScenario({
     }),
     rule({
       name: "uses-secrets",
-      promise: "A fetch puts the client's secrets into the source and the ref, and its reply keeps their placeholders",
+      promise:
+        "A fetch of a plugin puts the client's secrets into the source and the ref, and its reply keeps their placeholders",
       symptom: "A fetch of a plugin showed a secret in its reply, or did not put the secret into the source or the ref",
       severity: "critical",
       basis: "docs",
@@ -158,7 +160,7 @@ export const pluginFetch: Scenario = routeScenario({
     }),
     rule({
       name: "origin-down-with-ref",
-      promise: "A fetch of a ref from an origin that answers 503 gets 502, and does not blame the ref",
+      promise: "A fetch of a plugin's ref from an origin that answers 503 gets 502, and does not blame the ref",
       symptom: "A fetch of a plugin's ref did not report with 502 that the origin was down",
       severity: "low",
       basis: "docs",

@@ -83,7 +83,7 @@ export const loadedPlugins: Scenario = realScenario({
     rule({
       name: "refuses",
       promise:
-        "A load gets 404 for an unknown plugin, marketplace or conversation, and 400 for an ambiguous or broken one",
+        "A load of a plugin gets 404 for an unknown plugin, marketplace or conversation, and 400 for an ambiguous or broken one",
       symptom: "A load of an unknown, ambiguous or broken plugin got the wrong status",
       severity: "low",
       basis: "docs",

@@ -99,7 +99,8 @@ export const damagedStores: Scenario = storeScenario({
     noServerError("cut", "closed"),
     rule({
       name: "refuses-when-cut",
-      promise: "A write to a store whose file is cut short is refused with the status that the server gives for damage",
+      promise:
+        "A write to a settings store whose file is cut short is refused with the status that the server gives for damage",
       symptom: "A write to a settings store whose file was cut short was not refused with the status for damage",
       severity: "medium",
       basis: "docs",
@@ -121,7 +122,8 @@ export const damagedStores: Scenario = storeScenario({
     }),
     rule({
       name: "not-overwritten",
-      promise: "The server leaves a store's file as it is if the file is cut short, so that it can still be repaired",
+      promise:
+        "The server leaves a settings store's file as it is if the file is cut short, so that it can still be repaired",
       symptom: "The server overwrote a damaged settings store's file that could still have been repaired",
       severity: "high",
       basis: "docs",
@@ -133,7 +135,7 @@ export const damagedStores: Scenario = storeScenario({
     }),
     rule({
       name: "refuses-when-closed",
-      promise: "A write to a store whose file cannot be opened gets 500, or 400 from the provider connections",
+      promise: "A write to a settings store whose file cannot be opened gets 500, or 400 from the provider connections",
       symptom: "A write to a settings store whose file could not be opened was not refused with the right status",
       severity: "medium",
       wrongCases: [edit.status("closed: put secret", 200)],
@@ -144,7 +146,7 @@ export const damagedStores: Scenario = storeScenario({
     }),
     rule({
       name: "works-when-mended",
-      promise: "Once a damaged store's file is put back, the store takes writes again with no restart",
+      promise: "Once a damaged settings store's file is put back, the store takes writes again with no restart",
       symptom: "A settings store still refused writes after its damaged file was put back",
       severity: "high",
       wrongCases: [edit.status("mended: put secret", 500)],
