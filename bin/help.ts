@@ -21,8 +21,13 @@ export const GROUPS: Readonly<Record<string, Readonly<Record<string, Entry>>>> =
       load: () => import("./commands/run.ts"),
     },
     report: {
-      summary: "write a run's result as a web page, JUnit XML or Markdown",
-      examples: ["report evidence/RUN_ID --out report.html", "report evidence/RUN_ID --out junit.xml"],
+      summary: "write a run's result as a web page, JUnit XML or Markdown, or one failure as a bug report or a script",
+      examples: [
+        "report evidence/RUN_ID --out report.html",
+        "report evidence/RUN_ID --out junit.xml",
+        "report evidence/RUN_ID --rule WS-REPLAY-001/live-order --out bug.md",
+        "report evidence/RUN_ID --rule WS-REPLAY-001/live-order --out repro.py",
+      ],
       load: () => import("./commands/report.ts"),
     },
     rules: {
@@ -41,8 +46,8 @@ export const GROUPS: Readonly<Record<string, Readonly<Record<string, Entry>>>> =
   },
   "To look into a result:": {
     diff: {
-      summary: "show which results differ between two runs",
-      examples: ["diff evidence/ONE_RUN evidence/ANOTHER"],
+      summary: "show which results, or which behaviour, differ between two runs",
+      examples: ["diff evidence/ONE_RUN evidence/ANOTHER", "diff evidence/ONE_RUN evidence/ANOTHER --behaviour"],
       load: () => import("./commands/diff.ts"),
     },
     bisect: {
@@ -78,6 +83,11 @@ export const GROUPS: Readonly<Record<string, Readonly<Record<string, Entry>>>> =
       summary: "prove that each rule passes a good server and fails a broken one",
       examples: ["qualify --contract my-contract", "qualify --contract my-contract --release 1.18.33"],
       load: () => import("./commands/qualify.ts"),
+    },
+    noise: {
+      summary: "learn what differs by chance between runs of one server",
+      examples: ["noise evidence/ONE_RUN evidence/ANOTHER --out my-contract/noise.json"],
+      load: () => import("./commands/noise.ts"),
     },
     pack: { summary: "pack a contract into one file, called a bundle", load: () => import("./commands/pack.ts") },
   },

@@ -3,10 +3,11 @@ import { newAccessKey } from "../evidence-schema/keys.ts";
 import { type Binding, type Signed, signStatement } from "../evidence-schema/statements.ts";
 import type { Artifact } from "./candidate/artifact.ts";
 import { aliasesOf } from "./candidate/git.ts";
+import { packagesIn } from "./candidate/packages.ts";
 import type { Run } from "./run.ts";
 
 /** Signs which source became this artifact and that this run serves it, and logs the attempt. */
-export async function bind(run: Run, { candidate, build }: Artifact): Promise<Signed<Binding>> {
+export async function bind(run: Run, { candidate, build, mounts }: Artifact): Promise<Signed<Binding>> {
   const { approval, scenarios, shard, sandboxed, key } = run.plan;
   const subjects = { candidate: candidate.artifact ?? approval.digest };
   if (build) {
@@ -28,6 +29,7 @@ export async function bind(run: Run, { candidate, build }: Artifact): Promise<Si
     probes: mayHaveOtherRoute ? "outside" : "inside",
     scenarios: [...scenarios],
     shard,
+    packages: packagesIn(mounts),
   };
   const binding = await signStatement("binding", predicate, subjects, key);
   run.evidence.append(FILES.binding, binding.envelope);

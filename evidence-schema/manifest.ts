@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { orBlock } from "./blocked.ts";
 import { Launch } from "./launch.ts";
+import { Noise } from "./noise.ts";
 import { partsOfSurface, Surface } from "./surface.ts";
 import { Edits, ReleaseVersion, WrongCase } from "./wrong-cases.ts";
 
@@ -71,6 +72,7 @@ export const Manifest = z
     /** The release from which `assay qualify` takes the good records that no reference server can give. */
     goodRelease: ReleaseVersion.optional(),
     surface: Surface.optional(),
+    noise: Noise.optional(),
     scenarios: z.array(ScenarioSpec).min(1),
   })
   .superRefine(({ scenarios, launch, surface }, context) => {

@@ -29,6 +29,8 @@ export const Approval = z
     settings: z.record(z.string(), z.json()),
     /** Every rule of the bundle, and whether it counts. */
     rules: z.record(RuleId, RuleStatus),
+    /** If set, a pull request that breaks a proposed rule which its base keeps makes the gate's check red. */
+    noRegressions: z.literal(true).optional(),
     /** The images whose revision label the owner vouches for, by digest. */
     images: z.array(Digest).optional(),
     keys: z.object({ controller: PublicKeyPem, provider: PublicKeyPem, judge: PublicKeyPem }),
@@ -68,6 +70,8 @@ export const Binding = RunRef.extend({
   sandboxed: z.boolean(),
   /** Whether the controller's probes of the provider take the same route as the candidate's calls. */
   probes: z.enum(["inside", "outside"]),
+  /** The version of each package that is installed in the candidate, if the controller can list them. */
+  packages: z.record(z.string(), z.string()).optional(),
 });
 export type Binding = z.infer<typeof Binding>;
 

@@ -24,7 +24,7 @@ export interface GatedChange {
   readonly change: Change;
   /** The run that decides whether the change may merge. */
   readonly target: Target;
-  /** The run that tells whether a failure is the change's doing. */
+  /** The run that tells what is the change's doing. */
   readonly baseAlone: Target;
 }
 
@@ -124,6 +124,10 @@ export function needsTry({ tries }: TargetState): boolean {
 
 export function hasFailed({ runs }: TargetState): boolean {
   return runs.some(({ ended }) => ended?.result === "fail");
+}
+
+export function hasPassed({ runs }: TargetState): boolean {
+  return runs.some(({ ended }) => ended?.result === "pass");
 }
 
 export type Progress =

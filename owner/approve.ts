@@ -34,6 +34,8 @@ export interface ApproveRequest {
   readonly keys?: string;
   readonly require?: readonly string[];
   readonly propose?: readonly string[];
+  /** False with `--no-regressions`. */
+  readonly regressions?: boolean;
   readonly validFor?: number;
   readonly previous?: string;
   readonly previousBundle?: string;
@@ -93,6 +95,7 @@ export async function propose(request: ApproveRequest): Promise<Proposal> {
     require: request.require ?? [],
     propose: request.propose ?? [],
     seconds: request.validFor,
+    noRegressions: request.regressions === undefined ? undefined : !request.regressions,
     images: request.image,
   });
   const after = { approval, bundle: parseBundle(bundle) };

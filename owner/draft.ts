@@ -16,6 +16,7 @@ export interface DraftRequest {
   readonly require: readonly string[];
   readonly propose: readonly string[];
   readonly seconds: number | undefined;
+  readonly noRegressions?: boolean | undefined;
   readonly images?: readonly string[] | undefined;
   /** The pull request's number is the only field that never carries over. */
   readonly pull?: number | undefined;
@@ -60,6 +61,7 @@ export function draft(request: DraftRequest): Approval {
     notAfter: new Date(now + (request.seconds ? request.seconds * 1000 : lastPeriod)).toISOString(),
     ...pin(request.bundle, request.configuration ?? Configuration.parse(before?.settings ?? {})),
     rules: ruleStatuses(request),
+    noRegressions: (request.noRegressions ?? before?.noRegressions) ? true : undefined,
     images: request.images ? [...request.images] : before?.images,
     keys,
   };

@@ -63,11 +63,22 @@ function faultsNoLongerCaught(before: Version, { rules }: Approval, { faults, ca
 }
 
 /** What the approval is for, how long it holds, and whose keys it names. */
-async function particulars({ repository, version, notAfter, bundle, keys, pull, images }: Approval): Promise<object> {
+async function particulars(approval: Approval): Promise<object> {
+  const { repository, version, notAfter, bundle, keys, pull, images, noRegressions } = approval;
   const keyIds: Record<string, string> = {};
   for (const [role, pem] of Object.entries(keys)) keyIds[role] = await keyId(parsePublicKey(pem));
   const forPull = pull ? { "for pull request": pull } : {};
-  return { version, repository, "valid until": notAfter, bundle, images: images ?? [], ...forPull, keys: keyIds };
+  const ofGate = noRegressions ? { "no regressions": true } : {};
+  return {
+    version,
+    repository,
+    "valid until": notAfter,
+    bundle,
+    images: images ?? [],
+    ...forPull,
+    ...ofGate,
+    keys: keyIds,
+  };
 }
 
 /** Each once, with the number of scenarios in which it counts. */

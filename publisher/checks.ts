@@ -1,10 +1,11 @@
 /** The text of a commit's check and of the daily check. */
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import type { Check } from "../github/check-runs.ts";
+import { failuresAmong } from "../reports/failures.ts";
 import { block, causeBlock, list, ruleBlock } from "../reports/markdown.ts";
-import { describeContract } from "../reports/summary.ts";
-import { count } from "../reports/text.ts";
+import { brokenPromises, describeContract } from "../reports/summary.ts";
 import type { CommitStatus, JudgedAttempt } from "./commit-status.ts";
+import { comparisonParagraphs } from "./comparison-text.ts";
 import type { Day } from "./days.ts";
 
 /** These are two checks, so that a bad day cannot erase a commit's verdict. */
@@ -76,8 +77,7 @@ export function verdictCheck(status: CommitStatus, links: EvidenceLinks, gate?: 
   const { commit, result, causes, shown, attempts } = status;
   const rules = shown.verdict.scenarios.flatMap((scenario) => scenario.rules);
   const required = rules.filter((rule) => rule.status === "required");
-  const failing = required.filter((rule) => rule.result === "fail");
-  const failingProposed = rules.filter((rule) => rule.status === "proposed" && rule.result === "fail");
+  const failing = failuresAmong(required);
   const memoryKills = attempts.filter(({ verdict }) =>
     verdict.blockers.some(({ code }) => code === "memory-cap"),
   ).length;
@@ -97,7 +97,7 @@ export function verdictCheck(status: CommitStatus, links: EvidenceLinks, gate?: 
   const ruleBlocks = failing.map((rule) => ruleBlock(rule, ["on the base", gate?.onBase(rule)]));
   paragraphs.push(...list("Failing rules", ruleBlocks));
   if (gate) paragraphs.push(...gate.notes);
-  if (rules.length > 0) paragraphs.push(`${count(failingProposed.length, "proposed rule")} failed without counting.`);
+  if (rules.length > 0) paragraphs.push(brokenPromises(rules).trim() || "0 proposed rules failed without counting.");
   if (attempts.length > 1)
     paragraphs.push(...list("Attempts at this source tree", attempts.map(attemptBlock).reverse()));
   paragraphs.push("### Evidence", evidenceBlock(status, links));
@@ -112,13 +112,18 @@ export function verdictCheck(status: CommitStatus, links: EvidenceLinks, gate?: 
   };
 }
 
-export function dailyCheck({ day, result, causes, run, seal }: Day, commit: string, links: EvidenceLinks): Check {
+export function dailyCheck(
+  { day, result, causes, run, seal, sinceEarlier }: Day,
+  commit: string,
+  links: EvidenceLinks,
+): Check {
   const report = run ? links.reportUrl(run, seal) : undefined;
   const title = result === "blocked" ? `${day}: blocked (${causes[0]?.code})` : `${day}: ${result}`;
   const paragraphs = [
     `This is how the day's run went. The commit's own verdict, if it has one, is in the check "${VERDICT_CHECK}".`,
     ...list("Why", causes.map(causeBlock)),
     ...reportLink(report),
+    ...(sinceEarlier ? comparisonParagraphs(sinceEarlier.comparison, `the run of ${sinceEarlier.day}`) : []),
   ];
   if (run) paragraphs.push(block(["run", run], ["evidence", links.url ?? links.fetchCommand(run)]));
   return {

@@ -4,6 +4,7 @@ import type { Cause } from "../evidence-schema/blocked.ts";
 import { approvalForDailyRun } from "../evidence-schema/in-force.ts";
 import { dayOf } from "../service/api/calendar.ts";
 import { type CommitStatus, statusOf } from "./commit-status.ts";
+import { type Comparison, compareWithBase } from "./comparison.ts";
 import { exclusionOf } from "./exclusions.ts";
 import type { History } from "./reader.ts";
 import type { Rejudged, Rejudger } from "./rejudge.ts";
@@ -17,6 +18,8 @@ export interface Day {
   readonly run?: string | undefined;
   readonly seal?: string | undefined;
   readonly failed: readonly string[];
+  /** What has changed since the last earlier day that had a verdict. */
+  readonly sinceEarlier?: { readonly day: string; readonly comparison: Comparison } | undefined;
 }
 
 export function isDailyRunOf(day: string, { began, at }: LoggedRun): boolean {
@@ -41,6 +44,22 @@ async function decidingRun(day: string, history: History, rejudger: Rejudger): P
   return all.findLast(({ verdict }) => verdict.result !== "blocked") ?? all.at(-1);
 }
 
+async function sinceEarlierDay(
+  day: string,
+  today: CommitStatus,
+  { finished, current }: History,
+  rejudger: Rejudger,
+): Promise<Day["sinceEarlier"]> {
+  const hasVerdict = ({ ended }: LoggedRun): boolean => ended !== undefined && ended.result !== "blocked";
+  const isEarlierDaily = ({ began, at, key }: LoggedRun): boolean =>
+    began.daily === true && dayOf(Date.parse(at)) < day && key === current.predicate.keys.controller;
+  const logged = finished.filter(isEarlierDaily).findLast(hasVerdict);
+  const shown = logged && (await rejudger.rejudge(logged));
+  if (!shown?.isWhole || shown.verdict.result === "blocked") return undefined;
+  const comparison = await compareWithBase(today, { shown, attempts: [] }, rejudger);
+  return { day: dayOf(Date.parse(shown.logged.at)), comparison };
+}
+
 /** Undefined if the day has no run. */
 export async function judgeDay(day: string, history: History, rejudger: Rejudger): Promise<Day | undefined> {
   const deciding = await decidingRun(day, history, rejudger);
@@ -53,7 +72,10 @@ export async function judgeDay(day: string, history: History, rejudger: Rejudger
   const current = approvalForDailyRun(history.current, approval);
   const excluded = exclusionOf(logged, verdict, current);
   const status = commit && !excluded ? await statusOf(commit, { ...history, current }, rejudger) : undefined;
-  if (status) return { ...about, result: status.result, causes: status.causes, failed: status.shown.failed };
+  if (status) {
+    const sinceEarlier = await sinceEarlierDay(day, status, history, rejudger);
+    return { ...about, result: status.result, causes: status.causes, failed: status.shown.failed, sinceEarlier };
+  }
   const reason = `The run ${logged.run} is not published: ${excluded ?? "its evidence is not of the logged commit"}.`;
   return { ...about, result: "blocked", causes: [{ code: "unpublishable", reason }], failed: [] };
 }

@@ -4,10 +4,14 @@ import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import type { GatedChange } from "../github/change-state.ts";
 import type { Check } from "../github/check-runs.ts";
 import { quote } from "../platform/shell.ts";
+import { rulesIn } from "../reports/failures.ts";
 import { block, causeBlock, commandBlock, list } from "../reports/markdown.ts";
+import { count } from "../reports/text.ts";
 import type { GateStatus } from "../service/api/formats.ts";
 import { CONCLUSIONS, type EvidenceLinks, NEITHER_PASS_NOR_FAIL, verdictCheck } from "./checks.ts";
 import type { CommitStatus } from "./commit-status.ts";
+import { brokenProposedRules } from "./comparison.ts";
+import { comparisonParagraphs } from "./comparison-text.ts";
 import type { BaseResult, Outcome } from "./outcomes.ts";
 
 /** The name differs from that of a commit's check. Otherwise a run of the head alone would open the gate. */
@@ -31,7 +35,7 @@ export interface Subject extends GatedChange {
 function describeOnBase(base: BaseResult, { id }: RuleVerdict): string {
   if (base === "awaited") return "its run is yet to end";
   if (base === "blocked") return "unknown, since its run was blocked";
-  const result = base.scenarios.flatMap(({ rules }) => rules).find((rule) => rule.id === id)?.result;
+  const result = rulesIn(base.verdict).find((rule) => rule.id === id)?.result;
   if (result === "pass") return "passes, so this change breaks it";
   if (result === "fail") return "fails too, without this change";
   return "unknown, since the rule could not be judged there";
@@ -82,15 +86,48 @@ function pendingOutput(pull: number, kind: keyof typeof PENDING_TITLES, causes: 
   return { title: PENDING_TITLES[kind], summary: paragraphs.join("\n\n") };
 }
 
+function againstBase(base: BaseResult): string[] {
+  if (base === "awaited") return [];
+  return base === "blocked"
+    ? ["The base has no verdict to compare with."]
+    : comparisonParagraphs(base.comparison, "the base");
+}
+
+/** What "no regressions" makes of a check that would be green. Undefined if that check stays green. */
+function objectionTo(
+  subject: Subject,
+  status: CommitStatus,
+  base: BaseResult,
+): { conclusion: Check["conclusion"]; title: string; why: string[] } | undefined {
+  const applies = subject.target.approval.predicate.noRegressions && status.result === "pass";
+  if (!applies || brokenProposedRules(status).length === 0) return undefined;
+  const rule =
+    "The run passes, but the owner has approved that a change may break no proposed rule that its base keeps.";
+  const waiver = "The owner can accept this change as it is, with `assay waive` for each of its runs.";
+  if (base === "awaited") return { conclusion: undefined, title: "Waiting for the base's run", why: [rule] };
+  if (base === "blocked") {
+    return { conclusion: CONCLUSIONS.blocked, title: "Blocked: the base has no verdict", why: [rule, waiver] };
+  }
+  const broken = base.comparison.regressions.map(({ id }) => id);
+  if (broken.length === 0) return undefined;
+  const title = `Regression: this change breaks ${count(broken.length, "proposed rule")}`;
+  return { conclusion: CONCLUSIONS.fail, title, why: [rule, waiver, ...howToReproduce(subject, broken)] };
+}
+
+function judgedCheck(subject: Subject, status: CommitStatus, base: BaseResult, links: EvidenceLinks): Check {
+  const notes = [...againstBase(base), ...notesOn(subject, status)];
+  const check = verdictCheck(status, links, { notes, onBase: (rule) => describeOnBase(base, rule) });
+  const objection = objectionTo(subject, status, base);
+  if (!objection) return check;
+  const { conclusion, title, why } = objection;
+  return { ...check, conclusion, output: { title, summary: [...why, check.output.summary].join("\n\n") } };
+}
+
 /** Only a judged outcome can give a green check. */
 export function gateCheck(subject: Subject, outcome: Outcome, links: EvidenceLinks): Check {
   const { head, pull } = subject.change;
   const identity = { ...GATE_CHECK, head_sha: head };
-  if (outcome.kind === "judged") {
-    const { status, base } = outcome;
-    const additions = { notes: notesOn(subject, status), onBase: (rule: RuleVerdict) => describeOnBase(base, rule) };
-    return { ...verdictCheck(status, links, additions), ...identity };
-  }
+  if (outcome.kind === "judged") return { ...judgedCheck(subject, outcome.status, outcome.base, links), ...identity };
   if (outcome.kind === "blocked") {
     return { ...identity, conclusion: CONCLUSIONS.blocked, output: blockedOutput(subject, outcome.causes) };
   }

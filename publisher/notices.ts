@@ -2,35 +2,50 @@
 import { ADVICE, type Cause } from "../evidence-schema/blocked.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
 import type { Commits } from "../github/repository.ts";
+import { changeLine } from "../reports/behaviour.ts";
 import { clip, count, plain } from "../reports/text.ts";
+import { ruleLine } from "./comparison-text.ts";
 import type { Day } from "./days.ts";
 
 const MAX_LISTED = 15;
 const MAX_LINE_LENGTH = 400;
 
-/** A pass is told only after a day that did not pass. */
-const STATE = { pass: "has recovered, and passes", fail: "fails", flaky: "is flaky", blocked: "is blocked" } as const;
+const STATE = { pass: "passes", fail: "fails", flaky: "is flaky", blocked: "is blocked" } as const;
 
 function shortList(lines: readonly string[], total = lines.length): string[] {
   const listed = lines.slice(0, MAX_LISTED);
   return total > MAX_LISTED ? [...listed, `  and ${total - MAX_LISTED} more`] : listed;
 }
 
+function changesSince({ day, comparison }: NonNullable<Day["sinceEarlier"]>): string[] {
+  const { regressions, mended, behaviour = [] } = comparison;
+  const lines = [
+    ...shortList(regressions.map((rule) => `  newly fails: ${ruleLine(rule)}`)),
+    ...shortList(mended.map((rule) => `  newly mended: ${rule.id}`)),
+    ...shortList(behaviour.map((change) => `  changed: ${changeLine(change)}`)),
+  ];
+  return lines.length > 0 ? [`Since ${day}:`, ...lines] : [];
+}
+
+/** `wasAiling` says that the day before did not pass. */
 export function dayNotice(
   repository: string,
-  { day, result, causes, failed, run }: Day,
+  { day, result, causes, failed, run, sinceEarlier }: Day,
   commit: string | undefined,
   sinceLastPass: Commits | undefined,
   reportUrl: string | undefined,
+  wasAiling = true,
 ): string {
+  const state = result === "pass" && wasAiling ? "has recovered, and passes" : STATE[result];
   const atCommit = commit ? ` at ${commit.slice(0, 10)}` : "";
   const inRun = run ? ` Run ${run}.` : "";
   const lines = [
-    `assay, ${day}: ${repository} ${STATE[result]}${atCommit}.${inRun}`,
+    `assay, ${day}: ${repository} ${state}${atCommit}.${inRun}`,
     ...shortList(failed.map((rule) => `  failed: ${rule}`)),
     ...shortList(causes.map(({ code, reason }) => `  ${code}: ${reason}`)),
   ];
   if (causes[0]) lines.push(`What to do: ${ADVICE[causes[0].code]}`);
+  if (sinceEarlier) lines.push(...changesSince(sinceEarlier));
   if (reportUrl) lines.push(`Report: ${reportUrl}`);
   if (sinceLastPass) {
     const { latest, total } = sinceLastPass;

@@ -3,17 +3,24 @@ import { type LoggedRun, sourceOf } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Source } from "../evidence-schema/candidate.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
-import { type GatedChange, progressOf, stateOf, type Target, type TargetState } from "../github/change-state.ts";
+import {
+  type GatedChange,
+  needsTry,
+  progressOf,
+  stateOf,
+  type Target,
+  type TargetState,
+} from "../github/change-state.ts";
 import { type CommitStatus, statusOf } from "./commit-status.ts";
+import { type Comparison, compareWithBase } from "./comparison.ts";
 import type { Snapshot } from "./reader.ts";
 import type { Rejudger } from "./rejudge.ts";
 
-/** How the base does without the change. */
-export type BaseResult = Verdict | "awaited" | "blocked";
+/** How the base does without the change. It is `awaited` while its run may yet give a verdict. */
+export type BaseResult = { readonly verdict: Verdict; readonly comparison: Comparison } | "awaited" | "blocked";
 
 export type Outcome =
   | { readonly kind: "queued" | "running" | "held" | "unserved" | "blocked"; readonly causes: readonly Cause[] }
-  /** `base` is worked out only for a change that fails. */
   | { readonly kind: "judged"; readonly status: CommitStatus; readonly base: BaseResult };
 
 function stateIn({ finished, controller }: Snapshot, target: Target): TargetState {
@@ -38,10 +45,16 @@ async function statusOfTarget(
   return isSourceOf(target, status?.shown.verdict.source) ? status : undefined;
 }
 
-async function resultOfBase(baseAlone: Target, snapshot: Snapshot, rejudger: Rejudger): Promise<BaseResult> {
-  const verdict = (await statusOfTarget(baseAlone, snapshot, rejudger))?.shown.verdict;
-  if (verdict && verdict.result !== "blocked") return verdict;
-  return stateIn(snapshot, baseAlone).tries.length === 0 ? "awaited" : "blocked";
+async function resultOfBase(
+  change: CommitStatus,
+  baseAlone: Target,
+  snapshot: Snapshot,
+  rejudger: Rejudger,
+): Promise<BaseResult> {
+  const base = await statusOfTarget(baseAlone, snapshot, rejudger);
+  if (!base || base.shown.verdict.result === "blocked")
+    return needsTry(stateIn(snapshot, baseAlone)) ? "awaited" : "blocked";
+  return { verdict: base.shown.verdict, comparison: await compareWithBase(change, base, rejudger) };
 }
 
 /** For a try that gave the change no verdict. If the try was not blocked, its evidence is of something else. */
@@ -59,8 +72,7 @@ function untriedOutcome({ change }: GatedChange, { controller: { gate } }: Snaps
 export async function outcomeOf(gated: GatedChange, snapshot: Snapshot, rejudger: Rejudger): Promise<Outcome> {
   const status = await statusOfTarget(gated.target, snapshot, rejudger);
   if (status && status.shown.verdict.result !== "blocked") {
-    const base = status.result === "fail" ? await resultOfBase(gated.baseAlone, snapshot, rejudger) : "awaited";
-    return { kind: "judged", status, base };
+    return { kind: "judged", status, base: await resultOfBase(status, gated.baseAlone, snapshot, rejudger) };
   }
 
   // From here on there is no pass or fail, so the controller's word can only keep the check pending or block it.

@@ -20,14 +20,19 @@ async function commitsSinceLastPass(context: RoundContext, commit: string | unde
   return context.repository.between(lastPass, commit).catch(() => undefined);
 }
 
-/** A day is news if it does not pass, or if it is the first to pass after such a day. */
+function hasChangedRule({ sinceEarlier }: Day): boolean {
+  const { regressions = [], mended = [] } = sinceEarlier?.comparison ?? {};
+  return regressions.length > 0 || mended.length > 0;
+}
+
+/** A day is news if it does not pass, if it is the first to pass after such a day, or if a rule has broken or mended. */
 async function queueDayNotice(context: RoundContext, day: Day, commit: string | undefined): Promise<void> {
   const { memory, approval, links } = context;
   const passed = day.result === "pass";
-  if (!passed || memory.ailing) {
+  if (!passed || memory.ailing || hasChangedRule(day)) {
     const since = await commitsSinceLastPass(context, commit);
     const report = day.run ? (links.reportUrl(day.run, day.seal) ?? links.url) : undefined;
-    const text = dayNotice(approval.current.predicate.repository ?? "", day, commit, since, report);
+    const text = dayNotice(approval.current.predicate.repository ?? "", day, commit, since, report, memory.ailing);
     // A blocked day is told once, even if the branch's head moves.
     queueNotice(memory, `${day.day} ${day.result} ${day.result === "blocked" ? "" : commit}`, text);
   }

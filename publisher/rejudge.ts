@@ -1,11 +1,14 @@
 /** Judges the controller's attempts again. The log says which attempts there were, but nothing in it can make a pass. */
 import type { KeyObject } from "node:crypto";
+import { changesBetween, type JudgedRun } from "../behaviour/behaviour.ts";
+import type { Change } from "../behaviour/changes.ts";
 import { unpackArchive } from "../evidence-schema/archive.ts";
 import type { LoggedRun } from "../evidence-schema/attempts.ts";
 import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import { FILES } from "../evidence-schema/files.ts";
+import { parseBundle } from "../evidence-schema/manifest.ts";
 import { approvalIn, partsOf } from "../evidence-schema/shards.ts";
 import { type Approval, openApproval, type Signed } from "../evidence-schema/statements.ts";
 import { blockedVerdict, type Verdict } from "../evidence-schema/verdict.ts";
@@ -81,6 +84,8 @@ export class Rejudger {
   private readonly bundles = new Map<string, Buffer | undefined>();
   /** By the archive's digest, least recently used first. This cache saves the judging, and never the fetching. */
   private readonly judgements = new Map<string, Judgement>();
+  /** By the digests of the two archives, oldest first. */
+  private readonly behaviours = new Map<string, Change[]>();
 
   constructor(
     private readonly records: Records,
@@ -101,6 +106,25 @@ export class Rejudger {
     const rejudged = this.attempts.get(logged.run) ?? (await this.fetchAndJudge(logged));
     this.attempts.set(logged.run, rejudged);
     return rejudged;
+  }
+
+  /** Undefined if the evidence cannot be had again. Behaviour only informs, so that holds no check back. */
+  async behaviourBetween(a: Rejudged, b: Rejudged): Promise<Change[] | undefined> {
+    const key = `${a.archive} ${b.archive}`;
+    const changes = this.behaviours.get(key) ?? (await this.compare(a, b).catch(() => undefined));
+    if (changes) this.behaviours.set(key, changes);
+    for (const oldest of [...this.behaviours.keys()].slice(0, -MAX_CACHED_JUDGEMENTS)) this.behaviours.delete(oldest);
+    return changes;
+  }
+
+  private async compare(a: Rejudged, b: Rejudged): Promise<Change[]> {
+    const fetchAgain = async ({ logged, archive }: Rejudged): Promise<JudgedRun> => {
+      const bytes = await this.records.evidence(logged.run);
+      if (!bytes || sha256(bytes) !== archive) throw new Error(`The evidence of ${logged.run} is not what was judged.`);
+      return { evidence: await unpackArchive(bytes), owners: this.owners };
+    };
+    const { manifest } = parseBundle((await this.bundleOf(b.approval)) ?? Buffer.alloc(0));
+    return changesBetween(await fetchAgain(a), await fetchAgain(b), manifest);
   }
 
   private async fetchAndJudge(logged: LoggedRun): Promise<Rejudged> {

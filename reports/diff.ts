@@ -1,5 +1,6 @@
 /** What differs between two runs. */
 
+import { groupBy } from "../behaviour/groups.ts";
 import type { Result, Verdict } from "../evidence-schema/verdict.ts";
 import { flatten } from "../platform/flatten.ts";
 import { clip, count } from "./text.ts";
@@ -62,10 +63,17 @@ function describeResult({ result, blockers }: Verdict): string {
   return blockers[0] ? `${result} (${blockers[0].code})` : result;
 }
 
-function ruleLines(rules: Difference["rules"]): string[] {
+/** A brief list has no reasons, and the rules that changed in the same way share a line. */
+function briefLines(changed: Difference["rules"]): string[] {
+  const byChange = groupBy(changed, ({ a, b }) => `${describeRule(a)} → ${describeRule(b)}`);
+  return [...byChange].map(([change, rules]) => `  ${change}: ${rules.map(({ id }) => id).join(", ")}`);
+}
+
+function ruleLines(rules: Difference["rules"], isBrief: boolean): string[] {
   const inBoth = rules.filter(({ a, b }) => a && b);
   const lines = [inBoth.length > 0 ? `${count(inBoth.length, "rule")} changed:` : "No rule that both ran has changed."];
-  for (const { id, a, b } of inBoth) {
+  if (isBrief) lines.push(...briefLines(inBoth));
+  for (const { id, a, b } of isBrief ? [] : inBoth) {
     lines.push(`  ${id}: ${describeRule(a)} → ${describeRule(b)}`);
     if (a?.reason) lines.push(`    A: ${clip(a.reason, 300)}`);
     if (b?.reason) lines.push(`    B: ${clip(b.reason, 300)}`);
@@ -101,11 +109,16 @@ function inputLines(inputs: Difference["inputs"], a: Verdict, b: Verdict): strin
   return ["What differed:", ...lines];
 }
 
-export function differenceAsLines({ rules, inputs }: Difference, a: Verdict, b: Verdict): string[] {
+export function differenceAsLines(
+  { rules, inputs }: Difference,
+  a: Verdict,
+  b: Verdict,
+  { isBrief } = { isBrief: false },
+): string[] {
   return [
     `Verdict: ${describeResult(a)} → ${describeResult(b)}`,
     "",
-    ...ruleLines(rules),
+    ...ruleLines(rules, isBrief),
     "",
     ...inputLines(inputs, a, b),
   ];

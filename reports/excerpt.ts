@@ -128,6 +128,23 @@ export async function citedEntries(
   return cited;
 }
 
+/** From each scenario's first entry to its last action. Other lines are not even parsed. */
+export async function secondsOfScenarios(evidence: Evidence): Promise<Map<string, number>> {
+  const begun = new Map<string, number>();
+  const seconds = new Map<string, number>();
+  for (const part of partsOf(evidence)) {
+    for await (const lines of linesOf(part.get(FILES.record))) {
+      for (const line of lines.filter((each) => /"kind":"(begin|end)"/.test(each.slice(0, 100)))) {
+        const entry = parsed(line, Entry);
+        if (entry?.kind === "begin") begun.set(entry.scenario, entry.ms);
+        if (entry?.kind === "end")
+          seconds.set(entry.scenario, (entry.ms - (begun.get(entry.scenario) ?? entry.ms)) / 1000);
+      }
+    }
+  }
+  return seconds;
+}
+
 /** Undefined for a damaged line. The verdict reports the damage already. */
 export function parsed<T>(line: string, schema: z.ZodType<T>): T | undefined {
   try {

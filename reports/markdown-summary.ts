@@ -1,5 +1,6 @@
 /** A verdict in Markdown, as for a job's summary. */
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
+import { failuresAmong, rulesIn } from "./failures.ts";
 import type { Subject } from "./html.ts";
 import { block, causeBlock, commandBlock, list, ruleBlock } from "./markdown.ts";
 import { facts, summary } from "./summary.ts";
@@ -7,13 +8,12 @@ import { facts, summary } from "./summary.ts";
 const HEADINGS = { pass: "Pass", fail: "Fail", blocked: "Error: blocked" } as const;
 
 export function renderMarkdown({ verdict, rerun, places }: Subject): string {
-  const rules = verdict.scenarios.flatMap((scenario) => scenario.rules);
+  const failures = failuresAmong(rulesIn(verdict));
   const shown = (rule: RuleVerdict): string => {
     const command = rerun[rule.id.split("/")[0] ?? ""];
     return [ruleBlock(rule), ...(command ? [commandBlock(command)] : [])].join("\n");
   };
-  const failing = (status: string): string[] =>
-    rules.filter((rule) => rule.status === status && rule.result === "fail").map(shown);
+  const failing = (status: string): string[] => failures.filter((rule) => rule.status === status).map(shown);
   const parts = [
     `## assay: ${HEADINGS[verdict.result]}`,
     summary(verdict),

@@ -26,9 +26,18 @@ export interface Row {
    * begins with this row's place.
    */
   readonly place?: string | undefined;
+  /** The number of its step in the scenario. An answer has that of its action. */
+  readonly step?: number | undefined;
+  /** Set for an action that only reads, which a poll may repeat. */
+  readonly isLook?: true | undefined;
   readonly column: string;
   readonly head: string;
   readonly body: string;
+  /** Of a model call: who says what, and the number of its system prompt. */
+  readonly turns?: readonly (readonly [who: string, text: string])[] | undefined;
+  readonly system?: number | undefined;
+  /** Of a reply of 5xx: what the server wrote to its log at that time. */
+  readonly log?: string | undefined;
   /** The server was killed, or exited, or is back. */
   readonly restart?: true | undefined;
 }
@@ -42,4 +51,19 @@ export interface PageData {
   readonly rerun: Readonly<Record<string, string>>;
   readonly rows: readonly Row[];
   readonly log: string;
+  /** For each failure, its steps. */
+  readonly steps: Readonly<Record<string, readonly Told[]>>;
+  /** What the ids in the failing scenarios are called. */
+  readonly names: Readonly<Record<string, string>>;
+  /** Each once, since most calls have the same. */
+  readonly systemPrompts: readonly string[];
+  /** The time of day, in milliseconds since 1970, at which the record's clock was at 0. */
+  readonly clockStart?: number | undefined;
+}
+
+/** One of the numbered steps of a failure. `shows` is set where the failure shows. */
+export interface Told {
+  readonly seq: number;
+  readonly text: string;
+  readonly shows: boolean;
 }

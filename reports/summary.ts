@@ -1,5 +1,6 @@
 /** A verdict in one sentence, and what it is about. */
-import type { Verdict } from "../evidence-schema/verdict.ts";
+import type { RuleVerdict, Verdict } from "../evidence-schema/verdict.ts";
+import { failuresAmong } from "./failures.ts";
 import { familyOf } from "./scenario-names.ts";
 import { clip, count } from "./text.ts";
 
@@ -7,14 +8,23 @@ const FAILURES_NAMED = 10;
 const FAMILIES_NAMED = 15;
 const OMISSIONS_NAMED = 8;
 
+/** A sentence, with a space before it, on the proposed rules that failed. Empty if none did. */
+export function brokenPromises(rules: readonly RuleVerdict[]): string {
+  const failed = failuresAmong(rules).filter(({ status }) => status === "proposed");
+  const [worst] = failed;
+  if (!worst) return "";
+  const promises = failed.length === 1 ? "1 known promise is" : `${failed.length} known promises are`;
+  const gravity = worst.severity ? `, and the worst is of ${worst.severity} severity (${worst.id})` : "";
+  return ` ${promises} broken${gravity}: ${count(failed.length, "proposed rule")} failed without counting.`;
+}
+
 export function summary({ result, scenarios, blockers, omitted }: Verdict): string {
   if (result === "blocked")
     return `Neither pass nor fail, for ${blockers.length === 1 ? "this reason" : "these reasons"}:`;
   const rules = scenarios.flatMap((scenario) => scenario.rules);
   const required = rules.filter(({ status }) => status === "required");
-  const failedRequired = required.filter((rule) => rule.result === "fail").map(({ id }) => id);
-  const failedProposed = rules.filter((rule) => rule.status === "proposed" && rule.result === "fail").length;
-  const ofProposed = failedProposed > 0 ? ` ${count(failedProposed, "proposed rule")} failed without counting.` : "";
+  const failedRequired = failuresAmong(required).map(({ id }) => id);
+  const ofProposed = brokenPromises(rules);
   if (result === "pass") {
     const ofOmitted = omitted.length > 0 ? ` ${count(omitted.length, "scenario")} left out.` : "";
     return `All ${required.length} required rules hold.${ofProposed}${ofOmitted}`;

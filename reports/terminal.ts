@@ -11,13 +11,19 @@ import {
 } from "../evidence-schema/verdict.ts";
 import { foldBailed } from "./bailed.ts";
 import { citedEntries, describeEntry } from "./excerpt.ts";
+import { failuresAmong, headlineOf, rulesIn, worstScenarioFirst } from "./failures.ts";
+import type { Told } from "./page-data.ts";
+import { stepsOfFailures } from "./steps.ts";
 import { facts, summary } from "./summary.ts";
-import { clip, type Paint, plain, type Style } from "./text.ts";
+import { clip, clipInMiddle, count, type Paint, plain, type Style } from "./text.ts";
 
 const MARKS: Record<Result, string> = { pass: "✓", fail: "✗", blocked: "?" };
 export const COLOURS: Record<Result, Style> = { pass: "green", fail: "red", blocked: "yellow" };
 const ENTRIES_SHOWN = 4;
 const DETAILED_UP_TO = 8;
+const FAILURES_WITH_STEPS = 10;
+const STEPS_SHOWN = 20;
+const WORST_NAMED = 5;
 
 export interface TerminalOptions {
   readonly paint: Paint;
@@ -26,30 +32,49 @@ export interface TerminalOptions {
   readonly rerun: Readonly<Record<string, string>>;
 }
 
-function ruleLines(
-  rule: RuleVerdict,
-  entries: ReadonlyMap<string, Entry[]>,
-  { paint, width }: TerminalOptions,
-): string[] {
+/** What the record has on each failure, by rule. */
+interface Details {
+  readonly entries: ReadonlyMap<string, Entry[]>;
+  readonly steps: ReadonlyMap<string, Told[]>;
+}
+
+function stepLines(steps: readonly Told[], { paint, width }: TerminalOptions): string[] {
+  const lines = steps.map(({ text, shows }, index) => {
+    const line = `${shows ? "→" : " "} ${String(index + 1).padStart(2)}. ${plain(text)}`;
+    return `      ${shows ? line : paint("dim", clipInMiddle(line, width - 7))}`;
+  });
+  const leftOut = lines.length - STEPS_SHOWN;
+  if (leftOut <= 0) return lines;
+  return [
+    `        ${paint("dim", `… after ${count(leftOut, "step")}, which the report has`)}`,
+    ...lines.slice(leftOut),
+  ];
+}
+
+function ruleLines(rule: RuleVerdict, { entries, steps }: Details, options: TerminalOptions): string[] {
+  const { paint, width } = options;
   const proposed = rule.status === "proposed";
   const mark = paint(proposed && rule.result === "fail" ? "yellow" : COLOURS[rule.result], MARKS[rule.result]);
   const name = `${rule.id.split("/")[1]}${proposed ? " (proposed)" : ""}`.padEnd(22);
   if (rule.result === "pass") return [`  ${mark} ${name} ${paint("dim", plain(rule.promise))}`];
   if (rule.result === "blocked")
     return [`  ${mark} ${name} ${paint("dim", `not judged: ${plain(rule.reason ?? "")}`)}`];
+  const severity = rule.severity ? `${paint("bold", rule.severity.toUpperCase())}: ` : "";
   const proof = entries.get(rule.id) ?? [];
   return [
-    `  ${mark} ${paint("bold", name)} ${plain(rule.promise)}`,
+    `  ${mark} ${paint("bold", name)} ${severity}${plain(rule.symptom ?? rule.promise)}`,
+    ...(rule.symptom ? [`      promise   ${plain(rule.promise)}`] : []),
     `      expected  ${clip(plain(rule.expected ?? ""), 600)}`,
     `      found     ${clip(plain(rule.found ?? ""), 600)}`,
     ...(rule.note ? [`      note      ${clip(plain(rule.note), 600)}`] : []),
     ...proof.map((entry) => `      ${paint("dim", clip(plain(describeEntry(entry)), width - 7))}`),
+    ...stepLines(steps.get(rule.id) ?? [], options),
   ];
 }
 
 function scenarioLines(
   scenario: ScenarioVerdict,
-  entries: ReadonlyMap<string, Entry[]>,
+  details: Details,
   options: TerminalOptions,
   detailed: boolean,
 ): string[] {
@@ -59,7 +84,8 @@ function scenarioLines(
   const unobserved = rules.filter(({ code }) => code === "not-observed");
   const folded = unobserved.length > 1 ? unobserved : [];
   const shown = rules.filter((rule) => !folded.includes(rule) && (detailed || rule.result !== "pass"));
-  const lines = [head, ...shown.flatMap((rule) => ruleLines(rule, entries, options))];
+  const ordered = [...failuresAmong(shown), ...shown.filter((rule) => rule.result !== "fail")];
+  const lines = [head, ...ordered.flatMap((rule) => ruleLines(rule, details, options))];
   if (folded.length > 0) {
     const names = folded.map((rule) => rule.id.split("/")[1]).join(", ");
     lines.push(`  ${options.paint("yellow", MARKS.blocked)} ${options.paint("dim", `not reached: ${names}`)}`);
@@ -71,16 +97,15 @@ function scenarioLines(
   return lines;
 }
 
-function severity({ result, rules }: ScenarioVerdict): number {
-  if (result === "fail") return 3;
-  if (result === "blocked") return 2;
-  // A scenario that passes may still have a proposed rule that does not hold.
-  return rules.some((rule) => rule.result !== "pass") ? 1 : 0;
-}
-
-function worstLast(a: ScenarioVerdict, b: ScenarioVerdict): number {
-  if (severity(a) !== severity(b)) return severity(a) - severity(b);
-  return a.id < b.id ? -1 : 1;
+/** After a long list, the worst failures have scrolled away, so they are named again. */
+function worstLines(verdict: Verdict, { paint, width }: TerminalOptions): string[] {
+  const worst = failuresAmong(rulesIn(verdict)).slice(0, WORST_NAMED);
+  if (verdict.scenarios.length <= DETAILED_UP_TO || worst.length === 0) return [];
+  const lines = worst.map((rule) => {
+    const marks = [rule.severity, rule.status].filter((mark) => mark !== undefined).join(", ");
+    return clip(`  ${MARKS.fail} ${rule.id} (${marks}): ${plain(headlineOf(rule))}`, width);
+  });
+  return [paint("bold", "The worst failures:"), ...lines, ""];
 }
 
 /** The scenarios with their rules, and an empty line after them. */
@@ -93,10 +118,13 @@ export async function scenarioList(
   const entries = await citedEntries({ ...blockedVerdict(), scenarios }, evidence, ENTRIES_SHOWN);
   // When nothing was observed, a list of rules would only hide the cause.
   const observed = scenarios.some(({ rules }) => rules.some(({ code }) => code !== "not-observed"));
-  // In a long list, rules that hold are not shown, and the worst comes last, where it stays on screen.
+  // In a long list, rules that hold are not shown.
   const detailed = scenarios.length <= DETAILED_UP_TO;
-  const ordered = detailed ? scenarios : scenarios.toSorted(worstLast);
-  const lines = observed ? ordered.flatMap((scenario) => scenarioLines(scenario, entries, options, detailed)) : [];
+  const failures = failuresAmong(rulesIn({ scenarios }));
+  const explained = failures.filter(({ status }) => detailed || status === "required").slice(0, FAILURES_WITH_STEPS);
+  const details = { entries, ...(await stepsOfFailures(explained, evidence)) };
+  const ordered = scenarios.toSorted(worstScenarioFirst);
+  const lines = observed ? ordered.flatMap((scenario) => scenarioLines(scenario, details, options, detailed)) : [];
   return detailed ? lines : [...lines, ""];
 }
 
@@ -127,6 +155,7 @@ export async function renderVerdict(
   const lines = [
     "",
     ...(await scenarioList(shown, evidence, options)),
+    ...worstLines({ ...verdict, scenarios: shown }, options),
     ...tableLines([...facts(verdict), ...rows, ...extra]),
     "",
     `${paint(COLOURS[result], paint("bold", result.toUpperCase()))}  ${summary(verdict)}`,

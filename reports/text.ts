@@ -14,6 +14,12 @@ export function clip(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1)}…` : text;
 }
 
+/** For a line whose end says as much as its start. */
+export function clipInMiddle(text: string, length: number): string {
+  const kept = Math.floor(length / 3);
+  return text.length > length ? `${clip(text, length - kept)}${text.slice(-kept)}` : text;
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
@@ -32,4 +38,11 @@ export function brief(json: string): string {
   return json
     .replace(/"(?:timestamp|parent_id)":"[^"]*",?/g, "")
     .replace(/\b([0-9a-f]{8})(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/g, "$1…");
+}
+
+/** Puts a thing's name in place of its id, and shortens the scenario's nonces. */
+export function withNames(text: string, names: Readonly<Record<string, string>>): string {
+  return text
+    .replace(/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, (id) => (names[id] ? `‹${names[id]}›` : id))
+    .replace(/\b([0-9a-f]{4})[0-9a-f]{12}\b/g, "$1…");
 }

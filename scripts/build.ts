@@ -1,5 +1,5 @@
 /** The build's last step, after `tsc`: the built-in bundle, the programs that a run starts, and the JSON Schemas. */
-import { chmodSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { relative } from "node:path";
 import { build, type Plugin } from "esbuild";
 import * as z from "zod";
@@ -38,6 +38,8 @@ await build({
   external: ["@modelcontextprotocol/server"],
   ...ONE_FILE,
 });
+
+cpSync(built("../tools/repro/python"), built("programs/repro"), { recursive: true });
 
 const { code } = await compile(realpathSync(built("../contracts/agent-server")), "./explore/index.ts");
 replaceFile(built("programs/explore.js"), code);

@@ -10,6 +10,7 @@ import {
   type GatedChange,
   gatedUnder,
   hasFailed,
+  hasPassed,
   headsAdmittedBefore,
   isAdmitted,
   isJobFor,
@@ -121,12 +122,17 @@ export class Gate {
 
     const isDue = (target: Target): boolean =>
       needsTry(stateOf(target, runs, jobs)) && !this.retryTimes.has(keyOf(target));
-    for (const { change, target, baseAlone } of this.gated ?? []) {
-      if (!this.mayRunUnder(target.approval)) continue;
+    const runnable = (this.gated ?? []).filter(({ target }) => this.mayRunUnder(target.approval));
+    const passes = ({ target }: GatedChange): boolean => hasPassed(stateOf(target, runs, jobs));
+    for (const gated of runnable) {
+      const { change, target, baseAlone } = gated;
       if (this.admits(change) && isDue(target)) return jobOf(change, target);
-      if (hasFailed(stateOf(target, runs, jobs)) && isDue(baseAlone)) return jobOf(change, baseAlone);
+      const waitsForBase = target.approval.predicate.noRegressions && passes(gated);
+      if ((waitsForBase || hasFailed(stateOf(target, runs, jobs))) && isDue(baseAlone)) return jobOf(change, baseAlone);
     }
-    return undefined;
+    // For any other change the base's run only informs, so it comes when no check waits for a run.
+    const informed = runnable.find((gated) => !gated.change.inMergeQueue && passes(gated) && isDue(gated.baseAlone));
+    return informed && jobOf(informed.change, informed.baseAlone);
   }
 
   /** `hasEvidence` is false if the job was refused before its run began. */

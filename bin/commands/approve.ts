@@ -58,6 +58,8 @@ export function define(command: Command): void {
     .option("--image <REF@DIGEST>", "the images whose commit label you vouch for (repeatable), or none", images)
     .option("--require <RULE_ID>", "make a rule required, so that it counts (repeatable)", texts)
     .option("--propose <RULE_ID>", "make a rule proposed, so that it does not count (repeatable)", texts)
+    .option("--regressions", "let a pull request break a proposed rule, as at first")
+    .option("--no-regressions", "make the gate red for a pull request that breaks a proposed rule which its base keeps")
     .optionsGroup("The previous approval:")
     .option("--previous <FILE>", "where it is, if not at --out", path)
     .option("--previous-bundle <FILE>", "its bundle, if this machine has not run or approved it", path)

@@ -1,5 +1,6 @@
 import type { Launch } from "../../evidence-schema/launch.ts";
 import type { RuleSpec, ScenarioSpec } from "../../evidence-schema/manifest.ts";
+import type { Noise } from "../../evidence-schema/noise.ts";
 import type { Surface } from "../../evidence-schema/surface.ts";
 import type { Finding } from "../../evidence-schema/verdict.ts";
 import { findingOf } from "./finding.ts";
@@ -23,6 +24,8 @@ export interface Contract {
   readonly rules?: readonly Rule[];
   /** What the server offers to its clients. `assay rules --coverage` shows which rules judge each part. */
   readonly surface?: Surface;
+  /** What differs between runs of one server, as `assay noise` wrote it. `assay diff --behaviour` leaves that out. */
+  readonly noise?: Omit<Noise, "format"> & { readonly format: string };
 }
 
 function withCommonRules(scenario: Scenario, common: readonly Rule[]): Scenario {
@@ -109,12 +112,21 @@ function withLabelHint(finding: Finding, record: Observed): Finding {
 
 /** A contract's entry file exports the result as its default. */
 export function contract(definition: Contract): Program {
-  const { kit, name, version, launch, goodRelease, surface, rules: common = [] } = definition;
+  const { kit, name, version, launch, goodRelease, surface, noise, rules: common = [] } = definition;
   const scenarios = definition.scenarios.map((scenario) => withCommonRules(scenario, common));
   const scenariosById = new Map(scenarios.map((scenario) => [scenario.id, scenario]));
   const rulesById = new Map(scenarios.flatMap(({ id, rules }) => rules.map((rule) => [`${id}/${rule.name}`, rule])));
   return {
-    manifest: { kit, name, version, launch, goodRelease, surface, scenarios: scenarios.map(specOf) },
+    manifest: {
+      kit,
+      name,
+      version,
+      launch,
+      goodRelease,
+      surface,
+      noise: noise as Noise,
+      scenarios: scenarios.map(specOf),
+    },
     play: (id, host) => play(lookUp(scenariosById, id), host),
     check(id, observations) {
       const record = new Observed(observations);

@@ -1,8 +1,9 @@
 /** An editable install leaves a package's source outside the Python environment, where a sandbox does not show it. */
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
+import { pythonPackagesIn } from "./packages.ts";
 
 export interface EditablePackage {
   /** As `normalName` gives it. */
@@ -13,15 +14,6 @@ export interface EditablePackage {
 
 /** What pip and uv write into `direct_url.json` for an editable install (PEP 610). */
 const EditableUrl = z.object({ url: z.string(), dir_info: z.object({ editable: z.literal(true) }) });
-
-/** Python takes `Agent_Server` and `agent-server` for the same package. */
-export function normalName(name: string): string {
-  return name.toLowerCase().replace(/[-_.]+/g, "-");
-}
-
-function namesIn(folder: string): string[] {
-  return existsSync(folder) ? readdirSync(folder) : [];
-}
 
 /** Undefined for any other kind of install. Most have no such file. */
 function editableSource(distInfo: string): string | undefined {
@@ -34,15 +26,8 @@ function editableSource(distInfo: string): string | undefined {
 }
 
 export function editablePackages(venv: string): EditablePackage[] {
-  const packages: EditablePackage[] = [];
-  for (const python of namesIn(join(venv, "lib"))) {
-    const sitePackages = join(venv, "lib", python, "site-packages");
-    for (const entry of namesIn(sitePackages)) {
-      const name = /^(.+)-[^-]+\.dist-info$/.exec(entry)?.[1];
-      if (!name) continue;
-      const source = editableSource(join(sitePackages, entry));
-      if (source) packages.push({ name: normalName(name), source });
-    }
-  }
-  return packages;
+  return pythonPackagesIn(venv).flatMap(({ name, distInfo }) => {
+    const source = editableSource(distInfo);
+    return source ? { name, source } : [];
+  });
 }

@@ -61,7 +61,7 @@ export class Gateway {
       },
       begin: ({ id: scenario, retake, alone }) => {
         this.scenarios.set(scenario, {
-          traffic: new Traffic(run, scenario, server.values),
+          traffic: new Traffic(run, scenario, server.values, server.log),
           alone,
           actionBytes: 0,
           hasRunClient: false,

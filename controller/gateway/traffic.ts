@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import { messageOf } from "../../evidence-schema/blocked.ts";
 import { fill, fillAll, type Redact, redactor, type Values } from "../../evidence-schema/content.ts";
 import type { Action, Fact } from "../../evidence-schema/record.ts";
+import type { ServerLog } from "../hosting/server-log.ts";
 import { type Answer, type Endpoint, exchange, isLocalError, type Request } from "../http.ts";
 import type { Run } from "../run.ts";
 import { ABNORMAL_CLOSURE, type Connection, type ConnectionListener } from "./connection.ts";
@@ -32,6 +33,7 @@ export class Traffic {
     private readonly run: Run,
     private readonly scenario: string,
     private readonly values: Values,
+    private readonly log: ServerLog | undefined,
   ) {
     this.redact = redactor(values);
     setMaxListeners(0, this.stopped.signal);
@@ -39,8 +41,12 @@ export class Traffic {
 
   async request(to: Endpoint, action: Of<"request">): Promise<void> {
     const { scenario, label, step } = action;
+    const logPosition = this.log?.position ?? 0;
     await exchange(to, this.filled(action), this.run.plan.configuration.limits.message, this.stopped.signal).then(
-      (answer) => this.observe(this.reply({ scenario, label, step }, answer)),
+      (answer) => {
+        this.observe(this.reply({ scenario, label, step }, answer));
+        if (answer.status >= 500) this.log?.noteError({ scenario, step }, logPosition);
+      },
       (error: unknown) => this.observe(this.broken({ scenario, label, step }, error)),
     );
   }

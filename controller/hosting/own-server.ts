@@ -1,7 +1,7 @@
 /** A server that the controller starts, watches and kills. */
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
-import { redactor, type Values } from "../../evidence-schema/content.ts";
+import type { Values } from "../../evidence-schema/content.ts";
 import { FILES } from "../../evidence-schema/files.ts";
 import type { Fact } from "../../evidence-schema/record.ts";
 import type { Artifact } from "../candidate/artifact.ts";
@@ -11,11 +11,12 @@ import { type Exit, KILLED, KILLS, type Launcher, type Program } from "./launche
 import { OK, type Outcome } from "./outcome.ts";
 import { ReadyRoute } from "./ready.ts";
 import type { Server } from "./server.ts";
+import { ServerLog } from "./server-log.ts";
 import { ServerProcess } from "./server-process.ts";
 import { serverProgram } from "./server-program.ts";
 import { checkNotStarved, Starvation } from "./starvation.ts";
 import { Storage } from "./storage.ts";
-import { lastWords, Tail } from "./tail.ts";
+import { lastWords } from "./tail.ts";
 
 /** A server that has taken long is asked less often, since each question takes time from its start. */
 function pauseAfter(ms: number): number {
@@ -35,7 +36,7 @@ function logHeading(lane: number | undefined, isSecond: boolean): string {
 }
 
 export class OwnServer implements Server {
-  private readonly log: Tail;
+  readonly log: ServerLog;
   private readonly readyRoute: ReadyRoute;
   /** The status of the ready route's last answer since the latest start. */
   private lastStatus: number | undefined;
@@ -67,9 +68,9 @@ export class OwnServer implements Server {
     this.starvation = first?.starvation ?? new Starvation();
     this.readyRoute = new ReadyRoute(run.plan.manifest.launch);
     this.starvation.add(() => launcher.folders());
-    this.log = new Tail(run.plan.configuration.limits.log);
+    this.log = new ServerLog(run.plan.configuration.limits.log, values);
     const heading = logHeading(lane, first !== undefined);
-    run.defer("export", () => run.evidence.append(FILES.log, heading + this.output()));
+    run.defer("export", () => run.evidence.append(FILES.log, heading + this.log.whole()));
     run.defer("export", () => this.kill());
   }
 
@@ -281,10 +282,6 @@ export class OwnServer implements Server {
     return serverProgram(this.run.plan, this.artifact, settings);
   }
 
-  private output(): string {
-    return redactor(this.values)(this.log.bytes().toString()).text;
-  }
-
   /** A wrong answer of the ready route goes into the server's log too, since the advice sends the reader there. */
   private explainNoStart(problem: string): string {
     const { lastStatus, readyRoute } = this;
@@ -296,7 +293,7 @@ export class OwnServer implements Server {
   }
 
   private withLog(problem: string): string {
-    const output = this.output();
+    const output = this.log.end();
     const lastError = output.match(/^[\w.]*Error\b.*/gm)?.at(-1);
     const words = lastError?.slice(0, 500) ?? lastWords(output);
     return words ? `${problem} Its log says: ${words}` : problem;

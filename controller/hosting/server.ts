@@ -3,6 +3,7 @@ import { fillAll, type Values } from "../../evidence-schema/content.ts";
 import { type Endpoint, statusOf } from "../http.ts";
 import type { Run } from "../run.ts";
 import type { Outcome } from "./outcome.ts";
+import type { ServerLog } from "./server-log.ts";
 import type { Starvation } from "./starvation.ts";
 import type { Storage } from "./storage.ts";
 
@@ -18,8 +19,9 @@ export interface Server {
   start(profile: string | undefined): Promise<void>;
   /** `whileDown` runs between the kill and the start. It is told when the server last ran, by the record's clock. */
   restart(whileDown: (stoppedMs: number) => void): Promise<Outcome>;
-  /** Absent if the controller did not start the server. */
+  /** These two are absent if the controller did not start the server. */
   readonly storage?: Storage;
+  readonly log?: ServerLog;
   /** Measures the lane's server, and each released client while that client runs. */
   readonly starvation: Starvation;
   /** Waits a moment if the server has just stopped answering, since the way in which it ends decides who is to blame. */

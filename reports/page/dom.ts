@@ -30,3 +30,9 @@ export function link(id: string, className: string, ...children: Child[]): HTMLA
 }
 
 export const MARKS = { pass: "✓", fail: "✗", blocked: "?" } as const;
+
+export function button(text: string, press: () => void): HTMLButtonElement {
+  const element = make("button", "", text);
+  element.addEventListener("click", press);
+  return element;
+}

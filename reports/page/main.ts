@@ -1,160 +1,150 @@
-/** The report's script: which scenario and rule are shown, and the search. */
+/** The report's script: which scenario and rule are shown, the search, and the keys. */
 import type { RuleVerdict, ScenarioVerdict } from "../../evidence-schema/verdict.ts";
-import type { PageData, Row } from "../page-data.ts";
-import { lines, link, MARKS, make } from "./dom.ts";
-import { overview, tone } from "./overview.ts";
+import type { PageData } from "../page-data.ts";
+import { about, orderedRules } from "./about.ts";
+import { type Address, currentAddress, hashOf } from "./address.ts";
+import { MARKS, make } from "./dom.ts";
+import { Log } from "./log.ts";
+import { banner, overview, tone } from "./overview.ts";
+import { type Listed, listScenarios, Search, withoutPolls } from "./scenarios.ts";
 import { Timeline } from "./timeline.ts";
 
+const KEYS =
+  "Keys: j and k for the next and the previous scenario, and / to search. In the timeline: ↑ ↓, Page Up, Page Down, Home, End, and n for the next entry that the rule cites.";
+
 const data: PageData = JSON.parse(document.getElementById("data")?.textContent ?? "");
-
-const TONES_WORST_FIRST = ["fail", "proposed", "blocked", "pass"];
-
-function worstTone({ rules }: ScenarioVerdict): string {
-  return TONES_WORST_FIRST.find((each) => rules.some((rule) => tone(rule) === each)) ?? "pass";
-}
-
-const scenarios = TONES_WORST_FIRST.flatMap((each) =>
-  data.verdict.scenarios.filter((scenario) => worstTone(scenario) === each),
-);
-
-/** For each scenario, its own rows, and the rows of no scenario that came while it was under way. */
-function rowsByScenario(): Map<string, Row[]> {
-  const last = new Map(data.rows.map((row) => [row.scenario, row]));
-  const own = new Map<string, Row[]>();
-  const underWay = new Set<Row[]>();
-  for (const row of data.rows) {
-    if (!row.scenario) {
-      for (const rows of underWay) if (rows[0]?.place?.startsWith(row.place ?? "")) rows.push(row);
-    } else {
-      const rows = own.get(row.scenario) ?? [];
-      own.set(row.scenario, rows);
-      rows.push(row);
-      if (last.get(row.scenario) === row) underWay.delete(rows);
-      else underWay.add(rows);
-    }
-  }
-  return own;
-}
-
-const rowsOf = rowsByScenario();
-const timeline = new Timeline();
-const search = Object.assign(make("input"), { type: "search", placeholder: "Search (/)", ariaLabel: "Search" });
+const all = listScenarios(data);
+const timeline = new Timeline(data, jump);
+const log = new Log(data.log);
+const searchBox = Object.assign(make("input"), { type: "search", placeholder: "Search (/)", ariaLabel: "Search" });
+const pollsBox = Object.assign(make("input"), { type: "checkbox" });
 const menu = make("ul");
-const about = make("div", "about");
-const keys = make(
-  "p",
-  "dim",
-  "In the timeline: ↑ ↓, Page Up, Page Down, Home, End, and n for the next entry that the rule cites.",
-);
-const main = make("main", "", make("nav", "", search, menu), make("article", "", about, timeline.element, keys));
-const log = make("details", "", make("summary", "", "The end of the log"), lines(data.log || "The log is empty."));
+const panel = make("div", "about");
+const footer = make("p", "dim", make("label", "", pollsBox, " Show every round of a poll. "), KEYS);
+const main = make("main", "", make("nav", "", searchBox, menu), make("article", "", panel, timeline.element, footer));
 
-function comparison({
-  result,
-  expected = "",
-  found = "",
-  note,
-  reason,
-  entries = [],
-}: RuleVerdict): HTMLElement | undefined {
-  if (result === "pass") return undefined;
-  if (result === "blocked") return make("p", "dim", `Not judged: ${reason}`);
-  const jumps = entries.map((seq) => {
-    const button = make("button", "", `#${seq}`);
-    button.addEventListener("click", () => {
-      timeline.jump(seq);
-      timeline.list.focus();
-    });
-    return button;
-  });
-  const side = (title: string, ...content: (Node | string)[]): HTMLElement =>
-    make("div", "", make("h3", "", title), ...content);
-  return make(
-    "div",
-    "comparison",
-    side("Expected", lines(expected)),
-    side("Found", lines(found), note ? make("p", "dim", note) : ""),
-    side("Entries", ...jumps),
-  );
+/** The scenarios in the menu, and the one among them that is shown. */
+let listed: readonly Listed[] = [];
+let shown: Listed | undefined;
+
+function menuItem({ scenario, rows }: Listed, search: Search): HTMLElement {
+  const [worst] = orderedRules(scenario);
+  const isFailing = worst?.result === "fail";
+  const mark = make("b", isFailing ? tone(worst) : scenario.result, isFailing ? MARKS.fail : MARKS[scenario.result]);
+  const hits = search.query && String(search.rowsAmong(rows).length || "");
+  const item = make("a", "", mark, ` ${scenario.id} `, make("span", "dim", hits));
+  const href = hashOf({ id: scenario.id, query: search.query });
+  return make("li", "", Object.assign(item, { href, ariaCurrent: String(scenario === shown?.scenario) }));
 }
 
-function ruleItem(rule: RuleVerdict, chosen: boolean): HTMLElement {
-  const name = `${MARKS[rule.result]} ${rule.id.split("/")[1]}${rule.status === "proposed" ? " (proposed)" : ""}`;
-  return make("li", "", link(rule.id, tone(rule), name), ` ${rule.promise}`, chosen ? comparison(rule) : undefined);
+function showNotice(notice: string, search?: Search): void {
+  panel.replaceChildren(make("h2", "", notice));
+  const rows = all.length > 0 ? [] : (search?.rowsAmong(data.rows) ?? []);
+  timeline.show(rows, rows, []);
+}
+
+function chosenRule(scenario: ScenarioVerdict, id: string, search: Search): RuleVerdict | undefined {
+  const rules = orderedRules(scenario);
+  const found = search.query ? search.ruleAmong(rules) : undefined;
+  return rules.find((rule) => rule.id === id) ?? found ?? rules[0];
+}
+
+function showScenario({ scenario, rows }: Listed, id: string, search: Search): void {
+  const rule = chosenRule(scenario, id, search);
+  const cited = rule?.entries ?? [];
+  panel.replaceChildren(...about(data, scenario, rule, jump));
+  const found = search.query ? search.rowsAmong(rows) : [];
+  const unsearched = pollsBox.checked ? rows : withoutPolls(rows, cited);
+  timeline.show(rows, found.length > 0 ? found : unsearched, cited);
+}
+
+function isKnown(id: string): boolean {
+  return id === "" || all.some(({ scenario }) => scenario.id === id || scenario.rules.some((rule) => rule.id === id));
 }
 
 function show(): void {
-  const id = location.hash.slice(1);
-  const query = search.value;
-  const pattern = new RegExp(query.replace(/[^\w]/g, "\\$&"), "i");
-  const matching = (rows: readonly Row[] = []): readonly Row[] =>
-    query
-      ? rows.filter(({ seq, head, body }) => pattern.test(head) || pattern.test(body) || query === `#${seq}`)
-      : rows;
-  const named = ({ id: own, title, rules }: ScenarioVerdict): boolean =>
-    [own, title, ...rules.flatMap((rule) => [rule.id, rule.promise])].some((text) => pattern.test(text));
-  const hits = new Map(scenarios.map((each) => [each, matching(rowsOf.get(each.id))]));
-  const listed = scenarios.filter((each) => named(each) || hits.get(each)?.length);
-  const scenario = listed.find((each) => each.id === id.split("/")[0]) ?? listed[0];
+  const { id, query } = currentAddress();
+  const search = new Search(query);
+  if (searchBox.value !== query) searchBox.value = query;
+  listed = query ? all.filter((each) => search.finds(each)) : all;
+  const named = listed.find(({ scenario }) => scenario.id === id.split("/")[0]);
+  shown = isKnown(id) ? (named ?? listed[0]) : undefined;
+  menu.replaceChildren(...listed.map((each) => menuItem(each, search)));
+  const matchesInLog = log.show(search);
 
-  const items = listed.map((each) => {
-    const mark = make("b", worstTone(each), worstTone(each) === "proposed" ? MARKS.fail : MARKS[each.result]);
-    const item = link(
-      each.id,
-      "",
-      mark,
-      ` ${each.id} `,
-      make("span", "dim", query && String(hits.get(each)?.length || "")),
-    );
-    return make("li", "", Object.assign(item, { ariaCurrent: String(each === scenario) }));
-  });
-  menu.replaceChildren(...items);
-  if (!scenario) {
-    about.replaceChildren(
-      make("h2", "", scenarios.length > 0 ? "Nothing matches." : "No scenario was judged. This is the whole record."),
-    );
-    timeline.show(data.rows, scenarios.length > 0 ? [] : matching(data.rows), []);
-    return;
+  if (shown) showScenario(shown, id, search);
+  else if (all.length === 0) showNotice("No scenario was judged. This is the whole record.", search);
+  else if (!isKnown(id)) showNotice(`This run has no scenario or rule ${id}.`);
+  else showNotice(matchesInLog > 0 ? "Only the log matches. It is at the end of the page." : "Nothing matches.");
+  if (matchesInLog > 0 && !shown) log.element.open = true;
+}
+
+function go(address: Address, how: "pushState" | "replaceState" = "pushState"): void {
+  history[how](null, "", hashOf(address));
+  show();
+}
+
+/** An entry that the search hides ends the search. */
+function jump(seq: number): void {
+  if (!timeline.has(seq) && shown) {
+    const { id, query } = currentAddress();
+    go({ id: chosenRule(shown.scenario, id, new Search(query))?.id ?? id, query: "" });
   }
-  const { rules, title, scope } = scenario;
-  const rule = rules.find((each) => each.id === id) ?? rules.find((each) => tone(each) === worstTone(scenario));
-  const failing = rules.filter(({ result }) => result === "fail");
-  const others = rules.filter(({ result }) => result !== "fail");
-  const ordered = [...failing, ...others];
-  const command = data.rerun[scenario.id];
-  about.replaceChildren(
-    make("h2", "", `${scenario.id}: ${title}`),
-    make("p", "dim", scope),
-    make("ul", "", ...ordered.map((each) => ruleItem(each, each === rule))),
-    make("p", "", command && "Rerun: ", command && make("code", "command", command)),
+  timeline.jump(seq);
+  timeline.list.focus();
+}
+
+/** A search is one step of the history, however many keys it takes. The address names the scenario that it shows. */
+function searchAnew(): void {
+  const before = currentAddress();
+  const query = searchBox.value;
+  go(
+    { id: isKnown(before.id) ? (before.id.split("/")[0] ?? "") : "", query },
+    before.query ? "replaceState" : "pushState",
   );
-  const all = rowsOf.get(scenario.id) ?? [];
-  const found = hits.get(scenario) ?? [];
-  timeline.show(all, found.length > 0 ? found : all, rule?.entries ?? []);
+  if (shown) history.replaceState(null, "", hashOf({ id: shown.scenario.id, query }));
+}
+
+function bringIntoView(): void {
+  timeline.list.focus({ preventScroll: true });
+  menu.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
+  main.scrollIntoView();
 }
 
 function showAddress(): void {
   show();
-  if (!location.hash) return;
-  timeline.list.focus({ preventScroll: true });
-  main.scrollIntoView();
+  if (location.hash) bringIntoView();
 }
 
-document.body.append(overview(data), main, log);
-search.addEventListener("input", show);
-search.addEventListener("keydown", ({ key }) => {
+function moveInMenu(by: number): void {
+  const next = listed[(shown ? listed.indexOf(shown) : -1) + by];
+  if (!next) return;
+  go({ id: next.scenario.id, query: currentAddress().query });
+  bringIntoView();
+}
+
+const SHORTCUTS = new Map([
+  ["/", () => searchBox.select()],
+  ["j", () => moveInMenu(1)],
+  ["k", () => moveInMenu(-1)],
+]);
+
+document.body.classList.add(`run-${data.verdict.result}`);
+document.body.append(banner(data), overview(data), main, log.element);
+searchBox.addEventListener("input", searchAnew);
+searchBox.addEventListener("keydown", ({ key }) => {
   if (key === "Enter") timeline.list.focus();
 });
+pollsBox.addEventListener("change", show);
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === search) return;
+  const shortcut = SHORTCUTS.get(event.key);
+  if (!shortcut || event.target === searchBox || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  search.select();
+  shortcut();
 });
-// A rule's entries must not be hidden by a search, and its link must work twice.
+// A link to the address that is shown already causes no `hashchange`.
 document.addEventListener("click", ({ target }) => {
-  if (!(target instanceof HTMLAnchorElement)) return;
-  if (target.hash.includes("/")) search.value = "";
-  if (target.hash === location.hash) showAddress();
+  if (target instanceof HTMLAnchorElement && target.hash === location.hash) showAddress();
 });
 addEventListener("hashchange", showAddress);
 showAddress();

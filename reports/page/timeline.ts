@@ -1,45 +1,13 @@
 /** One scenario's entries, with a column for each party. Only the rows in view exist, so the number of entries does not matter. */
-import { CONTROLLER, PROVIDER, REST, type Row } from "../page-data.ts";
-import { brief } from "../text.ts";
-import { lines, make } from "./dom.ts";
+import { CONTROLLER, type PageData, PROVIDER, REST, type Row } from "../page-data.ts";
+import { brief, withNames } from "../text.ts";
+import { detailOf } from "./detail.ts";
+import { make } from "./dom.ts";
 
 /** In pixels, as in the style sheet. */
 const ROW = 24;
-
-/** True for JSON, and for a body that begins as JSON does and was shortened for the report. */
-function looksLikeJson(body: string): boolean {
-  try {
-    JSON.parse(body);
-    return true;
-  } catch {
-    return /^(\{"|\[[{"]).* more in the evidence\)$/s.test(body);
-  }
-}
-
-/** Printing the parsed value would hide a doubled key and round a long number, so the text itself is laid out. */
-function pretty(body: string): string {
-  if (!looksLikeJson(body)) return body;
-  let depth = 0;
-  const newLine = (): string => `\n${"  ".repeat(Math.max(Math.min(depth, 20), 0))}`;
-  return body.replace(/"(?:[^"\\]|\\.)*"?|\{\}|\[\]|[{}[\],:]/g, (token) => {
-    switch (token) {
-      case "{":
-      case "[":
-        depth += 1;
-        return token + newLine();
-      case "}":
-      case "]":
-        depth -= 1;
-        return newLine() + token;
-      case ",":
-        return token + newLine();
-      case ":":
-        return ": ";
-      default:
-        return token;
-    }
-  });
-}
+/** More columns than this are too narrow for their names. Each row names its step too. */
+const MAX_NAMED_COLUMNS = 8;
 
 export class Timeline {
   readonly list = make("div", "rows");
@@ -52,7 +20,11 @@ export class Timeline {
   private cited: readonly number[] = [];
   private selected = 0;
 
-  constructor() {
+  /** `goTo` is asked to show an entry that a search may have hidden. */
+  constructor(
+    private readonly data: PageData,
+    private readonly goTo: (seq: number) => void,
+  ) {
     Object.assign(this.list, { tabIndex: 0, role: "listbox", ariaLabel: "Timeline" }).append(this.sheet);
     this.list.addEventListener("scroll", () => this.draw());
     this.list.addEventListener("keydown", (event) => this.press(event));
@@ -70,9 +42,14 @@ export class Timeline {
     this.heads.replaceChildren(
       ...this.columns.map((column) => make("span", this.colourClass(column), make("b", "", column))),
     );
+    this.heads.hidden = this.columns.length > MAX_NAMED_COLUMNS;
     this.element.style.setProperty("--columns", String(this.columns.length));
     this.sheet.style.height = `${rows.length * ROW}px`;
     this.jump(cited[0] ?? -1);
+  }
+
+  has(seq: number): boolean {
+    return this.rows.some((row) => row.seq === seq);
   }
 
   jump(seq: number): void {
@@ -91,7 +68,7 @@ export class Timeline {
     const seq = this.rows[this.selected]?.seq ?? -1;
     if (event.key in moves) this.select(this.selected + moves[event.key as keyof typeof moves]);
     else if (event.key === "n" && !event.ctrlKey && !event.metaKey)
-      this.jump(this.cited.find((each) => each > seq) ?? this.cited[0] ?? seq);
+      this.goTo(this.cited.find((each) => each > seq) ?? this.cited[0] ?? seq);
     else return;
     event.preventDefault();
   }
@@ -104,8 +81,7 @@ export class Timeline {
       (this.selected + 1) * ROW - list.clientHeight,
     );
     const row = rows[this.selected];
-    const title = row ? `#${row.seq} ${row.head}` : "No entries to show.";
-    this.detail.replaceChildren(make("h3", "", title), lines(pretty(row?.body ?? "")));
+    this.detail.replaceChildren(...detailOf(row, this.data));
     list.setAttribute("aria-activedescendant", `entry-${row?.seq}`);
     this.draw();
   }
@@ -117,15 +93,16 @@ export class Timeline {
   }
 
   private row({ seq, ms, column, head, body, restart }: Row, index: number): HTMLElement {
+    const shortened = (text: string): string => brief(withNames(text, this.data.names));
     const dot = make("i", this.colourClass(column));
     dot.style.setProperty("--column", String(this.columns.indexOf(column)));
     const element = make(
       "div",
       `row${restart ? " restart" : ""}${this.cited.includes(seq) ? " cited" : ""}`,
       make("span", "dim", `#${seq}`),
-      make("span", "dim", `${(ms / 1000).toFixed(2)} s`),
+      make("span", "dim time", `${(ms / 1000).toFixed(2)} s`),
       make("span", "dots", dot),
-      make("span", "said", make("b", this.colourClass(column), brief(head)), ` ${brief(body.slice(0, 600))}`),
+      make("span", "said", make("b", this.colourClass(column), shortened(head)), ` ${shortened(body.slice(0, 600))}`),
     );
     element.style.top = `${index * ROW}px`;
     element.addEventListener("click", () => this.select(index));

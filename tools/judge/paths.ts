@@ -12,6 +12,7 @@ import { approvalIn, partsOf } from "../../evidence-schema/shards.ts";
 import { openAll } from "../../evidence-schema/statements.ts";
 import type { Shard, Verdict } from "../../evidence-schema/verdict.ts";
 import type { JudgeOptions } from "../../judge/options.ts";
+import { approvedBundle, findBundle } from "../../platform/bundle-store.ts";
 import { readApproval, readBundle, readTrust } from "../../platform/inputs.ts";
 import { home } from "../../platform/places.ts";
 import { judgeEvidence } from "./judge-evidence.ts";
@@ -24,6 +25,8 @@ interface Named extends Pick<JudgeOptions, "only" | "require"> {
   readonly bundle?: string | undefined;
   readonly shard?: Omit<Shard, "of"> | undefined;
 }
+
+export type Showing = Pick<Named, "trust" | "bundle">;
 
 export interface JudgedEvidence extends Judged {
   readonly evidence: Evidence;
@@ -82,7 +85,7 @@ async function ownersToShow(evidence: Evidence, path: string, trust: readonly st
 }
 
 /** For commands that only show a run. Without `--trust`, a self-approved run is held against the key that came with it. */
-export async function judgeToShow(path: string, named: Pick<Named, "trust" | "bundle">): Promise<JudgedEvidence> {
+export async function judgeToShow(path: string, named: Showing): Promise<JudgedEvidence> {
   const evidence = await readEvidence(path);
   const owners = await ownersToShow(evidence, path, named.trust ?? []);
   const bundle = named.bundle ? await readBundle(named.bundle) : undefined;
@@ -90,4 +93,9 @@ export async function judgeToShow(path: string, named: Pick<Named, "trust" | "bu
   const verdict = await judgeEvidence(evidence, { owners, fallback: async () => bundle });
   const flags = bundleFlag(verdict, named.bundle, bundle);
   return { verdict, evidence, owners, out: path, storage: keptStorageOf(verdict), flags };
+}
+
+/** The bundle by which `judgeToShow` has judged this run. */
+export async function approvedBundleOf({ verdict: { bundle: digest = "" } }: Judged, named: Showing): Promise<Buffer> {
+  return findBundle(digest) ?? approvedBundle(digest, named.bundle ? await readBundle(named.bundle) : undefined);
 }

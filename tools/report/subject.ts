@@ -1,8 +1,7 @@
 /** Gathers what a report shows. */
 import type { KeyObject } from "node:crypto";
-import type { Evidence } from "../../evidence-schema/evidence.ts";
 import { partsOf } from "../../evidence-schema/shards.ts";
-import { checkChain, type LinkName } from "../../judge/chain.ts";
+import { type Chain, checkChain, type LinkName } from "../../judge/chain.ts";
 import type { Subject } from "../../reports/html.ts";
 import type { Proof } from "../../reports/page-data.ts";
 import type { Judged } from "../judge/judged.ts";
@@ -19,23 +18,33 @@ const LINKS: Record<LinkName, Pick<Proof, "signer" | "says">> = {
   seal: { signer: "controller", says: "the record and every other file" },
 };
 
-/** The judge's own chain of proofs, in words. Following it runs no bundle's code. */
-async function chainOf(evidence: Evidence, owners: readonly KeyObject[]): Promise<Proof[]> {
-  const { links } = await checkChain(evidence, owners);
+/** The judge's own chain of proofs, in words. */
+function proofsOf({ links, approval }: Chain): Proof[] {
+  const signerOf = (signer: string): string =>
+    signer === "owner" && approval?.predicate.selfApproved ? "run's own throw-away key, and no owner," : signer;
   return Object.entries(LINKS).flatMap(([name, words]) => {
     const link = links.find((each) => each.name === name);
     if (!link) return [];
-    return { name, ...words, ...(link.flaw ? { flaw: link.flaw.reason } : { digest: link.statement?.digest }) };
+    return {
+      name,
+      ...words,
+      signer: signerOf(words.signer),
+      ...(link.flaw ? { flaw: link.flaw.reason } : { digest: link.statement?.digest }),
+    };
   });
 }
 
 export async function subjectOf(judged: Judged, owners: readonly KeyObject[]): Promise<Subject> {
   const { verdict, evidence = new Map(), storage } = judged;
   const places = Object.entries({ Run: verdict.run, Storage: storage, Log: logOf(judged) });
-  const chains = partsOf(evidence).map(async (part, place) => {
+  // Following a chain runs no bundle's code.
+  const chains = await Promise.all(partsOf(evidence).map((part) => checkChain(part, owners)));
+  const proofs = chains.flatMap((chain, place) => {
     const shard = verdict.shards?.[place];
-    const chain = await chainOf(part, owners);
-    return chain.map((link) => (shard ? { ...link, name: `${link.name} of shard ${shard.index ?? "?"}` } : link));
+    return proofsOf(chain).map((link) =>
+      shard ? { ...link, name: `${link.name} of shard ${shard.index ?? "?"}` } : link,
+    );
   });
-  return { verdict, evidence, proofs: (await Promise.all(chains)).flat(), rerun: reruns(judged), places };
+  const startedAt = chains[0]?.binding?.predicate.startedAt;
+  return { verdict, evidence, proofs, rerun: reruns(judged), places, startedAt };
 }
