@@ -16,6 +16,8 @@ export type CandidateSpec =
   /** `commit` is what the image's revision label must say. */
   | { readonly kind: "image"; readonly name: string; readonly digest: string; readonly commit: string | undefined }
   | { readonly kind: "venv"; readonly folder: string }
+  /** A working tree, with its uncommitted changes. */
+  | { readonly kind: "tree"; readonly folder: string }
   | { readonly kind: "command"; readonly command: string; readonly cwd: string; readonly mounts: readonly string[] }
   | { readonly kind: "url"; readonly url: string; readonly sessionKey: string | undefined };
 
@@ -39,7 +41,7 @@ export const Source = z.discriminatedUnion("kind", [
 export type Source = z.infer<typeof Source>;
 
 export const Candidate = z.object({
-  kind: z.enum(["reference", "release", "git", "image", "venv", "command", "url"]),
+  kind: z.enum(["reference", "release", "git", "image", "venv", "tree", "command", "url"]),
   /** The controller's word, never the candidate's: a version, a commit, a folder or a command. */
   revision: z.string(),
   /** The digest of the files that were started. Null when the controller did not start them. */
@@ -77,7 +79,8 @@ export function describeCandidate(spec: CandidateSpec): string {
     case "image":
       return `image ${spec.name}@sha256:${spec.digest}`;
     case "venv":
-      return `venv ${spec.folder}`;
+    case "tree":
+      return `${spec.kind} ${spec.folder}`;
     case "command":
       return `command ${spec.command}`;
     case "url":

@@ -2,12 +2,13 @@
 
 import { excerptHeading, excerptsIn } from "../evidence-schema/log.ts";
 import type { Entry } from "../evidence-schema/record.ts";
+import { scenarioOfRule } from "../evidence-schema/selection.ts";
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import { citedEntries, wordsOf } from "./excerpt.ts";
 import { headlineOf } from "./failures.ts";
 import { logText, type Subject } from "./html.ts";
 import { block, commandBlock } from "./markdown.ts";
-import { scenarioOfRule, stepsOfFailures } from "./steps.ts";
+import { stepsOfFailures } from "./steps.ts";
 import { facts } from "./summary.ts";
 import { clip, plain } from "./text.ts";
 
@@ -46,10 +47,10 @@ async function logLinesOf(entries: readonly Entry[], subject: Subject): Promise<
 export async function renderBugReport(subject: Subject, rule: RuleVerdict): Promise<string> {
   const { verdict, evidence, rerun } = subject;
   const { id, severity, promise, expected, found, note, race } = rule;
-  const scenario = verdict.scenarios.find((each) => each.id === scenarioOfRule(rule));
+  const scenario = verdict.scenarios.find((each) => each.id === scenarioOfRule(rule.id));
   const steps = (await stepsOfFailures([rule], evidence)).steps.get(id) ?? [];
   const entries = (await citedEntries(verdict, evidence, ENTRIES_SHOWN)).get(id) ?? [];
-  const command = rerun[scenarioOfRule(rule)];
+  const command = rerun[scenarioOfRule(rule.id)];
   const parts = [
     `${FIRST_LINE}\n# ${prose(headlineOf(rule))}`,
     `**The promise:** ${prose(promise)}.`,

@@ -53,11 +53,11 @@ function wrongCasesOf({ wrongCases, otherWrongCases = [], goodCase }: RuleSpec):
 
 function tableOf(rules: readonly RuleSpec[]): string[] {
   const rows = rules.map((rule) => {
-    const { status, promise, basis = "safety" } = rule;
+    const { status, promise, basis = "safety", severity = "" } = rule;
     const name = `\`${nameIn(rule)}\`${status === "proposed" ? " (proposed)" : ""}`;
-    return `| ${name} | ${escaped(promise)} | ${BASES[basis]} | ${escaped(wrongCasesOf(rule))} |`;
+    return `| ${name} | ${escaped(promise)} | ${severity} | ${BASES[basis]} | ${escaped(wrongCasesOf(rule))} |`;
   });
-  return ["", "| Rule | Promise | Basis | Wrong cases |", "|---|---|---|---|", ...rows];
+  return ["", "| Rule | Promise | Severity | Basis | Wrong cases |", "|---|---|---|---|---|", ...rows];
 }
 
 export function rulesAsMarkdown(scenarios: readonly ScenarioSpec[]): string[] {

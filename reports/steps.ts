@@ -1,4 +1,5 @@
 /** The steps that lead to a failure, in words. */
+
 import { isObject, type Json, jsonOf } from "../behaviour/json.ts";
 import { type Play, playsIn } from "../behaviour/plays.ts";
 import { hasEntry, progressIn, replyOf, type Step, stepsOf, stepsToward } from "../behaviour/steps.ts";
@@ -6,6 +7,7 @@ import { Blocked } from "../evidence-schema/blocked.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
 import type { ModelReply } from "../evidence-schema/provider.ts";
 import { type Entry, isAction } from "../evidence-schema/record.ts";
+import { scenarioOfRule } from "../evidence-schema/selection.ts";
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import { wordsOf } from "./excerpt.ts";
 import type { Told } from "./page-data.ts";
@@ -143,10 +145,6 @@ export function tellSteps(play: Play, cited: readonly number[]): Told[] {
     .map((each) => ({ ...each, text: withNames(each.text, names) }));
 }
 
-export function scenarioOfRule({ id }: Pick<RuleVerdict, "id">): string {
-  return id.replace(/\/.*/, "");
-}
-
 /** Whether the failure cites an entry of this play. Otherwise the failure is of another play of the scenario. */
 export function isShownIn({ entries }: Play, rule: RuleVerdict): boolean {
   return entries.some(({ seq }) => rule.entries?.includes(seq));
@@ -164,8 +162,8 @@ export async function stepsOfFailures(failures: readonly RuleVerdict[], evidence
   const names: Record<string, string> = {};
   if (failures.length === 0) return { steps, names };
   try {
-    for await (const play of playsIn(evidence, new Set(failures.map(scenarioOfRule)))) {
-      const own = failures.filter((rule) => scenarioOfRule(rule) === play.scenario && isShownIn(play, rule));
+    for await (const play of playsIn(evidence, new Set(failures.map(({ id }) => scenarioOfRule(id))))) {
+      const own = failures.filter((rule) => scenarioOfRule(rule.id) === play.scenario && isShownIn(play, rule));
       for (const { id, entries = [] } of own) steps.set(id, tellSteps(play, entries));
       Object.assign(names, namesOfIds(play));
     }

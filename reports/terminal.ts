@@ -15,7 +15,7 @@ import { failuresAmong, headlineOf, rulesIn, worstScenarioFirst } from "./failur
 import type { Told } from "./page-data.ts";
 import { stepsOfFailures } from "./steps.ts";
 import { facts, summary } from "./summary.ts";
-import { clip, clipInMiddle, count, type Paint, plain, type Style } from "./text.ts";
+import { clip, clipInMiddle, type Paint, plain, type Style } from "./text.ts";
 
 const MARKS: Record<Result, string> = { pass: "✓", fail: "✗", blocked: "?" };
 export const COLOURS: Record<Result, Style> = { pass: "green", fail: "red", blocked: "yellow" };
@@ -41,14 +41,12 @@ interface Details {
 function stepLines(steps: readonly Told[], { paint, width }: TerminalOptions): string[] {
   const lines = steps.map(({ text, shows }, index) => {
     const line = `${shows ? "→" : " "} ${String(index + 1).padStart(2)}. ${plain(text)}`;
-    return `      ${shows ? line : paint("dim", clipInMiddle(line, width - 7))}`;
+    return `      ${shows ? clip(line, width - 7) : paint("dim", clipInMiddle(line, width - 7))}`;
   });
   const leftOut = lines.length - STEPS_SHOWN;
-  if (leftOut <= 0) return lines;
-  return [
-    `        ${paint("dim", `… after ${count(leftOut, "step")}, which the report has`)}`,
-    ...lines.slice(leftOut),
-  ];
+  if (lines.length === 0) return [];
+  if (leftOut <= 0) return ["      steps", ...lines];
+  return [`      steps, after ${leftOut} that the report has`, ...lines.slice(leftOut)];
 }
 
 function ruleLines(rule: RuleVerdict, { entries, steps }: Details, options: TerminalOptions): string[] {

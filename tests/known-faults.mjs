@@ -33,6 +33,7 @@ const TABLE = [
   ["AUTH-INIT-001/late-keys-hold", /got 200/, ["1.29.0"], ["1.34.0"]],
   ["FORK-ABILITY-001/keeps-model-key", /no call/, ["1.43.1", "1.58.2"], ["1.34.0"]],
   ["CLIENT-PYTHON-002/understands-events", /no error in the client/, ["1.34.0", "1.58.2"], ["1.29.0"]],
+  ["SERVER-DEFAULTS-002/stays-alive", /none, at both failures/, ["1.43.1", "1.53.0"], ["1.58.2"]],
   ["LEGACY-EVENTS-001/completes", /got 500/, [TODAY], ["1.58.2"]],
 ];
 

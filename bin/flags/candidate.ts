@@ -28,6 +28,7 @@ export const CANDIDATE_FLAGS = new Command()
   .option("--merge-into <BASE>", "build the merge of --commit into this commit, branch or tag", gitRef)
   .option("--image <REF@DIGEST>", "a container image; with --commit, its revision label must match", imageRef)
   .option("--venv <DIR>", "an installed Python environment, as it is", path)
+  .option("--tree <DIR>", "a working tree with its uncommitted changes; never approved or published", path)
   .option("--command <COMMAND>", "a shell command that serves on 127.0.0.1 at {port} or $PORT", nonEmpty)
   .option("--mount <PATH>", "let --command read this too, in the sandbox (repeatable)", paths)
   .option("--url <URL>", "a running server, with its key in ASSAY_SESSION_KEY; it can never pass", httpUrl)
@@ -47,7 +48,7 @@ function sessionKey(): string | undefined {
 }
 
 function checkCombination(flags: CandidateFlags): void {
-  const kinds = ["fault", "release", "git", "image", "venv", "command", "url"] as const;
+  const kinds = ["fault", "release", "git", "image", "venv", "tree", "command", "url"] as const;
   const named = kinds.filter((flag) => flags[flag] !== undefined);
   if (named.length > 1) throw new UsageError(`Name one candidate, not --${named.join(" and --")}.`);
 
@@ -58,10 +59,13 @@ function checkCombination(flags: CandidateFlags): void {
   const lacksCommit = git !== undefined && commit === undefined;
   const lacksRepository = commit !== undefined && git === undefined && image === undefined;
   if (lacksCommit || lacksRepository)
-    throw new UsageError("--git and --commit go together: assay builds a commit, never a working tree.");
+    throw new UsageError(
+      "--git and --commit go together: --git builds a commit, never a working tree. For that, use --tree.",
+    );
   if (flags.mergeInto && !git) throw new UsageError("--merge-into is for --git.");
   if (flags.latestDependencies && !flags.release) throw new UsageError("--latest-dependencies is for --release.");
   if (mount.length > 0 && !flags.command) throw new UsageError("--mount is for --command.");
+  if (flags.tree && !existsSync(flags.tree)) throw new UsageError(`--tree ${flags.tree} does not exist.`);
   const absent = mount.find((each) => !existsSync(each));
   if (absent) throw new UsageError(`--mount ${absent} does not exist.`);
 }
@@ -73,6 +77,7 @@ export function candidateOf(flags: CandidateFlags): CandidateSpec {
   if (image) return { kind: "image", ...image, commit };
   if (release) return { kind: "release", version: release, today: flags.latestDependencies };
   if (venv) return { kind: "venv", folder: resolve(venv) };
+  if (flags.tree) return { kind: "tree", folder: resolve(flags.tree) };
   if (command) return { kind: "command", command, cwd: process.cwd(), mounts: mount.map((each) => resolve(each)) };
   if (url) return { kind: "url", url, sessionKey: sessionKey() };
   return { kind: "reference", folder: REFERENCE, faults: fault };

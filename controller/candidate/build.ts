@@ -23,7 +23,7 @@ interface Fetched {
   readonly cached?: Build | undefined;
 }
 
-function cacheKey({ plan }: Run, toolchain: Toolchain, revision: string): object {
+export function cacheKey({ plan }: Run, toolchain: Toolchain, revision: string): object {
   const { packages } = pythonOf(plan.manifest.launch);
   // Outside the sandbox, an environment is tied to the path of its interpreter.
   const at = plan.sandboxed ? true : toolchain.python;

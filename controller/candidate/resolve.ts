@@ -5,6 +5,7 @@ import { buildCheckout } from "./checkout.ts";
 import { image } from "./image.ts";
 import { command, reference, venv } from "./installed.ts";
 import { npmRelease } from "./npm.ts";
+import { tree } from "./tree.ts";
 
 /** Turns what the user named into measured files and a way to start them. */
 export async function resolveCandidate(run: Run): Promise<Artifact> {
@@ -21,6 +22,8 @@ export async function resolveCandidate(run: Run): Promise<Artifact> {
       return image(run, spec);
     case "venv":
       return venv(run, spec);
+    case "tree":
+      return tree(run, spec);
     case "command":
       return command(run, spec);
     case "url":

@@ -6,6 +6,8 @@ import { join, relative } from "node:path";
 export const INSIDE = {
   artifact: "/opt/candidate",
   python: "/opt/python",
+  /** The source of a working tree. */
+  tree: "/opt/tree",
   storage: "/assay/storage",
   /** A file system of its own, small enough for a scenario to fill. */
   smallDisk: "/assay/storage/small-disk",

@@ -1,10 +1,20 @@
 /** These need the machine to themselves: beside other tests, a kill can come too late to prove anything. */
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { assay, CHECKOUT, expectPass, failed, judged, rules } from "../support/cli.ts";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { assay, CHECKOUT, expectPass, failed, judged, launch, rules } from "../support/cli.ts";
 import { tryEditsOn } from "../support/edits.ts";
-import { copyOfInstall, REPEATS_WHEN_JOINING, ROUTE_UNGUARDED, TITLE_SAVED_LATE } from "../support/real-faults.ts";
+import { READINGS } from "../support/large-report.ts";
+import {
+  copyOfInstall,
+  NO_FIRST_RUN,
+  REPEATS_WHEN_JOINING,
+  ROUTE_UNGUARDED,
+  TITLE_SAVED_LATE,
+} from "../support/real-faults.ts";
 import { useSharedCache } from "../support/shared-cache.ts";
 
 useSharedCache();
@@ -47,6 +57,36 @@ test("each rule that needs the real server holds on its good case, and fails wit
   const { problems, tried } = await tryEditsOn(join(whole.cwd, "out"), rules(whole.json));
   expect(problems).toEqual([]);
   expect(tried).toBeGreaterThan(1000);
+});
+
+describe("in its report", () => {
+  let [browser, page] = [];
+  beforeAll(async () => {
+    expect((await assay(["report", "out"], { cwd: whole.cwd })).status).toBe(0);
+    const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+    browser = await chromium.launch({ executablePath });
+    page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+    await page.goto(pathToFileURL(join(whole.cwd, "report.html")).href);
+  });
+  afterAll(() => browser?.close());
+  for (const [title, read] of Object.entries(READINGS)) test(title, () => read(page));
+});
+
+test("an exported script exits with 1 on it, with 0 once the fault is mended, and with 2 where there is no server", async () => {
+  const rule = "RUN-VIA-CREATION-001/none-unasked";
+  const [exported, ...copies] = await Promise.all([
+    assay(["report", "out", "--rule", rule, "--out", "repro.py"], { cwd: whole.cwd }),
+    copyOfInstall(artifactOf(whole), []),
+    copyOfInstall(artifactOf(whole), [NO_FIRST_RUN]),
+  ]);
+  expect(exported.status, exported.stderr).toBe(0);
+  const pythons = [...copies.map((copy) => join(copy, "bin/python")), "python3"];
+  const env = { TMPDIR: whole.cwd };
+  const runs = await Promise.all(pythons.map((python) => launch([python, "repro.py"], { cwd: whole.cwd, env }).done));
+  expect(
+    runs.map(({ status }) => status),
+    runs.map(({ stdout }) => stdout).join(),
+  ).toEqual([1, 0, 2]);
 });
 
 test("a copy of it fails for a late title, an unguarded route and a repeated event, and for nothing else", async () => {

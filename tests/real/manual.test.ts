@@ -50,11 +50,14 @@ beforeEach(() => {
   mkdirSync(cwd);
 });
 
-test.for(["README.md", "docs/investigating.md", "docs/kit.md"])("the commands of %s work", async (page) => {
-  const outputs = [];
-  for (const { language, text } of blocksOf(page)) if (language === "sh") outputs.push(...(await follow(text)));
-  expect(outputs.length).toBeGreaterThan(2);
-});
+test.for(["README.md", "docs/investigating.md", "docs/changes.md", "docs/handing-over.md", "docs/kit.md"])(
+  "the commands of %s work",
+  async (page) => {
+    const outputs = [];
+    for (const { language, text } of blocksOf(page)) if (language === "sh") outputs.push(...(await follow(text)));
+    expect(outputs.length).toBeGreaterThan(2);
+  },
+);
 
 test("the tutorial's commands print what it shows, and lead to a new rule that has types", async () => {
   let output = "";

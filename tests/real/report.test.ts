@@ -91,7 +91,7 @@ test("what a candidate says stays text, in every format", async () => {
   expect(stdout).toContain(shown);
 
   const page = await open("hostile");
-  for (const part of [".comparison", ".detail", ".rows", "details"])
+  for (const part of [".comparison", ".detail", ".rows", ".log"])
     expect(await page.locator(part).textContent()).toContain(shown);
   expect([await page.locator("img").count(), await page.evaluate(() => window.owned)]).toEqual([0, undefined]);
 

@@ -25,9 +25,21 @@ export const cut = (code) => (parts) => {
 const bundle = smallBundle(["LEGACY-EVENTS-001"]);
 const real = async (faults) => partsOf((await runHere({ bundle, only: [], faults })).evidence);
 const [good, bad] = await Promise.all([real([]), real(["legacy-repeats-event"])]);
-const terms = { ...good.approval, repository: REPOSITORY, notAfter: new Date(Date.now() + 90 * DAY).toISOString() };
+const usualTerms = {
+  ...good.approval,
+  repository: REPOSITORY,
+  notAfter: new Date(Date.now() + 90 * DAY).toISOString(),
+};
 
-export async function ledger(forge) {
+/** Terms under which the faulty run breaks only proposed rules, and so passes. */
+export const PROPOSED_ONLY = {
+  rules: Object.fromEntries(
+    Object.keys(usualTerms.rules).map((id) => [id, id.endsWith("/completes") ? "required" : "proposed"]),
+  ),
+};
+
+export async function ledger(forge, otherTerms = {}) {
+  const terms = { ...usualTerms, ...otherTerms };
   const [controller, cwd] = [folder(), folder()];
   process.env.ASSAY_HOME = controller;
   const bundleFile = storeBundle(bundle);
@@ -56,7 +68,7 @@ export async function ledger(forge) {
     write(join(controller, "runs", run, "evidence.tar.gz"), await packArchive(evidence));
     const { selfApproved, repository, version, configuration } = parts.approval;
     const failed = verdict.scenarios.flatMap(({ rules }) =>
-      rules.filter((rule) => rule.result === "fail").map(({ id }) => id),
+      rules.filter((rule) => rule.result === "fail" && rule.status === "required").map(({ id }) => id),
     );
     const events = [
       {

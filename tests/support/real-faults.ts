@@ -30,6 +30,14 @@ export const REPEATS_WHEN_JOINING = {
   by: "if False:",
 };
 
+/** This one mends a fault: an initial message whose `run` is false starts no run. Neither does any other. */
+export const NO_FIRST_RUN = {
+  file: "conversation_service.py",
+  replace: `await event_service.send_message(initial_message, False)
+            await event_service.run(run_slot=run_slot)`,
+  by: "await event_service.send_message(initial_message, False)",
+};
+
 /** Takes an artifact from the cache, and gives a folder for `--venv`. */
 export async function copyOfInstall(artifact, faults) {
   const copy = join(folder(), "venv");

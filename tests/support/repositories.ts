@@ -74,6 +74,21 @@ export function tinyRepository(script, files = {}) {
   return workspace(folder(), { ...Object.fromEntries(members), [`${MEMBERS[0]}/script.py`]: script, ...files });
 }
 
+/** Packages that are laid out as the real ones, and that uv builds by itself. `main` is the file that has `script`. */
+export async function plainRepository(script) {
+  const members = MEMBERS.flatMap((name) => {
+    const module = name.replace("openhands-", "").replace("-", "_");
+    const backend = `[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"\n[tool.uv.build-backend]\nmodule-root = ""\nmodule-name = "openhands.${module}"\n`;
+    return [
+      [`${name}/pyproject.toml`, `[project]\nname = "${name}"\nversion = "1"\nrequires-python = ">=3.12"\n${backend}`],
+      [`${name}/openhands/${module}/__init__.py`, ""],
+    ];
+  });
+  const main = `${MEMBERS[0]}/openhands/agent_server/__main__.py`;
+  const { root } = await workspace(folder(), { ...Object.fromEntries(members), [main]: script });
+  return { root, main: join(root, main) };
+}
+
 /** The script of a server that is the reference server, with the faults that this Python expression gives. */
 export function referenceScript(faults = "[]") {
   return `import base64, os, sys

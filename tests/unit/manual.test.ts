@@ -89,7 +89,7 @@ test("the contract's page has a row for each family", () => {
 
 test("the README's sample has the promises of today's contract", () => {
   const { text } = blocksOf("README.md").find(({ language }) => language === "text");
-  const shown = captured(text, /^ {2}[✓✗] .+? {2}(.+)$/gm);
+  const shown = captured(text, /^(?: {2}✓ .+?| {6}promise) {2,}(.+)$/gm);
   expect(shown.length).toBeGreaterThan(0);
   for (const promise of shown) expect(rules.map((rule) => rule.promise)).toContain(promise);
 });

@@ -1,4 +1,5 @@
 /** One failure as a Python script that needs no assay. */
+
 import { readFileSync } from "node:fs";
 import { type Step, stepsOf, stepsToward } from "../../behaviour/steps.ts";
 import { inflate, loadBundle, nonceOf } from "../../contracts/kit/host.ts";
@@ -8,11 +9,11 @@ import type { Evidence } from "../../evidence-schema/evidence.ts";
 import { type Manifest, parseBundle, rulesOf, type ScenarioSpec } from "../../evidence-schema/manifest.ts";
 import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Entry } from "../../evidence-schema/record.ts";
+import { scenarioOfRule } from "../../evidence-schema/selection.ts";
 import { partsOf } from "../../evidence-schema/shards.ts";
 import { Finding, type RuleVerdict } from "../../evidence-schema/verdict.ts";
 import { built } from "../../platform/places.ts";
 import { headlineOf } from "../../reports/failures.ts";
-import { scenarioOfRule } from "../../reports/steps.ts";
 import { editRecording, UnusableEdit } from "../qualify/edit-recording.ts";
 import { type Recording, readRecordings } from "../qualify/recording.ts";
 import { Body } from "./body.ts";
@@ -90,7 +91,7 @@ function mendedOf(recording: Recording, manifest: Manifest, rule: string, seed: 
 
 async function failingOf({ rule, evidence, bundle, seeds }: Case): Promise<Failing> {
   const { manifest, program } = loadBundle(bundle, sha256(bundle));
-  const scenario = scenarioOfRule(rule);
+  const scenario = scenarioOfRule(rule.id);
   const failure = {
     result: "fail",
     expected: rule.expected ?? "",
@@ -195,6 +196,6 @@ export async function reproScript(failed: Case): Promise<string> {
   const body = new Body({ entries, steps, flows, signs, args, cited: failure.entries }).write();
   if (body.length > MAX_BODY_LENGTH)
     throw new NotExportable("its steps send more data than a readable script can hold");
-  const scenario = manifest.scenarios.find(({ id }) => id === scenarioOfRule(failed.rule));
+  const scenario = manifest.scenarios.find(({ id }) => id === scenarioOfRule(failed.rule.id));
   return assemble(constantsOf(manifest, scenario, failed.rule), body);
 }

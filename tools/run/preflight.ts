@@ -69,7 +69,10 @@ function checksFor({ bundle, configuration, approver, candidate, sandboxed, out 
   if (candidate.kind === "git") {
     for (const name of launch.build?.toolchains ?? []) checks.push(() => findBuildToolchain(quickScope(), name));
   }
-  const needsUv = (candidate.kind === "git" && !launch.build) || (candidate.kind === "release" && !launch.npm);
+  const needsUv =
+    candidate.kind === "tree" ||
+    (candidate.kind === "git" && !launch.build) ||
+    (candidate.kind === "release" && !launch.npm);
   if (needsUv) {
     checks.push(() => {
       // This throws if the recipe has no way to install with uv.
@@ -85,6 +88,11 @@ function checksFor({ bundle, configuration, approver, candidate, sandboxed, out 
   }
   checks.push(() => checkDisk(configuration, out === null ? home() : (out ?? EVIDENCE_ROOT), isBuilt(candidate)));
   if (isBuilt(candidate)) checks.push(() => checkWritable(cache()));
+  if (candidate.kind === "tree")
+    checks.push(
+      () => requireGit(quickScope()),
+      () => checkWritable(cache()),
+    );
   if (candidate.kind === "image") checks.push(() => requireImageTools(quickScope()), findStaticShell);
   if (candidate.kind === "git") {
     const approved = approver.kind === "owner" ? approver.approval.predicate.repository : null;

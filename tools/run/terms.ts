@@ -20,6 +20,7 @@ interface Named extends ContractPaths, Pick<RunRequest, "only" | "shard"> {
   readonly config?: string | undefined;
   readonly terms?: string | undefined;
   readonly require?: readonly string[] | undefined;
+  readonly tree?: string | undefined;
   readonly sandbox?: boolean | undefined;
 }
 
@@ -37,6 +38,7 @@ function checkApprovalFlags(named: Named): void {
   if (hasSomeButNotAll) throw new UsageError(`An approved run also needs --${missing.join(" and --")}.`);
   if (named.approval && named.require)
     throw new UsageError("--require is for self-approved runs. Use `assay approve --require`.");
+  if (named.approval && named.tree) throw new UsageError("--tree is for self-approved runs. Commit, and use --git.");
   if (named.approval && named.sandbox === false) throw new UsageError("--no-sandbox is for self-approved runs.");
 }
 

@@ -1,4 +1,4 @@
-/** assay builds a commit, never a working tree. This tells a user who may have forgotten that. */
+/** `--git` builds a commit, never a working tree. This tells a user who may have forgotten that. */
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -38,5 +38,5 @@ export async function uncommittedWarning(candidate: CandidateSpec): Promise<stri
   const changed = await filesChangedSince(head, location);
   if (changed.length === 0) return undefined;
   const some = `${changed.slice(0, FILES_NAMED).join(", ")}${changed.length > FILES_NAMED ? " and more" : ""}`;
-  return `warning: ${location} has uncommitted changes (${some}). They are NOT tested: only the commit ${head.slice(0, 10)} is.`;
+  return `warning: ${location} has uncommitted changes (${some}). They are NOT tested: only the commit ${head.slice(0, 10)} is. To test them, use --tree.`;
 }

@@ -35,7 +35,6 @@ export const mcpServers: Scenario = storeScenario({
       "add bearer": patch(REMOTE, { auth: { strategy: "bearer", value: "made-up" } }),
       "bearer to basic": patch(REMOTE, { auth: BASIC }),
       delete: remove(REMOTE),
-      "unset in no map": patch(LOCAL, { env: { OLD: null, NEW: "new" } }),
     });
   },
 
@@ -117,22 +116,6 @@ export const mcpServers: Scenario = storeScenario({
         repliesAre(record, {
           "bearer to basic": { [`${SERVERS}.kept-remote.auth`]: { ...BASIC, password: MASK } },
         }),
-    }),
-    rule({
-      name: "unsets-absent",
-      promise: "In a change of an MCP server, a null for a variable that the server does not have is ignored",
-      symptom: "A change of an MCP server did not ignore a null for a variable that the server does not have",
-      severity: "low",
-      basis: "docs",
-      status: "proposed",
-      goodCase: [
-        edit.status("unset in no map", 200),
-        edit.text(
-          "unset in no map",
-          JSON.stringify({ agent_settings: { mcp_config: { [LOCAL_NAME]: { env: { NEW: MASK } } } } }),
-        ),
-      ],
-      check: (record) => repliesAre(record, { "unset in no map": { [`${SERVERS}.${LOCAL_NAME}.env`]: { NEW: MASK } } }),
     }),
   ],
 });

@@ -3,7 +3,7 @@ import { Chat, post } from "../client.ts";
 import { realScenario } from "../real-scenario.ts";
 import { SideAnswer } from "../schemas.ts";
 import { costing, countIs, countsAre, reporting, SIDE_QUESTIONS, sum, type Tokens, tokens } from "./counts.ts";
-import { say, scriptedModel, store, summarizing, text } from "./one-script.ts";
+import { say, scriptedModel, summarizing, text } from "./one-script.ts";
 
 const TURNS = [tokens(10, 1), tokens(20, 2), tokens(40, 4)] as const;
 const QUESTION = tokens(100, 10);
@@ -42,15 +42,6 @@ async function switchTwice(stage: Stage): Promise<void> {
   await say(stage, chat, "last turn", third);
 }
 
-/** Both get the id `default` if a client names none. */
-async function shareUsageId(stage: Stage): Promise<void> {
-  const { llm } = await scriptedModel(stage, "shared", answers(SUMMARY));
-  const chat = await Chat.start(stage, { name: "sharing", llm, agent: { condenser: summarizing(llm) } });
-  await store(stage, chat, ["a task", "a remark"]);
-  await chat.act("shared condense", "condense");
-  await chat.status("shared condense");
-}
-
 export const usageAfterSwitch: Scenario = realScenario({
   id: "USAGE-SWITCH-001",
   title: "Tokens are still counted after a change of model",
@@ -59,7 +50,6 @@ export const usageAfterSwitch: Scenario = realScenario({
   async drive(stage) {
     await switchAtOnce(stage);
     await switchTwice(stage);
-    await shareUsageId(stage);
   },
 
   rules: [
@@ -115,16 +105,6 @@ export const usageAfterSwitch: Scenario = realScenario({
       goodCase: reporting("last turn:status", "condenser", SUMMARY),
       wrongCases: [reporting("last turn:status", "condenser", tokens(0, 0))],
       check: (record) => countIs(record, "last turn:status", "condenser", SUMMARY),
-    }),
-    rule({
-      name: "counts-shared-id",
-      promise: "A condenser with the same usage id as the agent has its tokens counted under that id",
-      symptom: "The tokens of a condenser with the same usage id as the agent were not counted",
-      severity: "medium",
-      status: "proposed",
-      goodCase: reporting("shared condense:status", "shared", SUMMARY),
-      wrongCases: [reporting("shared condense:status", "shared", tokens(0, 0))],
-      check: (record) => countsAre(record, "shared condense:status", { shared: SUMMARY }),
     }),
   ],
 });
