@@ -1,12 +1,13 @@
 /** A copy of the real server's install, which a measure may change, and runs of the contract on that copy. */
 import { execFileSync } from "node:child_process";
-import { copyFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { removeTree } from "../controller/state/remove.ts";
 import { Verdict } from "../evidence-schema/verdict.ts";
 import { built } from "../platform/places.ts";
 import { assay, scratch } from "./bench.ts";
+import { unconfinedInstall } from "./starts.ts";
 
 export const RELEASE = "1.58.2";
 const SITE_PACKAGES = "lib/python3.12/site-packages";
@@ -31,8 +32,7 @@ export class InstallCopy {
   ) {}
 
   static async make(): Promise<InstallCopy> {
-    const { stdout } = await assay(["build", "--release", RELEASE, "--no-sandbox", "--json"]);
-    const { folder } = z.object({ folder: z.string() }).parse(JSON.parse(stdout));
+    const folder = await unconfinedInstall(RELEASE);
     const copy = scratch();
     execFileSync("cp", ["-a", folder, copy]);
     return new InstallCopy(folder, copy);
@@ -45,6 +45,20 @@ export class InstallCopy {
   /** Undoes all earlier mutants. */
   mutate(mutants: readonly Statement[]): void {
     this.python("mutate", join(this.original, PACKAGE), join(this.folder, PACKAGE), ...mutants.map(({ id }) => id));
+  }
+
+  /** `file` is a path among the installed packages. */
+  replace(file: string, old: string, by: string): void {
+    const path = join(this.folder, SITE_PACKAGES, file);
+    const text = readFileSync(path, "utf8");
+    if (!text.includes(old)) throw new Error(`${file} does not have ${old}`);
+    writeFileSync(path, text.replaceAll(old, by));
+  }
+
+  addPackage(name: string, version: string): void {
+    const folder = join(this.folder, SITE_PACKAGES, `${name}-${version}.dist-info`);
+    mkdirSync(folder);
+    writeFileSync(join(folder, "METADATA"), `Metadata-Version: 2.1\nName: ${name}\nVersion: ${version}\n`);
   }
 
   /** While `work` lasts, the server's log has the times at which each line of the package runs. */

@@ -10,6 +10,7 @@ const TICKS_A_SECOND = 100;
 
 export interface Reading {
   readonly seconds: number;
+  readonly status: number;
   readonly stdout: string;
   /** In seconds: of the whole machine but for this process, and of assay's own processes. */
   readonly cpu: number;
@@ -68,7 +69,7 @@ export async function meter(
   if (!statuses.includes(status))
     throw new Error(`${argv.join(" ")} ended with ${status}:\n${stderr.slice(-2000)}${stdout.slice(-2000)}`);
   const ownCpu = [...ticks.values()].reduce((sum, each) => sum + each, 0) / TICKS_A_SECOND;
-  return { seconds: (performance.now() - began) / 1000, stdout, cpu: busySeconds() - busy, ownCpu, memory };
+  return { seconds: (performance.now() - began) / 1000, status, stdout, cpu: busySeconds() - busy, ownCpu, memory };
 }
 
 /** The measures take turns, so that a slow spell of the machine falls on all alike. */

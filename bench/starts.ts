@@ -14,7 +14,7 @@ const RELEASE = ["--release", "1.58.2"];
 const FIRST = ["WS-REPLAY-001", "WS-RESTART-001", "LEGACY-EVENTS-001"].flatMap((id) => ["--only", id]);
 
 /** With the contract's own launch recipe, which makes the start shorter than the server's defaults would. */
-function bareStart(folder: string): Promise<number> {
+export function bareStart(folder: string): Promise<number> {
   const { launch } = parseBundle(builtInBundle()).manifest;
   const command = (port: number): { argv: string[]; env: Record<string, string> } => {
     const values = { port: String(port), data: scratch(), storage: scratch(), "session-key": "a-key" };
@@ -29,6 +29,12 @@ function bareStart(folder: string): Promise<number> {
   return withServer(command, async (_port, seconds) => seconds);
 }
 
+/** The folder of a release's install that can be started outside the sandbox. */
+export async function unconfinedInstall(release: string): Promise<string> {
+  const { stdout } = await assay(["build", "--release", release, "--no-sandbox", "--json"]);
+  return z.object({ folder: z.string() }).parse(JSON.parse(stdout)).folder;
+}
+
 function run(flags: readonly string[], options?: Parameters<typeof assay>[1]): Promise<Reading> {
   return assay(["run", ...flags, "--json", "--out", scratch()], options);
 }
@@ -41,8 +47,7 @@ function results({ stdout }: Reading): string[] {
 
 export async function starts(): Promise<void> {
   await assay(["build", ...RELEASE]);
-  const { stdout } = await assay(["build", ...RELEASE, "--no-sandbox", "--json"]);
-  const { folder } = z.object({ folder: z.string() }).parse(JSON.parse(stdout));
+  const folder = await unconfinedInstall("1.58.2");
   const timeOf = (flags: readonly string[]) => async (): Promise<number> => (await run(flags)).seconds;
   const [start = 0, first = 0, reference = 0] = await medians(
     3,

@@ -5,17 +5,15 @@ import { type Step, stepsOf, stepsToward } from "../../behaviour/steps.ts";
 import { inflate, loadBundle, nonceOf } from "../../contracts/kit/host.ts";
 import type { Program } from "../../contracts/kit/program.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
-import type { Evidence } from "../../evidence-schema/evidence.ts";
 import { type Manifest, parseBundle, rulesOf, type ScenarioSpec } from "../../evidence-schema/manifest.ts";
 import type { ModelCall, Visit } from "../../evidence-schema/provider.ts";
 import type { Entry } from "../../evidence-schema/record.ts";
 import { scenarioOfRule } from "../../evidence-schema/selection.ts";
-import { partsOf } from "../../evidence-schema/shards.ts";
 import { Finding, type RuleVerdict } from "../../evidence-schema/verdict.ts";
 import { built } from "../../platform/places.ts";
 import { headlineOf } from "../../reports/failures.ts";
 import { editRecording, UnusableEdit } from "../qualify/edit-recording.ts";
-import { type Recording, readRecordings } from "../qualify/recording.ts";
+import type { Recording } from "../qualify/recording.ts";
 import { Body } from "./body.ts";
 import { type Failing, findSigns } from "./find-signs.ts";
 import { type Flow, flowsIn, isUsedBy } from "./flows.ts";
@@ -54,13 +52,17 @@ const PARTS: readonly (readonly [file: string, use: RegExp])[] = [
   ["signs", /^/],
 ];
 
+/** What one part of a run recorded of some scenarios, by their ids, and that part's seed. */
+export interface Plays {
+  readonly recordings: ReadonlyMap<string, Recording>;
+  readonly seed: string;
+}
+
 export interface Case {
   readonly rule: RuleVerdict;
-  readonly evidence: Evidence;
+  readonly plays: readonly Plays[];
   /** The approved one. Its code runs in this process. */
   readonly bundle: Buffer;
-  /** Of each part of the run. */
-  readonly seeds: readonly string[];
 }
 
 function checkerOf(program: Program, rule: string): Failing["check"] {
@@ -89,7 +91,7 @@ function mendedOf(recording: Recording, manifest: Manifest, rule: string, seed: 
   }
 }
 
-async function failingOf({ rule, evidence, bundle, seeds }: Case): Promise<Failing> {
+function failingOf({ rule, plays, bundle }: Case): Failing {
   const { manifest, program } = loadBundle(bundle, sha256(bundle));
   const scenario = scenarioOfRule(rule.id);
   const failure = {
@@ -98,15 +100,15 @@ async function failingOf({ rule, evidence, bundle, seeds }: Case): Promise<Faili
     found: rule.found ?? "",
     entries: rule.entries ?? [],
   } as const;
-  for (const [index, part] of partsOf(evidence).entries()) {
-    const recording = (await readRecordings(part, [scenario])).get(scenario);
+  for (const { recordings, seed } of plays) {
+    const recording = recordings.get(scenario);
     if (!recording?.some(({ entry }) => failure.entries.includes(entry.seq))) continue;
     // The rule `completes` is no code that can be probed: its failure is that of a step.
     const check = rule.id === `${scenario}/completes` ? () => failure : checkerOf(program, rule.id);
     const probed = check(recording);
     const isProbed = probed.result === "fail" && probed.expected === failure.expected;
     if (!isProbed) throw new NotExportable("the failure rests on a schema, or on what else the judge saw");
-    return { recording, failure: probed, check, mended: mendedOf(recording, manifest, rule.id, seeds[index] ?? "") };
+    return { recording, failure: probed, check, mended: mendedOf(recording, manifest, rule.id, seed) };
   }
   throw new NotExportable("the failure cites no step of the scenario's last play");
 }
@@ -176,10 +178,10 @@ function assemble(constants: readonly string[], body: string): string {
 }
 
 /** Throws `NotExportable`. */
-export async function reproScript(failed: Case): Promise<string> {
+export function reproScript(failed: Case): string {
   const { manifest, code } = parseBundle(failed.bundle);
   if (!manifest.launch.python) throw new NotExportable("the contract's server is not started by Python");
-  const failing = await failingOf(failed);
+  const failing = failingOf(failed);
   const { recording, failure } = failing;
   const entries = recording.map(({ entry }) => entry).filter((entry) => "scenario" in entry && entry.scenario !== null);
   checkNeeds(recording, stepsToward({ entries }, failure.entries));
