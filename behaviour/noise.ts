@@ -51,13 +51,13 @@ export function learnNoise(runs: readonly Observations[]): Noise {
   const pairs = runs.flatMap((a, index) => runs.slice(index + 1).map((b) => [...differencesOfRuns(a, b)]));
   const byScenario = groupBy(pairs.flat(), ({ scenario }) => scenario);
   const mayBeRace = pairs.flat().filter(isOfListItself);
-  const races = [...groupBy(mayBeRace, raceOf)].filter(([, differences]) => countScenarios(differences) > 1);
+  const races = [...groupBy(mayBeRace, raceOf).keys()];
   const mostScenarios = (race: string): number =>
     Math.max(...pairs.map((pair) => countScenarios(pair.filter((each) => raceOf(each) === race))));
   return {
     ...NO_NOISE,
     places: sortedRecord([...byScenario].map(([scenario, differences]) => [scenario, placesOf(differences).sort()])),
-    races: sortedRecord(races.map(([race]) => [race, mostScenarios(race)])),
+    races: sortedRecord(races.map((race) => [race, mostScenarios(race)])),
   };
 }
 

@@ -7,10 +7,10 @@ import { InstallCopy, RELEASE } from "./install-copy.ts";
 /** A file of the install, a text in it, what takes that text's place, and what the change's line must match. */
 const PLANTED: readonly (readonly [file: string, old: string, by: string, line: RegExp])[] = [
   [
-    "agent_server/agent_profiles_router.py",
-    'HTTP_422_UNPROCESSABLE_ENTITY,\n                detail="Invalid agent profile"',
-    'HTTP_400_BAD_REQUEST,\n                detail="Invalid agent profile"',
-    /materialize: status 422 → 400/,
+    "agent_server/conversation_router.py",
+    "status.HTTP_400_BAD_REQUEST,\n            detail=str(e),\n        )\n    return Success()",
+    '409 if "No marketplaces" in str(e) else 400,\n            detail=str(e),\n        )\n    return Success()',
+    /load_plugin: status 400 → 409/,
   ],
   ["agent_server/session_protocol.py", '= "sync"\n', '= "sync"\n    protocol: int = 2\n', /new field \S+\.protocol: 2/],
   [

@@ -8,7 +8,7 @@ import { RELEASE } from "./install-copy.ts";
 import { medians, type Reading } from "./meter.ts";
 import { bareStart, unconfinedInstall } from "./starts.ts";
 
-const RUNS = 6;
+const RUNS = 5;
 
 function range(values: readonly number[], digits: number): string {
   return `${Math.min(...values).toFixed(digits)} to ${Math.max(...values).toFixed(digits)}`;
@@ -47,7 +47,7 @@ export async function repeats(out = scratch()): Promise<void> {
   row(`The results of ${RUNS} runs`, verdicts.map(({ result }) => result).join(", "));
   row("Required rules whose results differ", required.join(", ") || "none", "none", required.length === 0);
   row("Proposed rules whose results differ", unsteadyRules(verdicts, "proposed").join(", ") || "none");
-  for (let number = 1; number < RUNS; number += 2) {
+  for (let number = 2; number < RUNS; number += 1) {
     const changes = await changesBetween(join(out, String(number)), join(out, String(number + 1)));
     row(
       `Changes between the runs ${number} and ${number + 1}`,

@@ -23,6 +23,7 @@ import { legacyEvents } from "./legacy/events.ts";
 import { legacyKinds } from "./legacy/kinds.ts";
 import { lifecycleScenarios } from "./lifecycle/index.ts";
 import { mcpScenarios } from "./mcp/index.ts";
+import noise from "./noise.json" with { type: "json" };
 import { openaiScenarios } from "./openai/index.ts";
 import { eventFilters } from "./page/filters.ts";
 import { badParameters, conversationList } from "./page/parameters.ts";
@@ -167,6 +168,7 @@ export const definition = {
   goodRelease: "1.58.2",
   launch,
   surface,
+  noise,
   rules: COMMON_RULES,
   scenarios: scenarios.toSorted((a, b) => PROFILES.indexOf(a.profile) - PROFILES.indexOf(b.profile)).map(withLastStep),
 };

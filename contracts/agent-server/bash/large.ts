@@ -5,6 +5,9 @@ import { same } from "../file/table.ts";
 import { realScenario } from "../real-scenario.ts";
 import { BashEvent, BashPage, execute, LARGE_COUNT, largeOutput, resultOf, searching } from "./commands.ts";
 
+/** Just over the size of one stored piece, so that the server splits the output in its very last read. */
+const BARELY_TWO_PIECES = 2 ** 20 + 5;
+
 function expectedResult(): object {
   return { exit_code: 4, stdout: `${largeOutput()}end\n`, stderr: largeOutput() };
 }
@@ -12,7 +15,7 @@ function expectedResult(): object {
 export const largeResult: Scenario = realScenario({
   id: "BASH-LARGE-001",
   title: "A large output is stored in pieces, and returned whole",
-  scope: "One command of a conversation, with just over 1 MiB of output and then as much error output.",
+  scope: "Two commands of a conversation, each with just over 1 MiB of output and then as much error output.",
   needs: { message: 4 * 2 ** 20, scenario: 16 * 2 ** 20, storage: 16 * 2 ** 20 },
 
   async drive(stage) {
@@ -20,6 +23,8 @@ export const largeResult: Scenario = realScenario({
     await execute(stage, "large", place, `seq ${LARGE_COUNT}; seq ${LARGE_COUNT} >&2; echo end; exit 4`);
     await stage.request("pieces", searching(place, { kind__eq: "BashOutput" }));
     await stage.request("later pieces", searching(place, { kind__eq: "BashOutput", order__gt: 1 }));
+    const letters = `head -c ${BARELY_TWO_PIECES} /dev/zero | tr '\\0' x`;
+    await execute(stage, "barely", place, `${letters}; ${letters} >&2`);
   },
 
   rules: [
@@ -37,6 +42,19 @@ export const largeResult: Scenario = realScenario({
       check(record) {
         const { value, at } = record.body("large", BashEvent);
         return same("the result", { value: resultOf([value]), at }, expectedResult());
+      },
+    }),
+    rule({
+      name: "split-at-end",
+      promise: "An output that passes 1 MiB with its last bytes is returned once, with no part repeated or lost",
+      symptom: "A bash command's result repeated or lacked a part of an output of barely over 1 MiB",
+      severity: "medium",
+      basis: "docs",
+      wrongCases: [edit.field("barely", "stderr", "xxxxx")],
+      check(record) {
+        const { value, at } = record.body("barely", BashEvent);
+        const lengths = [value.stdout?.length, value.stderr?.length];
+        return same("the lengths of the two outputs", { value: lengths, at }, [BARELY_TWO_PIECES, BARELY_TWO_PIECES]);
       },
     }),
     rule({
