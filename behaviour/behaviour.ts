@@ -34,8 +34,11 @@ export async function changesBetween(
   moreNoise: readonly Noise[] = [],
 ): Promise<Change[]> {
   const { surface, noise } = manifest;
-  const differences = differencesOfRuns(await observe(a.evidence, surface), await observe(b.evidence, surface));
-  const steady = [...(noise ? [noise] : []), ...moreNoise].reduce(withoutNoise, [...differences]);
+  const observedInA = await observe(a.evidence, surface);
+  const observedInB = await observe(b.evidence, surface);
+  const compared = [...observedInA.keys()].filter((scenario) => observedInB.has(scenario)).length;
+  let steady = [...differencesOfRuns(observedInA, observedInB)];
+  for (const known of noise ? [noise, ...moreNoise] : moreNoise) steady = withoutNoise(steady, known, compared);
   const packagesOfA = await packagesOf(a);
   const packagesOfB = await packagesOf(b);
   return [...changesOf(steady), ...(packagesOfA && packagesOfB ? changedDependencies(packagesOfA, packagesOfB) : [])];

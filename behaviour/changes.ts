@@ -89,6 +89,7 @@ function byCause(differences: readonly StepDifference[]): StepDifference[][] {
   const causeOf = (key: string): string => {
     let cause = key;
     for (let next = leadsTo.get(cause); next; next = leadsTo.get(cause)) cause = next;
+    if (cause !== key) leadsTo.set(key, cause);
     return cause;
   };
   const keyed = differences.map((difference) => ({ difference, keys: causeKeysOf(difference) }));

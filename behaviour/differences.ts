@@ -58,6 +58,7 @@ function* inItemsOfOneKind(a: Json[], b: Json[], path: string): Generator<Differ
 
 /** One difference for each two kinds that have changed places, so that a race between two kinds hides no other order. */
 function* inOrder(a: string[], b: string[], kinds: string[], path: string): Generator<Difference> {
+  if (isDeepStrictEqual(a, b)) return;
   for (const [index, first] of kinds.entries()) {
     for (const second of kinds.slice(index + 1)) {
       const isEither = (kind: string): boolean => kind === first || kind === second;

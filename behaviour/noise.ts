@@ -11,6 +11,11 @@ const MAX_NOISY_FIELDS = 2;
 /** A difference that a race can cause counts only if this many times more scenarios show it than ever did by chance. */
 const RACE_MARGIN = 4;
 
+/** In a run of more scenarios than this, some rare race always shows beside the noise that was learned. */
+const MANY_SCENARIOS = 20;
+/** A difference beside noise then counts only if this many scenarios show it. */
+const BESIDE_NOISE_SCENARIOS = 3;
+
 function placeOf({ subject, path }: StepDifference): string {
   return `${subject} ${path}`;
 }
@@ -50,8 +55,9 @@ function sortedRecord<Value>(entries: [string, Value][]): Record<string, Value> 
 export function learnNoise(runs: readonly Observations[]): Noise {
   const pairs = runs.flatMap((a, index) => runs.slice(index + 1).map((b) => [...differencesOfRuns(a, b)]));
   const byScenario = groupBy(pairs.flat(), ({ scenario }) => scenario);
-  const mayBeRace = pairs.flat().filter(isOfListItself);
-  const races = [...groupBy(mayBeRace, raceOf).keys()];
+  const mayBeRace = (alike: readonly StepDifference[]): boolean =>
+    alike.some((each) => isOfListItself(each) || (each.path.includes("[") && countScenarios(alike) > 2));
+  const races = [...groupBy(pairs.flat(), raceOf)].flatMap(([race, alike]) => (mayBeRace(alike) ? race : []));
   const mostScenarios = (race: string): number =>
     Math.max(...pairs.map((pair) => countScenarios(pair.filter((each) => raceOf(each) === race))));
   return {
@@ -61,16 +67,32 @@ export function learnNoise(runs: readonly Observations[]): Noise {
   };
 }
 
+/** Noise in the number of a list's items hides nothing within those items. */
 function isAtOrBelow(place: string, noisy: string): boolean {
+  if (noisy.endsWith("]")) return place === noisy;
   return place === noisy || place.startsWith(`${noisy}.`) || place.startsWith(`${noisy}[`);
 }
 
-export function withoutNoise(differences: readonly StepDifference[], { places, races }: Noise): StepDifference[] {
-  const isAtNoisyPlace = (difference: StepDifference): boolean =>
-    (places[difference.scenario] ?? []).some((noisy) => isAtOrBelow(placeOf(difference), noisy));
-  const rest = differences.filter((difference) => !isAtNoisyPlace(difference));
-  const beyondChance = [...groupBy(rest, raceOf)].filter(
-    ([race, alike]) => countScenarios(alike) > (races[race] ?? 0) * RACE_MARGIN,
-  );
+/** Whether the scenario has noise among the other items of the same list, or the other fields of the same object. */
+function isBeside(difference: StepDifference, noisyPlaces: readonly string[]): boolean {
+  if (!isOfListItself(difference) && difference.aspect !== "field") return false;
+  const parentOf = (place: string): string => place.replace(/(\[[^[]*\]|\.[^.[]*)$/, "");
+  return noisyPlaces.some((noisy) => parentOf(noisy) === parentOf(placeOf(difference)));
+}
+
+/** `scenarios` is the number of scenarios that were compared. */
+export function withoutNoise(
+  differences: readonly StepDifference[],
+  noise: Noise,
+  scenarios: number,
+): StepDifference[] {
+  const placesIn = ({ scenario }: StepDifference): string[] => noise.places[scenario] ?? [];
+  const rest = differences.filter((each) => !placesIn(each).some((noisy) => isAtOrBelow(placeOf(each), noisy)));
+  const beyondChance = [...groupBy(rest, raceOf)].filter(([race, alike]) => {
+    const showing = countScenarios(alike);
+    const isBesideNoise = scenarios > MANY_SCENARIOS && alike.every((each) => isBeside(each, placesIn(each)));
+    if (isBesideNoise && showing < BESIDE_NOISE_SCENARIOS) return false;
+    return showing > (noise.races[race] ?? 0) * RACE_MARGIN;
+  });
   return beyondChance.flatMap(([, alike]) => alike);
 }

@@ -34,7 +34,7 @@ function ruleCase(rule: RuleVerdict, rerun: string | undefined, scenarioSeconds:
   return {
     name: id,
     outcome: outcomeOf(rule),
-    message: symptom ? `${symptom}: ${reason}` : reason,
+    message: reason,
     lines: [ofProposed, symptom, promise, reason, note, advice, rerun && `Rerun: ${rerun}`].filter(
       (line) => line !== undefined,
     ),

@@ -9,7 +9,7 @@ const TEXT_LENGTH = 60;
 function failureLine({ id, status, symptom, expected = "", found = "" }: RuleVerdict): string {
   const name = status === "proposed" ? `${id} (proposed, does not count)` : id;
   const comparison = `expected ${clip(expected, TEXT_LENGTH)}, found ${clip(found, TEXT_LENGTH)}`;
-  return `  ✗ ${name}: ${symptom ?? comparison}`;
+  return `  ✗ ${name}: ${symptom ? `${symptom}: ` : ""}${comparison}`;
 }
 
 export function liveLines({ id, result, rules }: ScenarioVerdict): string[] {

@@ -39,15 +39,12 @@ function checkFormat(format: Format, rule: string | undefined): void {
 export function define(command: Command): void {
   withFlags(command, SHOWING_FLAGS)
     .argument("<EVIDENCE>", EVIDENCE)
-    .option(
-      "--out <FILE>",
-      "where the report goes; .xml gives JUnit, and .md gives Markdown (default: report.html)",
-      path,
-    )
+    .option("--out <FILE>", "where the report goes; .xml gives JUnit, and .md gives Markdown", path, "report.html")
     .option("--rule <RULE_ID>", "only this failure: .md gives a bug report, and .py a script (default: bug.md)")
     .addOption(new Option("--format <FORMAT>", "in place of what the file's name says").choices(FORMATS))
     .action(async (evidence, flags) => {
-      const { out = flags.rule ? "bug.md" : "report.html" } = flags;
+      const isOutNamed = command.getOptionValueSource("out") !== "default";
+      const out = flags.rule && !isOutNamed ? "bug.md" : flags.out;
       const { format = BY_EXTENSION[extname(out).toLowerCase()] ?? "html" } = flags;
       checkFormat(format, flags.rule);
       checkPlace(out);

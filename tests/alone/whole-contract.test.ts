@@ -44,22 +44,26 @@ test("1.58.2 passes the full contract and breaks just the rules in the findings"
     sandboxed: true,
     source: { version: "1.58.2", cutOff: "2026-10-27T00:00:00.000Z" },
   });
+});
+
+// The tests that only read its evidence run side by side.
+test.concurrent("its evidence passes when it is judged again", async () => {
   expectPass(await judged(join(whole.cwd, "out")));
 });
 
-test("the page on coverage is true of its record, and has a reason for each part that is left out", async () => {
+test.concurrent("the page on coverage is true of its record, and has a reason for each part that is left out", async () => {
   const { stdout } = await assay(["rules", "--coverage", join(whole.cwd, "out"), "--markdown"]);
   expect(readFileSync(join(CHECKOUT, "docs/coverage.md"), "utf8")).toBe(stdout);
   expect(stdout).not.toContain("gives no reason");
 });
 
-test("each rule that needs the real server holds on its good case, and fails with each of its edits", async () => {
+test.concurrent("each rule that needs the real server holds on its good case, and fails with each of its edits", async () => {
   const { problems, tried } = await tryEditsOn(join(whole.cwd, "out"), rules(whole.json));
   expect(problems).toEqual([]);
   expect(tried).toBeGreaterThan(1000);
 });
 
-describe("in its report", () => {
+describe.concurrent("in its report", () => {
   let [browser, page] = [];
   beforeAll(async () => {
     expect((await assay(["report", "out"], { cwd: whole.cwd })).status).toBe(0);
@@ -69,10 +73,10 @@ describe("in its report", () => {
     await page.goto(pathToFileURL(join(whole.cwd, "report.html")).href);
   });
   afterAll(() => browser?.close());
-  for (const [title, read] of Object.entries(READINGS)) test(title, () => read(page));
+  for (const [title, read] of Object.entries(READINGS)) test.sequential(title, () => read(page));
 });
 
-test("an exported script exits with 1 on it, with 0 once the fault is mended, and with 2 where there is no server", async () => {
+test.concurrent("an exported script exits with 1 on it, with 0 once the fault is mended, and with 2 where there is no server", async () => {
   const rule = "RUN-VIA-CREATION-001/none-unasked";
   const [exported, ...copies] = await Promise.all([
     assay(["report", "out", "--rule", rule, "--out", "repro.py"], { cwd: whole.cwd }),

@@ -46,10 +46,10 @@ test("JUnit and Markdown give a failure as one, and a blocked run as an error", 
     report("spoilt", "b.xml"),
     report("spoilt", "b.md"),
   ]);
-  expect(xml).toMatch(/<testsuites name="assay" tests="23" failures="1" errors="0" skipped="0">/);
-  expect(xml).toContain(`name="${RULE}"><failure message="expected seq`);
-  expect(xml).toMatch(/name="fail, self-approved, \d+ scenarios left out"/);
-  expect(spoilt).toMatch(/failures="0" errors="2" skipped="0">[\s\S]*name="blocked: digest-mismatch"><error /);
+  expect(xml).toMatch(/<testsuites name="assay" tests="23" failures="1" errors="0" time="(?!0\.000)[\d.]+">/);
+  expect(xml).toContain(`name="${RULE}" time="0.000"><failure message="expected seq`);
+  expect(xml).toMatch(/name="result, self-approved, \d+ scenarios left out" time="0.000"><system-out>fail/);
+  expect(spoilt).toMatch(/failures="0" errors="2" time=[\s\S]*name="blocked: digest-mismatch" time="0.000"><error /);
   expect(summary).toMatch(/^## assay: Error: blocked[\s\S]*digest-mismatch/);
 });
 

@@ -23,7 +23,9 @@ test("a result shows as plain text, and a proposed rule's failure does not bail"
   const ended = await assay(runOf(root, "--fault", "forgets-notes", "--bail", "--json"));
   expectPass(ended);
   expect(ended.stderr).toContain("pass    NOTES-001 (not yet sealed)\n");
-  expect(ended.stderr).toContain(`✗ ${RULE} (proposed, does not count): expected the \\u001b[2Jnotes [{`);
+  expect(ended.stderr).toContain(
+    `✗ ${RULE} (proposed, does not count): An acknowledged note was lost in a kill and a restart: expected the \\u001b[2Jnotes [{`,
+  );
   expect(ended.stderr).not.toContain("\u001b");
 });
 
@@ -33,7 +35,7 @@ test("--bail stops at a failure, which is sealed and logged, and the controller 
   expect(run.status, run.stdout + run.stderr).toBe(1);
   expect(run.seen).toEqual([]);
   expect(run.stderr).toMatch(
-    /fail {4}NOTES-001 \(not yet sealed\)\n.*survives-restart: expected the notes .*, found \[\]/,
+    /fail {4}NOTES-001 \(not yet sealed\)\n.*survives-restart: An acknowledged note .*: expected the notes .*, found \[\]/,
   );
   expect(run.stdout).toContain("Not played 1 scenario, or not to the end: SECOND-001\n");
   expect(run.stdout).toContain(`required rules failed: ${RULE}.`);

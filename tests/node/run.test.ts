@@ -84,7 +84,7 @@ test("a proposed rule is shown, and counts only when it is required", async () =
   const shown = await assay([...flags, "--out", out]);
   expect(shown.status).toBe(0);
   expect(shown.stdout).toMatch(
-    /✗ live-order \(proposed\).*\n +expected +seq 1\n +found +2\n( +#\d+ .* live ← \{"type":"durable".*\n){3}/,
+    /✗ live-order \(proposed\) +MEDIUM: The session socket .*\n +promise .*\n +expected +seq 1\n +found +2\n( +#\d+ .* live ← \{"type":"durable".*\n){3}/,
   );
   expect(shown.stdout).toMatch(/Left out +\d+ scenarios/);
 

@@ -47,11 +47,13 @@ test("a failure shows expected, found and its entries, and the candidate's text 
   expect(await renderVerdict(verdict, evidence, [["Evidence", "out"]], look)).toMatchInlineSnapshot(`
     "
     fail    WS-001  A title
-      ✓ kept                   The promise of kept
       ✗ broken                 The promise of broken
           expected  seq 1
           found     \\u001b[2J\\u009b\\u202e\\u000d\\nPASS
           #1 1.25 s  live ← \\u001b[2J\\u009b\\u202e\\u000d\\nPASS
+          steps
+          →  1. On "live" ← \\u001b[2J\\u009b\\u202e\\u000d\\nPASS
+      ✓ kept                   The promise of kept
       ? not reached: later, last
       Rerun: assay run --only WS-001
 

@@ -19,7 +19,7 @@ const run = (...bodies) =>
   );
 const lines = (a, b, noise) => {
   const differences = [...differencesOfRuns(a, b)];
-  return changesOf(noise ? withoutNoise(differences, noise) : differences).map((change) =>
+  return changesOf(noise ? withoutNoise(differences, noise, a.size) : differences).map((change) =>
     changeLine(change).replace(/^GET \/notes: | {2}\(.*/g, ""),
   );
 };
@@ -59,10 +59,20 @@ test("one edit of a long text is one line with the edit in it, however many step
 });
 
 test("noise hides its own place, and no other field", () => {
-  const noise = learnNoise([run({ body: { load: 1, name: "a" } }), run({ body: { load: 2, name: "a" } })]);
-  expect(lines(run({ body: { load: 1, name: "a" } }), run({ body: { load: 9, name: "b" } }), noise)).toEqual([
-    'body.name "a" → "b"',
-  ]);
+  const loaded = (load, name) => run({ body: { load, name } });
+  const noise = learnNoise([loaded(1, "a"), loaded(2, "a")]);
+  expect(lines(loaded(1, "a"), loaded(9, "b"), noise)).toEqual(['body.name "a" → "b"']);
+});
+
+test("noise in a number of items hides no field of theirs, and another number only in a large run", () => {
+  const among = (size, first) => run(first, ...Array.from({ length: size - 1 }, () => ({})));
+  const before = events("A", "B");
+  const noise = learnNoise([run(before), run(events("A", "A", "B"))]);
+  expect(lines(among(30, before), among(30, { frames: [{ kind: "A", more: 1 }, { kind: "B" }] }), noise)).toHaveLength(
+    1,
+  );
+  expect(lines(among(30, before), among(30, events("A")), noise)).toEqual([]);
+  expect(lines(among(1, before), among(1, events("A")), noise)).toEqual(["number of frames[B]: 1 → 0"]);
 });
 
 test("a race is noise in a new scenario too, hides no other order, and is a change once it shows everywhere", () => {
@@ -81,7 +91,7 @@ test("a race is noise in a new scenario too, hides no other order, and is a chan
   expect(
     lines(
       base,
-      many((index) => index === 0, events("Action", "Result", "Stats")),
+      many((index) => index === 5, events("Action", "Result", "Stats")),
       noise,
     ),
   ).toHaveLength(1);
