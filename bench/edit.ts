@@ -11,7 +11,7 @@ const EDITED = "openhands-agent-server/openhands/agent_server/conversation_servi
 /** `tree` is a working tree of the server, to which this adds a few lines of comment. */
 export async function edit(tree: string | undefined): Promise<void> {
   if (!tree) throw new Error("Give --tree: a working tree of the server.");
-  await assay(["build", "--tree", tree, "--only", "WS-REPLAY-001"]);
+  await assay(["run", "--tree", tree, "--only", "WS-REPLAY-001", "--out", scratch()]);
   const folder = await unconfinedInstall(RELEASE);
   const editAndRun = async (): Promise<number> => {
     appendFileSync(join(tree, EDITED), "# An edit\n");

@@ -34,6 +34,8 @@ const TABLE = [
   ["FORK-ABILITY-001/keeps-model-key", /no call/, ["1.43.1", "1.58.2"], ["1.34.0"]],
   ["CLIENT-PYTHON-002/understands-events", /no error in the client/, ["1.34.0", "1.58.2"], ["1.29.0"]],
   ["SERVER-DEFAULTS-002/stays-alive", /none, at both failures/, ["1.43.1", "1.53.0"], ["1.58.2"]],
+  ["BASH-SCOPE-001/needs-conversation", /to "/, ["1.53.0"], ["1.58.2"]],
+  ["BASH-LARGE-001/whole-result", /the result/, ["1.53.0"], ["1.58.2"]],
   ["LEGACY-EVENTS-001/completes", /got 500/, [TODAY], ["1.58.2"]],
 ];
 

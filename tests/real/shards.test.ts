@@ -94,18 +94,19 @@ const shardOf = (index, count, more = {}) => runHere({ shard: { index, count }, 
 beforeAll(async () => {
   const faults = ["legacy-drops-event"];
   const runs = {
-    first: shardOf(1, 2),
-    second: shardOf(2, 2),
-    badFirst: shardOf(1, 2, { faults }),
-    badSecond: shardOf(2, 2, { faults }),
-    patient: shardOf(2, 2, { settings: { deadlines: { wait: 31 } } }),
-    third: shardOf(2, 3),
-    fewer: shardOf(2, 2, { only: FIRST.slice(0, 2) }),
-    stricter: shardOf(2, 2, { require: ["WS-REPLAY-001/live-order"] }),
-    badThird: shardOf(2, 3, { faults }),
-    whole: runHere({ only: [FIRST[0]] }),
+    first: () => shardOf(1, 2),
+    second: () => shardOf(2, 2),
+    badFirst: () => shardOf(1, 2, { faults }),
+    badSecond: () => shardOf(2, 2, { faults }),
+    patient: () => shardOf(2, 2, { settings: { deadlines: { wait: 31 } } }),
+    third: () => shardOf(2, 3),
+    fewer: () => shardOf(2, 2, { only: FIRST.slice(0, 2) }),
+    stricter: () => shardOf(2, 2, { require: ["WS-REPLAY-001/live-order"] }),
+    badThird: () => shardOf(2, 3, { faults }),
+    whole: () => runHere({ only: [FIRST[0]] }),
   };
-  for (const [name, run] of Object.entries(runs)) made[name] = await run;
+  // One after another: ten at once can make a kill too late to prove anything.
+  for (const [name, run] of Object.entries(runs)) made[name] = await run();
 });
 
 function joined(names, evidence = joinEvidence(names.map((name) => made[name].evidence))) {

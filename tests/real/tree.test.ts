@@ -33,7 +33,7 @@ test("an edit that is not committed is tested with no new install, and --watch t
 test("a package whose build makes its modules is installed anew after an edit, also in a folder with no repository", async () => {
   const { root } = await tinyRepository(referenceScript());
   rmSync(join(root, ".git"), { recursive: true });
-  expect((await assay(["build", "--tree", root])).status).toBe(0);
+  expect((await assay(["run", "--tree", root, ...QUICK])).status).toBe(0);
   write(join(root, "openhands-agent-server/script.py"), FAULTY);
   expect((await assay(["run", "--tree", root, ...QUICK])).status).toBe(1);
 });

@@ -11,6 +11,12 @@ afterEach(() => {
   expect(it.hub.refused).toEqual([]);
 });
 
+/** A change of behaviour that breaks no rule. */
+function addHeader({ entries }) {
+  const { headers } = entries.find(({ kind }) => kind === "reply");
+  headers.text = JSON.stringify({ ...JSON.parse(headers.text), "x-new": "```" });
+}
+
 async function gated(terms) {
   const pulls = [{ number: 1, head: HEAD, base: "main", state: "open", login: "ada", association: "MEMBER" }];
   it = await ledger({ pulls, refs: () => [], behind: () => 0 }, { ...PROPOSED_ONLY, ...terms });
@@ -26,7 +32,12 @@ async function gated(terms) {
   it.records.state = async () => ({ ...(await state()), gate });
 }
 const change = (result) =>
-  it.attempt(result, { commit: sha("b"), merge: { head: HEAD, base: BASE }, git: { ref: HEAD, base: BASE } });
+  it.attempt(result, {
+    commit: sha("b"),
+    merge: { head: HEAD, base: BASE },
+    git: { ref: HEAD, base: BASE },
+    change: addHeader,
+  });
 const base = (result, more) => it.attempt(result, { commit: BASE, git: { ref: BASE }, ...more });
 async function check() {
   expect((await it.publish({ gate: true })).troubles).toEqual([]);
@@ -45,7 +56,7 @@ test("by default the check is green at once, and then names the rule and the beh
     new RegExp(`newly fail, against the base\\s+\`+text\\nwhat happened .+\\nseverity .+\\nrule +${RULE}`),
   );
   expect(summary).toMatch(
-    /Changes of behaviour against the base\s+```text\n- WS \/sockets\/events\/\S+ number of frames/,
+    /Changes of behaviour against the base\s+```text\n- POST \/api\/conversations: has a new field headers\.x-new/,
   );
 });
 
@@ -84,14 +95,18 @@ test("a day that passes is news if a rule has broken or mended since the day bef
   const first = dayStartAt(Date.now()) + DAY;
   const noticesOn = async (nth, result) => {
     vi.setSystemTime(dayStartAt(first + nth * DAY + 7_200_000) + 300_000);
-    await it.attempt(result, { daily: true, commit: sha(result === "pass" ? 1 : 2) });
+    await it.attempt(result, {
+      daily: true,
+      commit: sha(result === "pass" ? 1 : 2),
+      change: nth > 0 ? addHeader : undefined,
+    });
     await it.publish();
     return it.hub.notices.splice(0).map(({ text }) => text);
   };
   expect(await noticesOn(0, "pass")).toEqual([]);
   const [broke] = await noticesOn(1, "fail");
   expect(broke).toMatch(new RegExp(`^assay, \\S+ \\S+ passes at .*\\nSince \\S+\\n(.*\\n)*  newly fails: ${RULE} \\(`));
-  expect(broke).toMatch(/ {2}changed: WS /);
+  expect(broke).toMatch(/ {2}changed: POST .* headers\.x-new/);
   expect(await noticesOn(2, "fail")).toEqual([]);
   expect(await noticesOn(3, "pass")).toEqual([expect.stringContaining(`newly mended: ${RULE}`)]);
 });

@@ -137,7 +137,8 @@ export const resendModes: Scenario = realScenario({
       severity: "medium",
       status: "proposed",
       basis: "docs",
-      wrongCases: [{ release: "1.57.0" }, edit.field("saved", "items.-1.timestamp", "2000-01-01T00:00:00")],
+      race: true,
+      wrongCases: [edit.field("saved", "items.-1.timestamp", "2000-01-01T00:00:00")],
       check(record) {
         const { events } = history(record, "saved");
         const ascending = each(events, (found) => {
