@@ -73,8 +73,10 @@ function* stepsOfModel({ entries, calls }: Play): Generator<Step> {
   const labels = new Map(entries.flatMap((entry) => (entry.kind === "script" ? [[entry.cue, entry.label]] : [])));
   const made = entries.flatMap((entry) => (entry.kind === "model-call" ? (calls[entry.call] ?? []) : []));
   for (const [cue, label] of labels) {
-    const requests = made.filter((call) => call.cue === cue).map(({ request }) => masked(jsonOf(request)));
-    yield { label, subject: "model", identity: cue, value: { "number of calls": requests.length } };
+    const own = made.filter((call) => call.cue === cue);
+    yield { label, subject: "model", identity: cue, value: { "number of calls": own.length } };
+    // A script's default answers whatever comes, so those calls have no partner in another run.
+    const requests = own.filter(({ byDefault }) => !byDefault).map(({ request }) => masked(jsonOf(request)));
     // Calls that are made side by side arrive in any order. The calls of one run grow, so this keeps their order.
     const shortestFirst = requests.sort((a, b) => JSON.stringify(a).length - JSON.stringify(b).length);
     for (const [index, request] of shortestFirst.entries()) {

@@ -25,7 +25,7 @@ const PLANTED: readonly (readonly [file: string, old: string, by: string, line: 
     '{**self.spec.headers, "X-Sender": "agent"}',
     /^peer.*x-sender/,
   ],
-  ["sdk/context/prompts/sections/static.py", "a helpful AI assistant", "a careful AI assistant", /helpful.*careful/],
+  ["sdk/agent/base.py", "a helpful AI assistant", "a careful AI assistant", /helpful.*careful/],
   ["sdk/tool/builtins/think.py", "Common use cases:", "Typical use cases:", /Common.*Typical/],
   ["sdk/tool/builtins/think.py", "Your thought has been logged.", "Your thought has been noted.", /logged.*noted/],
   [
@@ -61,8 +61,10 @@ export async function planted(base: string | undefined, out = scratch()): Promis
   const verdict = await copy.play([], out);
 
   const { stdout } = await assay(["judge", before, "--trust", `${before}/owner.pub.pem`, "--json"]);
-  const brokenBefore = failuresAmong(rulesIn(Verdict.parse(JSON.parse(stdout)))).map(({ id }) => id);
-  const broken = failuresAmong(rulesIn(verdict)).filter(({ id, race }) => !race && !brokenBefore.includes(id));
+  const keptBefore = rulesIn(Verdict.parse(JSON.parse(stdout))).flatMap(({ id, result }) =>
+    result === "pass" ? id : [],
+  );
+  const broken = failuresAmong(rulesIn(verdict)).filter(({ id, race }) => !race && keptBefore.includes(id));
   row(
     "Rules that the planted changes break",
     broken.map(({ id }) => id).join(", ") || "none",

@@ -10,7 +10,7 @@ import type { Finding } from "../../evidence-schema/verdict.ts";
 import type { Recording } from "../qualify/recording.ts";
 import { changedAt, childrenOf, describePath, EACH, leavesOf, type Path, pick } from "./paths.ts";
 import { ascending, hasText, isAlike, isTelling, type Sign, showsIn } from "./signs.ts";
-import { type Source, sourcesIn, sourceUntil, withValue } from "./sources.ts";
+import { type Source, sourceOf, sourcesIn, sourceUntil, withValue } from "./sources.ts";
 
 export interface Failing {
   readonly recording: Recording;
@@ -25,6 +25,7 @@ export interface Failing {
 const MAX_SIGN_LENGTH = 300;
 const EXCERPT_LENGTH = 40;
 const MIN_TEXT_LENGTH = 4;
+const PROMPT_MS = 2000;
 const MAX_PROBES = 2000;
 
 function otherThan(value: Json): Json {
@@ -155,8 +156,10 @@ function citedSources({ recording, failure }: Failing, sources: readonly Source[
     const last = items.findLast(({ entry }) => cited.includes(entry))?.entry;
     if (last?.kind === "model-call" || last?.kind === "visit") return sourceUntil(source, last.seq);
     // A failure that cites a request, and not its reply, is about the time in which that reply did not come.
-    if (action.kind === "request" && !last && cited.includes(action))
-      return sourceUntil(source, Math.max(...failure.entries));
+    if (action.kind === "request" && !last && cited.includes(action)) {
+      const isPrompt = items.some(({ entry }) => entry.kind === "reply" && entry.ms - action.ms < PROMPT_MS);
+      return isPrompt ? [] : sourceUntil(source, action.seq);
+    }
     const isClosed = (action.kind === "open" || action.kind === "stream") && closed.includes(action.label);
     return last || isClosed || (cited.includes(action) && action.kind !== "script") ? source : [];
   });
@@ -177,7 +180,7 @@ function signsOfOccurrence(failing: Failing, source: Source): Sign[] {
   const { value } = source;
   const list = ["calls", "visits"].find((name) => name in value);
   if (list && !new Probe(failing, source).ignoresContent()) return [];
-  if (list) return [{ source, path: [list], test: "count", value: [value[list]].flat().length }];
+  if (list) return [{ source, path: [list], test: "at_least", value: [value[list]].flat().length }];
   if ("close" in value) return [{ source, path: ["close"], test: "equals", value: value.close ?? null }];
   return value.status === null ? [{ source, path: ["status"], test: "equals", value: null }] : [];
 }
@@ -220,6 +223,14 @@ function signOfDifference(source: Source, faulty: Json, good: Json, path: Path =
   return isLongText ? signOfText(source, path, faulty, String(good)) : { source, path, test: "equals", value: faulty };
 }
 
+/** The source's value in the mended recording. Calls and visits that are cited count up to the scenario's next action. */
+function mendedValue({ recording, mended = [] }: Failing, { action, until }: Source): Json {
+  const isCut = until !== undefined && "cue" in action;
+  const next = isCut ? recording.find(({ entry }) => isAction(entry) && entry.seq > until)?.entry : undefined;
+  const end = mended.findIndex(({ entry }) => isAction(entry) && entry.seq === next?.seq);
+  return sourceOf(action, end < 0 ? mended : mended.slice(0, end))?.value ?? null;
+}
+
 /** Empty if no signs were found that tell this failure from the mended recording. */
 export function findSigns(failing: Failing): Sign[] {
   const sources = sourcesIn(failing.recording);
@@ -231,14 +242,16 @@ export function findSigns(failing: Failing): Sign[] {
   );
   if (!failing.mended) return signs;
 
-  const mendedSources = sourcesIn(failing.mended);
-  const mendedValueOf = ({ action }: Source): Json =>
-    mendedSources.find((source) => source.action.step === action.step)?.value ?? null;
+  const mendedValues = new Map([...cited, ...sources].map((source) => [source, mendedValue(failing, source)]));
+  const mendedValueOf = (source: Source): Json => mendedValues.get(source) ?? null;
   if (signs.some((sign) => !showsIn(sign, mendedValueOf(sign.source)))) return signs;
   const tellsApart = (sign: Sign): boolean =>
     isTelling(sign) && showsIn(sign, sign.source.value) && !showsIn(sign, mendedValueOf(sign.source));
   // Of a poll, the last round counts.
-  const candidates = [...cited, ...sources.toReversed()];
+  const candidates = [
+    ...sources.filter((each) => cited.some(({ action }) => action === each.action)),
+    ...sources.toReversed(),
+  ];
   const differences = candidates.flatMap(
     (source) => signOfDifference(source, source.value, mendedValueOf(source)) ?? [],
   );

@@ -8,7 +8,7 @@ import type { Source } from "./sources.ts";
 export interface Sign {
   readonly source: Source;
   readonly path: Path;
-  readonly test: "equals" | "includes" | "count" | "contains" | "lacks" | "exists" | "is_unsorted";
+  readonly test: "equals" | "includes" | "count" | "at_least" | "contains" | "lacks" | "exists" | "is_unsorted";
   readonly value: Json;
 }
 
@@ -60,6 +60,8 @@ export function showsIn({ path, test, value: faulty }: Sign, value: Json): boole
       );
     case "count":
       return items.length === faulty;
+    case "at_least":
+      return items.length >= Number(faulty);
     case "contains":
       return hasText(found, String(faulty));
     case "lacks":

@@ -11,6 +11,8 @@ export interface Source {
   readonly items: readonly Item[];
   /** As the script's own functions give it. */
   readonly value: JsonObject;
+  /** The number of the last entry that it covers, if it is not followed to its end. */
+  readonly until?: number;
 }
 
 /** The names of the lists whose members are items of the recording. */
@@ -59,22 +61,25 @@ function isOutcomeOf(action: Action, entry: Entry): boolean {
   return "step" in entry && entry.step === action.step;
 }
 
+/** Undefined for an action that opens no source. */
+export function sourceOf(action: Entry & Action, recording: Recording): Source | undefined {
+  const items = recording.filter(({ entry }) => isOutcomeOf(action, entry));
+  const value = valueOfSource(action, items);
+  return value && { action, items, value };
+}
+
 export function sourcesIn(recording: Recording): Source[] {
   const actions = recording.map(({ entry }) => entry).filter(isAction);
   // A peer that takes the place of another adds to the same visits.
   const isFirstOfCue = (action: Action): boolean =>
     !("cue" in action) || actions.find((other) => "cue" in other && other.cue === action.cue) === action;
-  return actions.filter(isFirstOfCue).flatMap((action) => {
-    const items = recording.filter(({ entry }) => isOutcomeOf(action, entry));
-    const value = valueOfSource(action, items);
-    return value ? { action, items, value } : [];
-  });
+  return actions.filter(isFirstOfCue).flatMap((action) => sourceOf(action, recording) ?? []);
 }
 
 /** The source as it was when this entry had been written. */
 export function sourceUntil({ action, items }: Source, seq: number): Source {
   const earlier = items.filter(({ entry }) => entry.seq <= seq);
-  return { action, items: earlier, value: valueOfSource(action, earlier) ?? {} };
+  return { action, items: earlier, value: valueOfSource(action, earlier) ?? {}, until: seq };
 }
 
 function contentOf(value: Json | undefined, before: Content | undefined): Content {

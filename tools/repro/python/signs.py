@@ -30,6 +30,10 @@ def lacks(what, found, text):
     return question, is_there, not is_there
 
 
+def at_least(what, found, faulty):
+    return f"the number of {what}", len(found), len(found) >= faulty
+
+
 def exists(what, found):
     return what, found, found is not None
 
@@ -47,9 +51,9 @@ def main():
         return 2
     finally:
         server.kill()
-    print(f"Promise:  {PROMISE}\nExpected: {EXPECTED!a}")
+    print(f"Promise:  {PROMISE}\nExpected:", EXPECTED if EXPECTED.isprintable() else ascii(EXPECTED))
     for what, found, _ in signs:
-        print(f"Found:    {what!a} is {json.dumps(found)[:300]}")
+        print("Found:   ", what if what.isprintable() else ascii(what), "is", json.dumps(found)[:300])
     if all(shows for _, _, shows in signs):
         print(f"The fault shows. {SYMPTOM}.\nThe server's log and files are in {storage}")
         return 1
