@@ -89,7 +89,8 @@ export async function renderHtml(subject: Subject): Promise<Buffer> {
     readFileSync(new URL(`page/${name}`, import.meta.url), "utf8"),
   );
   const policyHash = (text = ""): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
-  const members = Object.entries(data).map(([name, value]) => `${embedded(name)}:${embedded(value)}`);
+  // The rows go in after the other members, before the closing brace.
+  const members = embedded(data).slice(1, -1);
   const beforeRows = `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -99,7 +100,7 @@ export async function renderHtml(subject: Subject): Promise<Buffer> {
 <style>${style}</style>
 <body>
 <noscript>The result is ${verdict.result}. The rest of this report needs JavaScript.</noscript>
-<script type="application/json" id="data">{${members.join(",")},"rows":[`;
+<script type="application/json" id="data">{${members},"rows":[`;
   const afterRows = `]}</script>
 <script>${script}</script>
 </html>
