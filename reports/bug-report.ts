@@ -17,6 +17,8 @@ const FIRST_LINE = "<!-- A bug report, written by assay -->";
 const ENTRIES_SHOWN = 4;
 const ENTRY_LENGTH = 2000;
 const LOG_LINES = 60;
+/** The last line of a Python traceback, such as `KeyError: 'id'`. */
+const EXCEPTION_LINE = /^[\w.]*(?:Error|Exception): /;
 
 const LEGEND =
   "The language model is a stand-in that gives scripted answers. `‹name›` is the id of a thing that an earlier step made, and `{{storage}}` an empty folder. An arrow marks where the fault shows.";
@@ -37,11 +39,14 @@ function section(title: string, ...paragraphs: string[]): string[] {
   return paragraphs.at(-1) ? [`## ${title}`, ...paragraphs] : [];
 }
 
+/** The lines that lead to the last exception around a reply of 5xx, or else the last lines of that moment. */
 async function logLinesOf(entries: readonly Entry[], subject: Subject): Promise<string[]> {
   const error = entries.find((entry) => entry.kind === "reply" && entry.status >= 500);
   if (error?.kind !== "reply") return [];
   const excerpt = excerptsIn(await logText(subject.evidence)).get(excerptHeading(error));
-  return excerpt?.trimEnd().split("\n").slice(-LOG_LINES) ?? [];
+  const lines = excerpt?.trimEnd().split("\n") ?? [];
+  const exception = lines.findLastIndex((line) => EXCEPTION_LINE.test(line));
+  return (exception < 0 ? lines : lines.slice(0, exception + 1)).slice(-LOG_LINES);
 }
 
 export async function renderBugReport(subject: Subject, rule: RuleVerdict): Promise<string> {
@@ -67,7 +72,11 @@ export async function renderBugReport(subject: Subject, rule: RuleVerdict): Prom
       "What was recorded there",
       verbatim(entries.map((entry) => clip(wordsOf(entry).join(" "), ENTRY_LENGTH))),
     ),
-    ...section("The server's log at that time", verbatim(await logLinesOf(entries, subject))),
+    ...section(
+      "The server's log at that time",
+      "Lines of other requests may be among these.",
+      verbatim(await logLinesOf(entries, subject)),
+    ),
     ...section("To see it again", command ? commandBlock(command) : ""),
     ...section(
       "What was tested",

@@ -65,3 +65,13 @@ test("a bug report has what happened and the numbered steps, and a rule that hol
   const holds = await assay(["report", old, "--rule", "LEGACY-EVENTS-001/no-server-error", "--out", "repro.py"]);
   expect([holds.status, holds.stderr]).toEqual([64, expect.stringContaining("holds in this run")]);
 });
+
+test("a bug report shows the exception behind a 500, however much the server logs after it", async () => {
+  const command = commandFor(`onPost((_request, response) => {
+    fs.writeSync(1, "KeyError: 'workspace'\\n" + "a later line\\n".repeat(100));
+    return response.writeHead(500).end();
+  })`);
+  const { out } = await runHere({ ...ONLY, command });
+  const { cwd } = await assay(["report", out, "--rule", "LEGACY-EVENTS-001/no-server-error"]);
+  expect(readFileSync(join(cwd, "bug.md"), "utf8")).toMatch(/^ {4}KeyError: 'workspace'\n\n## /m);
+});
