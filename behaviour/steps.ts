@@ -137,9 +137,12 @@ export function stepsToward(
   const endsInRefusal = decisive.length > 0 && decisive.every(isRefused);
   const variants = steps.filter((step) => decisive.some((other) => routeOf(other) === routeOf(step)));
   const givers = new Set(giversOf(steps).values());
+  // A write that got 5xx may have been carried out in part.
+  const mayHaveBrokenRead = (step: Step): boolean => (replyOf(step)?.status ?? 0) >= 500 && decisive.every(isLook);
   const matters = (step: Step): boolean => {
     if (decisive.includes(step) || givers.has(step) || alsoMatters(step)) return true;
-    if (isRefused(step)) return !endsInRefusal && !isLook(step) && mayConcern(step, decisive);
+    if (isRefused(step))
+      return (!endsInRefusal || mayHaveBrokenRead(step)) && !isLook(step) && mayConcern(step, decisive);
     if (endsInRefusal && variants.length > MAX_VARIANTS && variants.includes(step)) return false;
     return !isLook(step) || step.rounds.length > 0 || progressIn(step) !== undefined;
   };

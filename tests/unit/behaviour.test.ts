@@ -136,6 +136,19 @@ test("the steps of a failure have the last round of a poll, no idle look, and no
   ]);
 });
 
+test("the steps of a read that gets 500 have the write that got 500 before it, and no write that was refused", () => {
+  const exchanges = [
+    ["PUT", "refused", 422],
+    ["PUT", "damaging", 500],
+    ["GET", "read", 500],
+  ];
+  const entries = exchanges.flatMap(([method, label, status], step) => [
+    { kind: "request", seq: 2 * step, step, label, method, path: `/${label}` },
+    { kind: "reply", seq: 2 * step + 1, step, label, status, body: { text: "{}" } },
+  ]);
+  expect(stepsToward({ entries }, [5]).map(({ action }) => action.label)).toEqual(["damaging", "read"]);
+});
+
 test("a rule that is marked as a race is no regression", async () => {
   const side = (result) => {
     const rules = [{ id: "S-1/steady" }, { id: "S-1/racy", race: true }].map((rule) => ({

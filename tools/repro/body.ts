@@ -29,6 +29,8 @@ function secondsOf(ms: number): number {
 
 export class Body {
   private readonly lines: string[] = [];
+  /** By the line that remembers a value, the name of that value's placeholder. */
+  private readonly remembered = new Map<string, string>();
   /** By label, the action that opened each connection. */
   private readonly connections = new Map<string, Action>();
   /** The requests that go on in the background, by the number of their reply. */
@@ -63,7 +65,16 @@ export class Body {
     if (rest.length > 0) this.lines.push("time.sleep(3)");
     for (const source of rest) this.look(source);
     const checks = signs.map((sign) => signOf(sign, this.nameOfValue(sign.source.action)));
-    return [...this.lines, `return ${bracketed("[", checks, "]")}`].join("\n");
+    return this.withoutUnusedValues([...this.lines, `return ${bracketed("[", checks, "]")}`]).join("\n");
+  }
+
+  /** A word that is only ever sent inside a longer value is not needed, and the script must not fail for want of it. */
+  private withoutUnusedValues(lines: readonly string[]): string[] {
+    const text = lines.join("\n");
+    return lines.filter((line) => {
+      const name = this.remembered.get(line);
+      return name === undefined || text.includes(`{{${name}}}`) || text.includes(`{{${name}-hex}}`);
+    });
   }
 
   private nameOfValue(action: Action): string {
@@ -128,7 +139,9 @@ export class Body {
     const variable = variableOf(action);
     this.lines.push(flows.length > 0 || this.signsOn(action).length > 0 ? `${variable} = ${expression}` : expression);
     for (const { name, path, word } of flows) {
-      this.lines.push(callOf("remember", literal(name), pickOf(variable, path), word !== undefined && `word=${word}`));
+      const line = callOf("remember", literal(name), pickOf(variable, path), word !== undefined && `word=${word}`);
+      this.lines.push(line);
+      this.remembered.set(line, name);
     }
   }
 

@@ -79,11 +79,14 @@ export function flowsIn(steps: readonly Step[], sources: readonly Source[], code
   const sent = steps.map(({ action }) => textsOf(action));
   const flows = new Map<string, Flow>();
   const seen = new Set<string>();
-  for (const [index, { action }] of steps.entries()) {
+  for (const { action } of steps) {
     const source = sources.find((each) => each.action === action);
     if (!source || (action.kind !== "request" && action.kind !== "read")) continue;
-    const earlier = sent.slice(0, index + 1).join("\n");
-    const later = sent.slice(index + 1).join("\n");
+    // Other actions may be taken while a request waits for its reply.
+    const answeredAt = source.items.at(-1)?.entry.seq ?? action.seq;
+    const takenBefore = steps.filter((step) => step.action.seq <= answeredAt).length;
+    const earlier = sent.slice(0, takenBefore).join("\n");
+    const later = sent.slice(takenBefore).join("\n");
     for (const { label, ...origin } of originsIn(source)) {
       if (seen.has(origin.text)) continue;
       seen.add(origin.text);
