@@ -1,10 +1,11 @@
-# The daily check with no host of your own. It belongs in .github/workflows/ of a repository that only the owner can
+# The daily check alone, with its one run shared among three machines. It belongs in .github/workflows/ of a repository that only the owner can
 # write to, and never in the candidate's. docs/workflow.md says what that repository needs.
 name: assay
 
 on:
   schedule:
-    - cron: "0 9 * * *"
+    # GitHub drops the most schedules at minute 0.
+    - cron: "7 9 * * *"
       timezone: Europe/Stockholm
   workflow_dispatch:
     inputs:
@@ -43,7 +44,7 @@ jobs:
         run: |
           sudo apt-get update && sudo apt-get install --yes bubblewrap
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-          pipx install uv
+          pipx install uv==0.14.0
           npm install --global --ignore-scripts ./assay.tgz
       - name: Build
         id: build
@@ -200,7 +201,7 @@ jobs:
       - name: Keep the records
         working-directory: records
         run: &keep |
-          git add --all
+          git add --all -- . ':!index' ':!locks'
           git diff --cached --quiet || git -c user.name=assay -c user.email=assay@example.invalid commit --message "Run $GITHUB_RUN_ID"
           git push origin HEAD:records
       - name: Publish

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { Digest, sha256 } from "../evidence-schema/digest.ts";
-import { DAILY } from "../service/api/calendar.ts";
+import { Calendar, Schedule } from "../service/api/calendar.ts";
 import type { Automation, Cloud } from "./cloud.ts";
 import { Settings, TARBALL, TIMEOUT_SECONDS } from "./settings.ts";
 
@@ -14,21 +14,27 @@ export const Deployment = z.object({
   id: z.uuid(),
   name: z.string(),
   settings: Settings,
+  /** Absent for the usual schedule. */
+  schedule: Schedule.optional(),
   bundle: Digest,
   tarball: Digest,
   enabled: z.boolean(),
 });
 export type Deployment = z.infer<typeof Deployment>;
 
-function definitionOf(name: string): Record<string, unknown> {
-  return { name, trigger: DAILY, entrypoint: `bash ${TARBALL.entry}`, timeout: TIMEOUT_SECONDS, keep_alive: false };
+type Named = Pick<Deployment, "name" | "schedule">;
+
+function definitionOf({ name, schedule }: Named): Record<string, unknown> {
+  const calendar = new Calendar(schedule);
+  const trigger = { type: "cron", schedule: calendar.cron, timezone: calendar.schedule.zone };
+  return { name, trigger, entrypoint: `bash ${TARBALL.entry}`, timeout: TIMEOUT_SECONDS, keep_alive: false };
 }
 
 /** Cloud keeps no digest of an upload, so the bytes are fetched and hashed. `tarball` is the expected digest. */
-async function differences(cloud: Cloud, found: Automation, name: string, tarball: string): Promise<string[]> {
+async function differences(cloud: Cloud, found: Automation, named: Named, tarball: string): Promise<string[]> {
   const stored = await cloud.tarball(found);
   const actual: Record<string, unknown> = { ...found, tarball: stored ? sha256(stored) : found.tarball_path };
-  const wanted: Record<string, unknown> = { ...definitionOf(name), tarball };
+  const wanted: Record<string, unknown> = { ...definitionOf(named), tarball };
   return Object.keys(wanted)
     .filter((field) => !isDeepStrictEqual(actual[field], wanted[field]))
     .map((field) => `Its ${field} is ${JSON.stringify(actual[field])}, not ${JSON.stringify(wanted[field])}.`);
@@ -40,10 +46,11 @@ function describeSwitch({ enabled, disabled_reason }: Automation): string {
 }
 
 /** One sentence for each way in which the automation differs from what was deployed. */
-export async function inspect(cloud: Cloud, { id, name, tarball, enabled }: Deployment): Promise<string[]> {
+export async function inspect(cloud: Cloud, deployment: Deployment): Promise<string[]> {
+  const { id, tarball, enabled } = deployment;
   const found = await cloud.get(id);
   if (!found) return ["It has been deleted."];
-  const changes = await differences(cloud, found, name, tarball);
+  const changes = await differences(cloud, found, deployment, tarball);
   if (found.enabled !== enabled) changes.push(describeSwitch(found));
   return changes;
 }
@@ -69,7 +76,7 @@ export async function setEnabled(cloud: Cloud, deployment: Deployment, enabled: 
   return { ...deployment, enabled };
 }
 
-export interface PackedAutomation extends Pick<Deployment, "name" | "settings" | "bundle"> {
+export interface PackedAutomation extends Pick<Deployment, "name" | "schedule" | "settings" | "bundle"> {
   /** The tarball. */
   readonly bytes: Buffer;
 }
@@ -90,15 +97,16 @@ async function findDeployed(
 /** Gives the automation's id. Nothing is uploaded if nothing differs. */
 async function createOrUpdate(
   cloud: Cloud,
-  { name, bytes }: PackedAutomation,
+  packed: PackedAutomation,
   found: Automation | undefined,
   enabled: boolean,
 ): Promise<string> {
+  const { name, bytes } = packed;
   if (found) {
-    const changes = await differences(cloud, found, name, sha256(bytes));
+    const changes = await differences(cloud, found, packed, sha256(bytes));
     if (changes.length === 0) return found.id;
   }
-  const definition = { ...definitionOf(name), tarball_path: await cloud.upload(name, bytes) };
+  const definition = { ...definitionOf(packed), tarball_path: await cloud.upload(name, bytes) };
   const stored = found ? await cloud.change(found.id, definition) : await cloud.create({ ...definition, enabled });
   // Some versions of Cloud's service enable every new automation.
   if (stored.enabled !== enabled) await cloud.change(stored.id, { enabled });
@@ -111,7 +119,7 @@ export async function deploy(
   packed: PackedAutomation,
   earlier: Deployment | undefined,
 ): Promise<Deployment> {
-  const { name, settings, bundle, bytes } = packed;
+  const { name, schedule, settings, bundle, bytes } = packed;
   const found = await findDeployed(cloud, name, earlier);
   const enabled = found?.enabled ?? false;
   const id = await createOrUpdate(cloud, packed, found, enabled);
@@ -120,6 +128,7 @@ export async function deploy(
     cloud: cloud.origin,
     id,
     name,
+    schedule,
     settings,
     bundle,
     tarball: sha256(bytes),

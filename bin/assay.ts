@@ -8,7 +8,7 @@ const BLOCKED = 2;
 setFlagsFromString("--heap-growing-percent=60");
 
 // Commands that start processes end them and seal their evidence first. A repeated signal changes nothing.
-const COMMANDS_WITH_CLEAN_UP = ["run", "prepare", "build", "qualify", "bisect", "explore", "serve"];
+const COMMANDS_WITH_CLEAN_UP = ["run", "prepare", "build", "qualify", "bisect", "explore", "serve", "workflow"];
 const startsProcesses = COMMANDS_WITH_CLEAN_UP.includes(process.argv[2] ?? "");
 const interrupt = new AbortController();
 

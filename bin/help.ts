@@ -99,9 +99,22 @@ export const GROUPS: Readonly<Record<string, Readonly<Record<string, Entry>>>> =
       load: () => import("./commands/approve.ts"),
     },
     activate: { summary: "hand a new approval to the running service", load: () => import("./commands/activate.ts") },
-    waive: { summary: "sign that a failed run was not the server's fault", load: () => import("./commands/waive.ts") },
+    waive: {
+      summary: "sign that a failed run was not the server's fault, or accept a gap in the log",
+      load: () => import("./commands/waive.ts"),
+    },
   },
   "For an operator, who runs assay unattended:": {
+    setup: {
+      summary: "write the keys, the first approval and the settings of a host or a workflow",
+      examples: ["setup", "setup --shape actions --repository OWNER/NAME --only WS"],
+      load: () => import("./commands/setup.ts"),
+    },
+    status: {
+      summary: "show the last days, the pull requests, and what needs attention",
+      examples: ["status --settings owner/settings.yaml"],
+      load: () => import("./commands/status.ts"),
+    },
     serve: {
       summary: "run the service that tests each day and each pull request",
       load: () => import("./commands/serve.ts"),
@@ -114,6 +127,17 @@ export const GROUPS: Readonly<Record<string, Readonly<Record<string, Entry>>>> =
     readiness: {
       summary: "say whether the check is steady enough to be required for merging",
       load: () => import("./commands/readiness.ts"),
+    },
+    prune: {
+      summary: "remove old builds, evidence and storage from this machine",
+      examples: ["prune --keep-builds 3", "prune --keep-for 30d"],
+      load: () => import("./commands/prune.ts"),
+    },
+    backup: { summary: "copy the log, the evidence and the keys", load: () => import("./commands/backup.ts") },
+    restore: { summary: "bring back what a backup has, and mend the log", load: () => import("./commands/restore.ts") },
+    workflow: {
+      summary: "do one job of the GitHub Actions workflow",
+      load: () => import("./commands/workflow.ts"),
     },
     automation: {
       summary: "set up and check the daily job in OpenHands Cloud",

@@ -4,12 +4,28 @@ import { plain, plainJson } from "../reports/text.ts";
 
 export const EXIT = { pass: 0, fail: 1, blocked: 2, usage: 64 } as const;
 
+const WRITE_LENGTH = 2 ** 16;
+
 export function print(...lines: string[]): void {
   process.stdout.write(lines.map((line) => `${plain(line)}\n`).join(""));
 }
 
 export function printJson(value: object): void {
   process.stdout.write(`${plainJson(value)}\n`);
+}
+
+/** As `printJson`, for an object whose first member is a list that may not fit into memory. Each item has one line. */
+export async function printJsonWithList(name: string, items: AsyncIterable<object>, others: object): Promise<void> {
+  let text = `{\n  ${JSON.stringify(name)}: [`;
+  let separator = "";
+  for await (const item of items) {
+    text += `${separator}\n    ${plain(JSON.stringify(item))}`;
+    separator = ",";
+    if (text.length < WRITE_LENGTH) continue;
+    await new Promise((resolve) => process.stdout.write(text, resolve));
+    text = "";
+  }
+  process.stdout.write(`${text}\n  ],${plainJson(others).slice(1)}\n`);
 }
 
 export function warn(text: string): void {

@@ -83,19 +83,20 @@ export async function claimRunFolder(run: Run, dependencies: RecoveryDependencie
 }
 
 async function logBeginning(run: Run): Promise<void> {
-  const { owner, approval, candidate, daily, scenarios, manifest } = run.plan;
+  const { owner, approval, candidate, daily, forPull, scenarios, manifest } = run.plan;
   // The owner's key is closed at once, so that the seal does not list it. It lies beside the proofs, and is none itself.
   if (approval.predicate.selfApproved) run.evidence.append(FILES.ownerKey, publicPem(owner));
   run.evidence.close();
   const asked = describeCandidate(candidate);
   const terms = await termsOf(approval, owner);
   const git = candidate.kind === "git" ? { ref: candidate.ref, base: candidate.base } : undefined;
-  await run.log({ kind: "began", asked, ...terms, daily, git, filtered: scenarios.length < manifest.scenarios.length });
+  const filtered = scenarios.length < manifest.scenarios.length;
+  await run.log({ kind: "began", asked, ...terms, daily, git, filtered, forPull });
 }
 
 /** After any result but a pass, the candidate's storage is kept for the user to look into. */
 async function logEnding(run: Run, verdict: Verdict): Promise<void> {
-  await run.log(endOf(verdict));
+  await run.log(endOf(verdict, run.plan.daily));
   if (verdict.result === "pass") await run.folder.removeStorage();
 }
 

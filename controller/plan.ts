@@ -32,6 +32,8 @@ export interface Plan {
   /** Where the caller's copy of the evidence goes, if it wants one. It exists. */
   readonly out: string | undefined;
   readonly daily?: boolean | undefined;
+  /** The pull request for whose check the run is made. */
+  readonly forPull?: number | undefined;
   /** The controller's own state. */
   readonly home: string;
   /** Built artifacts. */

@@ -1,24 +1,26 @@
 /** Reads the attempt log: a chain of entries, each signed by a controller and naming the digest of the one before it. */
 import * as z from "zod";
-import { type Cause, messageOf } from "./blocked.ts";
+import { messageOf } from "./blocked.ts";
 import type { Source } from "./candidate.ts";
 import { sha256 } from "./digest.ts";
 import { Envelope } from "./envelope.ts";
 import { parsePublicKey } from "./keys.ts";
-import { type Attempt, type AttemptEvent, openStatement } from "./statements.ts";
+import { type Attempt, type AttemptEvent, type LogBreak, openStatement, type Predicate } from "./statements.ts";
 
 const Signer = z.object({ predicate: z.object({ key: z.string() }) });
 
-async function open(envelope: string): Promise<Attempt> {
+/** Checks a statement against the key that it names itself. Whether that key is one to trust is for the caller to say. */
+export async function openByOwnKey<Kind extends "attempt" | "gap">(
+  kind: Kind,
+  envelope: string,
+): Promise<Predicate<Kind>> {
   const payload = Buffer.from(Envelope.parse(JSON.parse(envelope)).payload, "base64");
   const { key } = Signer.parse(JSON.parse(payload.toString())).predicate;
-  return (await openStatement("attempt", envelope, parsePublicKey(key))).predicate;
+  return (await openStatement(kind, envelope, parsePublicKey(key))).predicate;
 }
 
-export interface LogEntry {
-  readonly name: string;
-  readonly envelope: string;
-}
+export const LogEntry = z.object({ name: z.string(), envelope: z.string() });
+export type LogEntry = z.infer<typeof LogEntry>;
 
 type Event<Kind> = Extract<AttemptEvent, { kind: Kind }>;
 
@@ -32,6 +34,8 @@ export interface LoggedRun extends Pick<Attempt, "run" | "approval" | "at" | "ke
   failed: readonly string[];
   /** Of an abandoned run: the SHA-256 of the archive of what it left. */
   archive?: string | undefined;
+  /** Each entry that says that the run's evidence was pruned, with the key that signed the entry. */
+  prunings: readonly (Event<"pruned"> & { readonly key: string })[];
   /** `unfinished` is under way, or its controller has died and no other has started since. */
   state: "unfinished" | "ended" | "abandoned";
 }
@@ -54,10 +58,24 @@ export function sourceOf({ bound }: LoggedRun): SourceCommit | undefined {
   return commitOf(bound?.source);
 }
 
-function fold(runs: Map<string, LoggedRun>, { run, approval, at, key, event }: Attempt): void {
+/** Runs with the same value here tested the same code. An image's digest stands for its tree, and so does a release. */
+export function treeOf(source: Source | null | undefined): string | undefined {
+  if (source?.kind === "git") return source.tree;
+  if (source?.kind === "image") return source.digest;
+  return source ? `release ${source.version} ${source.cutOff}` : undefined;
+}
+
+/** Only the run's own controller, or the one that is approved now, can say that the evidence was pruned. */
+export function pruningOf(run: LoggedRun, approvedController: string): Event<"pruned"> | undefined {
+  return run.prunings.find(({ key }) => key === run.key || key === approvedController);
+}
+
+/** Adds an entry to what is known of its run. The entries must come in the log's order. */
+export function fold(runs: Map<string, LoggedRun>, { run, approval, at, key, event }: Attempt): void {
   const known = runs.get(run);
   if (!known && event.kind === "began")
-    runs.set(run, { run, approval, at, key, began: event, failed: [], state: "unfinished" });
+    runs.set(run, { run, approval, at, key, began: event, failed: [], prunings: [], state: "unfinished" });
+  if (known && event.kind === "pruned") known.prunings = [...known.prunings, { ...event, key }];
   if (!known || known.ended) return;
   // Any controller may find a run abandoned. Its entry can add a failure or pin the archive, and undo neither.
   if (event.kind === "abandoned") {
@@ -76,20 +94,46 @@ function fold(runs: Map<string, LoggedRun>, { run, approval, at, key, event }: A
   }
 }
 
-/** The runs of all entries that verify, oldest first, and what does not verify. */
-export async function openLog(entries: readonly LogEntry[]): Promise<{ runs: LoggedRun[]; flaws: Cause[] }> {
+/** Oldest first. An entry of a run that began before these entries is left out. */
+export function runsIn(attempts: Iterable<Attempt>): LoggedRun[] {
   const runs = new Map<string, LoggedRun>();
-  const flaws: Cause[] = [];
-  let previous: string | null = null;
+  for (const attempt of attempts) fold(runs, attempt);
+  return [...runs.values()];
+}
+
+export interface FoundBreak extends LogBreak {
+  readonly reason: string;
+}
+
+/** Some consecutive entries of the log, checked. */
+export interface Stretch {
+  /** The entries whose signature verifies. */
+  readonly attempts: readonly Attempt[];
+  readonly breaks: readonly FoundBreak[];
+  /** The digest of the log's last file so far. */
+  readonly last: string | null;
+}
+
+/** `before` is the digest of the file before the first entry: null at the log's start, undefined if it is not known. */
+export async function checkStretch(
+  entries: readonly LogEntry[],
+  before: string | null | undefined,
+  open: (envelope: string) => Promise<Attempt> = (envelope) => openByOwnKey("attempt", envelope),
+): Promise<Stretch> {
+  const attempts: Attempt[] = [];
+  const breaks: FoundBreak[] = [];
+  let last = before;
   for (const { name, envelope } of entries) {
+    const digest = sha256(envelope);
     try {
       const attempt = await open(envelope);
-      fold(runs, attempt);
-      if (attempt.previous !== previous) throw new Error("the entry before it was changed or removed");
+      attempts.push(attempt);
+      if (last !== undefined && attempt.previous !== last)
+        throw new Error("the entry before it was changed or removed");
     } catch (error) {
-      flaws.push({ code: "log-invalid", reason: `The attempt log breaks at ${name}: ${messageOf(error)}` });
+      breaks.push({ name, digest, after: last ?? null, reason: messageOf(error) });
     }
-    previous = sha256(envelope);
+    last = digest;
   }
-  return { runs: [...runs.values()], flaws };
+  return { attempts, breaks, last: last ?? null };
 }

@@ -30,7 +30,8 @@ export const ADVICE = {
   // The set-up broke.
   "sandbox-unavailable":
     "Run `assay doctor` for the fix. A self-approved run can go on without a sandbox: add --no-sandbox.",
-  "disk-low": "Free some space. `assay runs release --all` removes the storage that failed runs keep.",
+  "disk-low":
+    "Free some space. `assay runs release --all` removes the storage that failed runs keep, and `assay prune` old evidence.",
   "folder-unwritable":
     "Name a folder that you can write to: ASSAY_HOME for the log and the evidence, ASSAY_CACHE for builds.",
   "artifact-changed": "Leave the candidate's files alone while it runs, then run again.",
@@ -72,7 +73,8 @@ export const ADVICE = {
   // A proof does not hold.
   "evidence-unreadable": "Name the evidence of one run, as the controller sealed it.",
   "archive-invalid": "Use the archive that `assay export` wrote, or the evidence folder itself.",
-  "log-invalid": "Restore the attempt log from a backup. Until then, do not take it for complete.",
+  "log-invalid":
+    "`assay restore BACKUP` mends entries that a backup has. The owner accepts any other loss with `assay waive --gap`.",
   "key-unusable": "Name the Ed25519 keys, in PEM, that `assay keygen` wrote and the approval pins.",
   "trust-unusable": "Give --trust the owner's Ed25519 public key, in PEM.",
   "proof-missing": USE_THE_ORIGINAL,
@@ -98,8 +100,13 @@ export const ADVICE = {
   "request-refused": "Mend what the reason names, then send the request again.",
   "not-found": "`assay runs` lists the attempts, and `assay queue list` the jobs.",
   "queue-full": "Wait for a job to end, or remove one with `assay queue cancel`.",
+  "publisher-silent": "Check that `assay publish --follow` runs, and read its log.",
+  "state-in-use": "Stop the other process, or give this one a folder of its own in ASSAY_HOME.",
+  "state-damaged": "Move that file away. assay then starts it afresh, and loses no result.",
+  "evidence-pruned": "Run it again. On a pull request, a comment `/assay retry` asks for that.",
   superseded: "Do nothing. The service starts the run again if its result is still needed.",
-  "run-missed": "Run `assay doctor` for the deployment. Then retry the day with `assay automation dispatch`.",
+  "run-missed":
+    "Read `assay status`. Then retry the day with `assay queue`, and with OpenHands Cloud `assay automation dispatch`.",
   "automation-failed": "Check OPENHANDS_API_KEY and --cloud, and read the run in OpenHands Cloud.",
   "automation-changed": "Find out who changed the automation, then run `assay automation deploy` and `enable` again.",
   "github-failed":

@@ -5,7 +5,6 @@
  * A "successor" is an approval that names a pull request. Until that pull request merges, the successor judges only
  * that pull request. After the merge, the successor is in force for everything.
  */
-import type { LoggedRun } from "./attempts.ts";
 import { Blocked, type Cause, causeOf } from "./blocked.ts";
 import { repositoryKey } from "./repository.ts";
 import { type Approval, checkValidity, type Signed } from "./statements.ts";
@@ -26,10 +25,24 @@ export function expiryOf({ predicate }: Signed<Approval>, now: Date): Cause | un
   }
 }
 
+/** What a run's first entry in the log says of its approval. */
+export interface ApprovalInLog {
+  readonly owner: string;
+  readonly repository: string | null;
+  readonly version: number;
+  readonly pull?: number | undefined;
+  readonly daily?: boolean | undefined;
+}
+
 /** A controller may run under a valid approval, unless its log shows a run under a later one by the same owner. */
-export function checkMayRunUnder(approval: Approval, ownerId: string, runs: readonly LoggedRun[], now: Date): void {
+export function checkMayRunUnder(
+  approval: Approval,
+  ownerId: string,
+  logged: readonly ApprovalInLog[],
+  now: Date,
+): void {
   checkValidity(approval, now.toISOString());
-  for (const { began } of runs) {
+  for (const began of logged) {
     // A successor also runs before it is in force. Only a daily run under a successor proves that it is in force.
     const mayBeBeforeMerge = began.pull !== undefined && !began.daily;
     if (mayBeBeforeMerge) continue;
@@ -45,11 +58,15 @@ export function isLater(approval: Signed<Approval>, than: Signed<Approval>): boo
   return approval.predicate.version > than.predicate.version;
 }
 
-/** Only a later approval for the same repository may replace `current`. To offer `current` again is allowed. */
+/**
+ * Only a later approval for the same repository may replace `current`. To offer `current` again is allowed.
+ * The repository may have a new name only in the approval that the owner signed to follow `current` itself.
+ */
 export function checkMayReplace(current: Signed<Approval>, next: Signed<Approval>): void {
   const before = current.predicate;
   const after = next.predicate;
-  if (repositoryKey(after.repository ?? "") !== repositoryKey(before.repository ?? "")) {
+  const isSameRepository = repositoryKey(after.repository ?? "") === repositoryKey(before.repository ?? "");
+  if (!isSameRepository && after.previous !== current.digest) {
     throw new Blocked("not-approved", `This approval is for ${after.repository}, not for ${before.repository}.`);
   }
   if (next.digest === current.digest || isLater(next, current)) return;

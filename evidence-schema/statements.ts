@@ -4,7 +4,7 @@ import * as z from "zod";
 import { Blocked, BlockedCode, Cause, messageOf } from "./blocked.ts";
 import { Candidate, Source } from "./candidate.ts";
 import { canonicalJson, Digest, sha256 } from "./digest.ts";
-import { openEnvelope, signEnvelope } from "./envelope.ts";
+import { Envelope, openEnvelope, signEnvelope } from "./envelope.ts";
 import { RuleId, RuleStatus, ScenarioId } from "./manifest.ts";
 import { Result, Shard, Verdict } from "./verdict.ts";
 
@@ -33,6 +33,8 @@ export const Approval = z
     noRegressions: z.literal(true).optional(),
     /** The images whose revision label the owner vouches for, by digest. */
     images: z.array(Digest).optional(),
+    /** If set, a run of a published release is posted too, under a check name of its own. */
+    releases: z.literal(true).optional(),
     keys: z.object({ controller: PublicKeyPem, provider: PublicKeyPem, judge: PublicKeyPem }),
   })
   .refine(({ settings, configuration }) => sha256(canonicalJson(settings)) === configuration, {
@@ -112,6 +114,8 @@ export const AttemptEvent = z.discriminatedUnion("kind", [
     filtered: z.boolean().optional(),
     /** The pull request that its approval is for. */
     pull: z.int().optional(),
+    /** The pull request for whose check the gate began the run. It only informs. */
+    forPull: z.int().optional(),
   }),
   /** Logged before the ticket is issued. */
   z.object({ kind: z.literal("bound"), candidate: Candidate, source: Source.nullable(), binding: Digest }),
@@ -122,6 +126,8 @@ export const AttemptEvent = z.discriminatedUnion("kind", [
     /** The required rules that failed, whatever the result. */
     failed: z.array(RuleId),
     blocked: z.array(BlockedCode),
+    /** Of a daily run: the proposed rules that failed. They only inform. */
+    failedProposed: z.array(RuleId).optional(),
   }),
   /** Its controller died, and a later one cleaned up. */
   z.object({
@@ -130,6 +136,14 @@ export const AttemptEvent = z.discriminatedUnion("kind", [
     archive: Digest.optional(),
     /** The required rules that failed in that archive. Absent if it was not judged. */
     failed: z.array(RuleId).optional(),
+  }),
+  /** Logged before the retention removes the run's evidence. From then on, this entry stands for that evidence. */
+  z.object({
+    kind: z.literal("pruned"),
+    /** Every rule that failed in the evidence, also the proposed ones: the owner may require those later. */
+    failed: z.array(RuleId),
+    /** Whether the evidence was still the one that the log names. Only then can `failed` be known to be complete. */
+    wasWhole: z.boolean(),
   }),
 ]);
 export type AttemptEvent = z.infer<typeof AttemptEvent>;
@@ -148,6 +162,21 @@ export type Attempt = z.infer<typeof Attempt>;
 export const Waiver = RunRef.extend({ reason: z.string().trim().min(1).max(500), at: Time });
 export type Waiver = z.infer<typeof Waiver>;
 
+/** A file of the log that does not verify, or does not follow the file before it. `after` is the digest of that file. */
+export const LogBreak = z.object({ name: z.string(), digest: Digest, after: Digest.nullable() });
+export type LogBreak = z.infer<typeof LogBreak>;
+
+/** The owner's word that the log may be used though entries are lost. It covers exactly the losses that it names. */
+export const Gap = z.object({
+  key: PublicKeyPem,
+  at: Time,
+  reason: Waiver.shape.reason,
+  breaks: z.array(LogBreak),
+  /** Set if the log lacks an entry that the publisher has `seen`. `head` is the log's last entry at the signing. */
+  cut: z.object({ seen: Digest, head: Digest.nullable() }).optional(),
+});
+export type Gap = z.infer<typeof Gap>;
+
 export const PREDICATES = {
   approval: Approval,
   provenance: Provenance,
@@ -158,6 +187,7 @@ export const PREDICATES = {
   verdict: Verdict,
   attempt: Attempt,
   waiver: Waiver,
+  gap: Gap,
 };
 export type StatementKind = keyof typeof PREDICATES;
 export type Predicate<Kind extends StatementKind> = z.infer<(typeof PREDICATES)[Kind]>;
@@ -207,8 +237,10 @@ export async function openStatement<Kind extends StatementKind>(
   }
 }
 
+type OwnersKind = "approval" | "waiver" | "gap";
+
 /** A statement by any of the trusted keys, and that key. There are several after the owner has rotated theirs. */
-export function openOwners<Kind extends "approval" | "waiver">(
+export function openOwners<Kind extends OwnersKind>(
   kind: Kind,
   envelope: string,
   owners: readonly KeyObject[],
@@ -223,7 +255,7 @@ export function openOwners<Kind extends "approval" | "waiver">(
 }
 
 /** The statements among these that a trusted owner has signed. The others are left out. */
-export async function openAll<Kind extends "approval" | "waiver">(
+export async function openAll<Kind extends OwnersKind>(
   kind: Kind,
   envelopes: readonly string[],
   owners: readonly KeyObject[],
@@ -234,6 +266,13 @@ export async function openAll<Kind extends "approval" | "waiver">(
 
 export async function openApproval(envelope: string, owners: readonly KeyObject[]): Promise<Signed<Approval>> {
   return (await openOwners("approval", envelope, owners))[0];
+}
+
+/** Nothing is proven of what this gives. It is for showing an approval, and for runs that approve themselves. */
+export function unverifiedApproval(envelope: string): Signed<Approval> {
+  const payload = Buffer.from(Envelope.parse(JSON.parse(envelope)).payload, "base64");
+  const { predicate } = z.object({ predicate: Approval }).parse(JSON.parse(String(payload)));
+  return { predicate, envelope, digest: sha256(payload) };
 }
 
 export function checkValidity({ notBefore, notAfter }: Approval, time: string): void {

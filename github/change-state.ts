@@ -1,17 +1,18 @@
 /**
- * The state of a pull request, or of an entry of the merge queue: which run it needs, whether that run may start,
- * and how far the run has come. The service schedules by this file, and the publisher reports by it.
+ * The state of a pull request, or of an entry of the merge queue: which run it needs, and how far that run has come.
+ * The service schedules by this file, and the publisher reports by it.
  * Nothing here can make a check green. That takes evidence, which the publisher judges.
  */
 import { type LoggedRun, sourceOf } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
+import { GitId } from "../evidence-schema/candidate.ts";
 import { type Successor, waitingSuccessors } from "../evidence-schema/in-force.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
+import type { LogView } from "../platform/log/view.ts";
 import type { Job } from "../service/api/formats.ts";
 import type { Change, Changes } from "./changes.ts";
 
 const MAX_TRIES = 3;
-const COLLABORATORS = ["OWNER", "MEMBER", "COLLABORATOR"];
 
 /** A run of the whole contract under one approval: on the commit `ref`, or on the merge of `ref` into `base`. */
 export interface Target {
@@ -28,10 +29,40 @@ export interface GatedChange {
   readonly baseAlone: Target;
 }
 
-export function gatedUnder(approval: Signed<Approval>, change: Change): GatedChange {
+/** What the attempt log and the service's queue say. Each list is oldest first. */
+export interface Activity {
+  readonly runs: readonly LoggedRun[];
+  readonly jobs: readonly Job[];
+}
+
+/** The runs of these changes and of their bases, with every other run of the same source trees. */
+export function runsAbout(changes: readonly Change[], log: LogView): LoggedRun[] {
+  const commits = changes.flatMap(({ head, base }) => [head, base]);
+  const earlierBases = log.select({ commits }).flatMap(({ began }) => began.git?.base ?? []);
+  return log.select({ commits: [...commits, ...earlierBases] });
+}
+
+export function gatedOn(base: string, approval: Signed<Approval>, change: Change): GatedChange {
   // For an entry of the merge queue, GitHub has made the merge already.
-  const base = change.inMergeQueue ? undefined : change.base;
-  return { change, target: { ref: change.head, base, approval }, baseAlone: { ref: change.base, approval } };
+  const target = { ref: change.head, base: change.inMergeQueue ? undefined : base, approval };
+  return { change, target, baseAlone: { ref: base, approval } };
+}
+
+/** The base of the head's open job, or else of its latest try if that base needs no more tries. */
+function keptBase(head: string, approval: Signed<Approval>, activity: Activity): string | undefined {
+  for (const { state, candidate, gate } of activity.jobs) {
+    const isOfHead = candidate.kind === "commit" && candidate.ref === head && gate?.approval === approval.digest;
+    if (isOfHead && state !== "ended" && candidate.base) return candidate.base;
+  }
+  const base = triesOfHead(head, approval, activity).at(-1)?.began.git?.base;
+  return base && !needsTry(stateOf({ ref: head, base, approval }, activity)) ? base : undefined;
+}
+
+/** With a merge queue, a head keeps its result when the base moves. Without one, a result holds for one base alone. */
+export function gatedUnder(approval: Signed<Approval>, change: Change, activity: Activity): GatedChange {
+  const keepsResult = !change.inMergeQueue && change.viaMergeQueue;
+  const kept = keepsResult ? keptBase(change.head, approval, activity) : undefined;
+  return gatedOn(kept ?? change.base, approval, change);
 }
 
 /**
@@ -58,46 +89,28 @@ export async function approvalFor(
   return successorOf(first) ?? approvals.current;
 }
 
-/** Whose code may run on the controller. */
-export interface Admission {
-  /** Logins in lower case, `@collaborators` or `@everyone`. */
-  readonly authors: readonly string[];
-  /** An operator's permission is for one head. It lasts when the base moves, and ends when the author pushes. */
-  readonly permittedHeads: ReadonlySet<string>;
-}
-
-export function isAdmitted(change: Change, { authors, permittedHeads }: Admission): boolean {
-  // Only someone who may merge can put a pull request into the merge queue.
-  if (change.inMergeQueue) return true;
-  if (permittedHeads.has(change.head)) return true;
-  if (authors.includes("@everyone")) return true;
-  const { login, association } = change.author;
-  if (authors.includes("@collaborators") && COLLABORATORS.includes(association)) return true;
-  return authors.includes(login.toLowerCase());
-}
-
-/** The heads whose merge has been queued or run before. These stay admitted after a restart of the service. */
-export function headsAdmittedBefore(runs: readonly LoggedRun[], jobs: readonly Job[]): string[] {
-  const ofRuns = runs.flatMap(({ began: { git } }) => (git?.base ? [git.ref] : []));
-  const ofJobs = jobs.flatMap(({ candidate }) =>
-    candidate.kind === "commit" && candidate.base ? [candidate.ref] : [],
-  );
-  return [...ofRuns, ...ofJobs];
-}
-
 export function isJobFor({ ref, base, approval }: Target, { candidate, gate }: Job): boolean {
   if (candidate.kind !== "commit") return false;
   return candidate.ref === ref && candidate.base === base && gate?.approval === approval.digest;
 }
 
-function isRunOf({ ref, base, approval }: Target, run: LoggedRun): boolean {
+function isWholeRunOf(ref: string, approval: Signed<Approval>, run: LoggedRun): boolean {
   const { git, filtered } = run.began;
-  if (!git || filtered) return false;
-  // Anyone can add to a log, so only the approved controller's entries count.
-  if (run.approval !== approval.digest || run.key !== approval.predicate.keys.controller) return false;
   // An operator may have named the commit by its branch.
-  const isSameCommit = git.ref === ref || sourceOf(run)?.commit === ref;
-  return isSameCommit && git.base === base;
+  const isSameCommit = git?.ref === ref || sourceOf(run)?.commit === ref;
+  if (!git || filtered || !isSameCommit) return false;
+  // Anyone can add to a log, so only the approved controller's entries count.
+  return run.approval === approval.digest && run.key === approval.predicate.keys.controller;
+}
+
+function isTry({ ended }: LoggedRun): boolean {
+  return !ended?.blocked.includes("superseded");
+}
+
+/** The tries at merging this head into any base. */
+export function triesOfHead(head: string, approval: Signed<Approval>, { runs }: Activity): LoggedRun[] {
+  const ofHead = runs.filter((run) => isWholeRunOf(head, approval, run));
+  return ofHead.filter((run) => isTry(run) && GitId.safeParse(run.began.git?.base).success);
 }
 
 /** What the attempt log and the service's queue say of one target. */
@@ -109,17 +122,19 @@ export interface TargetState {
   readonly latestJob: Job | undefined;
 }
 
-export function stateOf(target: Target, logged: readonly LoggedRun[], jobs: readonly Job[]): TargetState {
-  const runs = logged.filter((run) => isRunOf(target, run));
-  const tries = runs.filter(({ ended }) => !ended?.blocked.includes("superseded"));
-  return { runs, tries, latestJob: jobs.findLast((job) => isJobFor(target, job)) };
+export function stateOf(target: Target, activity: Activity): TargetState {
+  const { ref, base, approval } = target;
+  const runs = activity.runs.filter((run) => isWholeRunOf(ref, approval, run) && run.began.git?.base === base);
+  return { runs, tries: runs.filter(isTry), latestJob: activity.jobs.findLast((job) => isJobFor(target, job)) };
 }
 
-/** A verdict or a merge conflict is final. Any other cause of a blocked run may go away, so it is worth a new try. */
-export function needsTry({ tries }: TargetState): boolean {
-  const isFinal = ({ ended }: LoggedRun): boolean =>
-    ended !== undefined && (ended.result !== "blocked" || ended.blocked.includes("merge-conflict"));
-  return !tries.some(isFinal) && tries.length < MAX_TRIES;
+/** A verdict or a merge conflict is final. Any other cause of a blocked run may go away. */
+export function hasFinalTry({ tries }: TargetState): boolean {
+  return tries.some(({ ended }) => ended && (ended.result !== "blocked" || ended.blocked.includes("merge-conflict")));
+}
+
+export function needsTry(state: TargetState): boolean {
+  return !hasFinalTry(state) && state.tries.length < MAX_TRIES;
 }
 
 export function hasFailed({ runs }: TargetState): boolean {

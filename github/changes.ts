@@ -1,14 +1,8 @@
 /** Asks GitHub what is about to be merged into a branch. The service and the publisher each ask for themselves. */
 import * as z from "zod";
 import { GitId } from "../evidence-schema/candidate.ts";
-import { type GitHub, NotFound } from "./client.ts";
+import { Forbidden, type GitHub, NotFound } from "./client.ts";
 import { headOf, refPath } from "./repository.ts";
-
-export interface Author {
-  readonly login: string;
-  /** GitHub's `author_association`, such as MEMBER. */
-  readonly association: string;
-}
 
 interface ChangeOfPull {
   /** The number of the pull request. */
@@ -18,10 +12,16 @@ interface ChangeOfPull {
   readonly base: string;
 }
 
+export interface PullChange extends ChangeOfPull {
+  readonly inMergeQueue: false;
+  /** The author's login. */
+  readonly author: string;
+  /** Whether the branch's rules let it merge only through the merge queue, whose entry is then the proof. */
+  readonly viaMergeQueue: boolean;
+}
+
 /** A change is an open pull request, or an entry of the merge queue. */
-export type Change =
-  | (ChangeOfPull & { readonly inMergeQueue: false; readonly author: Author })
-  | (ChangeOfPull & { readonly inMergeQueue: true });
+export type Change = PullChange | (ChangeOfPull & { readonly inMergeQueue: true });
 
 export interface PullRequest {
   readonly head: string;
@@ -29,25 +29,26 @@ export interface PullRequest {
   readonly mergedAt: string | undefined;
 }
 
-const OpenPull = z.object({
+const ListedPull = z.object({
   number: z.int(),
   draft: z.boolean().optional(),
   head: z.object({ sha: GitId }),
   user: z.object({ login: z.string() }).nullable(),
-  author_association: z.string(),
+  updated_at: z.string().default(""),
 });
-type OpenPull = z.infer<typeof OpenPull>;
-const Refs = z.array(z.object({ ref: z.string(), object: z.object({ sha: GitId }) }));
-const Comparison = z.object({ behind_by: z.int() });
-const Pull = z.object({
+type ListedPull = z.infer<typeof ListedPull>;
+const Pull = ListedPull.extend({
+  state: z.string().optional(),
   merged_at: z.string().nullable(),
-  head: z.object({ sha: GitId }),
   base: z.object({ ref: z.string() }),
 });
+const Refs = z.array(z.object({ ref: z.string(), object: z.object({ sha: GitId }) }));
+const Comparison = z.object({ behind_by: z.int() });
+const Rules = z.array(z.object({ type: z.string() }));
 
-function changeOf({ number, head, user, author_association }: OpenPull, base: string): Change {
-  const author = { login: user?.login ?? "", association: author_association };
-  return { pull: number, head: head.sha, base, inMergeQueue: false, author };
+/** GitHub does not list the time of a push. Each push renews `updated_at`, as does an edit or a comment. */
+function latestFirst(a: ListedPull, b: ListedPull): number {
+  return Number(a.draft ?? false) - Number(b.draft ?? false) || b.updated_at.localeCompare(a.updated_at);
 }
 
 export class Changes {
@@ -60,24 +61,45 @@ export class Changes {
     return headOf(this.github, this.branch);
   }
 
-  /** The open changes, in the order in which to run them: the merge queue, pull requests from the newest, drafts. */
-  async open(): Promise<Change[]> {
+  /**
+   * The open changes, in the order in which to run them: the merge queue, pull requests from the latest push, drafts.
+   * `known` are the pull requests that were open before. If one closes between two pages of the list, the list misses
+   * another. So each known pull request that the list lacks is asked for by itself.
+   */
+  async open(known: readonly number[] = []): Promise<Change[]> {
     const entries = await this.mergeQueue();
-    const pulls = await this.openPulls();
+    const pulls = new Map((await this.openPulls()).map((pull) => [pull.number, pull]));
+    for (const number of new Set([...known, ...entries.map(({ pull }) => pull)])) {
+      const missed = pulls.has(number) ? undefined : await this.fetchPull(number);
+      if (missed?.state === "open" && missed.base.ref === this.branch) pulls.set(number, missed);
+    }
+    const viaMergeQueue = await this.requiresMergeQueue();
     const base = await this.base();
     const queued = entries
-      .filter(({ pull }) => pulls.some(({ number }) => number === pull))
+      .filter(({ pull }) => pulls.has(pull))
       .map(({ pull, head }): Change => ({ pull, head, base, inMergeQueue: true }));
-    const ready = pulls.filter(({ draft }) => !draft).map((pull) => changeOf(pull, base));
-    const drafts = pulls.filter(({ draft }) => draft).map((pull) => changeOf(pull, base));
-    return [...queued, ...ready, ...drafts];
+    const changeOf = ({ number: pull, head, user }: ListedPull): Change => {
+      return { pull, head: head.sha, base, inMergeQueue: false, author: user?.login ?? "", viaMergeQueue };
+    };
+    return [...queued, ...[...pulls.values()].sort(latestFirst).map(changeOf)];
   }
 
   /** Undefined if the repository has no such pull request. */
   async pull(number: number): Promise<PullRequest | undefined> {
+    const found = await this.fetchPull(number);
+    if (!found) return undefined;
+    const { head, base, merged_at } = found;
+    return { head: head.sha, mergedAt: merged_at && base.ref === this.branch ? merged_at : undefined };
+  }
+
+  async contains(commit: string, ancestor: string): Promise<boolean> {
+    const comparison = await this.github.request("GET", `compare/${ancestor}...${commit}`, Comparison);
+    return comparison.behind_by === 0;
+  }
+
+  private async fetchPull(number: number): Promise<z.infer<typeof Pull> | undefined> {
     try {
-      const { head, base, merged_at } = await this.github.request("GET", `pulls/${number}`, Pull);
-      return { head: head.sha, mergedAt: merged_at && base.ref === this.branch ? merged_at : undefined };
+      return await this.github.request("GET", `pulls/${number}`, Pull);
     } catch (error) {
       if (!(error instanceof NotFound)) throw error;
       // GitHub also answers 404 for a repository that it hides from this caller. In that case, this request throws.
@@ -86,9 +108,15 @@ export class Changes {
     }
   }
 
-  async contains(commit: string, ancestor: string): Promise<boolean> {
-    const comparison = await this.github.request("GET", `compare/${ancestor}...${commit}`, Comparison);
-    return comparison.behind_by === 0;
+  /** False also where GitHub has no rulesets. A result then holds for one base alone, which is the safe side. */
+  private async requiresMergeQueue(): Promise<boolean> {
+    try {
+      const pages = await this.github.pages(`rules/branches/${encodeURIComponent(this.branch)}?per_page=100`, Rules);
+      return pages.flat().some(({ type }) => type === "merge_queue");
+    } catch (error) {
+      if (error instanceof NotFound || error instanceof Forbidden) return false;
+      throw error;
+    }
   }
 
   /** GitHub keeps each entry as a branch named gh-readonly-queue/BRANCH/pr-NUMBER-SHA. */
@@ -101,10 +129,10 @@ export class Changes {
     });
   }
 
-  private async openPulls(): Promise<OpenPull[]> {
+  private async openPulls(): Promise<ListedPull[]> {
     // GitHub sorts them by age, so an edit cannot move a pull request to a page that has been read.
     const query = new URLSearchParams({ state: "open", base: this.branch, direction: "desc", per_page: "100" });
-    const pages = await this.github.pages(`pulls?${query}`, z.array(OpenPull));
+    const pages = await this.github.pages(`pulls?${query}`, z.array(ListedPull));
     return pages.flat();
   }
 }

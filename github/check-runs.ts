@@ -29,41 +29,39 @@ function bodyOf({ head_sha: _, ...check }: Check): object {
   return { ...check, status: check.conclusion ? "completed" : "queued" };
 }
 
-/** The check runs that this App has made for `check`, and has not withdrawn. */
+/** GitHub itself ends a check run as `stale` when it has been pending for 14 days. */
+const OVER: readonly (string | null | undefined)[] = [WITHDRAWN.conclusion, "stale"];
+
+/** The check runs that this App has made for `check`, and that are still in use. */
 async function findPosted(github: GitHub, app: number, check: Check): Promise<CheckRun[]> {
   const query = new URLSearchParams({ check_name: check.name, app_id: String(app), filter: "all", per_page: "100" });
   const pages = await github.pages(`commits/${check.head_sha}/check-runs?${query}`, CheckRunPage);
   return pages
     .flatMap((page) => page.check_runs)
-    .filter((posted) => posted.external_id === check.external_id && posted.conclusion !== WITHDRAWN.conclusion);
+    .filter((posted) => posted.external_id === check.external_id && !OVER.includes(posted.conclusion));
 }
 
-/** Gives whether some check run on GitHub now shows `check`. */
-async function updatePosted(github: GitHub, app: number, check: Check): Promise<boolean> {
-  let isShown = false;
-  for (const posted of await findPosted(github, app, check)) {
-    const path = `check-runs/${posted.id}`;
-    // GitHub does not promise that a completed check run can be pending again. A new check run takes its place.
-    const wouldReopen = Boolean(posted.conclusion) && check.conclusion === undefined;
-    if (wouldReopen) {
-      await github.request("PATCH", path, z.unknown(), { ...WITHDRAWN, status: "completed" });
-    } else {
-      await github.request("PATCH", path, z.unknown(), bodyOf(check));
-      isShown = true;
-    }
+async function postOnce(github: GitHub, app: number, check: Check): Promise<void> {
+  const update = ({ id }: CheckRun, body: object): Promise<unknown> =>
+    github.request("PATCH", `check-runs/${id}`, z.unknown(), body);
+  const posted = await findPosted(github, app, check);
+  // GitHub does not promise that a completed check run can be pending again. A new check run takes its place.
+  const replaced = posted.filter(({ conclusion }) => conclusion && check.conclusion === undefined);
+  const updated = posted.filter((each) => !replaced.includes(each));
+  for (const each of updated) await update(each, bodyOf(check));
+  const isWithdrawal = check.conclusion === WITHDRAWN.conclusion;
+  if (updated.length === 0 && !isWithdrawal) {
+    await github.request("POST", "check-runs", z.unknown(), { ...bodyOf(check), head_sha: check.head_sha });
   }
-  return isShown;
+  // This comes last, since the merge queue ejects an entry whose latest check run is cancelled.
+  for (const each of replaced) await update(each, { ...WITHDRAWN, status: "completed" });
 }
 
 /** GitHub does not keep `external_id` unique, so the check is looked for before each try to create it. */
 export async function postCheck(github: GitHub, app: number, check: Check): Promise<void> {
   for (let tries = 1; ; tries += 1) {
-    const isShown = await updatePosted(github, app, check);
-    const isWithdrawal = check.conclusion === WITHDRAWN.conclusion;
-    if (isShown || isWithdrawal) return;
     try {
-      await github.request("POST", "check-runs", z.unknown(), { ...bodyOf(check), head_sha: check.head_sha });
-      return;
+      return await postOnce(github, app, check);
     } catch (error) {
       if (!(error instanceof UnknownOutcome) || tries === MAX_TRIES) throw error;
       await setTimeout(backOffMs(tries));

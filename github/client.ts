@@ -6,6 +6,7 @@ import * as z from "zod";
 import { Blocked, messageOf, orBlock } from "../evidence-schema/blocked.ts";
 import { repositoryKey } from "../evidence-schema/repository.ts";
 import { call, gist, type Reply } from "../platform/http.ts";
+import type { Pacer } from "./pacer.ts";
 import { backOffMs, MAX_TRIES, rateLimitWaitMs } from "./retries.ts";
 
 export interface App {
@@ -30,6 +31,9 @@ export class UnknownOutcome extends Blocked {}
 
 export class NotFound extends Blocked {}
 
+/** GitHub knows the caller, and does not let it do this. It is no rate limit. */
+export class Forbidden extends Blocked {}
+
 interface Request {
   readonly method: string;
   readonly url: string;
@@ -40,18 +44,25 @@ interface Request {
   bearer(): Promise<string>;
 }
 
+/** `url` is where the reply came from. */
+type Answer = Reply & { readonly url: string };
+
 /** One try of a request. `reply` is absent if no answer came. */
 type Try =
-  | { readonly ok: true; readonly reply: Reply }
+  | { readonly ok: true; readonly reply: Answer }
   | { readonly ok: false; readonly reply?: Reply; readonly reason: string };
 
 const MAX_WAIT_MS = 3_700_000;
 const MAX_PAGES = 50;
 const TOKEN_RENEWAL_MS = 300_000;
-const HEADERS = { accept: "application/vnd.github+json", "user-agent": "assay", "x-github-api-version": "2022-11-28" };
+export const HEADERS = {
+  accept: "application/vnd.github+json",
+  "user-agent": "assay",
+  "x-github-api-version": "2022-11-28",
+};
 const PERMISSIONS = { checks: "write", contents: "read" };
 
-const Installation = z.object({ id: z.int() });
+const Installation = z.object({ id: z.int(), permissions: z.record(z.string(), z.string()).optional() });
 const AccessToken = z.object({ token: z.string(), expires_at: z.string() });
 type AccessToken = z.infer<typeof AccessToken>;
 
@@ -59,11 +70,20 @@ function parse<T>(schema: z.ZodType<T>, { body }: Reply): T {
   return orBlock("github-failed", "GitHub's answer is malformed", () => schema.parse(JSON.parse(String(body))));
 }
 
-async function tryOnce({ method, url, body, bearer }: Request): Promise<Try> {
+/** GitHub redirects each request about a renamed repository. The token follows only within GitHub's own API. */
+function redirectIn({ status, headers }: Reply, api: string): string | undefined {
+  const location = headers.get("location");
+  const isRedirect = [301, 302, 307, 308].includes(status);
+  return isRedirect && location?.startsWith(`${api}/`) ? location : undefined;
+}
+
+async function tryOnce({ method, url, body, bearer }: Request, api: string): Promise<Try> {
   const headers = { ...HEADERS, authorization: `Bearer ${await bearer()}` };
   try {
-    const reply = await call(url, { method, headers, body });
-    if (reply.status < 300) return { ok: true, reply };
+    const first = await call(url, { method, headers, body });
+    const movedTo = redirectIn(first, api);
+    const reply = movedTo ? await call(movedTo, { method, headers, body }) : first;
+    if (reply.status < 300) return { ok: true, reply: { ...reply, url: movedTo ?? url } };
     return { ok: false, reply, reason: `${method} ${url} got ${gist(reply)}` };
   } catch (error) {
     return { ok: false, reason: `${method} ${url} got no answer: ${messageOf(error)}` };
@@ -76,6 +96,11 @@ function signAppJwt({ id, key }: App): Promise<string> {
   return new SignJWT({ iss: String(id), iat: now - 60, exp: now + 480 }).setProtectedHeader({ alg: "RS256" }).sign(key);
 }
 
+/** The host of the web site whose API this is. GitHub Enterprise Server has its API at /api/v3 of its own host. */
+export function hostOf(api: string): string {
+  return new URL(api).host.replace(/^api\./, "");
+}
+
 /** OWNER/NAME. */
 export function nameOnGitHub(repository: string): string {
   const name = /^(?:[^/]+\/)?([\w.-]+\/[\w.-]+)$/.exec(repositoryKey(repository))?.[1];
@@ -85,19 +110,26 @@ export function nameOnGitHub(repository: string): string {
 
 export class GitHub {
   private readonly repository: string;
+  /** The repository's address in the API. It changes once GitHub has said that the repository is renamed. */
+  private root: string;
   private appToken: AccessToken | undefined;
 
   constructor(
     private readonly identity: Identity,
     repository: string,
     private readonly say: (text: string) => void,
+    private readonly pacer?: Pacer,
   ) {
     this.repository = nameOnGitHub(repository);
+    this.root = `${identity.api}/repos/${this.repository}`;
   }
 
   /** `path` is relative to the repository's URL. A POST is not sent again after an unknown outcome. */
   async request<T>(method: "GET" | "POST" | "PATCH", path: string, schema: z.ZodType<T>, body?: object): Promise<T> {
-    return parse(schema, await this.sendWithToken(method, this.url(path), body));
+    // An App's first token tells whether the repository is renamed, which spares a write its redirect.
+    await this.accessToken();
+    const send = (): Promise<Reply> => this.sendWithToken(method, this.url(path), body);
+    return parse(schema, await (method !== "GET" && this.pacer ? this.pacer.pace(send) : send()));
   }
 
   async pages<T>(path: string, schema: z.ZodType<T>): Promise<T[]> {
@@ -116,8 +148,20 @@ export class GitHub {
     return pages;
   }
 
+  /** What the installation's owner has accepted, which can be less than the App asks for. */
+  async grantedTo(app: App): Promise<Record<string, string>> {
+    return (await this.installationOf(app)).permissions ?? {};
+  }
+
   private url(path: string): string {
-    return `${this.identity.api}/repos/${this.repository}/${path}`;
+    return `${this.root}/${path}`;
+  }
+
+  private async installationOf(app: App): Promise<z.infer<typeof Installation>> {
+    const url = this.url("installation");
+    const answer = await this.send({ method: "GET", url, repeatable: true, bearer: () => signAppJwt(app) });
+    this.root = answer.url.replace(/\/installation$/, "");
+    return parse(Installation, answer);
   }
 
   private sendWithToken(method: string, url: string, body?: object): Promise<Reply> {
@@ -134,20 +178,19 @@ export class GitHub {
 
   /** The token is for this repository alone, and has only the permissions that the publisher needs. */
   private async newAppToken(app: AppIdentity): Promise<AccessToken> {
-    const asApp = { repeatable: true, bearer: () => signAppJwt(app) };
-    const installation = parse(
-      Installation,
-      await this.send({ ...asApp, method: "GET", url: this.url("installation") }),
-    );
+    const installation = await this.installationOf(app);
     const url = `${app.api}/app/installations/${installation.id}/access_tokens`;
     const permissions = app.gate ? { ...PERMISSIONS, pull_requests: "read" } : PERMISSIONS;
-    const body = { repositories: [this.repository.split("/")[1]], permissions };
-    return parse(AccessToken, await this.send({ ...asApp, method: "POST", url, body }));
+    // The new address of a renamed repository has its id, and the old name no longer stands for it in a token.
+    const id = /\/repositories\/(\d+)$/.exec(this.root)?.[1];
+    const scope = id ? { repository_ids: [Number(id)] } : { repositories: [this.repository.split("/")[1]] };
+    const request = { method: "POST", url, body: { ...scope, permissions }, repeatable: true };
+    return parse(AccessToken, await this.send({ ...request, bearer: () => signAppJwt(app) }));
   }
 
-  private async send(request: Request): Promise<Reply> {
+  private async send(request: Request): Promise<Answer> {
     for (let retry = 0; ; retry += 1) {
-      const tried = await tryOnce(request);
+      const tried = await tryOnce(request, this.identity.api);
       if (tried.ok) return tried.reply;
       const { reply, reason } = tried;
       if (reply?.status === 404) throw new NotFound("github-failed", reason);
@@ -158,6 +201,7 @@ export class GitHub {
       const mayBeRevoked = reply?.status === 401 && retry === 0;
       if (mayBeRevoked) this.appToken = undefined;
       const limitMs = reply ? rateLimitWaitMs(reply, retry, Date.now()) : undefined;
+      if (reply?.status === 403 && limitMs === undefined) throw new Forbidden("github-failed", reason);
       const canWaitOutLimit = limitMs !== undefined && limitMs <= MAX_WAIT_MS;
 
       const isWorthRetrying = isOutcomeUnknown || mayBeRevoked || canWaitOutLimit;

@@ -133,6 +133,10 @@ export const BLAME: Readonly<Record<BlockedCode, Blame>> = {
   unpublishable: noProof("operator"),
   flaky: noProof("source"),
   "history-unproven": noProof("proof"),
+  "evidence-pruned": noProof("proof"),
+  "publisher-silent": noProof("operator"),
+  "state-damaged": noProof("operator"),
+  "state-in-use": noProof("operator"),
 };
 
 /** Trouble in the set-up, which may be the cause of a failure. Times are by the record's clock. */

@@ -36,6 +36,7 @@ export interface ApproveRequest {
   readonly propose?: readonly string[];
   /** False with `--no-regressions`. */
   readonly regressions?: boolean;
+  readonly releases?: boolean;
   readonly validFor?: number;
   readonly previous?: string;
   readonly previousBundle?: string;
@@ -76,6 +77,12 @@ async function readEarlier(
   return { replaced, previous: previousFile ? await readApproval(previousFile, owners) : replaced };
 }
 
+/** The previous approval's bundle was qualified. But to stop requiring a rule, the owner must see which faults then pass. */
+function needsQualification(before: Approval, after: Approval): boolean {
+  const isDemoted = (id: string): boolean => before.rules[id] === "required" && after.rules[id] !== "required";
+  return before.bundle !== after.bundle || Object.keys(before.rules).some(isDemoted);
+}
+
 export async function propose(request: ApproveRequest): Promise<Proposal> {
   const { pull, out = pull ? `approval.pull-${pull}.json` : CURRENT_APPROVAL } = request;
   if (!existsSync(dirname(out))) throw new UsageError(`There is no folder ${dirname(out)} for the approval.`);
@@ -96,11 +103,13 @@ export async function propose(request: ApproveRequest): Promise<Proposal> {
     propose: request.propose ?? [],
     seconds: request.validFor,
     noRegressions: request.regressions === undefined ? undefined : !request.regressions,
+    releases: request.releases,
     images: request.image,
   });
   const after = { approval, bundle: parseBundle(bundle) };
   checkSettings(Configuration.parse(approval.settings), after.bundle.manifest);
-  const qualification = await readQualification(request.qualification, bundle);
+  const isQualified = previous !== undefined && !needsQualification(previous.predicate, approval);
+  const qualification = isQualified ? undefined : await readQualification(request.qualification, bundle);
   const before = previous && previousBundle && { approval: previous.predicate, bundle: parseBundle(previousBundle) };
 
   return {

@@ -17,6 +17,7 @@ export interface DraftRequest {
   readonly propose: readonly string[];
   readonly seconds: number | undefined;
   readonly noRegressions?: boolean | undefined;
+  readonly releases?: boolean | undefined;
   readonly images?: readonly string[] | undefined;
   /** The pull request's number is the only field that never carries over. */
   readonly pull?: number | undefined;
@@ -62,6 +63,7 @@ export function draft(request: DraftRequest): Approval {
     ...pin(request.bundle, request.configuration ?? Configuration.parse(before?.settings ?? {})),
     rules: ruleStatuses(request),
     noRegressions: (request.noRegressions ?? before?.noRegressions) ? true : undefined,
+    releases: (request.releases ?? before?.releases) ? true : undefined,
     images: request.images ? [...request.images] : before?.images,
     keys,
   };

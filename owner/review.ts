@@ -64,7 +64,7 @@ function faultsNoLongerCaught(before: Version, { rules }: Approval, { faults, ca
 
 /** What the approval is for, how long it holds, and whose keys it names. */
 async function particulars(approval: Approval): Promise<object> {
-  const { repository, version, notAfter, bundle, keys, pull, images, noRegressions } = approval;
+  const { repository, version, notAfter, bundle, keys, pull, images, noRegressions, releases } = approval;
   const keyIds: Record<string, string> = {};
   for (const [role, pem] of Object.entries(keys)) keyIds[role] = await keyId(parsePublicKey(pem));
   const forPull = pull ? { "for pull request": pull } : {};
@@ -77,6 +77,7 @@ async function particulars(approval: Approval): Promise<object> {
     images: images ?? [],
     ...forPull,
     ...ofGate,
+    ...(releases ? { "posts releases": true } : {}),
     keys: keyIds,
   };
 }
@@ -125,14 +126,18 @@ function firstContractSections(after: Version): Section[] {
   ];
 }
 
-function changedContractSections(before: Version | undefined, after: Version, qualification: Qualification): Section[] {
+function changedContractSections(
+  before: Version | undefined,
+  after: Version,
+  qualification: Qualification | undefined,
+): Section[] {
   return [
     { title: "The bundle's manifest", lines: diffManifests(before?.bundle, after.bundle) },
     configurationSection(before, after),
     { title: "Rules", lines: ruleChanges(before?.approval.rules ?? {}, after.approval.rules) },
     {
       title: "Wrong cases that failed a run before, and would now pass",
-      lines: before ? faultsNoLongerCaught(before, after.approval, qualification) : [],
+      lines: before && qualification ? faultsNoLongerCaught(before, after.approval, qualification) : [],
     },
   ];
 }
@@ -140,7 +145,7 @@ function changedContractSections(before: Version | undefined, after: Version, qu
 export async function review(
   before: Version | undefined,
   after: Version,
-  qualification: Qualification,
+  qualification: Qualification | undefined,
   { full }: ReviewOptions = { full: false },
 ): Promise<Section[]> {
   const { approval, bundle } = after;

@@ -34,6 +34,10 @@ export function builtInBundle(): Buffer {
   return readFileSync(BUILT_IN_BUNDLE);
 }
 
+export function isShipped(digest: string): boolean {
+  return existsSync(releasedBundlePath(digest)) || sha256(builtInBundle()) === digest;
+}
+
 /** The bundle with the approved digest: the one that the user gave, or else the store's. */
 export function approvedBundle(digest: string, given: Buffer | undefined): Buffer {
   if (given && sha256(given) !== digest) {

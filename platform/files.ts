@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf, UsageError } from "../evidence-schema/blocked.ts";
 
 /** A reader sees the old file or the new one, never a part. */
@@ -11,6 +12,17 @@ export function replaceFile(path: string, content: string | Buffer): void {
   } finally {
     rmSync(draft, { force: true });
   }
+}
+
+/** The names in a folder, in order. A folder that does not exist has none. */
+export function namesIn(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder).sort() : [];
+}
+
+/** The text of each JSON file in a folder. */
+export function readEach(folder: string): string[] {
+  const names = namesIn(folder).filter((name) => name.endsWith(".json"));
+  return names.map((name) => readFileSync(join(folder, name), "utf8"));
 }
 
 /** Evidence is never written over, or in among, other files. */

@@ -1,4 +1,5 @@
 /** The text of a commit's check and of the daily check. */
+import type { Source } from "../evidence-schema/candidate.ts";
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import type { Check } from "../github/check-runs.ts";
 import { failuresAmong } from "../reports/failures.ts";
@@ -11,6 +12,10 @@ import type { Day } from "./days.ts";
 /** These are two checks, so that a bad day cannot erase a commit's verdict. */
 const VERDICT_CHECK = "assay";
 const DAILY_CHECK = "assay daily";
+/** Nothing proves that a published package was built from its tag's commit, so its verdict is not that commit's. */
+const PACKAGE_CHECK = "assay package";
+
+const GAP_BYTES = 1000;
 
 export const CONCLUSIONS = { pass: "success", fail: "failure", flaky: "failure", blocked: "action_required" } as const;
 
@@ -74,7 +79,7 @@ function titleOf({ result, causes }: CommitStatus, required: number, failing: nu
 }
 
 export function verdictCheck(status: CommitStatus, links: EvidenceLinks, gate?: GateAdditions): Check {
-  const { commit, result, causes, shown, attempts } = status;
+  const { commit, result, causes, shown, attempts, gaps } = status;
   const rules = shown.verdict.scenarios.flatMap((scenario) => scenario.rules);
   const required = rules.filter((rule) => rule.status === "required");
   const failing = failuresAmong(required);
@@ -100,6 +105,8 @@ export function verdictCheck(status: CommitStatus, links: EvidenceLinks, gate?: 
   if (rules.length > 0) paragraphs.push(brokenPromises(rules).trim() || "0 proposed rules failed without counting.");
   if (attempts.length > 1)
     paragraphs.push(...list("Attempts at this source tree", attempts.map(attemptBlock).reverse()));
+  const gapBlocks = gaps.map(({ at, reason }) => block(["accepted", at], ["reason", reason]));
+  paragraphs.push(...list("The owner has accepted that the attempt log lost entries", gapBlocks, GAP_BYTES));
   paragraphs.push("### Evidence", evidenceBlock(status, links));
 
   return {
@@ -109,6 +116,26 @@ export function verdictCheck(status: CommitStatus, links: EvidenceLinks, gate?: 
     conclusion: CONCLUSIONS[result],
     details_url: report ?? links.url,
     output: { title, summary: paragraphs.join("\n\n") },
+  };
+}
+
+export function packageCheck(
+  status: CommitStatus,
+  { version, cutOff }: Extract<Source, { kind: "release" }>,
+  taggedCommit: string,
+  links: EvidenceLinks,
+): Check {
+  const { output, ...check } = verdictCheck(status, links);
+  const about = [
+    "This is about the published package, as the package index gives it. It says nothing of this commit's source.",
+    block(["package", status.shown.verdict.package], ["version", version], ["dependencies", `as of ${cutOff}`]),
+  ];
+  return {
+    ...check,
+    name: PACKAGE_CHECK,
+    head_sha: taggedCommit,
+    external_id: status.commit,
+    output: { title: `The published package. ${output.title}`, summary: [...about, output.summary].join("\n\n") },
   };
 }
 

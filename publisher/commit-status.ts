@@ -1,7 +1,8 @@
 /** The status of a commit, over every attempt at its source tree. A second try never erases a failure. */
-import { commitOf, type LoggedRun, sourceOf } from "../evidence-schema/attempts.ts";
+import { commitOf, type LoggedRun, treeOf } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
-import type { Waiver } from "../evidence-schema/statements.ts";
+import type { Source } from "../evidence-schema/candidate.ts";
+import type { Gap, Waiver } from "../evidence-schema/statements.ts";
 import { differingTerm, type Terms } from "../evidence-schema/terms.ts";
 import type { Result } from "../evidence-schema/verdict.ts";
 import { exclusionByLog, exclusionOf } from "./exclusions.ts";
@@ -15,6 +16,7 @@ export interface JudgedAttempt extends Rejudged {
 }
 
 export interface CommitStatus {
+  /** Of a release, this is its `subjectOf`. */
   readonly commit: string;
   readonly result: Result | "flaky";
   /** Why the result is blocked or flaky. */
@@ -23,18 +25,23 @@ export interface CommitStatus {
   readonly shown: JudgedAttempt;
   /** Every attempt at the same source tree, on the same terms. */
   readonly attempts: readonly JudgedAttempt[];
+  /** The gaps in the log that may have taken another attempt with them. */
+  readonly gaps: readonly Gap[];
 }
 
-/** An image's digest stands for its tree, whether or not the run named a commit. */
-function treeOf({ bound }: LoggedRun): string | undefined {
-  if (bound?.source?.kind === "git") return bound.source.tree;
-  if (bound?.source?.kind === "image") return bound.source.digest;
-  return undefined;
+/** A source tree is seldom run again after so long. */
+const GAP_SHOWN_MS = 30 * 86_400_000;
+
+/** What a check is about: a commit, or a published release. */
+export function subjectOf(source: Source | null | undefined): string | undefined {
+  return source?.kind === "release" ? treeOf(source) : commitOf(source)?.commit;
 }
 
 /** The finished runs of this very commit that the log does not exclude from publishing. */
 function runsOfCommit(commit: string, { current, finished }: History): LoggedRun[] {
-  return finished.filter((run) => sourceOf(run)?.commit === commit && exclusionByLog(run, current) === undefined);
+  return finished.filter(
+    (run) => subjectOf(run.bound?.source) === commit && exclusionByLog(run, current) === undefined,
+  );
 }
 
 function mayHaveCurrentTerms(terms: Partial<Terms>, { current }: History): boolean {
@@ -46,27 +53,30 @@ function mayHaveCurrentTerms(terms: Partial<Terms>, { current }: History): boole
  * Another commit, approval, key or selection of scenarios must be no way to start afresh.
  * Nor must the death of a controller, so runs with no end count too.
  */
-export function runsThatCountFor(commit: string, history: History): LoggedRun[] {
+function runsThatCountFor(commit: string, history: History): LoggedRun[] {
   const ownRuns = runsOfCommit(commit, history);
-  const trees = ownRuns.map(treeOf);
+  if (ownRuns.length === 0) return [];
+  const trees = ownRuns.map(({ bound }) => treeOf(bound?.source));
   // A run that is under way does not count yet, unless a run of the commit has ended since it began.
   const isOvertaken = (run: LoggedRun): boolean =>
     ownRuns.some(({ endedAt }) => endedAt !== undefined && endedAt > run.at);
   const unfinished = history.unfinished.filter((run) => !history.underWay.includes(run) || isOvertaken(run));
   return [...history.finished, ...unfinished].filter(
-    (run) => trees.includes(treeOf(run)) && !run.began.selfApproved && mayHaveCurrentTerms(run.began, history),
+    (run) =>
+      trees.includes(treeOf(run.bound?.source)) && !run.began.selfApproved && mayHaveCurrentTerms(run.began, history),
   );
 }
 
-export function waiverOf({ run, approval }: LoggedRun, { waivers }: History): Waiver | undefined {
+function waiverOf({ run, approval }: LoggedRun, { waivers }: History): Waiver | undefined {
   return waivers.find((waiver) => waiver.run === run && waiver.approval === approval);
 }
 
 /** A failure counts if whole evidence shows it, or if the log names it. */
-function requiredFailures({ logged, verdict, isWhole }: Rejudged, { current }: History): string[] {
+function requiredFailures(attempt: Rejudged, { current }: History): string[] {
+  const { logged, verdict, isWhole, failedBeforePruning = [] } = attempt;
   const rules = isWhole ? verdict.scenarios.flatMap((scenario) => scenario.rules) : [];
   const inEvidence = rules.filter(({ result }) => result === "fail").map(({ id }) => id);
-  const failed = new Set([...inEvidence, ...logged.failed]);
+  const failed = new Set([...inEvidence, ...logged.failed, ...failedBeforePruning]);
   return [...failed].filter((id) => current.predicate.rules[id] === "required");
 }
 
@@ -82,20 +92,33 @@ async function judgeAttempts(commit: string, history: History, rejudger: Rejudge
 }
 
 function mayBeShownOn(commit: string, { logged, verdict }: JudgedAttempt, history: History): boolean {
-  if (sourceOf(logged)?.commit !== commit || logged.state === "unfinished") return false;
+  if (subjectOf(logged.bound?.source) !== commit || logged.state === "unfinished") return false;
   if (exclusionOf(logged, verdict, history.current) !== undefined) return false;
   // The log's word is enough to block a commit. A pass or a fail needs the signed provenance to name the commit.
-  return verdict.result === "blocked" || commitOf(verdict.source)?.commit === commit;
+  return verdict.result === "blocked" || subjectOf(verdict.source) === commit;
 }
 
 /** The latest attempt with a pass or a fail, and if possible with no waiver. A blocked attempt replaces neither. */
 function chooseShown(candidates: readonly JudgedAttempt[]): JudgedAttempt | undefined {
   const conclusive = candidates.filter(({ verdict }) => verdict.result !== "blocked");
-  return conclusive.findLast(({ waiver }) => !waiver) ?? conclusive.at(-1) ?? candidates.at(-1);
+  const pruned = candidates.findLast((each) => each.failedBeforePruning && each.logged.ended?.result !== "blocked");
+  return conclusive.findLast(({ waiver }) => !waiver) ?? conclusive.at(-1) ?? pruned ?? candidates.at(-1);
 }
 
 function flakyCause({ logged, failed }: JudgedAttempt): Cause {
   return { code: "flaky", reason: `The same source failed ${failed[0]} in the run ${logged.run}.` };
+}
+
+function lostFailuresOf({ logged }: JudgedAttempt, history: History): Cause[] {
+  const tree = treeOf(logged.bound?.source);
+  return history.lostFailures.flatMap((lost): Cause[] => {
+    const rule = lost.failed.find((id) => history.current.predicate.rules[id] === "required");
+    const isWaived = history.waivers.some(({ run }) => run === lost.run);
+    if (lost.tree !== tree || !rule || isWaived || !mayHaveCurrentTerms(lost, history)) return [];
+    return [
+      { code: "flaky", reason: `The same source failed ${rule} in the run ${lost.run}, which the log has lost.` },
+    ];
+  });
 }
 
 function unprovenCause({ logged, verdict }: JudgedAttempt): Cause {
@@ -104,11 +127,16 @@ function unprovenCause({ logged, verdict }: JudgedAttempt): Cause {
 }
 
 /** A commit passes only if the shown attempt passed, and every attempt without a waiver is proven free of failures. */
-function decide(shown: JudgedAttempt, attempts: readonly JudgedAttempt[]): Pick<CommitStatus, "result" | "causes"> {
+function decide(
+  shown: JudgedAttempt,
+  attempts: readonly JudgedAttempt[],
+  history: History,
+): Pick<CommitStatus, "result" | "causes"> {
   if (shown.verdict.result !== "pass") return { result: shown.verdict.result, causes: shown.verdict.blockers };
   const counted = attempts.filter(({ waiver }) => !waiver);
   const failing = counted.filter(({ failed }) => failed.length > 0);
-  if (failing.length > 0) return { result: "flaky", causes: failing.map(flakyCause) };
+  const failures = [...failing.map(flakyCause), ...lostFailuresOf(shown, history)];
+  if (failures.length > 0) return { result: "flaky", causes: failures };
   const unproven = counted.filter(({ isWhole }) => !isWhole);
   if (unproven.length > 0) return { result: "blocked", causes: unproven.map(unprovenCause) };
   return { result: "pass", causes: [] };
@@ -123,5 +151,27 @@ export async function statusOf(
   const attempts = await judgeAttempts(commit, history, rejudger);
   const shown = chooseShown(attempts.filter((attempt) => mayBeShownOn(commit, attempt, history)));
   if (!shown) return undefined;
-  return { commit, ...decide(shown, attempts), shown, attempts };
+  const gaps = history.gaps.filter(({ at }) => Date.parse(shown.logged.at) - Date.parse(at) < GAP_SHOWN_MS);
+  return { commit, ...decide(shown, attempts, history), shown, attempts, gaps };
+}
+
+/** All that the log and the owner say of a commit. memory.json keeps digests of this, so its shape must not change. */
+export function cacheKeyOf(commit: string, history: History): unknown[] {
+  const attempts = runsThatCountFor(commit, history).map((run) => {
+    const key = [run.run, waiverOf(run, history)?.at];
+    // Version 0.1.0 did not judge an abandoned attempt. The longer key has such a commit's check worked out again.
+    return run.ended ? key : [...key, run.state, run.failed];
+  });
+  return [history.current.digest, attempts];
+}
+
+/**
+ * Whether only another attempt, waiver or approval can change the status.
+ * Otherwise it can also change when evidence is restored, or when an unfinished run records more.
+ */
+export function isSettled({ shown, attempts }: CommitStatus): boolean {
+  // A waived attempt is shown when no other attempt has a pass or a fail. Until one has, its evidence matters too.
+  const hasUnwaivedVerdict = !shown.waiver && shown.verdict.result !== "blocked";
+  const deciding = hasUnwaivedVerdict ? attempts.filter(({ waiver }) => !waiver) : attempts;
+  return deciding.every(({ logged, isWhole }) => isWhole && logged.state !== "unfinished");
 }

@@ -27,9 +27,14 @@ function idsWith(wanted: RuleVerdict["result"], verdict: Verdict): Set<string> {
 }
 
 /** As with a required rule, a second try erases no failure, and only the owner's waiver does. */
-export function brokenProposedRules({ attempts }: Pick<CommitStatus, "attempts">): RuleVerdict[] {
+export function brokenProposedRules({ shown, attempts }: Side): RuleVerdict[] {
   const counts = ({ waiver, isWhole }: JudgedAttempt): boolean => isWhole && !waiver;
-  const failures = attempts.filter(counts).flatMap(({ verdict }) => failuresAmong(steadyRulesIn(verdict)));
+  const failuresIn = ({ verdict, logged, failedBeforePruning }: JudgedAttempt): RuleVerdict[] => {
+    if (!failedBeforePruning) return failuresAmong(steadyRulesIn(verdict));
+    const rules = steadyRulesIn(shown.verdict).filter(({ id }) => failedBeforePruning.includes(id));
+    return rules.map((rule) => ({ ...rule, result: "fail", note: `It failed in ${logged.run}, which is pruned.` }));
+  };
+  const failures = attempts.filter(counts).flatMap(failuresIn);
   const proposed = failures.filter(({ status }) => status === "proposed");
   return failuresAmong([...new Map(proposed.map((rule) => [rule.id, rule])).values()]);
 }

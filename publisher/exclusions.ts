@@ -7,8 +7,13 @@ import type { Source } from "../evidence-schema/candidate.ts";
 import type { Approval, Signed } from "../evidence-schema/statements.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 
-function sourceExclusion(source: Source | null | undefined, { images = [] }: Approval): string | undefined {
+function sourceExclusion(source: Source | null | undefined, { images = [], releases }: Approval): string | undefined {
   if (source?.kind === "git") return undefined;
+  if (source?.kind === "release") {
+    return releases
+      ? undefined
+      : "its candidate is no commit that the controller built, and the approval lacks --releases";
+  }
   if (source?.kind !== "image") return "its candidate is no commit that the controller built";
   // An image's commit is only a label, unless the owner has vouched for that image.
   const isVouchedFor = source.commit !== undefined && images.includes(source.digest);

@@ -3,6 +3,7 @@ import type { Cause } from "../evidence-schema/blocked.ts";
 import type { RuleVerdict } from "../evidence-schema/verdict.ts";
 import type { GatedChange } from "../github/change-state.ts";
 import type { Check } from "../github/check-runs.ts";
+import { RETRY_COMMENT } from "../github/people.ts";
 import { quote } from "../platform/shell.ts";
 import { rulesIn } from "../reports/failures.ts";
 import { block, causeBlock, commandBlock, list } from "../reports/markdown.ts";
@@ -45,13 +46,21 @@ function howToReproduce({ target, gate }: Subject, failedRules: readonly string[
   if (!gate) return [];
   const words = ["assay", "run", "--git", gate.location, "--commit", target.ref];
   if (target.base) words.push("--merge-into", target.base);
-  words.push("--terms", `${gate.url}/v1/terms/${target.approval.digest}`);
+  // A workflow has no address, so the author takes the two files from the workflow's repository.
+  if (gate.url) words.push("--terms", `${gate.url}/v1/terms/${target.approval.digest}`);
+  else words.push("--terms", "approval.json", "--bundle", "bundle.json");
   const scenarios = new Set(failedRules.map((rule) => rule.split("/")[0] ?? ""));
   for (const id of [...scenarios].slice(0, MAX_SCENARIOS_IN_COMMAND)) words.push("--only", id);
   return ["### To reproduce it", commandBlock(words.map(quote).join(" "))];
 }
 
+function howToRetry({ change }: Subject): string[] {
+  if (change.inMergeQueue) return [];
+  return [`For a new try on the present base, comment \`${RETRY_COMMENT}\`. The Re-run button does not reach assay.`];
+}
+
 function whatWasTested({ change, target, isUnderSuccessor }: Subject): string[] {
+  const keepsResult = !change.inMergeQueue && change.viaMergeQueue;
   const { version, pull } = target.approval.predicate;
   const what = change.inMergeQueue ? "The merge queue's entry for pull request" : "Pull request";
   const successor = isUnderSuccessor ? `, which becomes current when pull request ${pull} merges` : "";
@@ -59,6 +68,7 @@ function whatWasTested({ change, target, isUnderSuccessor }: Subject): string[] 
     "### What was tested",
     `${what} ${change.pull}, under approval ${version}${successor}.`,
     block(["head", target.ref], ["base", target.base]),
+    ...(keepsResult ? ["This result stays when the base moves. The merge queue's entry gets a run of its own."] : []),
   ];
 }
 
@@ -66,15 +76,16 @@ function notesOn(subject: Subject, { result, shown, attempts }: CommitStatus): s
   if (result === "pass") return whatWasTested(subject);
   if (result === "fail") {
     const ifMeant = "If this change of behaviour is meant, the contract's owner can approve a successor for it.";
-    return [...howToReproduce(subject, shown.failed), ifMeant, ...whatWasTested(subject)];
+    return [...howToReproduce(subject, shown.failed), ifMeant, ...howToRetry(subject), ...whatWasTested(subject)];
   }
   const failedInAnyAttempt = attempts.flatMap(({ failed }) => failed);
-  return [...howToReproduce(subject, failedInAnyAttempt), ...whatWasTested(subject)];
+  return [...howToReproduce(subject, failedInAnyAttempt), ...howToRetry(subject), ...whatWasTested(subject)];
 }
 
 function blockedOutput(subject: Subject, causes: readonly Cause[]): Check["output"] {
   const why = list("Why", causes.map(causeBlock));
-  const paragraphs = [NEITHER_PASS_NOR_FAIL, ...why, ...howToReproduce(subject, []), ...whatWasTested(subject)];
+  const next = [...howToReproduce(subject, []), ...howToRetry(subject)];
+  const paragraphs = [NEITHER_PASS_NOR_FAIL, ...why, ...next, ...whatWasTested(subject)];
   return { title: `Blocked: ${causes[0]?.code}`, summary: paragraphs.join("\n\n") };
 }
 
@@ -123,8 +134,7 @@ function judgedCheck(subject: Subject, status: CommitStatus, base: BaseResult, l
   return { ...check, conclusion, output: { title, summary: [...why, check.output.summary].join("\n\n") } };
 }
 
-/** Only a judged outcome can give a green check. */
-export function gateCheck(subject: Subject, outcome: Outcome, links: EvidenceLinks): Check {
+function checkOfOutcome(subject: Subject, outcome: Outcome, links: EvidenceLinks): Check {
   const { head, pull } = subject.change;
   const identity = { ...GATE_CHECK, head_sha: head };
   if (outcome.kind === "judged") return { ...judgedCheck(subject, outcome.status, outcome.base, links), ...identity };
@@ -132,4 +142,12 @@ export function gateCheck(subject: Subject, outcome: Outcome, links: EvidenceLin
     return { ...identity, conclusion: CONCLUSIONS.blocked, output: blockedOutput(subject, outcome.causes) };
   }
   return { ...identity, output: pendingOutput(pull, outcome.kind, outcome.causes) };
+}
+
+/** Only a judged outcome can give a green check. A blocked entry stays pending, since any conclusion would eject it. */
+export function gateCheck(subject: Subject, outcome: Outcome, links: EvidenceLinks): Check {
+  const check = checkOfOutcome(subject, outcome, links);
+  const wouldEject = subject.change.inMergeQueue && check.conclusion === CONCLUSIONS.blocked;
+  if (!wouldEject) return check;
+  return { ...check, conclusion: undefined, output: { ...check.output, title: `Waiting. ${check.output.title}` } };
 }

@@ -19,8 +19,20 @@ const GateEntry = z.object({
   conclusion: z.string().optional(),
   /** The digest of the check. Null until GitHub has confirmed it. */
   posted: Digest.nullable(),
+  /** Set if only the log or the owner can change the check: the digests of what they say of the change, and of its base. */
+  settledOn: z.object({ change: Digest, base: Digest }).optional(),
 });
 export type GateEntry = z.infer<typeof GateEntry>;
+
+/** What the log said of a run that failed. */
+const KnownFailure = z.object({
+  run: z.string(),
+  tree: z.string(),
+  bundle: Digest.optional(),
+  configuration: Digest.optional(),
+  failed: z.array(z.string()),
+});
+export type KnownFailure = z.infer<typeof KnownFailure>;
 
 const Memory = z.object({
   format: z.literal("assay.publisher/1"),
@@ -28,6 +40,13 @@ const Memory = z.object({
   since: z.number(),
   /** The last entry of the log that the publisher has seen. Every later log must have this entry. */
   log: Digest.nullable().default(null),
+  /** The failures of the latest runs, and those that the log has lost in a gap. The lost ones go on counting. */
+  recentFailures: z.array(KnownFailure).default([]),
+  lostFailures: z.array(KnownFailure).default([]),
+  /** Since when the controller has not answered. */
+  silentSince: z.number().nullable().default(null),
+  /** The times of the last hour's writes to GitHub. */
+  writes: z.array(z.number()).default([]),
   /** For each commit and each day, the digest of all that its check rests on. */
   commits: z.record(z.string(), Digest).default({}),
   days: z.record(z.string(), Digest).default({}),
@@ -46,9 +65,7 @@ export type Memory = z.infer<typeof Memory>;
 
 export function readMemory(path: string, now: number): Memory {
   if (!existsSync(path)) return Memory.parse({ format: "assay.publisher/1", since: now });
-  return orBlock("internal-error", `${path} cannot be read`, () =>
-    Memory.parse(JSON.parse(readFileSync(path, "utf8"))),
-  );
+  return orBlock("state-damaged", `${path} cannot be read`, () => Memory.parse(JSON.parse(readFileSync(path, "utf8"))));
 }
 
 export function writeMemory(path: string, memory: Memory): void {

@@ -1,6 +1,6 @@
 /** The text of the notices that the webhook gets. */
 import { ADVICE, type Cause } from "../evidence-schema/blocked.ts";
-import type { Approval } from "../evidence-schema/statements.ts";
+import type { Approval, Gap } from "../evidence-schema/statements.ts";
 import type { Commits } from "../github/repository.ts";
 import { changeLine } from "../reports/behaviour.ts";
 import { clip, count, plain } from "../reports/text.ts";
@@ -65,4 +65,16 @@ export function diskNotice(freeBytes: number): string {
 
 export function gitHubNotice({ reason }: Cause): string {
   return `assay cannot post to GitHub: ${plain(reason)}`;
+}
+
+export function silenceNotice(since: number, { reason }: Cause): string {
+  return `assay: the controller has not answered since ${new Date(since).toISOString()}, so no new result is posted. ${plain(reason)}`;
+}
+
+export function haltNotice({ code, reason }: Cause): string {
+  return `assay posts no new result: ${plain(reason)}\nWhat to do: ${ADVICE[code]}`;
+}
+
+export function gapNotice({ at, reason }: Gap): string {
+  return `assay: at ${at} the owner accepted that the attempt log has lost entries: ${plain(reason)}`;
 }

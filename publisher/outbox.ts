@@ -1,13 +1,14 @@
 /** Notices wait in the publisher's memory until the webhook has taken them. */
-import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
-import { call, gist } from "../platform/http.ts";
-import { dayOf } from "../service/api/calendar.ts";
+import type { Cause } from "../evidence-schema/blocked.ts";
 import type { RoundContext } from "./dependencies.ts";
 import { type Memory, REMEMBERED } from "./memory.ts";
-import { diskNotice, expiryNotice, gitHubNotice } from "./notices.ts";
+import { diskNotice, expiryNotice, gapNotice, gitHubNotice, haltNotice, silenceNotice } from "./notices.ts";
 import type { Snapshot } from "./reader.ts";
 
 const EXPIRY_WARNING_MS = 14 * 86_400_000;
+const GAP_NEWS_MS = 7 * 86_400_000;
+/** A restart or an upgrade of the service takes less. */
+const SILENCE_MS = 600_000;
 
 /** Only the first notice with each key is queued. */
 export function queueNotice(memory: Memory, key: string, text: string): void {
@@ -16,18 +17,40 @@ export function queueNotice(memory: Memory, key: string, text: string): void {
   memory.outbox = [...memory.outbox.slice(-REMEMBERED), text];
 }
 
+/** One notice when the controller has been silent for long, and one when it answers again. */
+function queueSilence(memory: Memory, silence: Cause | undefined, now: number): void {
+  if (silence) memory.silentSince ??= now;
+  if (memory.silentSince === null) return;
+  const since = memory.silentSince;
+  const key = `silence ${since}`;
+  if (silence && now - since >= SILENCE_MS) queueNotice(memory, key, silenceNotice(since, silence));
+  if (silence) return;
+  if (memory.told.includes(key)) queueNotice(memory, `${key} over`, "assay: the controller answers again.");
+  memory.silentSince = null;
+}
+
+/** `readFailures` say why there is no snapshot, if there is none. */
 export function queueWarnings(
-  { memory, approval, round }: RoundContext,
+  { memory, approval, round, calendar }: RoundContext,
   snapshot: Snapshot | undefined,
+  readFailures: readonly Cause[],
   now: number,
 ): void {
+  const today = calendar.dayOf(now);
   const { digest, predicate } = approval.current;
   const expiresSoon = Date.parse(predicate.notAfter) - now < EXPIRY_WARNING_MS;
   if (expiresSoon) queueNotice(memory, `expiry ${digest}`, expiryNotice(predicate));
   const disk = snapshot?.controller.disk;
-  if (disk?.low) queueNotice(memory, `disk ${dayOf(now)}`, diskNotice(disk.free));
+  if (disk?.low) queueNotice(memory, `disk ${today}`, diskNotice(disk.free));
   const refusal = round.troubles.find(({ code }) => code === "github-failed");
-  if (refusal) queueNotice(memory, `github ${dayOf(now)}`, gitHubNotice(refusal));
+  if (refusal) queueNotice(memory, `github ${today}`, gitHubNotice(refusal));
+
+  const [failure] = readFailures;
+  const isSilent = failure?.code === "controller-unreachable";
+  queueSilence(memory, isSilent ? failure : undefined, now);
+  if (failure && !isSilent && failure !== refusal) queueNotice(memory, `${failure.code} ${today}`, haltNotice(failure));
+  const newGaps = snapshot?.gaps.filter(({ at }) => now - Date.parse(at) < GAP_NEWS_MS) ?? [];
+  for (const gap of newGaps) queueNotice(memory, `gap ${gap.at}`, gapNotice(gap));
 }
 
 export async function sendNotices({ memory, notify, round }: RoundContext): Promise<void> {
@@ -36,16 +59,4 @@ export async function sendNotices({ memory, notify, round }: RoundContext): Prom
     memory.outbox.shift();
     round.notices.push(text);
   }
-}
-
-/** The webhook's URL is a secret, so no error message names it. */
-export async function callWebhook(url: string, notice: string): Promise<void> {
-  const failure = (why: string): Blocked => new Blocked("webhook-failed", `The webhook took no notice: ${why}`);
-  // Slack reads `<…>` as a link or a mention, even with formatting off.
-  const text = notice.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-  const body = { text, mrkdwn: false, unfurl_links: false, unfurl_media: false };
-  const reply = await call(url, { method: "POST", body, seconds: 20 }).catch((error: unknown) => {
-    throw failure(messageOf(error));
-  });
-  if (reply.status >= 300) throw failure(gist(reply));
 }

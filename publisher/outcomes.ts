@@ -1,9 +1,10 @@
 /** Adds the judged evidence to a change's state. Only evidence of this very head, base and approval gives a verdict. */
-import { type LoggedRun, sourceOf } from "../evidence-schema/attempts.ts";
+import { type LoggedRun, pruningOf, sourceOf } from "../evidence-schema/attempts.ts";
 import type { Cause } from "../evidence-schema/blocked.ts";
 import type { Source } from "../evidence-schema/candidate.ts";
 import type { Verdict } from "../evidence-schema/verdict.ts";
 import {
+  type Activity,
   type GatedChange,
   needsTry,
   progressOf,
@@ -11,7 +12,7 @@ import {
   type Target,
   type TargetState,
 } from "../github/change-state.ts";
-import { type CommitStatus, statusOf } from "./commit-status.ts";
+import { type CommitStatus, cacheKeyOf, isSettled, statusOf } from "./commit-status.ts";
 import { type Comparison, compareWithBase } from "./comparison.ts";
 import type { Snapshot } from "./reader.ts";
 import type { Rejudger } from "./rejudge.ts";
@@ -20,11 +21,21 @@ import type { Rejudger } from "./rejudge.ts";
 export type BaseResult = { readonly verdict: Verdict; readonly comparison: Comparison } | "awaited" | "blocked";
 
 export type Outcome =
-  | { readonly kind: "queued" | "running" | "held" | "unserved" | "blocked"; readonly causes: readonly Cause[] }
+  | { readonly kind: "queued" | "running" | "held" | "unserved"; readonly causes: readonly Cause[] }
+  /** `isWhole` says that the causes come from the very evidence that the log names. */
+  | { readonly kind: "blocked"; readonly causes: readonly Cause[]; readonly isWhole?: boolean }
   | { readonly kind: "judged"; readonly status: CommitStatus; readonly base: BaseResult };
 
-function stateIn({ finished, controller }: Snapshot, target: Target): TargetState {
-  return stateOf(target, finished, controller.jobs);
+export function activityIn({ finished, controller }: Snapshot): Activity {
+  return { runs: finished, jobs: controller.jobs };
+}
+
+function stateIn(snapshot: Snapshot, target: Target): TargetState {
+  return stateOf(target, activityIn(snapshot));
+}
+
+function builtCommitOf({ runs }: TargetState): string | undefined {
+  return runs.flatMap((run) => sourceOf(run)?.commit ?? [])[0];
 }
 
 function isSourceOf({ ref, base }: Target, source: Source | undefined): boolean {
@@ -38,9 +49,10 @@ async function statusOfTarget(
   snapshot: Snapshot,
   rejudger: Rejudger,
 ): Promise<CommitStatus | undefined> {
-  const [commit] = stateIn(snapshot, target).runs.flatMap((run) => sourceOf(run)?.commit ?? []);
+  const commit = builtCommitOf(stateIn(snapshot, target));
   if (!commit) return undefined;
   const status = await statusOf(commit, { ...snapshot, current: target.approval }, rejudger);
+  if (status?.shown.failedBeforePruning) return status;
   // The log only leads to the evidence. It is the signed provenance that says what was built.
   return isSourceOf(target, status?.shown.verdict.source) ? status : undefined;
 }
@@ -58,10 +70,10 @@ async function resultOfBase(
 }
 
 /** For a try that gave the change no verdict. If the try was not blocked, its evidence is of something else. */
-async function whyNoVerdict(lastTry: LoggedRun, rejudger: Rejudger): Promise<readonly Cause[]> {
-  const { blockers } = (await rejudger.rejudge(lastTry)).verdict;
-  if (blockers.length > 0) return blockers;
-  return [{ code: "proof-foreign", reason: `The run ${lastTry.run} is not a whole one of this change.` }];
+async function withoutVerdict(lastTry: LoggedRun, rejudger: Rejudger): Promise<Outcome> {
+  const { verdict, isWhole } = await rejudger.rejudge(lastTry);
+  const foreign: Cause = { code: "proof-foreign", reason: `The run ${lastTry.run} is not a whole one of this change.` };
+  return { kind: "blocked", causes: verdict.blockers.length > 0 ? verdict.blockers : [foreign], isWhole };
 }
 
 function untriedOutcome({ change }: GatedChange, { controller: { gate } }: Snapshot): Outcome {
@@ -87,6 +99,41 @@ export async function outcomeOf(gated: GatedChange, snapshot: Snapshot, rejudger
       return { kind: "blocked", causes: progress.causes };
     case "tried":
       if (status?.shown.logged === progress.lastTry) return { kind: "judged", status, base: "awaited" };
-      return { kind: "blocked", causes: await whyNoVerdict(progress.lastTry, rejudger) };
+      return withoutVerdict(progress.lastTry, rejudger);
   }
+}
+
+/** Whether only the log or the owner can change the outcome. Otherwise restored evidence can change it too. */
+export function isOutcomeSettled(outcome: Outcome, { target }: GatedChange): boolean {
+  const baseDecides = target.approval.predicate.noRegressions;
+  if (outcome.kind === "blocked") return outcome.isWhole === true;
+  if (outcome.kind !== "judged") return false;
+  return isSettled(outcome.status) && !(baseDecides && outcome.base === "blocked");
+}
+
+/** All that the log and the owner say of a change and of its base. Reading it needs no evidence. */
+export interface LoggedGrounds {
+  readonly change: unknown;
+  readonly base: unknown;
+  /** Whether the change has runs, and the retention has removed the evidence of them all. */
+  readonly isPruned: boolean;
+}
+
+export function loggedGroundsOf({ target, baseAlone }: GatedChange, snapshot: Snapshot): LoggedGrounds {
+  const history = { ...snapshot, current: target.approval };
+  const allOf = (state: TargetState): unknown => {
+    const commit = builtCommitOf(state);
+    return [state.runs.map(({ run }) => run), commit && cacheKeyOf(commit, history)];
+  };
+  const own = stateIn(snapshot, target);
+  const base = stateIn(snapshot, baseAlone);
+  // Unless it can make the check red, the base only informs. One more run of the base is then not worth a new judging.
+  const baseDecides = target.approval.predicate.noRegressions;
+  const firstVerdict = base.runs.find(({ ended }) => ended && ended.result !== "blocked")?.run;
+  return {
+    change: [target.approval.digest, target.base, allOf(own), progressOf(own).kind],
+    base: [baseAlone.ref, firstVerdict ?? needsTry(base), baseDecides ? allOf(base) : null],
+    isPruned:
+      own.runs.length > 0 && own.runs.every((run) => pruningOf(run, snapshot.current.predicate.keys.controller)),
+  };
 }

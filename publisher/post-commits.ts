@@ -2,8 +2,9 @@
 import { sourceOf } from "../evidence-schema/attempts.ts";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
-import { verdictCheck } from "./checks.ts";
-import { type CommitStatus, runsThatCountFor, statusOf, waiverOf } from "./commit-status.ts";
+import type { Check } from "../github/check-runs.ts";
+import { packageCheck, verdictCheck } from "./checks.ts";
+import { type CommitStatus, cacheKeyOf, isSettled, statusOf, subjectOf } from "./commit-status.ts";
 import type { RoundContext } from "./dependencies.ts";
 import { exclusionByLog, exclusionOf } from "./exclusions.ts";
 import type { History } from "./reader.ts";
@@ -13,25 +14,10 @@ function digestOf(value: unknown): string {
   return sha256(JSON.stringify(value));
 }
 
-/** All that the log and the owner say of a commit. memory.json keeps digests of this, so its shape must not change. */
-function cacheKeyOf(commit: string, history: History): unknown[] {
-  const attempts = runsThatCountFor(commit, history).map((run) => {
-    const key = [run.run, waiverOf(run, history)?.at];
-    // Version 0.1.0 did not judge an abandoned attempt. The longer key has such a commit's check worked out again.
-    return run.ended ? key : [...key, run.state, run.failed];
-  });
-  return [history.current.digest, attempts];
-}
-
-/**
- * Whether only another attempt, waiver or approval can change the status.
- * Otherwise it can also change when evidence is restored, or when an unfinished run records more.
- */
-function isSettled({ shown, attempts }: CommitStatus): boolean {
-  // A waived attempt is shown when no other attempt has a pass or a fail. Until one has, its evidence matters too.
-  const hasUnwaivedVerdict = !shown.waiver && shown.verdict.result !== "blocked";
-  const deciding = hasUnwaivedVerdict ? attempts.filter(({ waiver }) => !waiver) : attempts;
-  return deciding.every(({ logged, isWhole }) => isWhole && logged.state !== "unfinished");
+async function checkOf(context: RoundContext, status: CommitStatus): Promise<Check> {
+  const source = status.shown.logged.bound?.source;
+  if (source?.kind !== "release") return verdictCheck(status, context.links);
+  return packageCheck(status, source, await context.repository.taggedCommit(source.version), context.links);
 }
 
 /**
@@ -45,13 +31,14 @@ async function postCommit(
   postedDigest?: string,
 ): Promise<void> {
   const cacheKey = cacheKeyOf(commit, history);
-  if (postedDigest === digestOf(cacheKey)) return;
+  if (postedDigest === digestOf(cacheKey) || !context.mayPost("result")) return;
   const status = await statusOf(commit, history, context.rejudger);
-  if (!status) {
+  // A check stays as it is when the evidence of its verdict has been pruned.
+  if (!status || status.shown.failedBeforePruning) {
     context.memory.commits[commit] = digestOf(cacheKey);
     return;
   }
-  const check = verdictCheck(status, context.links);
+  const check = await checkOf(context, status);
   const digest = digestOf(isSettled(status) ? cacheKey : [cacheKey, check]);
   if (digest !== postedDigest) await context.post(check);
   context.memory.commits[commit] = digest;
@@ -64,21 +51,22 @@ export async function postCommitOfRun(context: RoundContext, history: History, i
   if (!run) throw refusal("the controller's log does not have its end");
   const excludedByLog = exclusionByLog(run, history.current);
   if (excludedByLog) throw refusal(excludedByLog);
-  const { verdict } = await context.rejudger.rejudge(run);
+  const { verdict, failedBeforePruning } = await context.rejudger.rejudge(run);
+  if (failedBeforePruning) throw refusal("the retention has removed its evidence");
   const excluded = exclusionOf(run, verdict, history.current);
   if (excluded) throw refusal(excluded);
 
-  const source = sourceOf(run);
-  if (!source) throw refusal("it names no commit");
-  if (source.merge) throw new Blocked("unpublishable", `The run ${id} is of a merge, which only --gate posts.`);
-  await postCommit(context, history, source.commit);
+  const subject = subjectOf(run.bound?.source);
+  if (!subject) throw refusal("it names no commit");
+  if (sourceOf(run)?.merge) throw new Blocked("unpublishable", `The run ${id} is of a merge, which only --gate posts.`);
+  await postCommit(context, history, subject);
 }
 
 /** A merge that the controller made is left out, since GitHub does not have that commit. */
 function publishableCommits({ finished, current }: History): Set<string> {
   const runs = finished.filter((run) => exclusionByLog(run, current) === undefined);
-  const sources = runs.flatMap((run) => sourceOf(run) ?? []);
-  return new Set(sources.filter(({ merge }) => !merge).map(({ commit }) => commit));
+  const onGitHub = runs.filter((run) => !sourceOf(run)?.merge);
+  return new Set(onGitHub.flatMap(({ bound }) => subjectOf(bound?.source) ?? []));
 }
 
 export async function postAllCommits(context: RoundContext, history: History): Promise<void> {

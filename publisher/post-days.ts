@@ -2,7 +2,7 @@
 import type { Cause } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { Commits } from "../github/repository.ts";
-import { dayOf, dayStartAt, nameOfDay, previousDayStart } from "../service/api/calendar.ts";
+import type { Calendar } from "../service/api/calendar.ts";
 import { isDaily } from "../service/api/formats.ts";
 import { dailyCheck } from "./checks.ts";
 import { type Day, judgeDay, missedDay, runsOfDay } from "./days.ts";
@@ -41,8 +41,9 @@ async function queueDayNotice(context: RoundContext, day: Day, commit: string | 
 }
 
 /** Why the service refused the day's job, if it did. */
-function refusalsOn(day: string, snapshot: Snapshot | undefined): Cause[] {
-  const job = snapshot?.controller.jobs.findLast((each) => isDaily(each) && dayOf(Date.parse(each.queuedAt)) === day);
+function refusalsOn(day: string, snapshot: Snapshot | undefined, calendar: Calendar): Cause[] {
+  const dailyJobs = snapshot?.controller.jobs.filter(isDaily);
+  const job = dailyJobs?.findLast(({ queuedAt }) => calendar.dayOf(Date.parse(queuedAt)) === day);
   return job?.blockers ?? [];
 }
 
@@ -53,16 +54,17 @@ async function postDay(
   readFailures: readonly Cause[],
   { name, isOverdue }: { name: string; isOverdue: boolean },
 ): Promise<void> {
-  const { memory, repository, branch, links, rejudger, round } = context;
-  const runs = snapshot ? runsOfDay(name, snapshot) : [];
+  const { memory, repository, branch, links, calendar, round } = context;
+  const runs = snapshot ? runsOfDay(name, snapshot, calendar) : [];
   const digest = sha256(runs.map(({ run }) => run).join());
   const postedDigest = memory.days[name];
   const hasNewRun = runs.length > 0 && postedDigest !== digest;
   const isNewlyMissed = runs.length === 0 && isOverdue && postedDigest === undefined;
   if (!hasNewRun && !isNewlyMissed) return;
+  if (!context.mayPost("result")) return;
 
-  const judged = snapshot ? await judgeDay(name, snapshot, rejudger) : undefined;
-  const day = judged ?? missedDay(name, [...readFailures, ...refusalsOn(name, snapshot)]);
+  const judged = snapshot ? await judgeDay(name, snapshot, context) : undefined;
+  const day = judged ?? missedDay(name, calendar, [...readFailures, ...refusalsOn(name, snapshot, calendar)]);
   // The webhook is told even when GitHub does not answer.
   const commit = day.commit ?? (await tryStep(round, () => repository.head(branch)));
   await queueDayNotice(context, day, commit);
@@ -78,11 +80,13 @@ export async function postDays(
   readFailures: readonly Cause[],
   now: number,
 ): Promise<void> {
-  const lastOverdue = dayStartAt(now - context.graceSeconds * 1000);
+  const { calendar } = context;
+  const nameOfDay = (start: number): string => calendar.nameOfDay(start);
+  const lastOverdue = calendar.dayStartAt(now - context.graceSeconds * 1000);
   // A publisher that is started only by the daily run would never see a day with no run, if it did not look back a day.
-  const overdue = [previousDayStart(lastOverdue), lastOverdue];
+  const overdue = [calendar.previousDayStart(lastOverdue), lastOverdue];
   const expected = overdue.filter((start) => start >= context.memory.since).map(nameOfDay);
-  for (const name of new Set([...overdue.map(nameOfDay), dayOf(now)])) {
+  for (const name of new Set([...overdue.map(nameOfDay), calendar.dayOf(now)])) {
     const isOverdue = expected.includes(name);
     await tryStep(context.round, () => postDay(context, snapshot, readFailures, { name, isOverdue }));
   }

@@ -2,19 +2,14 @@
 import { Blocked, type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import { expiryOf } from "../evidence-schema/in-force.ts";
-import { approvalFor, gatedUnder } from "../github/change-state.ts";
-import type { Change, Changes } from "../github/changes.ts";
+import { runsAbout } from "../github/change-state.ts";
+import type { Change } from "../github/changes.ts";
 import { type Check, WITHDRAWN } from "../github/check-runs.ts";
-import type { RoundContext } from "./dependencies.ts";
-import { GATE_CHECK, gateCheck } from "./gate-check.ts";
+import { GATE_CHECK } from "./gate-check.ts";
+import { type GateContext, type HeadCheck, type SharingHead, unservedCheck, workOutCheck } from "./head-check.ts";
 import type { GateEntry } from "./memory.ts";
-import { type Outcome, outcomeOf } from "./outcomes.ts";
-import type { Snapshot } from "./reader.ts";
+import { type Snapshot, snapshotOf } from "./reader.ts";
 import { tryStep } from "./round.ts";
-
-interface GateContext extends RoundContext {
-  readonly changes: Changes;
-}
 
 /** What one round knows. `readFailures` say why there is no snapshot, if there is none. */
 interface Known {
@@ -23,39 +18,13 @@ interface Known {
   readonly readFailures: readonly Cause[];
 }
 
-/** A check belongs to a commit, and several changes can have the same commit as their head. */
-type SharingHead = readonly [Change, ...Change[]];
-
-const WORST_FIRST: readonly Check["conclusion"][] = ["failure", "action_required", undefined, "success"];
-
-async function checkOf(
-  context: GateContext,
-  change: Change,
-  open: readonly Change[],
-  snapshot: Snapshot,
-): Promise<Check> {
-  const approval = await approvalFor(change, open, snapshot, context.changes);
-  const gated = gatedUnder(approval, change);
-  const expiry = expiryOf(approval, new Date());
-  const outcome: Outcome = expiry
-    ? { kind: "blocked", causes: [expiry] }
-    : await outcomeOf(gated, snapshot, context.rejudger);
-  const subject = { ...gated, isUnderSuccessor: approval !== snapshot.current, gate: snapshot.controller.gate };
-  return gateCheck(subject, outcome, context.links);
+/** An entry of the merge queue has its base in its head, and a head that must go through the queue keeps its result. */
+function isTiedToBase(change: Change): boolean {
+  return !change.inMergeQueue && !change.viaMergeQueue;
 }
 
-/** The worst of the changes' checks. Undefined if they cannot all be worked out. */
-async function worstCheckOf(context: GateContext, changes: SharingHead, known: Known): Promise<Check | undefined> {
-  const { open, snapshot } = known;
-  if (!snapshot) return undefined;
-  const workOutAll = (): Promise<Check[]> => Promise.all(changes.map((each) => checkOf(context, each, open, snapshot)));
-  const checks = (await tryStep(context.round, workOutAll)) ?? [];
-  return checks.sort((a, b) => WORST_FIRST.indexOf(a.conclusion) - WORST_FIRST.indexOf(b.conclusion))[0];
-}
-
-function pendingCheckOf(context: GateContext, change: Change, causes: readonly Cause[]): Check {
-  const subject = { ...gatedUnder(context.approval.current, change), isUnderSuccessor: false, gate: undefined };
-  return gateCheck(subject, { kind: "unserved", causes }, context.links);
+function withdrawalOf(head: string): Check {
+  return { ...GATE_CHECK, head_sha: head, ...WITHDRAWN };
 }
 
 /** An outage can also begin in the middle of a round, after the snapshot was read and before the evidence is fetched. */
@@ -69,9 +38,9 @@ async function isOutage({ records }: GateContext, { snapshot, readFailures }: Kn
   }
 }
 
-/** memory.json keeps this digest, so its input must not change. An entry of the merge queue has its base in its head. */
+/** memory.json keeps this digest, so its input must not change. */
 function cacheKeyOf({ approval }: GateContext, changes: SharingHead): string {
-  const bases = changes.map(({ pull, inMergeQueue, base }) => [pull, inMergeQueue ? true : base]);
+  const bases = changes.map((change) => [change.pull, isTiedToBase(change) ? change.base : true]);
   return sha256(JSON.stringify([approval.current.digest, bases]));
 }
 
@@ -83,36 +52,58 @@ function outlastsOutage(context: GateContext, changes: SharingHead): boolean {
   return isApprovalValid && entry.grounds === cacheKeyOf(context, changes);
 }
 
+/** Where the merge queue gives the proof, a result also outlasts a log that cannot be read. So no such fault ejects an entry. */
+async function staysWithoutAnswer(context: GateContext, changes: SharingHead, known: Known): Promise<boolean> {
+  if (!outlastsOutage(context, changes)) return false;
+  if (!known.snapshot && !changes.some(isTiedToBase)) return true;
+  return isOutage(context, known);
+}
+
 async function hasBaseMoved({ changes }: GateContext, change: Change): Promise<boolean> {
-  if (change.inMergeQueue) return false;
-  return (await changes.base()) !== change.base;
+  return isTiedToBase(change) && (await changes.base()) !== change.base;
+}
+
+/** Gives whether GitHub now shows the check. */
+async function postIfThereIsRoom(context: GateContext, changes: SharingHead, check: Check): Promise<boolean> {
+  const { memory } = context;
+  const [change] = changes;
+  const isGreen = check.conclusion === "success";
+  const wasGreen = memory.gates[change.head]?.conclusion === "success";
+  const entry = { pull: change.pull, queued: change.inMergeQueue, grounds: cacheKeyOf(context, changes), posted: null };
+  const onlyInforms = check.conclusion === undefined && !change.inMergeQueue;
+  if (onlyInforms && !context.mayPost("progress")) {
+    // The green must go now. One write does that, and the pending check can follow later.
+    if (wasGreen && context.mayPost("result")) {
+      await context.post(withdrawalOf(change.head));
+      memory.gates[change.head] = entry;
+    }
+    return false;
+  }
+  if (change.inMergeQueue && !context.mayPost("queue")) return false;
+  // Judging takes time, in which the base may have moved. The next round then sees the new base.
+  if (isGreen && (await hasBaseMoved(context, change))) return false;
+  // If the post is cut short, GitHub may show the old check or the new one. If either is green, the head must be
+  // remembered as green, so that the green is withdrawn one day. So a new green goes to disk before it is posted.
+  memory.gates[change.head] = { ...entry, conclusion: isGreen || wasGreen ? "success" : undefined };
+  if (isGreen) context.saveMemory();
+  await context.post(check);
+  return true;
 }
 
 async function postOnOpenHead(context: GateContext, changes: SharingHead, known: Known): Promise<void> {
-  const workedOut = await worstCheckOf(context, changes, known);
-  if (!workedOut && outlastsOutage(context, changes)) {
-    if (await isOutage(context, known)) return;
-  }
-  const { memory } = context;
+  const { open, snapshot, readFailures } = known;
+  const workedOut = snapshot && (await tryStep(context.round, () => workOutCheck(context, changes, open, snapshot)));
+  if (workedOut === "unchanged" || workedOut === "later") return;
+  if (!workedOut && (await staysWithoutAnswer(context, changes, known))) return;
   const [change] = changes;
-  const entry = { pull: change.pull, queued: change.inMergeQueue, grounds: cacheKeyOf(context, changes) };
-  const before = memory.gates[change.head];
-  const check = workedOut ?? pendingCheckOf(context, change, known.readFailures);
-  const digest = sha256(JSON.stringify(check));
-
-  if (before?.posted !== digest) {
-    const isGreen = check.conclusion === "success";
-    // Judging takes time, in which the base may have moved. The next round then sees the new base.
-    const isStaleGreen = isGreen ? await hasBaseMoved(context, change) : false;
-    if (isStaleGreen) return;
-    // If the post is cut short, GitHub may show the old check or the new one. If either is green, the head must be
-    // remembered as green, so that the green is withdrawn one day. So a new green goes to disk before it is posted.
-    const mayShowGreen = isGreen || before?.conclusion === "success";
-    memory.gates[change.head] = { ...entry, conclusion: mayShowGreen ? "success" : undefined, posted: null };
-    if (isGreen) context.saveMemory();
-    await context.post(check);
-  }
-  memory.gates[change.head] = { ...entry, conclusion: check.conclusion, posted: digest };
+  const { check, settledOn }: HeadCheck = workedOut ?? unservedCheck(context, change, readFailures);
+  const posted = sha256(JSON.stringify(check));
+  const isShown =
+    context.memory.gates[change.head]?.posted === posted || (await postIfThereIsRoom(context, changes, check));
+  if (!isShown) return;
+  const { pull, inMergeQueue: queued } = change;
+  const grounds = cacheKeyOf(context, changes);
+  context.memory.gates[change.head] = { pull, queued, grounds, conclusion: check.conclusion, posted, settledOn };
 }
 
 /** False also if GitHub does not say, so that a green is withdrawn when in doubt. */
@@ -135,8 +126,8 @@ async function mustBeWithdrawn(context: GateContext, head: string, entry: GateEn
 
 async function forgetClosedHead(context: GateContext, head: string): Promise<void> {
   const entry = context.memory.gates[head];
-  if (!entry) return;
-  if (await mustBeWithdrawn(context, head, entry)) await context.post({ ...GATE_CHECK, head_sha: head, ...WITHDRAWN });
+  if (!entry || !context.mayPost(entry.conclusion === "success" ? "result" : "progress")) return;
+  if (await mustBeWithdrawn(context, head, entry)) await context.post(withdrawalOf(head));
   delete context.memory.gates[head];
 }
 
@@ -150,18 +141,23 @@ function checkControllerAgrees({ controller, current }: Snapshot, branch: string
   }
 }
 
+/** A round can be cut short. So the merge queue comes first, and then the checks that may need to be withdrawn. */
+function headsInOrder({ memory }: GateContext, open: readonly Change[]): Set<string> {
+  const heads = [...open.map(({ head }) => head), ...Object.keys(memory.gates)];
+  const queued = open.filter(({ inMergeQueue }) => inMergeQueue).map(({ head }) => head);
+  const green = heads.filter((head) => memory.gates[head]?.conclusion === "success");
+  return new Set([...queued, ...green, ...heads]);
+}
+
 export async function postGate(
   context: GateContext,
-  snapshot: Snapshot | undefined,
+  latest: Snapshot | undefined,
   readFailures: readonly Cause[],
 ): Promise<void> {
-  const { changes, memory, round } = context;
-  const open = await changes.open();
-  const heads = [...new Set([...open.map(({ head }) => head), ...Object.keys(memory.gates)])];
-  const isGreen = (head: string): boolean => memory.gates[head]?.conclusion === "success";
-  // A rate limit may cut the round short, so the checks that may need to be withdrawn come first.
-  const greenFirst = [...heads.filter(isGreen), ...heads.filter((head) => !isGreen(head))];
-  for (const head of greenFirst) {
+  const { changes, memory, records, round } = context;
+  const open = await changes.open(Object.values(memory.gates).map(({ pull }) => pull));
+  const snapshot = latest && snapshotOf(latest, runsAbout(open, latest.log), records, memory.lostFailures);
+  for (const head of headsInOrder(context, open)) {
     const [first, ...others] = open.filter((change) => change.head === head);
     if (first)
       await tryStep(round, () => postOnOpenHead(context, [first, ...others], { open, snapshot, readFailures }));

@@ -1,11 +1,9 @@
 /** Whether the daily runs have been steady enough for the gate to become a required check. Each run is judged again. */
 import { sourceOf } from "../evidence-schema/attempts.ts";
 import { repositoryKey } from "../evidence-schema/repository.ts";
-import { dayStartAt, nameOfDay, previousDayStart } from "../service/api/calendar.ts";
 import { statusOf } from "./commit-status.ts";
-import { isDailyRunOf } from "./days.ts";
+import { type DayContext, isDailyRunOf } from "./days.ts";
 import { exclusionByVerdict } from "./exclusions.ts";
-import { GATE_CHECK } from "./gate-check.ts";
 import type { History } from "./reader.ts";
 import type { Rejudged, Rejudger } from "./rejudge.ts";
 
@@ -20,16 +18,20 @@ export interface PastDay extends DayResult {
 
 export interface Readiness {
   readonly ready: boolean;
-  /** Oldest first. */
+  /** Oldest first. The days before the first daily run are left out. */
   readonly days: readonly PastDay[];
   /** The proposed rules that passed on every one of the days. */
   readonly promotable: readonly string[];
 }
 
 /** Approvals are renewed and keys are rotated, so each run is checked against the approval that it had. */
-async function attemptsOn(day: string, { finished, current }: History, rejudger: Rejudger): Promise<Rejudged[]> {
+async function attemptsOn(
+  day: string,
+  { finished, current }: History,
+  { rejudger, calendar }: DayContext,
+): Promise<Rejudged[]> {
   const attempts: Rejudged[] = [];
-  for (const run of finished.filter((each) => isDailyRunOf(day, each))) {
+  for (const run of finished.filter((each) => isDailyRunOf(day, each, calendar))) {
     const attempt = await rejudger.rejudge(run);
     const { keys, repository } = (attempt.approval ?? current).predicate;
     const isSameRepository = repositoryKey(repository ?? "") === repositoryKey(current.predicate.repository ?? "");
@@ -75,34 +77,30 @@ function passedIn({ verdict }: Rejudged, ruleId: string): boolean {
   return verdict.result !== "blocked" && rules.some(({ id, result }) => id === ruleId && result === "pass");
 }
 
+export interface Period {
+  readonly length: number;
+  readonly graceSeconds: number;
+  readonly now: number;
+  /** When the first daily run began. Undefined if there has been none. */
+  readonly firstRunAt: number | undefined;
+}
+
 /** Looks at the last `length` days whose run is overdue by `now`. */
-export async function readiness(
-  history: History,
-  rejudger: Rejudger,
-  { length, graceSeconds, now }: { length: number; graceSeconds: number; now: number },
-): Promise<Readiness> {
+export async function readiness(history: History, context: DayContext, period: Period): Promise<Readiness> {
+  const { rejudger, calendar } = context;
+  const { length, graceSeconds, now, firstRunAt } = period;
   const { rules } = history.current.predicate;
   const graceMs = graceSeconds * 1000;
+  const firstDay = firstRunAt === undefined ? undefined : calendar.dayOf(firstRunAt);
   const days: PastDay[] = [];
   let promotable = Object.keys(rules).filter((id) => rules[id] === "proposed");
-  for (let start = dayStartAt(now - graceMs); days.length < length; start = previousDayStart(start)) {
-    const day = nameOfDay(start);
-    const attempts = await attemptsOn(day, history, rejudger);
+  for (let start = calendar.dayStartAt(now - graceMs); days.length < length; start = calendar.previousDayStart(start)) {
+    const day = calendar.nameOfDay(start);
+    if (firstDay === undefined || day < firstDay) break;
+    const attempts = await attemptsOn(day, history, context);
     days.unshift({ day, ...(await resultOfDay(attempts, start + graceMs, history, rejudger)) });
     promotable = promotable.filter((id) => attempts.length > 0 && attempts.every((each) => passedIn(each, id)));
   }
+  if (days.length < length) return { ready: false, days, promotable: [] };
   return { ready: days.every(({ result }) => result === "pass" || result === "fail"), days, promotable };
-}
-
-/** The body of a GitHub ruleset. It is strict because the publisher withdraws a stale green only at its next poll. */
-export function branchRule(branch: string, app: number): object {
-  const checks = [{ context: GATE_CHECK.name, integration_id: app }];
-  const parameters = { required_status_checks: checks, strict_required_status_checks_policy: true };
-  return {
-    name: GATE_CHECK.name,
-    target: "branch",
-    enforcement: "active",
-    conditions: { ref_name: { include: [`refs/heads/${branch}`], exclude: [] } },
-    rules: [{ type: "required_status_checks", parameters }],
-  };
 }

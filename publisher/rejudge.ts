@@ -3,7 +3,7 @@ import type { KeyObject } from "node:crypto";
 import { changesBetween, type JudgedRun } from "../behaviour/behaviour.ts";
 import type { Change } from "../behaviour/changes.ts";
 import { unpackArchive } from "../evidence-schema/archive.ts";
-import type { LoggedRun } from "../evidence-schema/attempts.ts";
+import { type LoggedRun, pruningOf } from "../evidence-schema/attempts.ts";
 import { type Cause, causeOf } from "../evidence-schema/blocked.ts";
 import { sha256 } from "../evidence-schema/digest.ts";
 import type { Evidence } from "../evidence-schema/evidence.ts";
@@ -24,6 +24,8 @@ export interface Rejudged {
   readonly approval?: Signed<Approval> | undefined;
   /** Whether this is the very evidence that the log names, undamaged. Only then can it prove that nothing failed. */
   readonly isWhole: boolean;
+  /** Set if the retention has removed the evidence: every rule that had failed in it. Such an attempt is never a pass. */
+  readonly failedBeforePruning?: readonly string[];
 }
 
 /** The publisher holds the App's key, so this function must run the bundle's code in another process. */
@@ -40,7 +42,8 @@ interface Judgement {
   readonly hasRecord: boolean;
 }
 
-const MAX_CACHED_JUDGEMENTS = 300;
+/** The verdict on a whole contract takes about a megabyte. */
+const MAX_CACHED_JUDGEMENTS = 30;
 
 /** For an attempt whose evidence is missing, damaged, or that of another attempt. */
 function notWhole(logged: LoggedRun, { code, reason }: Cause): Rejudged {
@@ -93,9 +96,11 @@ export class Rejudger {
     /** The publisher's own store. Any other bundle comes from the controller, and the judge checks its digest. */
     private readonly ownBundle: (digest: string) => Buffer | undefined,
     private readonly judge: Judge,
+    /** The public key of the controller that is approved now. */
+    private readonly approvedController: () => string,
   ) {}
 
-  /** Each round fetches the evidence again, so a publisher that has run for long says what a new publisher would. */
+  /** A check that is worked out again has its evidence fetched again, so the answer is the one that a new publisher would give. */
   beginRound(): void {
     this.attempts.clear();
     this.bundles.clear();
@@ -131,6 +136,15 @@ export class Rejudger {
     const { run, bound, ended } = logged;
     // No ticket is issued before the binding is logged, so this attempt played nothing and can hide no failure.
     if (!ended && !bound) return { logged, verdict: blockedVerdict(interruptionOf(logged)), isWhole: true };
+
+    const pruning = pruningOf(logged, this.approvedController());
+    if (pruning) {
+      const verdict = blockedVerdict({
+        code: "evidence-pruned",
+        reason: `The retention has removed the evidence of ${run}.`,
+      });
+      return { logged, verdict, isWhole: pruning.wasWhole, failedBeforePruning: pruning.failed };
+    }
 
     let bytes: Buffer | undefined;
     try {

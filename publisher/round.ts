@@ -6,10 +6,14 @@ export interface Round {
   readonly checks: Check[];
   readonly notices: string[];
   readonly troubles: Cause[];
+  /** Whether something was left for a later round, since GitHub's limit for the hour is near. */
+  isHeldBack: boolean;
+  /** Whether the round ended early, to look at the merge queue again. The next round should begin at once. */
+  hasMore: boolean;
 }
 
 export function newRound(): Round {
-  return { checks: [], notices: [], troubles: [] };
+  return { checks: [], notices: [], troubles: [], isHeldBack: false, hasMore: false };
 }
 
 /** A step that throws is noted among the round's troubles and gives undefined, so that the other steps still happen. */

@@ -28,7 +28,7 @@ export async function readJson<T>(request: IncomingMessage, schema: z.ZodType<T>
 }
 
 /** The connection is closed after each reply, so the rest of a refused body is never read. */
-function reply(status: number, body: Buffer | string, headers: Record<string, string>): Response {
+export function reply(status: number, body: Buffer | string, headers: Record<string, string>): Response {
   return new Response(body, { status, headers: { ...headers, "cache-control": "no-store", connection: "close" } });
 }
 

@@ -32,8 +32,8 @@ function claimJob(service: Service, secret: string, manual: boolean): StoredJob 
 
 /** Undefined until the job's run waits for its verifier, and again once the verifier has connected. */
 function ticketOf({ workers, gatewayUrl }: Service, job: StoredJob): Ticket | undefined {
-  const { waitingRun } = workers;
-  return waitingRun?.id === job.id ? { ...waitingRun.ticket, gateway: gatewayUrl } : job.ticket;
+  const waitingRun = workers.waitingRuns.find(({ id }) => id === job.id);
+  return waitingRun ? { ...waitingRun.ticket, gateway: gatewayUrl } : job.ticket;
 }
 
 export async function answerClaim(service: Service, secret: string, claim: Claim): Promise<ClaimAnswer> {

@@ -1,7 +1,7 @@
 /** The service's queue. Each change is on disk before any caller hears of it. */
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync } from "node:fs";
 import * as z from "zod";
-import { Blocked, type Cause, orBlock } from "../evidence-schema/blocked.ts";
+import { Blocked, type Cause, messageOf } from "../evidence-schema/blocked.ts";
 import { Digest } from "../evidence-schema/digest.ts";
 import { Ticket } from "../evidence-schema/ticket.ts";
 import { replaceFile } from "../platform/files.ts";
@@ -32,17 +32,28 @@ export function withoutSecrets(job: StoredJob): Job {
   return Job.parse(job);
 }
 
-function readJobs(path: string): StoredJob[] {
+/** The log has the results, and the gate finds its jobs again. So a damaged queue costs only an operator's open jobs. */
+function readJobs(path: string, say: (text: string) => void): StoredJob[] {
   if (!existsSync(path)) return [];
-  return orBlock("internal-error", `${path} cannot be read`, () => Queue.parse(JSON.parse(readFileSync(path, "utf8"))))
-    .jobs;
+  const text = readFileSync(path, "utf8");
+  try {
+    return Queue.parse(JSON.parse(text)).jobs;
+  } catch (error) {
+    const aside = `${path}.damaged-${Date.now()}`;
+    renameSync(path, aside);
+    say(`The queue starts empty, since its file is damaged (${messageOf(error)}). That file is kept as ${aside}`);
+    return [];
+  }
 }
 
 export class Jobs {
   private stored: readonly StoredJob[];
 
-  constructor(private readonly path: string) {
-    this.stored = readJobs(path);
+  constructor(
+    private readonly path: string,
+    say: (text: string) => void,
+  ) {
+    this.stored = readJobs(path, say);
   }
 
   /** Oldest first. Each change makes a new array. */
@@ -86,8 +97,10 @@ export class Jobs {
       if (daily) throw new Blocked("queue-full", `The day's run is queued already, as ${daily.id}.`);
       return;
     }
-    const others = this.open.filter((other) => !isDaily(other));
-    if (others.length >= MAX_OPEN) throw new Blocked("queue-full", `${MAX_OPEN} jobs wait.`);
+    // The gate adds a job only for an idle worker, so that job takes no place in the queue.
+    const takesPlace = ({ gate, state }: Job): boolean => !gate || state !== "running";
+    const others = this.open.filter((other) => !isDaily(other) && takesPlace(other));
+    if (takesPlace(job) && others.length >= MAX_OPEN) throw new Blocked("queue-full", `${MAX_OPEN} jobs wait.`);
   }
 
   private save(all: readonly StoredJob[]): void {

@@ -8,7 +8,6 @@ import type { Ticket } from "../evidence-schema/ticket.ts";
 import { approvedBundle, storeBundle } from "../platform/bundle-store.ts";
 import { checkRoleKeys } from "../tools/roles/keys.ts";
 import { approvedConfiguration, checkApprovedSettings } from "../tools/run/approval.ts";
-import { history } from "../tools/runs/history.ts";
 import { openTicket } from "../verifier/verify.ts";
 import type { Job, Order } from "./api/formats.ts";
 import type { Gate } from "./gate.ts";
@@ -38,7 +37,7 @@ async function jobFor(service: Service, { candidate, only, here }: Order): Promi
   const isFiltered = only.length > 0;
   if (candidate.kind === "pull") {
     if (isFiltered) throw new Blocked("request-refused", "A pull request is run on the whole contract.");
-    return gateOf(service).permit(candidate.number);
+    return gateOf(service).permit(candidate.number, service.jobs.all);
   }
   if (candidate.kind === "prepared") {
     if (here || isFiltered) throw new Blocked("request-refused", "A ticket has its scenarios, and needs a claim.");
@@ -57,13 +56,13 @@ export function cancel({ jobs, workers }: Service, id: string): void {
   if (!job) throw new Blocked("not-found", `No job ${id} is open.`);
   const cause: Cause = { code: "interrupted", reason: "An operator cancelled it." };
   const hasWorker = job.state === "running" && job.candidate.kind !== "prepared";
-  if (hasWorker) workers.stop(cause);
-  else jobs.end(job, [cause]);
+  // A job that is not running may have a worker too, which builds its candidate.
+  workers.stop(id, cause);
+  if (!hasWorker) jobs.end(job, [cause]);
 }
 
 export async function removeStorage({ settings: { records } }: Service, id: string): Promise<void> {
-  const { runs } = await history(records);
-  const found = runs.find(({ run }) => run === id);
+  const found = await records.log.find(id);
   if (!found || found.state === "unfinished") throw new Blocked("not-found", `No run ${id} has ended.`);
   await records.removeStorage(id);
 }
@@ -91,4 +90,11 @@ export async function activate(service: Service, envelope: string, bundle: Buffe
 export async function waive({ settings }: Service, envelope: string): Promise<void> {
   await openOwners("waiver", envelope, settings.owners);
   await settings.records.waive(envelope);
+}
+
+/** Only a gap that a trusted owner has signed is stored. */
+export async function acceptGap({ settings }: Service, envelope: string): Promise<void> {
+  const [{ predicate }] = await openOwners("gap", envelope, settings.owners);
+  await settings.records.acceptGap(envelope);
+  settings.say(`The owner has accepted a gap in the attempt log: ${predicate.reason}`);
 }

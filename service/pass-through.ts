@@ -14,23 +14,28 @@ function handshakeOf({ headers }: IncomingMessage): Buffer {
   return Buffer.from(`GET / HTTP/1.1\r\n${lines.join("")}\r\n`, "latin1");
 }
 
-/** Only a caller with the ticket's key reaches the worker, and only once. `head` is what came after the handshake. */
-export function passToGateway(workers: Workers, request: IncomingMessage, socket: Duplex, head: Buffer): void {
+/**
+ * Only a caller with the ticket's key reaches the worker, and only once. Gives whether this caller has that key.
+ * `head` is what came after the handshake.
+ */
+export function passToGateway(workers: Workers, request: IncomingMessage, socket: Duplex, head: Buffer): boolean {
   socket.on("error", () => socket.destroy());
-  const ticket = workers.waitingRun?.ticket;
-  if (!ticket || !hasBearerKey(request.headers.authorization, ticket.key)) {
+  const run = workers.waitingRuns.find(({ ticket }) => hasBearerKey(request.headers.authorization, ticket.key));
+  if (!run) {
     socket.end(REFUSAL, () => socket.destroy());
-    return;
+    return false;
   }
-  workers.markTicketUsed();
+  const { id, ticket } = run;
+  workers.markTicketUsed(id);
 
   const gateway = connect({ ...addressOf(new URL(ticket.gateway)), noDelay: true });
   gateway.write(Buffer.concat([handshakeOf(request), head]));
   gateway.once("data", (chunk) => {
     const isAccepted = String(chunk).startsWith("HTTP/1.1 101");
     // The ticket is used up, so the run would otherwise wait for a verifier that cannot come.
-    if (!isAccepted) workers.stop({ code: "verifier-lost", reason: "The verifier's handshake failed." });
+    if (!isAccepted) workers.stop(id, { code: "verifier-lost", reason: "The verifier's handshake failed." });
   });
   // An error closes both sockets, and the gateway then ends the run.
   pipeline(socket, gateway, socket, () => {});
+  return true;
 }

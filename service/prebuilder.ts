@@ -3,7 +3,9 @@ import { causeOf, messageOf } from "../evidence-schema/blocked.ts";
 import { build } from "./execute.ts";
 import { resolveFollowed } from "./follow.ts";
 import type { Service } from "./service.ts";
-import { BUILDS_KEPT } from "./workers.ts";
+
+/** Only one worker prebuilds at a time. */
+const WORKER = "prebuild";
 
 export class Prebuilder {
   private nextPoll = 0;
@@ -15,8 +17,12 @@ export class Prebuilder {
     this.runsSinceBuild += 1;
   }
 
-  async buildIfDue(): Promise<void> {
-    if (Date.now() < this.nextPoll) return;
+  startIfDue(): void {
+    const { workers } = this.service;
+    if (Date.now() >= this.nextPoll && !workers.has(WORKER)) workers.start(WORKER, () => this.buildIfNew());
+  }
+
+  private async buildIfNew(): Promise<void> {
     const { location, follow, pollSeconds, say } = this.service.settings;
     try {
       const { commit } = await resolveFollowed(location, follow);
@@ -36,12 +42,12 @@ export class Prebuilder {
     // A commit that does not build will not build next time either. Any other cause may go away.
     if (prebuilt.blockers.length > 0) return prebuilt.blockers.some(({ code }) => code !== "build-failed");
     // Other candidates push a build out of the cache, unless the build is asked for again.
-    return this.runsSinceBuild >= BUILDS_KEPT / 2;
+    return this.runsSinceBuild >= this.service.settings.builds / 2;
   }
 
   private async prebuild(commit: string): Promise<void> {
     this.runsSinceBuild = 0;
-    const blockers = await build(this.service, { candidate: { kind: "commit", ref: commit }, only: [] });
+    const blockers = await build(this.service, WORKER, { candidate: { kind: "commit", ref: commit }, only: [] });
     this.service.prebuilt = { commit, blockers };
     this.service.settings.say(blockers[0] ? `${commit} is not built: ${blockers[0].reason}` : `${commit} is built`);
   }

@@ -6,17 +6,20 @@ import * as z from "zod";
 import { Blocked, messageOf } from "../evidence-schema/blocked.ts";
 import { MAX_TRANSFER_BYTES } from "../platform/http.ts";
 import { ApprovalWithBundle, Claim, Heartbeat, Order, type TokenKind } from "./api/formats.ts";
-import { bytesReply, errorReply, gzippedHtmlReply, jsonReply, readBytes, readJson } from "./bodies.ts";
+import { bytesReply, errorReply, gzippedHtmlReply, jsonReply, readBytes, readJson, reply } from "./bodies.ts";
 import { answerClaim, deliver } from "./claims.ts";
-import { activate, cancel, queue, removeStorage, waive } from "./orders.ts";
+import { metricsOf } from "./metrics.ts";
+import { acceptGap, activate, cancel, queue, removeStorage, waive } from "./orders.ts";
 import { approvalWithBundle, gzippedReport } from "./public-items.ts";
-import type { Service } from "./service.ts";
-import { checkToken, type Tokens } from "./tokens.ts";
+import { QUEUE_LOOP, type Service } from "./service.ts";
+import { PAGE_POLICY, statusPage } from "./status-page.ts";
+import { asBearer, checkToken, hasToken, type Tokens } from "./tokens.ts";
 
 type Env = { Bindings: HttpBindings };
 
 const MAX_APPROVAL_BYTES = 2 ** 25;
 const WaiverBody = z.object({ waiver: z.string() });
+const GapBody = z.object({ gap: z.string() });
 
 // Parameters become parts of file names, so none of these patterns admits a dot, a slash or a percent sign.
 const ID = "{[\\w-]{1,64}}";
@@ -32,11 +35,33 @@ function requireToken(tokens: Tokens, ...allowed: TokenKind[]): MiddlewareHandle
 }
 
 function addPublicRoutes(app: Hono<Env>, service: Service): void {
+  app.get("/healthz", () => {
+    const ok = !service.heldUp.has(QUEUE_LOOP);
+    return jsonReply({ ok }, ok ? 200 : 503);
+  });
   app.get(`/v1/terms/:digest${DIGEST}`, async (c) => {
     return jsonReply(await approvalWithBundle(service, c.req.param("digest")));
   });
   app.get(`/v1/reports/:run${ID}/:seal${DIGEST}`, async (c) => {
     return gzippedHtmlReply(await gzippedReport(service, c.req.param("run"), c.req.param("seal")));
+  });
+}
+
+function addViewerRoutes(app: Hono<Env>, service: Service, tokens: Tokens): void {
+  const viewers: TokenKind[] = ["viewer", "publisher", "operator"];
+  const viewerToken = requireToken(tokens, ...viewers);
+  app.get("/v1/overview", viewerToken, async () => jsonReply(await service.overview()));
+  app.get("/metrics", viewerToken, async () => {
+    return reply(200, metricsOf(await service.overview()), { "content-type": "text/plain; version=0.0.4" });
+  });
+  // A browser sends its password again unasked, also for another site's request. So only this page takes a password.
+  app.get("/", async (c) => {
+    if (!hasToken(asBearer(c.env.incoming.headers.authorization), tokens, viewers)) {
+      const headers = { "content-type": "text/plain", "www-authenticate": 'Basic realm="assay"' };
+      return reply(401, "Give any user name, and the content of keys/viewer.token as the password.\n", headers);
+    }
+    const headers = { "content-type": "text/html; charset=utf-8", "content-security-policy": PAGE_POLICY };
+    return reply(200, await statusPage(await service.overview()), headers);
   });
 }
 
@@ -56,7 +81,11 @@ function addReadingRoutes(app: Hono<Env>, service: Service, tokens: Tokens): voi
   const { records } = service.settings;
   const publisherOrOperatorToken = requireToken(tokens, "publisher", "operator");
   app.get("/v1/status", publisherOrOperatorToken, async () => jsonReply(await service.status()));
-  app.get("/v1/log", publisherOrOperatorToken, async () => jsonReply(await records.log()));
+  app.get("/v1/log", publisherOrOperatorToken, () => jsonReply(records.log.entries()));
+  app.get("/v1/log/:page{\\d{1,6}}", publisherOrOperatorToken, async (c) => {
+    return jsonReply(await records.logPage(Number(c.req.param("page"))));
+  });
+  app.get("/v1/storage", publisherOrOperatorToken, async () => jsonReply(await records.keptStorage()));
   app.get(`/v1/runs/:run${ID}/evidence`, publisherOrOperatorToken, async (c) => {
     const run = c.req.param("run");
     const archive = await records.evidence(run);
@@ -72,8 +101,7 @@ function addReadingRoutes(app: Hono<Env>, service: Service, tokens: Tokens): voi
 
 function addPublisherRoutes(app: Hono<Env>, service: Service, tokens: Tokens): void {
   app.put("/v1/publisher", requireToken(tokens, "publisher"), async (c) => {
-    const heartbeat = await readJson(c.env.incoming, Heartbeat);
-    service.publisher = { ...heartbeat, at: new Date().toISOString() };
+    service.publisher.hear(await readJson(c.env.incoming, Heartbeat));
     return jsonReply({});
   });
 }
@@ -87,6 +115,9 @@ function addOperatorRoutes(app: Hono<Env>, service: Service, tokens: Tokens): vo
   app.delete(`/v1/jobs/:job${ID}`, operatorToken, (c) => {
     cancel(service, c.req.param("job"));
     return jsonReply({});
+  });
+  app.get(`/v1/runs/:run${ID}/storage`, operatorToken, async (c) => {
+    return bytesReply(await service.settings.records.storage(c.req.param("run")));
   });
   app.delete(`/v1/runs/:run${ID}/storage`, operatorToken, async (c) => {
     await removeStorage(service, c.req.param("run"));
@@ -102,6 +133,10 @@ function addOperatorRoutes(app: Hono<Env>, service: Service, tokens: Tokens): vo
     await waive(service, waiver);
     return jsonReply({});
   });
+  app.post("/v1/gaps", operatorToken, async (c) => {
+    await acceptGap(service, (await readJson(c.env.incoming, GapBody)).gap);
+    return jsonReply({});
+  });
 }
 
 function noSuchRoute(): Response {
@@ -114,6 +149,7 @@ export function requestListener(service: Service, tokens: Tokens): RequestListen
   // Hono would answer HEAD by the route for GET.
   app.use(async (c, next) => (c.env.incoming.method === "HEAD" ? noSuchRoute() : next()));
   addPublicRoutes(app, service);
+  addViewerRoutes(app, service, tokens);
   addClaimRoutes(app, service, tokens);
   addReadingRoutes(app, service, tokens);
   addPublisherRoutes(app, service, tokens);

@@ -1,5 +1,5 @@
 /** Keeps the approvals that the owner has signed for one pull request each, until that pull request merges. */
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../evidence-schema/blocked.ts";
@@ -12,8 +12,8 @@ import {
 } from "../evidence-schema/in-force.ts";
 import { type Approval, openAll, type Signed } from "../evidence-schema/statements.ts";
 import type { Changes } from "../github/changes.ts";
-import { replaceFile } from "../platform/files.ts";
-import type { Settings } from "./settings.ts";
+import { readEach, replaceFile } from "../platform/files.ts";
+import type { GateSettings } from "./settings.ts";
 
 /** The client waits out a rate limit for up to an hour. The daily run must not wait for that. */
 const GITHUB_TIMEOUT_MS = 120_000;
@@ -24,16 +24,14 @@ export class Successors {
   private readonly folder: string;
 
   constructor(
-    private readonly settings: Settings,
+    private readonly settings: GateSettings,
     private readonly changes: Changes,
   ) {
     this.folder = join(settings.records.address, "service", "successors");
   }
 
   async load(): Promise<void> {
-    const names = existsSync(this.folder) ? readdirSync(this.folder).filter((name) => name.endsWith(".json")) : [];
-    const envelopes = names.map((name) => readFileSync(join(this.folder, name), "utf8"));
-    this.stored = await openAll("approval", envelopes, this.settings.owners);
+    this.stored = await openAll("approval", readEach(this.folder), this.settings.owners);
   }
 
   get waiting(): Successor[] {

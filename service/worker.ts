@@ -3,7 +3,6 @@
  * If the service dies, this process still ends its run and seals the evidence.
  */
 import type { KeyObject } from "node:crypto";
-import { once } from "node:events";
 import { gzipSync } from "node:zlib";
 import { RunFolder } from "../controller/state/run-folder.ts";
 import { Blocked, type Cause, causeOf, messageOf } from "../evidence-schema/blocked.ts";
@@ -29,6 +28,9 @@ export interface Task {
   readonly candidate: CandidateSpec;
   readonly only: readonly string[];
   readonly daily: boolean;
+  readonly forPull: number | undefined;
+  /** The most servers that the run has at once. */
+  readonly jobs: number;
   /** The approval's envelope. */
   readonly approval: string;
   /** The trusted owners' public keys, in PEM. */
@@ -58,7 +60,7 @@ async function keepReport(id: string, judged: Judged, owner: KeyObject): Promise
 }
 
 /** Gives why the task was blocked, if it was. */
-async function perform({ work, id, candidate, only, daily, keys, ...task }: Task): Promise<Cause[]> {
+async function perform({ work, id, candidate, only, daily, forPull, jobs, keys, ...task }: Task): Promise<Cause[]> {
   const [approval, owner] = await openOwners("approval", task.approval, task.owners.map(parsePublicKey));
   const terms = await approvedTerms({ kind: "owner", approval, owner, keys });
   const request: RunRequest = {
@@ -67,6 +69,8 @@ async function perform({ work, id, candidate, only, daily, keys, ...task }: Task
     candidate,
     only,
     daily,
+    forPull,
+    jobs,
     sandboxed: true,
     out: null,
     say,
@@ -89,9 +93,13 @@ process.on("disconnect", () => interrupt.abort("the end of the service"));
 process.on("uncaughtException", (error) => interrupt.abort(error));
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interrupt.abort(signal));
 
-// The first message is the task. Any later message is a cause for which to stop.
-const [task] = await once(process, "message");
-process.on("message", ({ code, reason }: Cause) => interrupt.abort(new Blocked(code, reason)));
+// The first message is the task. Any later one is a cause for which to stop, and can come in the same instant.
+const task = await new Promise<Task>((resolve) => {
+  process.once("message", (first: Task) => {
+    process.on("message", ({ code, reason }: Cause) => interrupt.abort(new Blocked(code, reason)));
+    resolve(first);
+  });
+});
 const blockers = await perform(task).catch((error: unknown) => [causeOf(error)]);
 await tellService({ blockers });
 process.exit(0);

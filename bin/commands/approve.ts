@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
-import { createInterface } from "node:readline";
 import type { Command } from "@commander-js/extra-typings";
 import { withoutCredentials } from "../../evidence-schema/repository.ts";
 import { type ApproveRequest, CURRENT_APPROVAL, propose } from "../../owner/approve.ts";
 import { renderReview } from "../../reports/review.ts";
 import { painter } from "../../reports/text.ts";
+import { confirm } from "../ask.ts";
 import { imageRef, path, paths, period, positive, texts } from "../flags/values.ts";
 import { EXIT, print } from "../output.ts";
 
@@ -17,12 +17,6 @@ function repository(value: string): string {
 
 function images(value: string, earlier: string[] = []): string[] {
   return value === "none" ? earlier : [...earlier, imageRef(value).digest];
-}
-
-async function confirm(question: string): Promise<boolean> {
-  process.stdout.write(`${question} [y/N] `);
-  for await (const line of createInterface({ input: process.stdin })) return /^y(es)?$/i.test(line.trim());
-  return false;
 }
 
 async function approve(request: ApproveRequest, asks: boolean): Promise<void> {
@@ -60,6 +54,8 @@ export function define(command: Command): void {
     .option("--propose <RULE_ID>", "make a rule proposed, so that it does not count (repeatable)", texts)
     .option("--regressions", "let a pull request break a proposed rule, as at first")
     .option("--no-regressions", "make the gate red for a pull request that breaks a proposed rule which its base keeps")
+    .option("--releases", 'post the runs of published releases too, as the check "assay package" on their tags')
+    .option("--no-releases", "post no run of a published release, as at first")
     .optionsGroup("The previous approval:")
     .option("--previous <FILE>", "where it is, if not at --out", path)
     .option("--previous-bundle <FILE>", "its bundle, if this machine has not run or approved it", path)

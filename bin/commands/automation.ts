@@ -8,12 +8,13 @@ import { sha256 } from "../../evidence-schema/digest.ts";
 import { parsePublicKey, publicPem } from "../../evidence-schema/keys.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import { readApproval, readBundle, readTrust } from "../../platform/inputs.ts";
-import { DAILY } from "../../service/api/calendar.ts";
+import { Calendar } from "../../service/api/calendar.ts";
 import { awaitsClaim } from "../../service/api/formats.ts";
 import { dispatch } from "../../tools/jobs/jobs.ts";
 import { APPROVED_BUNDLE_FLAG, TRUST_FLAG } from "../flags/approval.ts";
 import { DEPLOYMENT_FILE, SERVICE_FLAGS, type ServiceFlags, serviceOf } from "../flags/connection.ts";
 import { type FlagsOf, withFlags } from "../flags/groups.ts";
+import { SCHEDULE_FLAGS, scheduleOf } from "../flags/operation.ts";
 import { nonEmpty, path, safeUrl } from "../flags/values.ts";
 import { EXIT, print, printJson } from "../output.ts";
 import { showJob } from "../show/job.ts";
@@ -37,10 +38,11 @@ async function pack(options: PackingFlags, name: string): Promise<PackedAutomati
   return packAutomation(name, bundle, { controller: options.controller, owners: owners.map(publicPem) });
 }
 
-function describe({ name, id, cloud, enabled, tarball, bundle, settings }: Deployment): string[] {
+function describe({ name, id, cloud, enabled, tarball, bundle, settings, schedule }: Deployment): string[] {
+  const calendar = new Calendar(schedule);
   return [
     `Automation  ${name} (${id}) at ${cloud}`,
-    `Schedule    ${DAILY.schedule} in ${DAILY.timezone}, ${enabled ? "enabled" : "disabled"}`,
+    `Schedule    ${calendar.cron} in ${calendar.schedule.zone}, ${enabled ? "enabled" : "disabled"}`,
     `Controller  ${settings.controller}`,
     `Tarball     ${tarball}`,
     `Bundle      ${bundle}`,
@@ -48,12 +50,13 @@ function describe({ name, id, cloud, enabled, tarball, bundle, settings }: Deplo
 }
 
 async function deployCommand(
-  options: PackingFlags & DeploymentFlags & { cloud?: string; name?: string },
+  options: PackingFlags & DeploymentFlags & FlagsOf<typeof SCHEDULE_FLAGS> & { cloud?: string; name?: string },
 ): Promise<void> {
   const earlier = existsSync(options.deployment) ? await readDeployment(options.deployment) : undefined;
   const cloud = cloudAt(options.cloud ?? earlier?.cloud ?? CLOUD);
   const packed = await pack(options, options.name ?? earlier?.name ?? "assay");
-  const deployment = writeDeployment(options.deployment, await deploy(cloud, packed, earlier));
+  const schedule = scheduleOf(options, earlier?.schedule);
+  const deployment = writeDeployment(options.deployment, await deploy(cloud, { ...packed, schedule }, earlier));
   await status(options);
   const next = `Next: keep the claim token as the account's secret ${TOKEN_SECRET}, then run \`assay automation enable\`.`;
   if (!deployment.enabled && !options.json) print(next);
@@ -107,13 +110,13 @@ export function define(command: Command): void {
     .description("write the job's tarball, to look into it")
     .option("--out <FILE>", "a new file", path, "automation.tar.gz")
     .action(writeTarball);
-  withFlags(command.command("deploy"), DEPLOYMENT_FLAGS, PACKING_FLAGS)
+  withFlags(command.command("deploy"), DEPLOYMENT_FLAGS, PACKING_FLAGS, SCHEDULE_FLAGS)
     .description("create or update the job; a new job starts disabled")
     .option("--cloud <URL>", `the automation service (default: as before, at first ${CLOUD})`, safeUrl)
     .option("--name <NAME>", "the job's name (default: as before, at first assay)", nonEmpty)
     .action(deployCommand);
   withFlags(command.command("enable"), DEPLOYMENT_FLAGS)
-    .description("switch the schedule on; it fires at once if it has missed a 09:00")
+    .description("switch the schedule on; it fires at once if it has missed a day's time")
     .action((flags) => switchSchedule(flags, true));
   withFlags(command.command("disable"), DEPLOYMENT_FLAGS)
     .description("switch the schedule off")

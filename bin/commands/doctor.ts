@@ -4,6 +4,7 @@ import { UsageError } from "../../evidence-schema/blocked.ts";
 import { readApproval, readTrust } from "../../platform/inputs.ts";
 import type { Diagnosis } from "../../tools/doctor/diagnosis.ts";
 import { doctor } from "../../tools/doctor/machine.ts";
+import { diagnoseSetup } from "../../tools/doctor/setup.ts";
 import { smokeTest } from "../../tools/doctor/smoke-test.ts";
 import { APPROVAL_FLAGS, APPROVED_BUNDLE_FLAG, CONFIG_FLAG } from "../flags/approval.ts";
 import { APP_FLAGS, appOf, SERVICE_FLAGS, serviceOf } from "../flags/connection.ts";
@@ -41,9 +42,11 @@ export function define(command: Command): void {
   withFlags(command, FLAGS)
     .addHelpText(
       "after",
-      "\nWith --controller it checks a running service in place of this machine. Nothing is posted.",
+      "\nWith --settings it checks that folder of `assay setup`, and with --controller a running service. Nothing is posted.",
     )
     .action(async (flags) => {
+      const { settings } = flags;
+      if (settings) return showDiagnoses(await withProgress((say) => diagnoseSetup(settings, say)), flags);
       const namesDeployment = [flags.controller, flags.deployment, flags.appId].some((value) => value !== undefined);
       showDiagnoses(namesDeployment ? await checkDeployment(flags) : await checkMachine(flags), flags);
     });

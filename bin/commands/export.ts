@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Command } from "@commander-js/extra-typings";
 import { predicateType } from "../../evidence-schema/statements.ts";
+import { readBundle } from "../../platform/inputs.ts";
 import { quote } from "../../platform/shell.ts";
 import { exportEvidence, JUDGE_KEY_FILE, SIGSTORE_FILE } from "../../tools/export/export.ts";
 import { judgePaths } from "../../tools/judge/paths.ts";
@@ -22,7 +23,8 @@ export function define(command: Command): void {
     .option("--key <JUDGE_KEY>", "sign the verdict with this key, if the run did not", path)
     .action(async (evidence, flags) => {
       const judged = await judgePaths([evidence], flags);
-      const { files, subject } = await exportEvidence(judged, flags.out, flags.key);
+      const bundle = flags.bundle ? await readBundle(flags.bundle) : undefined;
+      const { files, subject } = await exportEvidence(judged, flags.out, flags.key, bundle);
       print(
         `The verdict is ${judged.verdict.result}. ${flags.out} has ${files.join(", ")}.`,
         "cosign checks who signed the verdict and for which artifact, and not what the verdict says:",

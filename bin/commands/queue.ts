@@ -19,9 +19,8 @@ const ADD_FLAGS = withFlags(new Command(), ONLY_FLAG)
   .option("--ticket <FILE>", "a server from `assay prepare`, for the Cloud job to test", path)
   .option("--here", "have the service play the scenarios, so that the Cloud job is not needed")
   .option("--wait", "wait for the run, and judge its evidence here")
-  .option("--trust <OWNER_KEY>", "the owner's public key, for --wait (repeatable)", paths)
   .option("--out <DIR>", "the evidence folder, for --wait (default: evidence/RUN_ID)", path);
-type Options = FlagsOf<typeof ADD_FLAGS> & ServiceFlags & { json?: boolean };
+type Options = FlagsOf<typeof ADD_FLAGS> & ServiceFlags & { json?: boolean; trust?: string[] };
 
 async function candidateOf({ commit, pull, release, ticket }: Options): Promise<Order["candidate"]> {
   if ([commit, pull, release, ticket].filter(Boolean).length > 1) throw new UsageError("Name one candidate.");
@@ -64,9 +63,10 @@ async function list(flags: ServiceFlags & { json?: boolean }): Promise<void> {
 export function define(command: Command): void {
   const queue = withFlags(command, SERVICE_FLAGS)
     .configureHelp({ showGlobalOptions: true })
+    .option("--trust <OWNER_KEY>", "the owner's public key, for --wait (repeatable)", paths)
     .option("--json", "print one JSON object");
   withFlags(queue.command("add", { isDefault: true }), ADD_FLAGS)
-    .description("ask for a run; without flags, the day's run. A release, or a run with --only, is never posted")
+    .description("ask for a run; without flags, the day's run. A run with --only is never posted")
     .action((flags) => add({ ...queue.opts(), ...flags }));
   queue
     .command("list")

@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "@commander-js/extra-typings";
 import { UsageError } from "../../evidence-schema/blocked.ts";
@@ -7,68 +8,104 @@ import { EVIDENCE_ROOT } from "../../platform/places.ts";
 import { quote } from "../../platform/shell.ts";
 import { clip, count } from "../../reports/text.ts";
 import { fetchEvidence } from "../../tools/jobs/jobs.ts";
-import { history, keptArchive, type RunSummary } from "../../tools/runs/history.ts";
+import { checkWholeLog, keptArchive, type LogHealth, listRuns, type RunSummary } from "../../tools/runs/history.ts";
+import { releaseStorage } from "../../tools/runs/release.ts";
 import { recordsOf, SERVICE_FLAGS, type ServiceFlags } from "../flags/connection.ts";
 import { withFlags } from "../flags/groups.ts";
-import { path } from "../flags/values.ts";
-import { EXIT, print, printJson } from "../output.ts";
+import { path, positive } from "../flags/values.ts";
+import { EXIT, print, printJson, printJsonWithList } from "../output.ts";
 
-function lines({ run, state, result, asked, candidate, selfApproved, failed, blocked, storage }: RunSummary): string[] {
+const USUALLY_LISTED = 100;
+
+function lines(summary: RunSummary): string[] {
+  const { run, state, result, asked, candidate, failed, blocked, storage, keepsStorage } = summary;
   const resolved = candidate?.kind === "git" || candidate?.kind === "release" ? candidate.revision.slice(0, 12) : "";
-  const what = `${clip(asked, 80)}${asked.includes(resolved) ? "" : ` (${resolved})`}${selfApproved ? ", self-approved" : ""}`;
-  const details = { failed: failed.join(", "), blocked: blocked.join(", "), storage };
+  const notes = {
+    [`pull request ${summary.pull}`]: summary.pull !== null,
+    "the day's run": summary.daily,
+    "only some scenarios": summary.filtered,
+    "self-approved": summary.selfApproved,
+    pruned: summary.pruned,
+  };
+  const what = [
+    `${clip(asked, 80)}${asked.includes(resolved) ? "" : ` (${resolved})`}`,
+    ...Object.keys(notes).filter((note) => notes[note]),
+  ];
+  const kept = keepsStorage ? (storage ?? `assay runs fetch ${run} --storage`) : "";
+  const details = { failed: failed.join(", "), blocked: blocked.join(", "), storage: kept };
   return [
-    `${run}  ${(state === "ended" ? String(result) : state).padEnd(10)}  ${what}`,
+    `${run}  ${(state === "ended" ? String(result) : state).padEnd(10)}  ${what.join(", ")}`,
     ...Object.entries(details).flatMap(([name, value]) => (value ? [`    ${name}: ${value}`] : [])),
   ];
 }
 
-type Options = ServiceFlags & { json?: boolean };
-
-async function list(options: Options): Promise<void> {
-  const records = await recordsOf(options);
-  const { runs, flaws } = await history(records);
-  const blockers = flaws.map(withAdvice);
-  if (options.json) printJson({ runs, blockers });
-  else {
-    const where = options.controller ? "comes with `assay runs fetch RUN`" : `is in ${keptArchive("RUN")}`;
-    print(...runs.flatMap(lines), `${count(runs.length, "attempt")}. The evidence of each ${where}.`);
-    print(...blockers.flatMap(({ code, reason, advice }) => [`${code}: ${reason}`, `  What to do: ${advice}`]));
-  }
-  if (flaws.length > 0) process.exitCode = EXIT.blocked;
+function healthAsJson({ flaws, gaps }: LogHealth): object {
+  return { blockers: flaws.map(withAdvice), gaps: gaps.map(({ at, reason }) => ({ at, reason })) };
 }
 
-async function fetchRun(run: string, options: Options & { out?: string }): Promise<void> {
+function healthLines({ flaws, gaps }: LogHealth): string[] {
+  return [
+    ...gaps.map(({ at, reason }) => `The log has a gap, which was accepted at ${at}: ${reason}`),
+    ...flaws.map(withAdvice).flatMap(({ code, reason, advice }) => [`${code}: ${reason}`, `  What to do: ${advice}`]),
+  ];
+}
+
+type Options = ServiceFlags & { json?: boolean; all?: boolean };
+
+async function list(options: Options & { last?: number }): Promise<void> {
+  const { json, all, last = json || all ? undefined : USUALLY_LISTED } = options;
+  const listing = await listRuns(await recordsOf(options), last);
+  if (listing.flaws.length > 0) process.exitCode = EXIT.blocked;
+  if (json) return printJsonWithList("runs", listing.runs, healthAsJson(listing));
+  let listed = 0;
+  for await (const run of listing.runs) {
+    print(...lines(run));
+    listed += 1;
+  }
+  const amount = listing.hasEarlier
+    ? `The last ${count(listed, "attempt")}; --all lists all`
+    : count(listed, "attempt");
+  const where = options.controller ? "comes with `assay runs fetch RUN`" : `is in ${keptArchive("RUN")}`;
+  print(`${amount}. The evidence of each ${where}.`, ...healthLines(listing));
+}
+
+async function check(options: Options): Promise<void> {
+  const found = await checkWholeLog(await recordsOf(options));
+  if (found.flaws.length > 0) process.exitCode = EXIT.blocked;
+  if (options.json) printJson({ entries: found.entries, ...healthAsJson(found) });
+  else
+    print(`Entries that verify: ${found.entries}. Breaks in the chain: ${found.breaks.length}.`, ...healthLines(found));
+}
+
+async function fetchRun(run: string, options: Options & { out?: string; storage?: boolean }): Promise<void> {
   if (!RunRef.shape.run.safeParse(run).success)
     throw new UsageError(`${run} is no run's id. \`assay runs\` lists them.`);
   const { out = join(EVIDENCE_ROOT, run), json } = options;
-  const files = [...(await fetchEvidence(await recordsOf(options), run, out)).keys()];
+  const records = await recordsOf(options);
+  const storage = options.storage ? await records.storage(run) : undefined;
+  const files = [...(await fetchEvidence(records, run, out)).keys()];
+  if (storage) {
+    writeFileSync(join(out, "storage.tar.gz"), storage);
+    files.push("storage.tar.gz");
+  }
   if (json) printJson({ run, evidence: out, files });
   else print(`${out} has ${files.join(", ")}.`, `To judge it: assay judge ${quote(out)} --trust OWNER_KEY`);
 }
 
-async function release(ids: string[], options: Options & { all?: boolean }): Promise<void> {
+async function release(ids: string[], options: Options): Promise<void> {
   const { all = false } = options;
   const namesRuns = ids.length > 0;
   if (all && namesRuns) throw new UsageError("Name the runs to release, or give --all, but not both.");
   if (!all && !namesRuns) throw new UsageError("Name the runs to release, or give --all.");
-  const records = await recordsOf(options);
-  const { runs } = await history(records);
-  for (const id of ids) {
-    const state = runs.find(({ run }) => run === id)?.state;
-    if (!state) throw new UsageError(`There is no run ${id}. \`assay runs\` lists them.`);
-    if (state === "unfinished") throw new UsageError(`The run ${id} has not ended.`);
-  }
-  const keeps = ({ storage, result }: RunSummary): boolean =>
-    options.controller ? result !== "pass" : storage !== null;
-  const chosen = runs.filter((each) => keeps(each) && each.state !== "unfinished" && (all || ids.includes(each.run)));
-  for (const { run } of chosen) await records.removeStorage(run);
-  print(`Released the storage of ${count(chosen.length, "run")}. Their evidence and log entries stay.`);
+  const released = await releaseStorage(await recordsOf(options), all ? "all" : ids);
+  print(`Released the storage of ${count(released, "run")}. Their evidence and log entries stay.`);
 }
 
 export function define(command: Command): void {
   const runs = withFlags(command, SERVICE_FLAGS)
     .configureHelp({ showGlobalOptions: true })
+    .option("--last <N>", `list only so many runs (default: ${USUALLY_LISTED}, and with --json all)`, positive)
+    .option("--all", "list every run; with `release`, every run that has ended")
     .option("--json", "print one JSON object")
     .action(list);
   runs
@@ -76,11 +113,15 @@ export function define(command: Command): void {
     .description("copy a run's evidence here, with the logs of its server and its build")
     .argument("<RUN>", "an id, as `assay runs` lists them")
     .option("--out <DIR>", "new or empty (default: evidence/RUN)", path)
+    .option("--storage", "also the server's files that the run keeps, as storage.tar.gz")
     .action((run, flags) => fetchRun(run, { ...runs.opts(), ...flags }));
   runs
     .command("release")
     .description("remove the server's files that failed and blocked runs keep")
     .argument("[RUN...]", "ids, as `assay runs` lists them")
-    .option("--all", "every run that has ended")
-    .action((ids, flags) => release(ids, { ...runs.opts(), ...flags }));
+    .action((ids) => release(ids, runs.opts()));
+  runs
+    .command("check")
+    .description("check every signature and link of the attempt log again")
+    .action(() => check(runs.opts()));
 }

@@ -1,11 +1,11 @@
 /** The flags that name the service and a GitHub App, and those with which assay itself listens. */
-import { createPrivateKey } from "node:crypto";
 import { Command, Option } from "@commander-js/extra-typings";
-import { Blocked, messageOf, UsageError } from "../../evidence-schema/blocked.ts";
+import { UsageError } from "../../evidence-schema/blocked.ts";
 import { isSafeForKeys } from "../../evidence-schema/ticket.ts";
 import type { App } from "../../github/client.ts";
+import { readAppKey } from "../../github/credentials.ts";
 import { authorityOf, type HostPort } from "../../platform/address.ts";
-import { readText, readToken } from "../../platform/inputs.ts";
+import { readToken } from "../../platform/inputs.ts";
 import { home } from "../../platform/places.ts";
 import { ServiceClient } from "../../service/api/client.ts";
 import { LocalRecords } from "../../tools/runs/local-records.ts";
@@ -14,7 +14,13 @@ import { appId, gitRef, path, safeUrl } from "./values.ts";
 
 export const DEPLOYMENT_FILE = "deployment.json";
 
-export const SERVICE_FLAGS = new Command()
+export const SETTINGS_FLAG = new Command().addOption(
+  new Option("--settings <FILE>", "settings.yaml from `assay setup`; it and the files beside it stand for other flags")
+    .argParser(path)
+    .env("ASSAY_SETTINGS"),
+);
+
+export const SERVICE_FLAGS = withFlags(new Command(), SETTINGS_FLAG)
   .optionsGroup("The service:")
   .addOption(
     new Option("--controller <URL>", "the address of `assay serve`").argParser(safeUrl).env("ASSAY_CONTROLLER"),
@@ -27,7 +33,7 @@ export const SERVICE_FLAGS = new Command()
 export type ServiceFlags = FlagsOf<typeof SERVICE_FLAGS>;
 
 export async function serviceOf({ controller, token }: ServiceFlags): Promise<ServiceClient> {
-  if (!controller || !token) throw new UsageError("Give --controller URL and --token FILE.");
+  if (!controller || !token) throw new UsageError("Give --settings FILE, or --controller URL and --token FILE.");
   return new ServiceClient(controller, await readToken(token));
 }
 
@@ -54,13 +60,7 @@ export async function appOf({
 }: FlagsOf<typeof APP_FLAGS>): Promise<App | undefined> {
   if (id === undefined && appKey === undefined) return undefined;
   if (id === undefined || appKey === undefined) throw new UsageError("--app-id and --app-key go together.");
-  try {
-    const key = createPrivateKey(await readText(appKey));
-    if (key.asymmetricKeyType !== "rsa") throw new Error(`it is an ${key.asymmetricKeyType} key, not RSA`);
-    return { api, id, key };
-  } catch (error) {
-    throw new Blocked("github-failed", `${appKey} cannot be used as the App's key: ${messageOf(error)}`);
-  }
+  return { api, id, key: await readAppKey(appKey) };
 }
 
 /** Holds `--listen` and `--public-url` against each other. */

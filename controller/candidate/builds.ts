@@ -76,15 +76,22 @@ export class Builds {
     return () => checkUnchanged([snapshot], hasSameContent);
   }
 
-  /** Removes all but the builds that were used last. Only for a cache in which no run is under way. */
-  async prune(keep: number): Promise<void> {
-    const newestFirst = this.pathsIn("builds").sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
-    for (const path of newestFirst.slice(keep)) rmSync(path);
-    const kept = newestFirst.slice(0, keep).flatMap((path) => this.read(path) ?? []);
-    const keptFolders = kept.map((build) => this.folder(build));
+  /**
+   * Removes all but the `keep` builds that were used last, and gives how many it removed.
+   * What was used or made after `busySince` stays too, since a run that is under way may need it.
+   */
+  async prune(keep: number, busySince = Date.now()): Promise<number> {
+    const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0;
+    const newestFirst = this.pathsIn("builds").sort((a, b) => changedAt(b) - changedAt(a));
+    const unused = newestFirst.slice(keep).filter((path) => changedAt(path) <= busySince);
+    for (const path of unused) rmSync(path, { force: true });
+    const keptFolders = this.pathsIn("builds")
+      .flatMap((path) => this.read(path) ?? [])
+      .map((build) => this.folder(build));
     for (const folder of this.pathsIn("artifacts")) {
-      if (!keptFolders.includes(folder)) await removeTree(folder);
+      if (!keptFolders.includes(folder) && changedAt(folder) <= busySince) await removeTree(folder);
     }
+    return unused.length;
   }
 
   private pathsIn(name: string): string[] {

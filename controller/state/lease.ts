@@ -1,22 +1,19 @@
 /** A lease says which process executes a run. It is written first, and stays until the run is logged and cleaned up. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { hostname } from "node:os";
+import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { publicPem } from "../../evidence-schema/keys.ts";
 import { RunRef } from "../../evidence-schema/statements.ts";
 import { replaceFile } from "../../platform/files.ts";
 import { draftOf } from "../candidate/builds.ts";
-import { isMarked, killAll, startOf, trees } from "../hosting/processes.ts";
+import { isMarked, killAll, trees } from "../hosting/processes.ts";
 import type { Plan } from "../plan.ts";
+import { Holder, livenessOf, thisProcess } from "./holder.ts";
 import { removeTree } from "./remove.ts";
 import { RunFolder } from "./run-folder.ts";
 
 const Lease = RunRef.extend({
-  /** The host and the PID namespace. A PID names a process only there, and only together with its start time. */
-  place: z.string(),
-  pid: z.int().positive(),
-  start: z.string(),
+  ...Holder.shape,
   /** When the run is surely over. It decides for a controller in another place, whose process cannot be seen. */
   expires: z.number(),
   cache: z.string(),
@@ -27,16 +24,17 @@ export type Lease = z.infer<typeof Lease>;
 
 const GRACE_SECONDS = 600;
 
-function here(): string {
-  const pidNamespace = existsSync("/proc/self/ns/pid") ? readlinkSync("/proc/self/ns/pid") : "";
-  return `${hostname()} ${pidNamespace}`;
-}
-
 export function takeLease({ id, approval, configuration, home, cache, owner }: Plan): Lease {
   const { build, run } = configuration.deadlines;
   const expires = Date.now() + (build + run + GRACE_SECONDS) * 1000;
-  const holder = { place: here(), pid: process.pid, start: startOf(process.pid) ?? "" };
-  const lease: Lease = { run: id, approval: approval.digest, ...holder, expires, cache, owner: publicPem(owner) };
+  const lease: Lease = {
+    run: id,
+    approval: approval.digest,
+    ...thisProcess(),
+    expires,
+    cache,
+    owner: publicPem(owner),
+  };
   const { lease: path } = new RunFolder(home, id);
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   replaceFile(path, JSON.stringify(lease));
@@ -59,13 +57,9 @@ export function readLease(home: string, run: string): Lease | undefined {
   }
 }
 
-/** Whether the lease's controller can be seen to be alive. A controller in another place cannot be seen. */
-export function isHeld({ place, pid, start }: Lease): boolean {
-  return place === here() && startOf(pid) === start;
-}
-
 export function isAbandoned(lease: Lease): boolean {
-  return lease.place === here() ? !isHeld(lease) : Date.now() > lease.expires;
+  const liveness = livenessOf(lease);
+  return liveness === "elsewhere" ? Date.now() > lease.expires : liveness === "dead";
 }
 
 /** Ends the run's processes, and removes its scratch files. Its evidence and the candidate's storage stay. */

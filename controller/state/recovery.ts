@@ -52,8 +52,11 @@ async function cleanUpAfter(
   dependencies: RecoveryDependencies,
 ): Promise<void> {
   const folder = new RunFolder(home, lease.run);
+  const log = new AttemptLog(home);
+  // The damaged entry may be this run's first, and the run would then be taken for a build.
+  await log.checkEnd();
   // A build is no attempt, and is not in the log.
-  const logged = await new AttemptLog(home).find(lease.run);
+  const logged = await log.find(lease.run);
   const keepsStorage = logged?.ended !== undefined && logged.ended.result !== "pass";
   dependencies.say(`Removing what the ${logged?.ended ? "" : "crashed "}run ${lease.run} left`);
   try {

@@ -1,12 +1,21 @@
 /** What the controller keeps of one run, under its home. */
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { packArchive } from "../../evidence-schema/archive.ts";
+import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
 import { readFolder } from "../../evidence-schema/evidence.ts";
 import { FILES } from "../../evidence-schema/files.ts";
-import { replaceFile } from "../../platform/files.ts";
+import { namesIn, replaceFile } from "../../platform/files.ts";
+import { MAX_TRANSFER_BYTES } from "../../platform/http.ts";
 import { removeTree } from "./remove.ts";
+
+/** The ids of the runs that have a folder, oldest first. A name with a dot is no run's. */
+export function runsWithFolder(home: string): string[] {
+  return namesIn(join(home, "runs")).filter((name) => !name.includes("."));
+}
 
 export class RunFolder {
   readonly path: string;
@@ -17,7 +26,7 @@ export class RunFolder {
   readonly evidence: string;
   /** The candidate's files. After a run that did not pass, they stay until a user removes them. */
   readonly storage: string;
-  /** The controller's own copy of the evidence. It stays. */
+  /** The controller's own copy of the evidence. It stays until it is pruned. */
   readonly archive: string;
 
   constructor(home: string, run: string) {
@@ -67,6 +76,21 @@ export class RunFolder {
     }
     rmSync(this.evidence, { recursive: true, force: true });
     return readFileSync(this.archive);
+  }
+
+  /** `tar` stores a link as a link, so the candidate cannot have another file of this machine packed. */
+  async packStorage(): Promise<Buffer> {
+    const options = {
+      cwd: this.path,
+      env: { PATH: "/usr/bin:/bin" },
+      encoding: "buffer",
+      maxBuffer: MAX_TRANSFER_BYTES,
+    } as const;
+    try {
+      return (await promisify(execFile)("tar", ["-czf", "-", "storage"], options)).stdout;
+    } catch (error) {
+      throw new Blocked("request-refused", `${this.storage} cannot be packed into 256 MiB: ${messageOf(error)}`);
+    }
   }
 
   removeStorage(): Promise<void> {

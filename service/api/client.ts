@@ -1,11 +1,11 @@
 /** The caller's side of the controller's service. */
 import * as z from "zod";
-import type { LogEntry } from "../../evidence-schema/attempts.ts";
 import { Blocked, Cause, messageOf, orBlock } from "../../evidence-schema/blocked.ts";
 import { call, gist } from "../../platform/http.ts";
+import { LogPage } from "../../platform/log/pages.ts";
 import { type Claim, ClaimAnswer, type Heartbeat, Job, type Order, type Records, Status } from "./formats.ts";
+import { Overview } from "./overview.ts";
 
-const Log = z.array(z.object({ name: z.string(), envelope: z.string() }));
 const Refusal = z.object({ error: Cause });
 
 function causeIn(body: Buffer): Cause | undefined {
@@ -31,8 +31,20 @@ export class ServiceClient implements Records {
     return this.json(Status, "GET", "status");
   }
 
-  log(): Promise<LogEntry[]> {
-    return this.json(Log, "GET", "log");
+  overview(): Promise<Overview> {
+    return this.json(Overview, "GET", "overview");
+  }
+
+  logPage(page: number): Promise<LogPage> {
+    return this.json(LogPage, "GET", `log/${page}`);
+  }
+
+  keptStorage(): Promise<string[]> {
+    return this.json(z.array(z.string()), "GET", "storage");
+  }
+
+  storage(run: string): Promise<Buffer> {
+    return this.send("GET", `runs/${encodeURIComponent(run)}/storage`);
   }
 
   evidence(run: string): Promise<Buffer | undefined> {
@@ -74,6 +86,10 @@ export class ServiceClient implements Records {
 
   async waive(waiver: string): Promise<void> {
     await this.send("POST", "waivers", { waiver });
+  }
+
+  async acceptGap(gap: string): Promise<void> {
+    await this.send("POST", "gaps", { gap });
   }
 
   private async json<T>(schema: z.ZodType<T>, method: string, path: string, body?: object): Promise<T> {

@@ -1,13 +1,17 @@
 /** What the controller's service and its callers say to each other. */
 import * as z from "zod";
-import type { LogEntry } from "../../evidence-schema/attempts.ts";
-import { Cause } from "../../evidence-schema/blocked.ts";
+import { BlockedCode, Cause } from "../../evidence-schema/blocked.ts";
 import { Digest } from "../../evidence-schema/digest.ts";
 import { RunRef } from "../../evidence-schema/statements.ts";
 import { Ticket } from "../../evidence-schema/ticket.ts";
+import type { LogSource } from "../../platform/log/pages.ts";
+import { Schedule } from "./calendar.ts";
 
-/** A verifier's token only claims. A publisher's token reads, and sends heartbeats. An operator's reads, and gives orders. */
-export const TOKEN_KINDS = ["claim", "publisher", "operator"] as const;
+/**
+ * A verifier's token only claims. A publisher's token reads, and sends heartbeats. An operator's reads, and gives orders.
+ * A viewer's opens only the overview and the metrics.
+ */
+export const TOKEN_KINDS = ["claim", "publisher", "operator", "viewer"] as const;
 export type TokenKind = (typeof TOKEN_KINDS)[number];
 
 /** The service refuses a WebSocket with this header. So `doctor` can tell that its handshake got past every proxy. */
@@ -86,15 +90,22 @@ export const ApprovalWithBundle = z.object({ approval: z.string(), bundle: z.str
 export type ApprovalWithBundle = z.infer<typeof ApprovalWithBundle>;
 
 /** What a publisher says of itself after each round. */
-export const Heartbeat = z.object({ approval: Digest, version: z.int(), trouble: z.string().max(2000).nullable() });
+export const Heartbeat = z.object({
+  approval: Digest,
+  version: z.int(),
+  trouble: z.string().max(2000).nullable(),
+  code: BlockedCode.optional(),
+  /** The last entry of the attempt log that it has seen. */
+  log: Digest.nullable().optional(),
+});
 export type Heartbeat = z.infer<typeof Heartbeat>;
 
 export const GateStatus = z.object({
   branch: z.string(),
   /** The repository from which an author fetches the commits. */
   location: z.string(),
-  /** The service's public address. */
-  url: z.string(),
+  /** The service's public address. Absent if the gate runs as a workflow. */
+  url: z.string().optional(),
   /** The envelopes of the successors that wait for their pull requests to merge. */
   successors: z.array(z.string()),
   /** The pull requests that run only when an operator asks. */
@@ -109,6 +120,7 @@ export const ControllerState = z.object({
   /** The envelope of the approval in force. */
   approval: z.string().nullable(),
   waivers: z.array(z.string()),
+  gaps: z.array(z.string()).default([]),
   /** The digest of the attempt log's last entry. */
   log: Digest.nullable(),
   disk: z.object({ free: z.number(), low: z.boolean() }),
@@ -124,17 +136,19 @@ export const Status = ControllerState.extend({
   /** The followed commit that was last prebuilt, and why that failed if it did. */
   ahead: z.object({ commit: z.string().nullable(), blockers: z.array(Cause) }).nullable(),
   here: z.boolean(),
+  schedule: Schedule.optional(),
   gateway: z.string(),
   publisher: Heartbeat.extend({ at: z.iso.datetime() }).nullable(),
 });
 export type Status = z.infer<typeof Status>;
 
 /** A controller's records, from its folder or through its service. Undefined means that it has no such item. */
-export interface Records {
+export interface Records extends LogSource {
   /** The service's URL, or the path of the folder. */
   readonly address: string;
   state(): Promise<ControllerState>;
-  log(): Promise<LogEntry[]>;
+  /** The runs that keep the candidate's storage. */
+  keptStorage(): Promise<string[]>;
   evidence(run: string): Promise<Buffer | undefined>;
   bundle(digest: string): Promise<Buffer | undefined>;
   /** Whether the run's controller is known to live. Only a folder can tell. A service tells through its jobs. */

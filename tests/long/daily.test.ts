@@ -3,12 +3,14 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { packTarball } from "../../dist/automation/tarball.js";
-import { dayStartAt, nameOfDay } from "../../dist/service/api/calendar.js";
+import { Calendar } from "../../dist/service/api/calendar.js";
 import { CLOUD_KEY, startAutomationService } from "../support/automation-service.ts";
 import { assay, CHECKOUT, expectBlocked, folder, freePort, write } from "../support/cli.ts";
 import { deployment, until } from "../support/deployment.ts";
 import { commit, realRepository } from "../support/repositories.ts";
 import { smallBundle } from "../support/runs.ts";
+
+const calendar = new Calendar();
 
 const bundle = smallBundle(["WS-REPLAY-001", "LEGACY-EVENTS-001"]);
 let [it, cloud, repository, service, id] = [];
@@ -69,7 +71,7 @@ from openhands.automation.utils.cron import get_prev_fire_time
 for time in ${JSON.stringify(times)}:
     due = get_prev_fire_time("${trigger.schedule}", "${trigger.timezone}", datetime.fromisoformat(time))
     print(int(due.replace(tzinfo=due.tzinfo or timezone.utc).timestamp() * 1000))`);
-  expect(theirs.trim().split("\n").map(Number)).toEqual(times.map((time) => dayStartAt(Date.parse(time))));
+  expect(theirs.trim().split("\n").map(Number)).toEqual(times.map((time) => calendar.dayStartAt(Date.parse(time))));
 });
 
 test("doctor finds the missing secret, then rehearses the whole way and posts nothing", async () => {
@@ -145,7 +147,7 @@ test("with the controller dead, the day is blocked on the branch's head", async 
   service.child.kill();
   expect((await service.done).status).toBe(0);
   const head = commit(repository.root, { "later.txt": "" });
-  const since = nameOfDay(dayStartAt(Date.now() - 3_600_000));
+  const since = calendar.nameOfDay(calendar.dayStartAt(Date.now() - 3_600_000));
   const afresh = { ...it.publisher, env: { ...it.publisher.env, ASSAY_HOME: folder() } };
   const { status } = await assay(["publish", ...it.publishFlags, "--since", since], afresh);
   expect([status, conclusions(head, "assay daily"), conclusions(head)]).toEqual([2, ["action_required"], []]);

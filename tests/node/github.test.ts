@@ -113,7 +113,14 @@ test("whatever a candidate writes stays inside a code block, and the summary wit
       waiver: { reason: text },
     };
     const causes = Array(length).fill({ code: "start-failed", reason: text });
-    const status = { commit: "", result: "blocked", causes, shown, attempts: Array(length).fill(shown) };
+    const status = {
+      commit: "",
+      result: "blocked",
+      causes,
+      shown,
+      attempts: Array(length).fill(shown),
+      gaps: Array(length).fill({ at: "now", reason: text }),
+    };
     const { title, summary } = verdictCheck(status, { fetchCommand: () => "", reportUrl: () => undefined }).output;
     expect(Buffer.byteLength(summary)).toBeLessThan(65_535);
     expect(summary).toContain("SAID");

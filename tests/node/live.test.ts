@@ -1,9 +1,8 @@
 /** Results during a run, and `--bail`. With `LONG_WAIT`, SECOND-001 takes a minute unless the run is stopped. */
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { AttemptLog } from "../../dist/controller/state/attempts.js";
-import { openLog } from "../../dist/evidence-schema/attempts.js";
 import { assay, expectBlocked, expectPass, failed, folder, SERVE, write } from "../support/cli.ts";
+import { openLog } from "../support/log.ts";
 import { observed } from "../support/observed.ts";
 import { twoScenarios, waitingStep } from "../support/two-scenarios.ts";
 
@@ -40,7 +39,7 @@ test("--bail stops at a failure, which is sealed and logged, and the controller 
   expect(run.stdout).toContain("Not played 1 scenario, or not to the end: SECOND-001\n");
   expect(run.stdout).toContain(`required rules failed: ${RULE}.`);
 
-  const { runs } = await openLog(new AttemptLog(env.ASSAY_HOME).entries());
+  const { runs } = await openLog(env.ASSAY_HOME);
   expect(runs.map(({ ended }) => ended)).toMatchObject([{ result: "fail", failed: [RULE] }]);
   const again = await assay(["judge", "out", "--trust", "out/owner.pub.pem", "--json"], { cwd: run.cwd, env });
   expect([again.status, again.json.bailed, failed(again.json)]).toEqual([1, true, [RULE]]);

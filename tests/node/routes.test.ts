@@ -5,17 +5,28 @@ import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { Calendar } from "../../dist/service/api/calendar.js";
 import { requestListener } from "../../dist/service/routes.js";
 import { Service } from "../../dist/service/service.js";
 import { LocalRecords } from "../../dist/tools/runs/local-records.js";
 import { folder, write } from "../support/cli.ts";
 
-const TOKENS = { claim: "c".repeat(40), publisher: "p".repeat(40), operator: "o".repeat(40) };
+const TOKENS = { claim: "c".repeat(40), publisher: "p".repeat(40), operator: "o".repeat(40), viewer: "v".repeat(40) };
 const DIGEST = "d".repeat(64);
 const SECRET = "s".repeat(32);
 const home = folder();
-const approval = { current: { digest: "a".repeat(64) } };
-const settings = { records: new LocalRecords(home), approval, owners: [], follow: "main", here: false, say: () => {} };
+const terms = { version: 1, repository: "a/<b>", notBefore: "2020-01-01", notAfter: "2999-01-01", rules: {} };
+const approval = { current: { digest: "a".repeat(64), predicate: terms } };
+const settings = {
+  records: new LocalRecords(home),
+  approval,
+  owners: [],
+  follow: "main",
+  here: false,
+  calendar: new Calendar(),
+  workers: 1,
+  say: () => {},
+};
 const server = createServer(requestListener(new Service(settings, undefined), TOKENS));
 
 beforeAll(() => once(server.listen(0, "127.0.0.1"), "listening"));
@@ -41,17 +52,25 @@ test.each([
   ["GET /v1/log", ["publisher", "operator"]],
   ["GET /v1/runs/run-1/evidence", ["publisher", "operator"]],
   [`GET /v1/bundles/${DIGEST}`, ["publisher", "operator"]],
+  ["GET /v1/log/0", ["publisher", "operator"]],
+  ["GET /v1/storage", ["publisher", "operator"]],
+  ["GET /", ["publisher", "operator", "viewer"]],
+  ["GET /v1/overview", ["publisher", "operator", "viewer"]],
+  ["GET /metrics", ["publisher", "operator", "viewer"]],
+  ["GET /healthz", ["none", "claim", "publisher", "operator", "viewer"]],
+  ["GET /v1/runs/run-1/storage", ["operator"]],
+  ["POST /v1/gaps", ["operator"]],
   ["PUT /v1/publisher", ["publisher"]],
   ["POST /v1/jobs", ["operator"]],
   ["DELETE /v1/jobs/run-1", ["operator"]],
   ["DELETE /v1/runs/run-1/storage", ["operator"]],
   ["PUT /v1/approval", ["operator"]],
   ["POST /v1/waivers", ["operator"]],
-  [`GET /v1/terms/${DIGEST}`, ["none", "claim", "publisher", "operator"]],
-  [`GET /v1/reports/run-1/${DIGEST}`, ["none", "claim", "publisher", "operator"]],
+  [`GET /v1/terms/${DIGEST}`, ["none", "claim", "publisher", "operator", "viewer"]],
+  [`GET /v1/reports/run-1/${DIGEST}`, ["none", "claim", "publisher", "operator", "viewer"]],
 ])("%s opens to %j", async (route, allowed) => {
   const opened = [];
-  for (const kind of [undefined, "claim", "publisher", "operator"]) {
+  for (const kind of [undefined, "claim", "publisher", "operator", "viewer"]) {
     const { status, text } = await ask(route, kind);
     expect(text).not.toMatch(/no such route|internal-error/);
     if (status !== 401) opened.push(kind ?? "none");
@@ -60,7 +79,6 @@ test.each([
 });
 
 test.each([
-  "GET /",
   "GET /status",
   "GET /v1/status/",
   "GET //v1/status",
@@ -84,6 +102,20 @@ test.each([
     const error = { code: "not-found", reason: "The controller has no such route or run." };
     expect([status, JSON.parse(text)]).toEqual([404, { error }]);
   }
+});
+
+test("a browser's password opens the page and no other route, and the health check says nothing else", async () => {
+  const basic = (token) => ({ headers: { authorization: `Basic ${btoa(`anyone:${token}`)}` } });
+  expect(await ask("GET /", undefined, basic(TOKENS.viewer))).toMatchObject({
+    status: 200,
+    text: expect.stringContaining("a/&lt;b&gt;"),
+  });
+  expect(await ask("GET /", undefined, basic(TOKENS.claim))).toMatchObject({
+    status: 401,
+    headers: { "www-authenticate": 'Basic realm="assay"' },
+  });
+  expect((await ask("DELETE /v1/jobs/run-1", undefined, basic(TOKENS.operator))).status).toBe(401);
+  expect(await ask("GET /healthz")).toMatchObject({ status: 200, text: '{"ok":true}' });
 });
 
 test("HEAD is no route", async () => {

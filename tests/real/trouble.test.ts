@@ -7,13 +7,12 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { AttemptLog } from "../../dist/controller/state/attempts.js";
 import { recover } from "../../dist/controller/state/recovery.js";
-import { openLog } from "../../dist/evidence-schema/attempts.js";
 import { newSigningKey } from "../../dist/evidence-schema/keys.js";
 import { builtInBundle } from "../../dist/platform/bundle-store.js";
 import { judgeAbandoned } from "../../dist/tools/judge/abandoned.js";
 import { folder, start } from "../support/cli.ts";
+import { openLog } from "../support/log.ts";
 import { commandFor, nodesBelow } from "../support/patched.ts";
 import { rogue } from "../support/runs.ts";
 
@@ -115,7 +114,7 @@ async function troubledRun(trouble, moment, { failure, secondFault, delaysMs, en
 
   process.env.ASSAY_HOME = home;
   await recover(home, newSigningKey(), { say: () => {}, judgeAbandoned });
-  const { runs } = await openLog(new AttemptLog(home).entries());
+  const { runs } = await openLog(home);
   return { status, logged: runs[0], hasCome, wasShown };
 }
 

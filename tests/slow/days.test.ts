@@ -1,10 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { dayOf, dayStartAt } from "../../dist/service/api/calendar.js";
+import { Calendar } from "../../dist/service/api/calendar.js";
 import { ServiceClient } from "../../dist/service/api/client.js";
 import { freePort, write } from "../support/cli.ts";
 import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
+
+const calendar = new Calendar();
 
 test.each([
   ["2027-03-27", "08"],
@@ -13,16 +15,16 @@ test.each([
   ["2027-10-31", "08"],
 ])("09:00 in Stockholm on %s is %s:00 UTC", (day, hour) => {
   const slot = Date.parse(`${day}T${hour}:00:00Z`);
-  expect([dayStartAt(slot), dayStartAt(slot + 22 * 3_600_000)]).toEqual([slot, slot]);
-  expect(slot - dayStartAt(slot - 1)).toBe({ "2027-03-28": 23, "2027-10-31": 25 }[day] * 3_600_000 || DAY);
-  expect(dayOf(slot - 60_000)).toBe(day);
-  expect(dayOf(slot - 600_000)).not.toBe(day);
+  expect([calendar.dayStartAt(slot), calendar.dayStartAt(slot + 22 * 3_600_000)]).toEqual([slot, slot]);
+  expect(slot - calendar.dayStartAt(slot - 1)).toBe({ "2027-03-28": 23, "2027-10-31": 25 }[day] * 3_600_000 || DAY);
+  expect(calendar.dayOf(slot - 60_000)).toBe(day);
+  expect(calendar.dayOf(slot - 600_000)).not.toBe(day);
 });
 
 describe("a day", () => {
-  const first = dayStartAt(Date.now()) + DAY;
+  const first = calendar.dayStartAt(Date.now()) + DAY;
   /** Sets the clock to so many minutes past 09:00, on the nth day. */
-  const at = (nth, minutes) => vi.setSystemTime(dayStartAt(first + nth * DAY + 7_200_000) + minutes * 60_000);
+  const at = (nth, minutes) => vi.setSystemTime(calendar.dayStartAt(first + nth * DAY + 7_200_000) + minutes * 60_000);
   let [it, hub] = [];
   const daily = () =>
     hub.checks.filter(({ name }) => name === "assay daily").map((each) => [each.head_sha[0], each.conclusion]);

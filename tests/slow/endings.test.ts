@@ -3,7 +3,6 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { AttemptLog } from "../../dist/controller/state/attempts.js";
-import { openLog } from "../../dist/evidence-schema/attempts.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
 import { newSigningKey } from "../../dist/evidence-schema/keys.js";
 import {
@@ -20,6 +19,7 @@ import {
   start,
   write,
 } from "../support/cli.ts";
+import { openLog } from "../support/log.ts";
 
 const bare = (command) => ["run", "--no-sandbox", "--command", command, "--only", "WS-RE*", "--out", "out", "--json"];
 const pidsIn = (path) => readFileSync(path, "utf8").trim().split("\n").map(Number);
@@ -97,7 +97,7 @@ test("controllers can share a log, and a changed or missing entry shows", async 
   const append = (run) => log.append({ run, approval: sha256("") }, { kind: "abandoned" }, newSigningKey());
   await Promise.all(["a", "b", "c", "d", "e"].map(append));
   expect(log.entries().map(({ envelope }) => predicateOf(envelope).index)).toEqual([0, 1, 2, 3, 4]);
-  expect((await openLog(log.entries())).flaws).toEqual([]);
+  expect((await openLog(home)).flaws).toEqual([]);
 
   rmSync(join(home, "attempts/00000001.dsse.json"));
   write(join(home, "attempts/00000004.dsse.json"), "{}");

@@ -3,14 +3,16 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { judge } from "../../dist/judge/judge.js";
-import { ControllerReader } from "../../dist/publisher/reader.js";
+import { ControllerReader, snapshotOf } from "../../dist/publisher/reader.js";
 import { readiness } from "../../dist/publisher/readiness.js";
 import { Rejudger } from "../../dist/publisher/rejudge.js";
-import { dayStartAt } from "../../dist/service/api/calendar.js";
-import { assay, write } from "../support/cli.ts";
+import { Calendar } from "../../dist/service/api/calendar.js";
+import { assay, folder, write } from "../support/cli.ts";
 import { KEYS } from "../support/forge.ts";
 import { APP_ID, checkRuleset } from "../support/github.ts";
 import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
+
+const calendar = new Calendar();
 
 const judgeHere = (evidence, { owners, bundle }) => judge(evidence, { owners, bundle: () => bundle });
 
@@ -27,7 +29,9 @@ afterEach(() => {
 
 /** A daily run, so many days before the last one that is due. */
 async function daily(ago, result, { minutes = 1, ...more } = {}) {
-  vi.setSystemTime(dayStartAt(dayStartAt(now - 3_600_000) - ago * DAY + 7_200_000) + minutes * 60_000);
+  vi.setSystemTime(
+    calendar.dayStartAt(calendar.dayStartAt(now - 3_600_000) - ago * DAY + 7_200_000) + minutes * 60_000,
+  );
   const run = await it.attempt(result, { daily: true, ...more });
   vi.useRealTimers();
   return run;
@@ -35,16 +39,21 @@ async function daily(ago, result, { minutes = 1, ...more } = {}) {
 
 async function report(length, current = it.approval) {
   const owners = [createPublicKey(KEYS.owner)];
-  const facts = await new ControllerReader(it.records, owners, async () => current).read(null);
-  return readiness(facts, new Rejudger(it.records, owners, () => undefined, judgeHere), {
-    length,
-    graceSeconds: 3600,
-    now,
-  });
+  const reading = await new ControllerReader(it.records, owners, folder(), async () => current).read(null);
+  const history = snapshotOf(reading, reading.log.select({ daily: { days: length, now } }), it.records, []);
+  const rejudger = new Rejudger(
+    it.records,
+    owners,
+    () => undefined,
+    judgeHere,
+    () => current.predicate.keys.controller,
+  );
+  const period = { length, graceSeconds: 3600, now, firstRunAt: reading.log.firstDailyRunAt };
+  return readiness(history, { rejudger, calendar }, period);
 }
 const results = ({ ready, days }) => [ready, ...days.map(({ result }) => result)];
 
-test("after 14 steady days, and not 13, it prints the rule pinned to the App and the rules to promote", {
+test("after 14 steady days, and no sooner, it prints the rule pinned to the App and the rules to promote", {
   timeout: 180_000,
 }, async () => {
   mkdirSync(dirname(it.records.approvalFile));
@@ -54,11 +63,17 @@ test("after 14 steady days, and not 13, it prints the rule pinned to the App and
       cwd: it.cwd,
       env: { ASSAY_HOME: it.controller },
     });
-  for (let ago = 12; ago >= 0; ago -= 1) await daily(ago, "pass");
-  const early = await command("--json");
+  const untilThen = async () => (await command("--days", "15")).stdout;
+  expect(await untilThen()).toContain("Not ready yet: 0 of the 15 days");
+  for (let ago = 13; ago >= 0; ago -= 1) await daily(ago, "pass");
+  const early = await command("--days", "15", "--json");
   expect([early.status, early.json]).toMatchObject([1, { ready: false, rule: null, promotable: [] }]);
+  expect(await untilThen()).not.toContain("missed");
+  const onEnterprise = await command("--github-api", "https://git.example.org/api/v3", "--merge-queue");
+  checkRuleset(
+    JSON.parse(/printf %s '(.+merge_queue.+)' \| gh api --hostname git\.example\.org /.exec(onEnterprise.stdout)[1]),
+  );
 
-  await daily(13, "pass");
   const { status, stdout } = await command();
   const rule = JSON.parse(/printf %s '(.+)' \| gh api repos\/example\/server\/rulesets/.exec(stdout)[1]);
   checkRuleset(rule);

@@ -1,7 +1,9 @@
 /** A proposed rule that a change breaks, on the gate's check and in the day's notice. */
 import { afterEach, expect, test, vi } from "vitest";
-import { dayStartAt } from "../../dist/service/api/calendar.js";
+import { Calendar } from "../../dist/service/api/calendar.js";
 import { cut, DAY, ledger, PROPOSED_ONLY, RULE, sha } from "../support/ledger.ts";
+
+const calendar = new Calendar();
 
 const [HEAD, BASE] = [sha("a"), sha(3)];
 let [it] = [];
@@ -92,9 +94,9 @@ test("a base that never gets a verdict blocks the check", async () => {
 
 test("a day that passes is news if a rule has broken or mended since the day before", async () => {
   it = await ledger(undefined, PROPOSED_ONLY);
-  const first = dayStartAt(Date.now()) + DAY;
+  const first = calendar.dayStartAt(Date.now()) + DAY;
   const noticesOn = async (nth, result) => {
-    vi.setSystemTime(dayStartAt(first + nth * DAY + 7_200_000) + 300_000);
+    vi.setSystemTime(calendar.dayStartAt(first + nth * DAY + 7_200_000) + 300_000);
     await it.attempt(result, {
       daily: true,
       commit: sha(result === "pass" ? 1 : 2),

@@ -3,8 +3,6 @@ import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { connectWithKey } from "../../dist/platform/websocket.js";
-import { history } from "../../dist/tools/runs/history.js";
-import { LocalRecords } from "../../dist/tools/runs/local-records.js";
 import {
   assay,
   codes,
@@ -17,6 +15,7 @@ import {
   start,
   write,
 } from "../support/cli.ts";
+import { summaryOf } from "../support/log.ts";
 import { rogue, runHere } from "../support/runs.ts";
 
 const only = ["LEGACY-EVENTS-001"];
@@ -63,7 +62,7 @@ test("a ticket opens the gateway once", async () => {
 test("a verifier that sees a failure and disconnects leaves that failure in the attempt log", async () => {
   const verifier = rogue((action, send, socket) => (action.kind === "end" ? socket.terminate() : send(action)));
   const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier });
-  const attempt = (await history(new LocalRecords(process.env.ASSAY_HOME))).runs.find(({ run }) => run === verdict.run);
+  const attempt = await summaryOf(verdict.run);
   expect(attempt).toMatchObject({ result: "fail", failed: ["LEGACY-EVENTS-001/resends-history"] });
 });
 
@@ -74,14 +73,14 @@ test("nor does the loss of the caller's evidence folder", async () => {
     send(action);
   });
   const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier, out });
-  const attempt = (await history(new LocalRecords(process.env.ASSAY_HOME))).runs.find(({ run }) => run === verdict.run);
+  const attempt = await summaryOf(verdict.run);
   expect(attempt).toMatchObject({ blocked: ["evidence-lost"], failed: ["LEGACY-EVENTS-001/resends-history"] });
 });
 
 test("one that spoils the run after a failure does not erase it either", async () => {
   const verifier = rogue((action, send) => send(action.kind === "end" ? { ...action, step: 999 } : action));
   const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier });
-  const attempt = (await history(new LocalRecords(process.env.ASSAY_HOME))).runs.find(({ run }) => run === verdict.run);
+  const attempt = await summaryOf(verdict.run);
   expect(attempt).toMatchObject({
     result: "blocked",
     blocked: ["verifier-deviated"],
@@ -93,7 +92,7 @@ test("nor does a release that swells once the key is filled in", async () => {
   const cue = "{{session-key}}".repeat(13);
   const verifier = rogue((action, send) => send(action.kind === "end" ? { ...action, kind: "release", cue } : action));
   const { verdict } = await runHere({ only, faults: ["legacy-drops-event"], verifier });
-  const attempt = (await history(new LocalRecords(process.env.ASSAY_HOME))).runs.find(({ run }) => run === verdict.run);
+  const attempt = await summaryOf(verdict.run);
   expect(attempt).toMatchObject({ result: "blocked", failed: ["LEGACY-EVENTS-001/resends-history"] });
 });
 

@@ -19,6 +19,7 @@ export async function deployment(root, bundle, { env = {}, publicUrl, port, conf
         .map((line) => ({ sha: line.slice(0, 40), message: line.slice(41) })),
     people,
   );
+  hub.hasLimits = true;
   const listen = `127.0.0.1:${port ?? (await freePort())}`;
   const url = publicUrl ?? `http://${listen}`;
   const machine = (cwd = folder()) => ({ cwd, env: { ...env, ASSAY_HOME: join(cwd, "home") } });

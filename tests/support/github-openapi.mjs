@@ -5,15 +5,20 @@ import { readFileSync, writeFileSync } from "node:fs";
 const OPERATIONS = [
   "apps/get-repo-installation",
   "apps/create-installation-access-token",
+  "apps/create-from-manifest",
   "checks/create",
   "checks/update",
   "checks/list-for-ref",
   "git/get-ref",
   "git/list-matching-refs",
+  "git/get-tag",
+  "issues/list-comments-for-repo",
   "pulls/list",
   "pulls/get",
   "repos/compare-commits",
   "repos/create-repo-ruleset",
+  "repos/get-branch-rules",
+  "repos/get-collaborator-permission-level",
 ];
 
 const description = JSON.parse(readFileSync(process.argv[2], "utf8"));

@@ -11,7 +11,9 @@ import { folder, write } from "./cli.ts";
 
 export const REPOSITORY = "example/server";
 export const APP_ID = 4242;
-const READ_TOKEN = "github_pat_0123456789abcdefghij";
+const REPOSITORY_ID = 77;
+const PERMISSIONS = { checks: "write", contents: "read", metadata: "read", pull_requests: "read", statuses: "write" };
+export const READ_TOKEN = "github_pat_0123456789abcdefghij";
 
 const ajv = new Ajv({ strict: false, validateFormats: false, coerceTypes: false });
 const { routes } = JSON.parse(readFileSync(new URL("github-openapi.json", import.meta.url), "utf8"));
@@ -28,13 +30,17 @@ function check(schema, value, what) {
   if (!ajv.validate(schema, value)) throw new Refusal(422, `${what}: ${ajv.errorsText()}`);
 }
 
+const patterns = new Map(
+  routes.map(({ path }) => [path, new RegExp(`^${path.replaceAll(".", "\\.").replace(/\{(\w+)\}/g, "(?<$1>.+)")}$`)]),
+);
+
 function validate({ method, headers }, url, body) {
   if (headers.accept !== "application/vnd.github+json" || !headers["user-agent"] || !headers["x-github-api-version"])
     throw new Refusal(400, "a header is missing");
   for (const route of routes.filter((each) => each.method === method)) {
-    const found = new RegExp(`^${route.path.replaceAll(".", "\\.").replace(/\{(\w+)\}/g, "(?<$1>.+)")}$`).exec(
-      url.pathname,
-    );
+    const found = patterns
+      .get(route.path)
+      .exec(url.pathname.replace(`/repositories/${REPOSITORY_ID}`, `/repos/${REPOSITORY}`));
     if (!found) continue;
     const values = { ...found.groups, ...Object.fromEntries(url.searchParams) };
     for (const [name, value] of Object.entries(values)) {
@@ -56,17 +62,40 @@ export function checkRuleset(rule) {
   check(routes.find(({ operationId }) => operationId === "repos/create-repo-ruleset").body, rule, "the ruleset");
 }
 
+/** GitHub's limits: 5,000 requests an hour for each caller, and for writes 80 a minute, 500 an hour and a second apart. */
+function limiter() {
+  const [requests, writes] = [{ app: [], token: [] }, []];
+  const most = { requests: 0, writes: 0 };
+  const within = (times, ms) => times.length - 1 - times.findLastIndex((time) => time <= Date.now() - ms);
+  const limitHitBy = (caller, isWrite) => {
+    requests[caller].push(Date.now());
+    if (isWrite) writes.push(Date.now());
+    most.requests = Math.max(most.requests, within(requests[caller], 3_600_000));
+    most.writes = Math.max(most.writes, within(writes, 3_600_000));
+    if (within(requests[caller], 3_600_000) > 5000) return "5,000 requests an hour";
+    if (!isWrite) return undefined;
+    if (within(writes, 3_600_000) > 500) return "500 writes an hour";
+    if (within(writes, 60_000) > 80) return "80 writes a minute";
+    return within(writes, 990) > 1 ? "writes a second apart" : undefined;
+  };
+  return { most, limitHitBy };
+}
+
 /** `history` gives the branch's commits, oldest first. Each of `mishaps` is `{ operation, status, headers, after }`, and happens once. */
 export async function startGitHub(history = () => [], forge = { pulls: [], refs: () => [], behind: () => 0 }) {
   const hub = { checks: [], notices: [], requests: [], refused: [], mishaps: [], tokens: new Set(), pageSize: 100 };
+  // `rules` are those of the branch, and `tags` have the ref's object by name. With `isRenamed`, each old address redirects.
+  Object.assign(hub, { rules: [], comments: [], tags: {}, granted: PERMISSIONS, isRenamed: false, hasLimits: false });
+  const { most, limitHitBy } = limiter();
+  hub.most = most;
   const paged = (all, page, url, wrap = (items) => items) => {
     url.searchParams.set("page", Number(page) + 1);
     const link = page * hub.pageSize < all.length ? { link: `<${url}>; rel="next"` } : {};
     return [200, wrap(all.slice((page - 1) * hub.pageSize, page * hub.pageSize)), link];
   };
-  const shown = ({ number, head, base, login, association, draft = false, mergedAt = null }) => ({
-    ...{ number, draft, merged_at: mergedAt, user: { login }, author_association: association },
-    ...{ head: { sha: head }, base: { ref: base, sha: history()[0].sha } },
+  const shown = ({ number, state, head, base, login, association, draft = false, mergedAt = null, pushedAt = 0 }) => ({
+    ...{ number, state, draft, merged_at: mergedAt, user: { login }, author_association: association },
+    ...{ head: { sha: head }, base: { ref: base, sha: head }, updated_at: new Date(pushedAt).toISOString() },
   });
   const operations = {
     "pulls/list": ({ state, base, page = 1 }, _, url) =>
@@ -84,8 +113,33 @@ export async function startGitHub(history = () => [], forge = { pulls: [], refs:
       200,
       forge.refs(ref).map(([name, sha]) => ({ ref: name, object: { sha } })),
     ],
-    "apps/get-repo-installation": () => [200, { id: 7 }],
+    "repos/get-branch-rules": () => [200, hub.rules],
+    "repos/get-collaborator-permission-level": ({ username }) => {
+      const pull = forge.pulls.find(({ login }) => login === decodeURIComponent(username));
+      return pull
+        ? [200, { permission: pull.permission ?? (pull.association === "MEMBER" ? "write" : "read") }]
+        : [404, {}];
+    },
+    "issues/list-comments-for-repo": ({ since, page = 1 }, _, url) => {
+      const all = hub.comments.map(({ pull, login, body, at }, id) => ({
+        ...{ id, body, user: { login }, created_at: new Date(at).toISOString() },
+        issue_url: `${hub.url}/repos/${REPOSITORY}/issues/${pull}`,
+      }));
+      return paged(
+        all.filter(({ created_at }) => Date.parse(created_at) >= Date.parse(since)),
+        page,
+        url,
+      );
+    },
+    "git/get-tag": ({ tag_sha }) => [
+      200,
+      { object: { type: "commit", sha: Object.values(hub.tags).find(({ sha }) => sha === tag_sha).commit } },
+    ],
+    "apps/create-from-manifest": ({ code }) =>
+      code === "good" ? [201, { id: APP_ID, pem: readFileSync(hub.keyFile, "utf8") }] : [404, { message: "Not Found" }],
+    "apps/get-repo-installation": () => [200, { id: 7, permissions: hub.granted }],
     "apps/create-installation-access-token": (_, body) => {
+      if (hub.isRenamed && body.repositories) throw new Refusal(422, "no repository has that name");
       const token = `ghs_${APP_ID}_${randomUUID()}`;
       hub.tokens.add(token);
       hub.scope = body;
@@ -108,7 +162,10 @@ export async function startGitHub(history = () => [], forge = { pulls: [], refs:
       const listed = filter === "all" ? all : all.slice(-1);
       return paged(listed, page, url, (check_runs) => ({ total_count: listed.length, check_runs }));
     },
-    "git/get-ref": ({ ref }) => (ref === "heads/main" ? [200, { object: { sha: history().at(-1).sha } }] : [404, {}]),
+    "git/get-ref": ({ ref }) => {
+      const object = ref === "heads/main" ? { sha: history().at(-1).sha } : hub.tags[ref.replace("tags/", "")];
+      return object ? [200, { object }] : [404, {}];
+    },
     "repos/compare-commits": (ends) => {
       const [base, head] = [ends.base, ends.head].map((sha) => history().findIndex((each) => each.sha === sha));
       const commits = history().slice(base + 1, head + 1);
@@ -124,7 +181,8 @@ export async function startGitHub(history = () => [], forge = { pulls: [], refs:
   };
 
   async function authenticate(operation, bearer) {
-    if (bearer === READ_TOKEN) return /^(pulls|git|repos)\//.test(operation);
+    if (operation === "apps/create-from-manifest") return true;
+    if (bearer === READ_TOKEN) return /^(pulls|git|repos|issues)\//.test(operation);
     if (operation.startsWith("pulls/") && !hub.scope?.permissions.pull_requests) return false;
     if (!operation.startsWith("apps/")) return hub.tokens.has(bearer);
     const terms = { algorithms: ["RS256"], issuer: String(APP_ID), maxTokenAge: 600 };
@@ -137,6 +195,15 @@ export async function startGitHub(history = () => [], forge = { pulls: [], refs:
     const body = raw ? JSON.parse(raw) : undefined;
     const { operation, values } = url.pathname === "/webhook" ? { operation: "webhook" } : validate(request, url, body);
     hub.requests.push(operation);
+    const oldRoot = `/repos/${REPOSITORY}/`;
+    if (hub.isRenamed && url.pathname.startsWith(oldRoot)) {
+      const location = url.href.replace(oldRoot, `/repositories/${REPOSITORY_ID}/`);
+      return [request.method === "GET" ? 301 : 307, { message: "Moved Permanently" }, { location }];
+    }
+    const caller = request.headers.authorization?.endsWith(READ_TOKEN) ? "token" : "app";
+    const limit = values && hub.hasLimits && limitHitBy(caller, /^checks\/(create|update)/.test(operation));
+    if (limit) throw new Refusal(403, `You have exceeded the rate limit of ${limit}`);
+    await hub.beforeAnswer?.(operation, values);
     if (values && !(await authenticate(operation, request.headers.authorization?.slice(7))))
       return [401, { message: "Bad credentials" }];
     const perform = () => (values ? operations[operation](values, body, url) : [200, hub.notices.push(body)]);

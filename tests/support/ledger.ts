@@ -7,6 +7,7 @@ import { packArchive } from "../../dist/evidence-schema/archive.js";
 import { publicPem } from "../../dist/evidence-schema/keys.js";
 import { signStatement } from "../../dist/evidence-schema/statements.js";
 import { storeBundle } from "../../dist/platform/bundle-store.js";
+import { judgeEvidence } from "../../dist/tools/judge/judge-evidence.js";
 import { openPublisher } from "../../dist/tools/publish/publishing.js";
 import { LocalRecords } from "../../dist/tools/runs/local-records.js";
 import { folder, write } from "./cli.ts";
@@ -106,7 +107,9 @@ export async function ledger(forge, otherTerms = {}) {
 
   const request = { records, owners: [createPublicKey(KEYS.owner)], approval, app: hub.app, branch: "main" };
   const settings = { graceSeconds: 3600, webhook: `${hub.url}/webhook`, dryRun: false, say: () => {} };
-  const follow = (more) => openPublisher({ ...request, ...settings, ...more });
+  // The pause between two writes is left out. The tests of whole deployments have it, and a stand-in that demands it.
+  const machine = { judge: judgeEvidence, sleep: async () => {} };
+  const follow = (more) => openPublisher({ ...request, ...settings, ...more }, machine);
   /** Each round is a new start of the publisher, with what it has kept. */
   const publish = async ({ runs = [], now, ...more } = {}) => (await follow(more))(runs, now);
   const waive = async (run, signer = "owner") => {

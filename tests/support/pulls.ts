@@ -26,7 +26,7 @@ export function forge(root) {
     git(fork, "checkout", "--detach", from);
     const head = commit(fork, files);
     git(fork, "push", "--force", "origin", `${head}:refs/pull/${pull.number}/head`);
-    return Object.assign(pull, { head });
+    return Object.assign(pull, { head, pushedAt: Date.now() });
   }
 
   return {

@@ -37,7 +37,7 @@ test.each([
   ["a successor, for its pull request", { pull: 7 }, undefined],
   ["a successor, for the day", { pull: 7, daily: true }, "approval-superseded"],
 ])("a run after one under %s", (_, more, expected) => {
-  const runs = [{ began: { owner: "owner", repository: "a/b", version: 2, ...more } }];
+  const runs = [{ owner: "owner", repository: "a/b", version: 2, ...more }];
   expect(outcome(() => checkMayRunUnder(approval(1).predicate, "owner", runs, new Date("2027-01-15")))).toBe(expected);
 });
 

@@ -5,14 +5,14 @@ import { cloudAt } from "../../automation/operator.ts";
 import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
 import { parseBundle } from "../../evidence-schema/manifest.ts";
 import { type Approval, checkValidity, openApproval, type Signed } from "../../evidence-schema/statements.ts";
-import { type App, GitHub } from "../../github/client.ts";
-import { headOf } from "../../github/repository.ts";
+import type { App } from "../../github/client.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import { tryHandshake } from "../../platform/http.ts";
 import type { ServiceClient } from "../../service/api/client.ts";
 import { awaitsClaim, GATEWAY_HEADER, type GateStatus, type Status } from "../../service/api/formats.ts";
 import { dispatch, judgeJob, waitForEnd } from "../jobs/jobs.ts";
 import { type Diagnosis, diagnose, unchecked } from "./diagnosis.ts";
+import { diagnoseApp } from "./github.ts";
 
 export interface DeploymentParts {
   readonly controller: ServiceClient;
@@ -62,17 +62,6 @@ async function checkAutomation(deployment: Deployment): Promise<string> {
 function checkGate({ branch, trouble }: GateStatus): string {
   if (trouble) throw new Blocked(trouble.code, trouble.reason);
   return `the service reads the pull requests into ${branch}`;
-}
-
-/** GitHub gives the App a token only if the App has each permission that is asked for. */
-async function checkGitHub(
-  app: App,
-  { branch, say }: DeploymentParts,
-  approval: Approval,
-  gate: boolean,
-): Promise<string> {
-  const head = await headOf(new GitHub({ ...app, gate }, approval.repository ?? "", say), branch);
-  return `App ${app.id} may post checks${gate ? " and read pull requests" : ""}, and ${branch} is at ${head}`;
 }
 
 function checkPublisher(heartbeat: NonNullable<Status["publisher"]>, current: Signed<Approval>): string {
@@ -135,7 +124,13 @@ async function diagnoseOtherParts(
   else skip("automation", here ? "the service verifies by itself" : "name --deployment FILE to check it");
   if (gate) await add("gate", () => checkGate(gate));
   await add("run", () => checkOneRun(parts, current.predicate));
-  if (app) await add("github", () => checkGitHub(app, parts, current.predicate, gate !== undefined));
+  const place = {
+    repository: current.predicate.repository ?? "",
+    branch: parts.branch,
+    gate: gate !== undefined,
+    say: parts.say,
+  };
+  if (app) found.push(...(await diagnoseApp(app, place)));
   else skip("github", "name --app-id and --app-key to check them");
   const readLog = "Read the log of `assay publish --follow`.";
   if (publisher) await add("publisher", () => checkPublisher(publisher, current), readLog);

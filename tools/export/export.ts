@@ -11,6 +11,7 @@ import { parsePublicKey, publicPem } from "../../evidence-schema/keys.ts";
 import { approvalIn } from "../../evidence-schema/shards.ts";
 import { type Approval, openApproval, openStatement } from "../../evidence-schema/statements.ts";
 import type { Verdict } from "../../evidence-schema/verdict.ts";
+import { findBundle, isShipped } from "../../platform/bundle-store.ts";
 import { makeEmptyFolder } from "../../platform/files.ts";
 import { readPrivateKey } from "../../platform/key-file.ts";
 import type { JudgedEvidence } from "../judge/paths.ts";
@@ -57,13 +58,17 @@ export async function exportEvidence(
   judged: JudgedEvidence,
   out: string,
   keyFile: string | undefined,
+  givenBundle: Buffer | undefined,
 ): Promise<{ files: string[]; subject: string }> {
   const { verdict, evidence, owners } = judged;
   const lacking = verdict.blockers.find(({ code }) => code === "shard-missing");
   if (lacking && !keyFile) throw new Blocked(lacking.code, lacking.reason);
   const { predicate: approval, digest } = await openApproval(approvalIn(evidence), owners);
   const envelope = keyFile ? await signAfresh(verdict, approval, keyFile) : await storedVerdict(judged, approval);
+  // Whoever judges the export needs the bundle, unless every copy of assay has it.
+  const bundle = isShipped(approval.bundle) ? undefined : (givenBundle ?? findBundle(approval.bundle));
   const files = {
+    ...(bundle ? { "bundle.json": bundle } : {}),
     "evidence.tar.gz": await packArchive(evidence),
     [FILES.verdict]: envelope,
     [SIGSTORE_FILE]: sigstoreBundle(envelope),

@@ -54,7 +54,7 @@ export async function logShards(request: JoinRequest): Promise<Judged> {
   const { evidence, leftOut } = await gather(request);
   const options = { owners: [owner], current: approval, bundle };
   const verdict = await judgeEvidence(evidence, options);
-  const ended = endOf(verdict);
+  const ended = endOf(verdict, daily);
   for (const shard of leftOut) {
     const alone = await judgeEvidence(shard, options);
     if (alone.candidate?.revision === verdict.candidate?.revision) ended.failed.push(...endOf(alone).failed);

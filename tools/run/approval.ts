@@ -2,7 +2,6 @@
 import type { KeyObject } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { AttemptLog } from "../../controller/state/attempts.ts";
-import { openLog } from "../../evidence-schema/attempts.ts";
 import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
 import { Configuration } from "../../evidence-schema/configuration.ts";
 import { checkMayRunUnder } from "../../evidence-schema/in-force.ts";
@@ -16,8 +15,8 @@ import type { Approver, RequestedTerms } from "./request.ts";
 
 /** Throws unless this machine's controller may run under the approval now. */
 export async function checkInForce({ predicate }: Signed<Approval>, owner: KeyObject): Promise<void> {
-  const { runs } = await openLog(new AttemptLog(home()).entries());
-  checkMayRunUnder(predicate, await keyId(owner), runs, new Date());
+  const { approvals } = await new AttemptLog(home()).read();
+  checkMayRunUnder(predicate, await keyId(owner), approvals, new Date());
 }
 
 /** The approval carries the configuration. A configuration that the caller brings as well must say the same. */

@@ -15,7 +15,7 @@ import { scenariosFor } from "./selection.ts";
 
 const DAY_MS = 86_400_000;
 /** Each server may use all of `limits.memory`. */
-const USUAL_MAX_JOBS = 4;
+export const USUAL_MAX_JOBS = 4;
 
 type Credentials = Pick<Plan, "approval" | "owner" | "key">;
 
@@ -99,5 +99,6 @@ export async function planOf(request: RunRequest, others: PublicKeys): Promise<P
     gateway: request.remote?.gateway,
     providerUrl,
     daily,
+    forPull: request.forPull,
   };
 }

@@ -7,6 +7,7 @@ import type { Scope } from "../../controller/candidate/tool.ts";
 import { findBuildToolchain } from "../../controller/candidate/toolchains/find.ts";
 import { requireUv } from "../../controller/candidate/uv.ts";
 import { checkMemoryCap, checkSandbox, findStaticShell } from "../../controller/sandbox/availability.ts";
+import { AttemptLog } from "../../controller/state/attempts.ts";
 import { Blocked, type Cause, causeOf } from "../../evidence-schema/blocked.ts";
 import { isBuilt } from "../../evidence-schema/candidate.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
@@ -63,9 +64,10 @@ export function checkWritable(folder: string): void {
   }
 }
 
-function checksFor({ bundle, configuration, approver, candidate, sandboxed, out }: RunRequest): (() => unknown)[] {
+function checksFor(request: RunRequest): (() => unknown)[] {
+  const { bundle, configuration, approver, candidate, sandboxed, out } = request;
   const { launch } = parseBundle(bundle).manifest;
-  const checks: (() => unknown)[] = [];
+  const checks: (() => unknown)[] = [() => new AttemptLog(request.home ?? home()).checkEnd()];
   if (candidate.kind === "git") {
     for (const name of launch.build?.toolchains ?? []) checks.push(() => findBuildToolchain(quickScope(), name));
   }

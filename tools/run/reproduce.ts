@@ -1,19 +1,12 @@
 /** The terms of an approval, for a run without its keys. The digest in a check's address pins them, so the service needs no trust. */
-import * as z from "zod";
 import { Blocked, messageOf, orBlock, UsageError } from "../../evidence-schema/blocked.ts";
 import type { Configuration } from "../../evidence-schema/configuration.ts";
-import { sha256 } from "../../evidence-schema/digest.ts";
-import { Envelope } from "../../evidence-schema/envelope.ts";
-import { Approval } from "../../evidence-schema/statements.ts";
+import { type Approval, unverifiedApproval } from "../../evidence-schema/statements.ts";
 import { approvedBundle } from "../../platform/bundle-store.ts";
 import { call, gist } from "../../platform/http.ts";
 import { readText } from "../../platform/inputs.ts";
 import { ApprovalWithBundle } from "../../service/api/formats.ts";
 import { approvedConfiguration } from "./approval.ts";
-
-function payloadOf(envelope: string): Buffer {
-  return Buffer.from(Envelope.parse(JSON.parse(envelope)).payload, "base64");
-}
 
 async function fetchApproval(url: string): Promise<{ envelope: string; bundle: Buffer }> {
   const digest = /\/terms\/([0-9a-f]{64})$/.exec(url)?.[1];
@@ -26,7 +19,7 @@ async function fetchApproval(url: string): Promise<{ envelope: string; bundle: B
   if (reply.status !== 200) throw new Blocked("controller-unreachable", `${url} gives no terms: ${gist(reply)}`);
   return orBlock("not-approved", `${url} gives other terms than it names`, () => {
     const { approval, bundle } = ApprovalWithBundle.parse(JSON.parse(String(reply.body)));
-    if (sha256(payloadOf(approval)) !== digest) throw new Error("their digest differs");
+    if (unverifiedApproval(approval).digest !== digest) throw new Error("their digest differs");
     return { envelope: approval, bundle: Buffer.from(bundle, "base64") };
   });
 }
@@ -40,9 +33,7 @@ export async function reproduce(
   const { envelope, bundle } = isAddress
     ? await fetchApproval(place)
     : { envelope: await readText(place), bundle: given };
-  const { predicate } = orBlock("not-approved", `${place} is no approval`, () =>
-    z.object({ predicate: Approval }).parse(JSON.parse(String(payloadOf(envelope)))),
-  );
+  const { predicate } = orBlock("not-approved", `${place} is no approval`, () => unverifiedApproval(envelope));
   return {
     configuration: approvedConfiguration(predicate, undefined),
     bundle: approvedBundle(predicate.bundle, bundle),

@@ -42,6 +42,8 @@ export interface RunRequest {
   readonly id?: string;
   /** Whether it is logged as the day's run. */
   readonly daily?: boolean | undefined;
+  /** The pull request for whose check the run is made. */
+  readonly forPull?: number | undefined;
   /** The folder for the caller's copy of the evidence. Null for no copy but the controller's own. */
   readonly out?: string | null | undefined;
   /** In place of this machine's state folder. */

@@ -1,47 +1,61 @@
 /** A controller's records, read from its folder. */
-
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { AttemptLog } from "../../controller/state/attempts.ts";
-import { isHeld, readLease } from "../../controller/state/lease.ts";
-import { RunFolder } from "../../controller/state/run-folder.ts";
-import type { LogEntry } from "../../evidence-schema/attempts.ts";
+import { livenessOf } from "../../controller/state/holder.ts";
+import { readLease } from "../../controller/state/lease.ts";
+import { RunFolder, runsWithFolder } from "../../controller/state/run-folder.ts";
+import { Blocked } from "../../evidence-schema/blocked.ts";
 import { sha256 } from "../../evidence-schema/digest.ts";
 import { findBundle } from "../../platform/bundle-store.ts";
-import { replaceFile } from "../../platform/files.ts";
+import { readEach, replaceFile } from "../../platform/files.ts";
+import type { LogPage } from "../../platform/log/pages.ts";
 import { cache } from "../../platform/places.ts";
 import type { ControllerState, Records } from "../../service/api/formats.ts";
+import { readPlan, type WorkflowPlan } from "../../service/api/plan.ts";
 import { freeBytes } from "../run/preflight.ts";
 
 /** Room for a few builds, so that the warning comes before runs are refused. */
 const LOW_DISK_BYTES = 10 * 2 ** 30;
 
+function keepSigned(folder: string, envelope: string): void {
+  mkdirSync(folder, { recursive: true });
+  replaceFile(join(folder, `${sha256(envelope)}.dsse.json`), envelope);
+}
+
 export class LocalRecords implements Records {
+  readonly log: AttemptLog;
   readonly approvalFile: string;
   private readonly waiverFolder: string;
 
   constructor(readonly address: string) {
+    this.log = new AttemptLog(address);
     this.approvalFile = join(address, "service", "approval.json");
     this.waiverFolder = join(address, "waivers");
   }
 
   async state(): Promise<ControllerState> {
-    const names = existsSync(this.waiverFolder)
-      ? readdirSync(this.waiverFolder).filter((name) => name.endsWith(".json"))
-      : [];
     const free = Math.min(freeBytes(this.address), freeBytes(cache()));
     return {
       approval: existsSync(this.approvalFile) ? readFileSync(this.approvalFile, "utf8") : null,
-      waivers: names.sort().map((name) => readFileSync(join(this.waiverFolder, name), "utf8")),
-      log: new AttemptLog(this.address).head().digest,
+      waivers: readEach(this.waiverFolder),
+      gaps: readEach(this.log.gapFolder),
+      log: this.log.head(),
       disk: { free, low: free < LOW_DISK_BYTES },
       jobs: [],
+      gate: this.workflowPlan()?.gate,
     };
   }
 
-  async log(): Promise<LogEntry[]> {
-    return new AttemptLog(this.address).entries();
+  /** The latest plan, if these are the records of a workflow. */
+  workflowPlan(): WorkflowPlan | undefined {
+    const path = join(this.address, "plan.json");
+    return existsSync(path) ? readPlan(path) : undefined;
+  }
+
+  logPage(page: number): Promise<LogPage> {
+    return this.log.logPage(page);
   }
 
   /** For a run that has no end, this is an archive of what has been written so far. */
@@ -56,7 +70,7 @@ export class LocalRecords implements Records {
   isUnderWay(run: string): boolean {
     try {
       const lease = readLease(this.address, run);
-      return lease !== undefined && isHeld(lease);
+      return lease !== undefined && livenessOf(lease) === "alive";
     } catch {
       return false;
     }
@@ -72,8 +86,23 @@ export class LocalRecords implements Records {
   }
 
   async waive(waiver: string): Promise<void> {
-    mkdirSync(this.waiverFolder, { recursive: true });
-    replaceFile(join(this.waiverFolder, `${sha256(waiver)}.dsse.json`), waiver);
+    keepSigned(this.waiverFolder, waiver);
+  }
+
+  async acceptGap(gap: string): Promise<void> {
+    keepSigned(this.log.gapFolder, gap);
+  }
+
+  async keptStorage(): Promise<string[]> {
+    return runsWithFolder(this.address).filter((run) => existsSync(new RunFolder(this.address, run).storage));
+  }
+
+  /** The storage that a run keeps, as a .tar.gz. */
+  async storage(run: string): Promise<Buffer> {
+    const folder = new RunFolder(this.address, run);
+    const isKept = existsSync(folder.storage) && !this.isUnderWay(run);
+    if (!isKept) throw new Blocked("not-found", `The controller keeps no storage of ${run}.`);
+    return folder.packStorage();
   }
 
   /** Removes the storage that a run keeps. */

@@ -1,0 +1,87 @@
+/** Which runs the open changes need now, and in which order. A host's workers and a workflow's matrix both go by this. */
+import type { LoggedRun } from "../evidence-schema/attempts.ts";
+import {
+  type Activity,
+  type GatedChange,
+  gatedOn,
+  hasFailed,
+  hasFinalTry,
+  hasPassed,
+  needsTry,
+  stateOf,
+  type Target,
+  type TargetState,
+  triesOfHead,
+} from "./change-state.ts";
+import type { Change } from "./changes.ts";
+
+const POLLS_BETWEEN_TRIES = 5;
+const POLLS_BETWEEN_TRIES_IN_QUEUE = 2;
+/** So that comments cannot keep the workers busy. */
+const MAX_TRIES_OF_A_HEAD = 10;
+
+export interface DueRun {
+  readonly change: Change;
+  readonly target: Target;
+}
+
+export interface Situation extends Activity {
+  /** The changes whose code may run, in the order of `Changes.open`. */
+  readonly gated: readonly GatedChange[];
+  /** By pull request, when a new try was last asked for by someone who may ask. */
+  readonly retryAsked: ReadonlyMap<number, number>;
+  readonly pollMs: number;
+  readonly now: number;
+}
+
+function hasOpenJob({ latestJob }: TargetState): boolean {
+  return latestJob !== undefined && latestJob.state !== "ended";
+}
+
+/** A blocked entry of the merge queue is tried for as long as it is in the queue, since giving up would eject it. */
+function isDue({ change, target }: DueRun, situation: Situation): boolean {
+  const state = stateOf(target, situation);
+  if (hasOpenJob(state)) return false;
+  const isWanted = change.inMergeQueue ? !hasFinalTry(state) : needsTry(state);
+  const last = state.tries.at(-1);
+  const polls = change.inMergeQueue ? POLLS_BETWEEN_TRIES_IN_QUEUE : POLLS_BETWEEN_TRIES;
+  const hasRested = !last || situation.now - Date.parse(last.endedAt ?? last.at) >= polls * situation.pollMs;
+  return isWanted && hasRested;
+}
+
+function isUnanswered(askedAt: number, tries: readonly LoggedRun[]): boolean {
+  return tries.length < MAX_TRIES_OF_A_HEAD && tries.every(({ at }) => Date.parse(at) < askedAt);
+}
+
+/** A new try is on the base as it is now. If the head has passed, only its base's run can be what the author lacks. */
+function askedFor({ change, target, baseAlone }: GatedChange, situation: Situation): Target | undefined {
+  const askedAt = situation.retryAsked.get(change.pull);
+  const state = stateOf(target, situation);
+  if (askedAt === undefined || change.inMergeQueue || hasOpenJob(state)) return undefined;
+  const hasEvidence = state.runs.some(({ ended, prunings }) => ended?.result === "pass" && prunings.length === 0);
+  if (!hasEvidence || hasFailed(state)) {
+    const tries = triesOfHead(change.head, target.approval, situation);
+    return isUnanswered(askedAt, tries) ? gatedOn(change.base, target.approval, change).target : undefined;
+  }
+  const base = stateOf(baseAlone, situation);
+  return !hasFinalTry(base) && !hasOpenJob(base) && isUnanswered(askedAt, base.tries) ? baseAlone : undefined;
+}
+
+/** Two changes can need the same run, which then comes twice. */
+export function* dueRuns(situation: Situation): Generator<DueRun> {
+  const informedByBase: DueRun[] = [];
+  for (const gated of situation.gated) {
+    const { change, target, baseAlone } = gated;
+    const asked = askedFor(gated, situation);
+    if (asked) yield { change, target: asked };
+    else if (isDue({ change, target }, situation)) yield { change, target };
+
+    const state = stateOf(target, situation);
+    const ofBase = { change, target: baseAlone };
+    const needsBase = hasFailed(state) || (hasPassed(state) && target.approval.predicate.noRegressions);
+    if (needsBase && isDue(ofBase, situation)) yield ofBase;
+    if (!needsBase && hasPassed(state) && !change.inMergeQueue) informedByBase.push(ofBase);
+  }
+  // For these the base's run only informs, so it comes when no check waits for a run.
+  yield* informedByBase.filter((ofBase) => isDue(ofBase, situation));
+}

@@ -1,0 +1,108 @@
+/** The attempt log as it was at one reading. Only the pages that a question needs are opened. */
+import { type FoundBreak, fold, type LoggedRun, runsIn } from "../../evidence-schema/attempts.ts";
+import type { ApprovalInLog } from "../../evidence-schema/in-force.ts";
+import { type IndexPage, keyOf, NO_KEY, type Summary } from "./index-page.ts";
+
+/** These hold the latest 750 runs at least. */
+const RECENT_PAGES = 7;
+const DAY_MS = 86_400_000;
+
+/** The runs that any of these fields names. */
+export interface Selection {
+  readonly runs?: readonly string[];
+  /** The commit that a run was asked for, or that it built. */
+  readonly commits?: readonly string[];
+  /** The daily runs of so many days up to `now`, and of two more days, so that any time zone is covered. */
+  readonly daily?: { readonly days: number; readonly now: number };
+  /** The latest runs, whatever they were of. */
+  readonly recent?: boolean;
+}
+
+type ColumnName = keyof Summary["keys"];
+
+function datesOf({ days, now }: NonNullable<Selection["daily"]>): string[] {
+  return Array.from({ length: days + 3 }, (_, back) => new Date(now - back * DAY_MS).toISOString().slice(0, 10));
+}
+
+export class LogView {
+  constructor(private readonly pages: readonly IndexPage[]) {}
+
+  /** The digest of the last entry. */
+  get last(): string | null {
+    return this.pages.at(-1)?.summary.last ?? null;
+  }
+
+  get breaks(): FoundBreak[] {
+    return this.pages.flatMap(({ summary }) => summary.breaks);
+  }
+
+  /** The owners' approvals under which runs have begun. */
+  get approvals(): ApprovalInLog[] {
+    return this.pages.flatMap(({ summary }) => summary.approvals);
+  }
+
+  get firstDailyRunAt(): number | undefined {
+    const page = this.pages.find(({ summary }) => summary.keys.day.some((key) => key !== NO_KEY));
+    const [first] = page?.attempts((position) => page.summary.keys.day[position] !== NO_KEY) ?? [];
+    return first && Date.parse(first.at);
+  }
+
+  /** Whether the chain has the entry with this digest. The search begins at the end. */
+  has(digest: string): boolean {
+    if (digest === this.last) return true;
+    const isNamedIn = (page: IndexPage): boolean =>
+      page.attempts(() => true).some(({ previous }) => previous === digest);
+    return this.pages.toReversed().some(isNamedIn);
+  }
+
+  find(run: string): LoggedRun | undefined {
+    return this.runsWith(new Set([keyOf(run)])).find((each) => each.run === run);
+  }
+
+  /** The selected runs, and every other run of the same source trees, however old. Oldest first. There may be more. */
+  select({ runs = [], commits = [], daily, recent }: Selection): LoggedRun[] {
+    const recentRuns = recent ? this.pages.slice(-RECENT_PAGES).flatMap(({ summary }) => summary.keys.began) : [];
+    const selected = [
+      ...runs.map(keyOf),
+      ...recentRuns,
+      ...this.lookUp("commit", commits.map(keyOf), "run"),
+      ...this.lookUp("day", (daily ? datesOf(daily) : []).map(keyOf), "run"),
+    ];
+    const trees = this.lookUp("run", selected, "tree");
+    return this.runsWith(new Set([...selected, ...this.lookUp("tree", trees, "run")]));
+  }
+
+  /** Every run, oldest first. A run is held in memory only until its last entry has been read. */
+  *all(): Generator<LoggedRun> {
+    const lastPageOfRun = new Map<number, number>();
+    for (const [number, { summary }] of this.pages.entries()) {
+      for (const key of summary.keys.run) lastPageOfRun.set(key, number);
+    }
+    const held = new Map<string, LoggedRun>();
+    for (const [number, page] of this.pages.entries()) {
+      for (const attempt of page.attempts(() => true)) fold(held, attempt);
+      for (const [id, run] of held) {
+        if ((lastPageOfRun.get(keyOf(id)) ?? number) > number) break;
+        held.delete(id);
+        yield run;
+      }
+    }
+  }
+
+  /** Of each entry that has one of `keys` in the column `from`: its key in the column `to`. */
+  private lookUp(from: ColumnName, keys: readonly number[], to: ColumnName): number[] {
+    const wanted = new Set(keys);
+    wanted.delete(NO_KEY);
+    if (wanted.size === 0) return [];
+    return this.pages.flatMap(({ summary }) =>
+      summary.keys[to].filter((_, position) => wanted.has(summary.keys[from][position] ?? NO_KEY)),
+    );
+  }
+
+  private runsWith(keys: ReadonlySet<number>): LoggedRun[] {
+    const attempts = this.pages.flatMap((page) =>
+      page.attempts((position) => keys.has(page.summary.keys.run[position] ?? NO_KEY)),
+    );
+    return runsIn(attempts);
+  }
+}
