@@ -6,6 +6,7 @@ import { newAccessKey, parsePublicKey } from "../evidence-schema/keys.ts";
 import type { ServiceClient } from "../service/api/client.ts";
 import type { ClaimAnswer } from "../service/api/formats.ts";
 import { openTicket, verify } from "../verifier/verify.ts";
+import { WORK_SECONDS } from "./settings.ts";
 
 export interface CloudJob {
   readonly controller: ServiceClient;
@@ -19,6 +20,22 @@ export interface CloudJob {
   say(text: string): void;
 }
 
+/** What the job is doing. It is kept up to date, so that a job that runs out of time can say where. */
+interface Progress {
+  step: keyof typeof OUT_OF_TIME;
+  readonly signal: AbortSignal;
+}
+
+const OUT_OF_TIME = {
+  waiting:
+    "The run had not begun: the controller was still building, or busy with other runs. " +
+    "`assay automation dispatch` waits for the build before it starts Cloud's clock.",
+  verifying:
+    "The run was under way, and is blocked as verifier-lost. " +
+    "Give the controller more cores, or let it verify its own runs with --verify-here.",
+  collecting: "The scenarios had ended, so the controller may still have the evidence: see `assay runs`.",
+} as const;
+
 const POLL_MS = 1000;
 
 function hasEnded({ job }: ClaimAnswer): boolean {
@@ -30,6 +47,7 @@ async function claimUntil(
   { controller, bundle, manual, patienceSeconds }: CloudJob,
   secret: string,
   isWanted: (answer: ClaimAnswer) => boolean,
+  signal: AbortSignal,
 ): Promise<ClaimAnswer> {
   const claim = { manual, bundle: sha256(bundle) };
   let lastAnswerAt = Date.now();
@@ -44,7 +62,7 @@ async function claimUntil(
       // The queue is full while another verifier has the daily run.
       if (!mayBeRestarting && code !== "queue-full") throw error;
     }
-    await setTimeout(POLL_MS);
+    await setTimeout(POLL_MS, undefined, { signal });
   }
 }
 
@@ -72,16 +90,32 @@ async function play(cloudJob: CloudJob, secret: string, offer: ClaimAnswer): Pro
   }
 }
 
-/** Gives one line about the evidence, whatever the verdict. Throws if the controller keeps no evidence. */
-export async function runCloudJob(cloudJob: CloudJob): Promise<string> {
+function isOffered(answer: ClaimAnswer): boolean {
+  return answer.ticket !== undefined || hasEnded(answer);
+}
+
+async function claimAndVerify(cloudJob: CloudJob, progress: Progress): Promise<string> {
   const secret = newAccessKey();
   cloudJob.say("Claiming a run");
-  const offer = await claimUntil(cloudJob, secret, (answer) => answer.ticket !== undefined || hasEnded(answer));
+  const offer = await claimUntil(cloudJob, secret, isOffered, progress.signal);
+  progress.step = "verifying";
   const archive = await play(cloudJob, secret, offer);
-  const { job } = await claimUntil(cloudJob, secret, hasEnded);
+  progress.step = "collecting";
+  const { job } = await claimUntil(cloudJob, secret, hasEnded, progress.signal);
   if (!job.archive) throw new Error(`The run ${job.id} left no evidence. ${job.blockers[0]?.reason ?? ""}`.trim());
   if (archive && sha256(archive) !== job.archive) {
     throw new Error(`The controller keeps ${job.archive} for ${job.id}, but it sent ${sha256(archive)}.`);
   }
   return `The controller keeps the evidence of ${job.id}, sha256 ${job.archive}. This is no verdict.`;
+}
+
+/** Gives one line about the evidence, whatever the verdict. Throws if the controller keeps no evidence, or `seconds` are over. */
+export async function runCloudJob(cloudJob: CloudJob, seconds = WORK_SECONDS): Promise<string> {
+  const over = new AbortController();
+  const progress: Progress = { step: "waiting", signal: over.signal };
+  const runOutOfTime = async (): Promise<never> => {
+    await setTimeout(seconds * 1000, undefined, { signal: over.signal });
+    throw new Error(`The ${seconds} s that a job has in OpenHands Cloud are over. ${OUT_OF_TIME[progress.step]}`);
+  };
+  return Promise.race([claimAndVerify(cloudJob, progress), runOutOfTime()]).finally(() => over.abort());
 }

@@ -5,13 +5,11 @@ import { messageOf } from "../evidence-schema/blocked.ts";
 import { call, gist, type Reply } from "../platform/http.ts";
 import { ServiceClient } from "../service/api/client.ts";
 import { runCloudJob } from "./cloud-job.ts";
-import { Settings, TARBALL, TIMEOUT_SECONDS, TOKEN_SECRET } from "./settings.ts";
+import { Settings, TARBALL, TOKEN_SECRET } from "./settings.ts";
 
 type Outcome = { readonly status: "COMPLETED" } | { readonly status: "FAILED"; readonly error: string };
 
 const { env } = process;
-/** The part of Cloud's time limit that is kept for the final callback. */
-const CLOSING_SECONDS = 120;
 const SECONDS_BEFORE_EACH_CALLBACK = [0, 2, 10];
 
 /** Undefined if Cloud does not answer. */
@@ -55,15 +53,10 @@ async function verifyOneRun(): Promise<string> {
   });
 }
 
-async function runOutOfTime(): Promise<never> {
-  await setTimeout((TIMEOUT_SECONDS - CLOSING_SECONDS) * 1000);
-  throw new Error("The job's time ran out before the controller had the evidence.");
-}
-
 /** Failures can make Cloud switch the schedule off. So a failing candidate is COMPLETED, and an error is plain text. */
 async function work(): Promise<Outcome> {
   try {
-    say(await Promise.race([verifyOneRun(), runOutOfTime()]));
+    say(await verifyOneRun());
     return { status: "COMPLETED" };
   } catch (error) {
     return { status: "FAILED", error: messageOf(error).slice(0, 1000) };

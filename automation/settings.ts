@@ -14,5 +14,8 @@ export const TOKEN_SECRET = "ASSAY_CLAIM_TOKEN";
 /** The longest run that OpenHands Cloud allows. */
 export const TIMEOUT_SECONDS = 1800;
 
+/** The rest of Cloud's time limit is kept for the final callback. */
+export const WORK_SECONDS = TIMEOUT_SECONDS - 120;
+
 export const Settings = z.object({ controller: z.url(), owners: z.array(z.string()).min(1) });
 export type Settings = z.infer<typeof Settings>;

@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { accessSync, closeSync, constants, existsSync, fstatSync, openSync, statfsSync, statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../evidence-schema/blocked.ts";
+import type { Unpacked } from "./hosting/unpacked.ts";
 import type { Run } from "./run.ts";
 
 const INTERVAL_MS = 250;
@@ -62,6 +63,33 @@ function sizeOf(path: string, signal: AbortSignal): Promise<number> {
   });
 }
 
+const unpackedByRun = new WeakMap<Run, Unpacked[]>();
+
+/** A program's own unpacked files are not what it stores. So they do not count, up to the size that the recipe allows. */
+export function leaveUncounted(run: Run, unpacked: Unpacked): void {
+  const servers = unpackedByRun.get(run) ?? [];
+  servers.push(unpacked);
+  unpackedByRun.set(run, servers);
+}
+
+async function uncountedBytes(unpacked: Unpacked, signal: AbortSignal): Promise<number> {
+  let bytes = 0;
+  // A folder that cannot be measured counts in full.
+  for (const folder of unpacked.folders()) bytes += await sizeOf(folder, signal).catch(() => 0);
+  return Math.min(bytes, unpacked.maxBytes);
+}
+
+/** A server may be unpacking, or its folder may be being removed. So that folder is measured before and after the whole. */
+async function countedBytes(run: Run, signal: AbortSignal): Promise<number> {
+  const measureEach = (): Promise<number[]> =>
+    Promise.all((unpackedByRun.get(run) ?? []).map((each) => uncountedBytes(each, signal)));
+  const before = await measureEach();
+  const whole = await sizeOf(run.folder.storage, signal);
+  const after = await measureEach();
+  const uncounted = after.map((bytes, index) => Math.max(bytes, before[index] ?? 0));
+  return uncounted.reduce((rest, bytes) => Math.max(rest - bytes, 0), whole);
+}
+
 /** The storage is added up only when the disk has lost enough room for it to be over the limit. */
 export function watchDisk(run: Run): void {
   const { storage: limit } = run.plan.configuration.limits;
@@ -84,7 +112,7 @@ export function watchDisk(run: Run): void {
       room = Math.max(room, free);
       const mayBeOverLimit = room - free > limit;
       if (!mayBeOverLimit) continue;
-      const used = await sizeOf(run.folder.storage, over.signal);
+      const used = await countedBytes(run, over.signal);
       room = free + used;
       if (used <= limit || over.signal.aborted) continue;
       if (isLimitApproved)

@@ -1,5 +1,6 @@
 /** This machine's limits, which a server inherits. A server that reaches one fails its requests, through no fault of its own. */
 import { existsSync, readFileSync } from "node:fs";
+import { totalmem } from "node:os";
 import { dirname } from "node:path";
 import { Blocked } from "../evidence-schema/blocked.ts";
 import type { Configuration } from "../evidence-schema/configuration.ts";
@@ -78,14 +79,35 @@ function withAncestors(path: string): string[] {
   return parent === path ? [path] : [path, ...withAncestors(parent)];
 }
 
-/** Our cgroup and the cgroups above it, where they can limit processes. A container sees its own cgroup at the top. */
-function pidCgroups(): string[] {
+/** The folders of our cgroup and the cgroups above it, for one kind of limit. A container sees its own cgroup at the top. */
+function cgroupsFor(resource: "pids" | "memory"): string[] {
   const memberships = procFile("self", "cgroup");
-  const inVersion1 = /:pids:(.*)/.exec(memberships)?.[1];
-  const top = inVersion1 ? "/sys/fs/cgroup/pids" : "/sys/fs/cgroup";
+  const inVersion1 = new RegExp(`:${resource}:(.*)`).exec(memberships)?.[1];
+  const top = inVersion1 ? `/sys/fs/cgroup/${resource}` : "/sys/fs/cgroup";
   const own = inVersion1 ?? /^0::(.*)/m.exec(memberships)?.[1] ?? "/";
-  const folders = withAncestors(own).map((path) => (path === "/" ? top : top + path));
-  return folders.filter((folder) => existsSync(`${folder}/pids.max`));
+  return withAncestors(own).map((path) => (path === "/" ? top : top + path));
+}
+
+function pidCgroups(): string[] {
+  return cgroupsFor("pids").filter((folder) => existsSync(`${folder}/pids.max`));
+}
+
+export interface MemoryLimit {
+  readonly bytes: number;
+  /** Such as "this machine". */
+  readonly source: string;
+}
+
+/** The least of the machine's memory and the limits of our cgroups. Swap is left out: a server that swaps misses deadlines. */
+export function memoryLimit(): MemoryLimit {
+  let least: MemoryLimit = { bytes: totalmem(), source: "this machine" };
+  for (const folder of cgroupsFor("memory")) {
+    for (const file of ["memory.max", "memory.limit_in_bytes"]) {
+      const bytes = numberIn(`${folder}/${file}`);
+      if (bytes < least.bytes) least = { bytes, source: `the cgroup ${folder}` };
+    }
+  }
+  return least;
 }
 
 function cgroupCheck(cgroup: string): Check {

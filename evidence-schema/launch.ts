@@ -43,6 +43,14 @@ const BuildRecipe = z.object({
 });
 export type BuildRecipe = z.infer<typeof BuildRecipe>;
 
+const Unpacks = z.object({
+  /** How the folder's name begins. */
+  prefix: z.string().regex(/^[\w.-]+$/, "not the start of a folder's name, such as _MEI"),
+  /** Up to this size, the folder does not count towards `limits.storage`. */
+  maxBytes: z.int().positive(),
+});
+export type Unpacks = z.infer<typeof Unpacks>;
+
 const Fields = z.object({
   /**
    * For `--release`, `--git` and `--venv`. A release has the date of the first package.
@@ -59,6 +67,13 @@ const Fields = z.object({
   command: Command.optional(),
   /** For `--image`, in place of the image's own `Cmd`. */
   imageArgs: z.array(z.string()).optional(),
+  /** For `--image` with `--commit`: the variable in the image's `Env` that names its commit, in place of the usual label. */
+  imageCommitVariable: z
+    .string()
+    .regex(/^[A-Za-z_]\w*$/, "not a variable's name")
+    .optional(),
+  /** For a one-file program: the folder in $TMPDIR into which it unpacks itself at each start. It is removed after each kill. */
+  unpacks: Unpacks.optional(),
   environment: z.record(z.string(), z.string()),
   /** Variables of `environment` whose values the scenarios rely on. A configuration may not set them. */
   fixed: z.array(z.string()).optional(),

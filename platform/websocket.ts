@@ -1,8 +1,12 @@
 /** The WebSockets between roles. Each endpoint has a new key, which admits one connection. */
-import { createServer } from "node:http";
+import { type ClientRequestArgs, createServer } from "node:http";
+import { isIP } from "node:net";
+import type { Duplex } from "node:stream";
+import { connect as connectTls } from "node:tls";
 import { WebSocket, WebSocketServer } from "ws";
 import { hasBearerKey, newAccessKey } from "../evidence-schema/keys.ts";
-import { type HostPort, LOOPBACK, listen } from "./address.ts";
+import { addressOf, type HostPort, LOOPBACK, listen } from "./address.ts";
+import { httpProxyFor, openTunnel } from "./proxy.ts";
 
 /** The largest message between roles: the largest body or frame, with every byte escaped twice. */
 const MAX_MESSAGE_BYTES = 500 * 2 ** 20;
@@ -38,8 +42,33 @@ export async function listenWithKey(address: HostPort = LOOPBACK): Promise<Keyed
   return { url, key, connection, close };
 }
 
-/** The socket that this gives is still connecting. */
+/** TLS runs inside the tunnel, so the proxy sees no key. */
+async function connectThrough(proxy: URL, target: URL): Promise<Duplex> {
+  const { host, port } = addressOf(target);
+  const socket = await openTunnel(proxy, { host, port });
+  if (target.protocol !== "https:") return socket;
+  return connectTls({ socket, host, servername: isIP(host) ? "" : host });
+}
+
+function proxyOptions(url: string): ClientRequestArgs {
+  const target = new URL(url.replace(/^ws/i, "http"));
+  const proxy = httpProxyFor(target);
+  if (!proxy) return {};
+  return {
+    createConnection(_options, done) {
+      connectThrough(proxy, target).then(
+        (socket) => done(null, socket),
+        // Node's types ask for a socket even beside an error.
+        (error: Error) => done(error, undefined as never),
+      );
+      return undefined;
+    },
+  };
+}
+
+/** The socket that this gives is still connecting. It goes through the proxy that the environment names. */
 export function connectWithKey(url: string, key: string): WebSocket {
   const headers = { authorization: `Bearer ${key}` };
-  return new WebSocket(url, { headers, handshakeTimeout: 10_000, maxPayload: MAX_MESSAGE_BYTES });
+  const limits = { handshakeTimeout: 10_000, maxPayload: MAX_MESSAGE_BYTES };
+  return new WebSocket(url, { headers, ...limits, ...proxyOptions(url) });
 }

@@ -17,6 +17,9 @@ export const launch: Launch = {
     packages: ["openhands-agent-server", "openhands-sdk", "openhands-tools"],
     args: ["-m", "openhands.agent_server", "--host", "127.0.0.1", "--port", "{{port}}"],
   },
+  // The official image has no label for its commit. Its program is one file, made with PyInstaller.
+  imageCommitVariable: "OPENHANDS_BUILD_GIT_SHA",
+  unpacks: { prefix: "_MEI", maxBytes: 2 ** 30 },
   environment: {
     OH_SESSION_API_KEYS_0: "{{session-key}}",
     OH_SESSION_API_KEYS_1: "{{session-key}}-second",

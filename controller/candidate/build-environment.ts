@@ -16,9 +16,12 @@ export interface BuildFolders {
 }
 
 export interface BuildEnvironment {
-  /** `venv` and `python` are as uv sees them. */
+  /** `venv`, `python` and `work` are as uv sees them. */
   readonly venv: string;
   readonly python: string;
+  readonly work: string;
+  /** Gives the index that this machine is set to use, and the URL of one of its files. It is empty if that is not known. */
+  index(): Promise<readonly URL[]>;
   /** Runs uv in the source's folder, and gives its status. */
   uv(args: readonly string[]): Promise<number>;
   /** After this, nothing of the build runs. */
@@ -32,12 +35,17 @@ export function pythonMounts({ prefix }: Toolchain): Mount[] {
 
 export function bareBuildEnvironment(
   run: Run,
-  { uv, python }: Toolchain,
+  toolchain: Toolchain,
   { venv, work, log }: BuildFolders,
+  indexedPackage: string,
 ): BuildEnvironment {
+  const { uv, python } = toolchain;
   return {
     venv,
     python,
+    work,
+    // Nothing confines this build, so it can go on even if the index lacks that package.
+    index: () => findIndex(run, toolchain, indexedPackage).catch(() => []),
     async uv(args) {
       const options = { cwd: join(work, "source"), env: { UV_PROJECT_ENVIRONMENT: venv } };
       const { status, stderr } = await runTool(run, [uv, ...args], options);
@@ -65,6 +73,8 @@ export async function sandboxedBuildEnvironment(
   const { UV_SYSTEM_CERTS } = process.env;
   const env = {
     UV_DEFAULT_INDEX: index[0].href,
+    // This comes before any index that the commit's own settings name, which the build could not reach.
+    UV_INDEX: index[0].href,
     UV_PROJECT_ENVIRONMENT: INSIDE.artifact,
     UV_PYTHON_DOWNLOADS: "never",
     ...(UV_SYSTEM_CERTS ? { UV_SYSTEM_CERTS } : {}),
@@ -72,6 +82,8 @@ export async function sandboxedBuildEnvironment(
   return {
     venv: INSIDE.artifact,
     python: join(INSIDE.python, relative(toolchain.prefix, toolchain.python)),
+    work: INSIDE.storage,
+    index: async () => index,
     uv: (args) => sandbox.run({ argv: [uv.to, ...args], env, cwd: `${INSIDE.storage}/source` }),
     close: sandbox.close,
   };

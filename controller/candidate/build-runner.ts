@@ -60,12 +60,14 @@ export async function openBuildSandbox(run: Run, setUp: BuildSetUp): Promise<Bui
     if (refused.size < MAX_REFUSED_KEPT) refused.add(target);
     log.add(Buffer.from(`assay: the build may not connect to ${target}\n`));
   };
+  const noteFailure = (reason: string): void =>
+    log.add(Buffer.from(`assay: a registry cannot be reached: ${reason}\n`));
   const sandbox = await Sandbox.open(run, {
     name: `build-${basename(dirname(work))}`,
     storage: work,
     mounts: [...mounts, ...stores, ...certificates, { from: artifact, to: INSIDE.artifact, writable: true }],
     seconds: run.plan.configuration.deadlines.build,
-    serve: (path) => serveIndex(path, registries, noteRefusal),
+    serve: (path) => serveIndex(path, registries, { onRefused: noteRefusal, onFailed: noteFailure }),
   });
   sandbox.output = log.add;
   const proxy = `http://127.0.0.1:${INSIDE.outPort}`;

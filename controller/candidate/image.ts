@@ -5,6 +5,7 @@ import * as z from "zod";
 import { Blocked, orBlock } from "../../evidence-schema/blocked.ts";
 import type { CandidateSpec } from "../../evidence-schema/candidate.ts";
 import { GitId, type Source } from "../../evidence-schema/candidate.ts";
+import type { Launch } from "../../evidence-schema/launch.ts";
 import { lastWords } from "../hosting/tail.ts";
 import type { Run } from "../run.ts";
 import type { Artifact } from "./artifact.ts";
@@ -14,6 +15,7 @@ import { measure } from "./measure.ts";
 import { runTool, type Scope } from "./tool.ts";
 
 type Spec = Extract<CandidateSpec, { kind: "image" }>;
+type Variables = Readonly<Record<string, string>>;
 
 const REVISION = "org.opencontainers.image.revision";
 const Words = z.array(z.string().regex(/^[^\0]*$/)).nullish();
@@ -65,15 +67,33 @@ async function unpack(run: Run, { name, digest }: Spec, source: Source): Promise
   return { build: { source, artifact, builtAt: new Date().toISOString(), python: "", sandboxed: true }, folder };
 }
 
-/** The label is only the image's own claim. */
-function commitOf(label: string | undefined, asked: string | undefined): string | undefined {
-  if (asked === undefined) return undefined;
-  if (label?.startsWith(asked.toLowerCase()) && GitId.safeParse(label).success) return label;
-  const says = label ? `is ${label.slice(0, 100)}` : "is not there";
-  throw new Blocked("revision-mismatch", `The image is not of the commit ${asked}: its label ${REVISION} ${says}.`);
+/** A place in an image's configuration that may name its commit. It is only the image's own claim. */
+interface Claim {
+  readonly place: string;
+  readonly value: string | undefined;
 }
 
-function variablesOf(lines: readonly string[]): Record<string, string> {
+/** The recipe's variable comes first, since an image inherits the labels of its base image. */
+function claimsOf({ imageCommitVariable }: Launch, env: Variables, labels: Variables): Claim[] {
+  const label = { place: `label ${REVISION}`, value: labels[REVISION] };
+  if (imageCommitVariable === undefined) return [label];
+  return [{ place: `variable ${imageCommitVariable}`, value: env[imageCommitVariable] }, label];
+}
+
+function describeClaim({ place, value }: Claim): string {
+  return value ? `its ${place} is ${value.slice(0, 100)}` : `its ${place} is not there`;
+}
+
+/** The first claim that is a commit's id decides. A build that was told no commit leaves a word such as `unknown`. */
+function commitOf(claims: readonly Claim[], asked: string | undefined): string | undefined {
+  if (asked === undefined) return undefined;
+  const deciding = claims.find(({ value }) => GitId.safeParse(value).success);
+  if (deciding?.value?.startsWith(asked.toLowerCase())) return deciding.value;
+  const says = (deciding ? [deciding] : claims).map(describeClaim).join(", and ");
+  throw new Blocked("revision-mismatch", `The image is not of the commit ${asked}: ${says}.`);
+}
+
+function variablesOf(lines: readonly string[]): Variables {
   const variables = new Map<string, string>();
   for (const line of lines) {
     const [, name, value = ""] = /^([A-Za-z_]\w*)=(.*)$/s.exec(line) ?? [];
@@ -97,15 +117,17 @@ export async function image(run: Run, spec: Spec): Promise<Artifact> {
   const { config } = orBlock("candidate-absent", "The image's configuration cannot be read", () =>
     ImageConfig.parse(JSON.parse(readFileSync(join(folder, "config.json"), "utf8"))),
   );
-  const commit = commitOf(config.Labels?.[REVISION], spec.commit);
-  const argv = [...(config.Entrypoint ?? []), ...(run.plan.manifest.launch.imageArgs ?? config.Cmd ?? [])];
+  const { launch } = run.plan.manifest;
+  const env = variablesOf(config.Env ?? []);
+  const commit = commitOf(claimsOf(launch, env, config.Labels ?? {}), spec.commit);
+  const argv = [...(config.Entrypoint ?? []), ...(launch.imageArgs ?? config.Cmd ?? [])];
   if (argv.length === 0) throw new Blocked("candidate-absent", "The image has no Entrypoint and no Cmd.");
   return {
     candidate: { kind: "image", revision: `${name}@sha256:${digest}`, artifact: build.artifact },
     build: { ...build, source: { ...source, commit } },
     argv,
     cwd: config.WorkingDir || "/",
-    env: variablesOf(config.Env ?? []),
+    env,
     root: join(folder, "rootfs"),
     mounts: [],
     checkUnchanged: builds.watch(build),

@@ -11,11 +11,11 @@ import { newDraft } from "./draft.ts";
 import { measure } from "./measure.ts";
 import { startWithCommand, startWithNode } from "./start.ts";
 import { runTool, type Scope } from "./tool.ts";
-import { cutOffAfter, type Published, withTodaysDependencies } from "./uv.ts";
+import { cutOffAfter, NO_UPLOAD_TIMES, type Published, withTodaysDependencies } from "./uv.ts";
 
 const Listing = z.object({
   versions: z.union([z.string(), z.array(z.string())]),
-  time: z.record(z.string(), z.string()),
+  time: z.record(z.string(), z.string()).default({}),
   "dist-tags.latest": z.string(),
 });
 
@@ -32,6 +32,7 @@ export async function npmReleases(scope: Scope, name: string): Promise<[Publishe
     const day = listing.time[version]?.slice(0, 10);
     return day ? [{ version, cutOff: cutOffAfter(day) }] : [];
   });
+  if (releases.length === 0) throw new Blocked("fetch-failed", `No release of ${name} has a date. ${NO_UPLOAD_TIMES}`);
   return [releases, listing["dist-tags.latest"]];
 }
 

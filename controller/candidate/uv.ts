@@ -48,6 +48,11 @@ function unreachable(what: string, { stderr }: Finished): Blocked {
   );
 }
 
+/** To install without the dates would give today's dependencies under the name of an old release. */
+export const NO_UPLOAD_TIMES =
+  "The package index gives no upload times, and assay needs them to install the dependencies of a given day. " +
+  "Use an index or a mirror that passes them on.";
+
 export interface Published {
   readonly version: string;
   readonly cutOff: string;
@@ -86,7 +91,11 @@ export async function lookUp(scope: Scope, toolchain: Toolchain, name: string, w
     throw new Blocked("release-unknown", `The package index has no ${name} ${wanted}.`);
   const version = /^version = "([\w.!+-]+)"/m.exec(lock.stdout)?.[1];
   const day = /upload-time = (\d{4}-\d\d-\d\d)/.exec(lock.stdout)?.[1];
-  if (!version || !day) throw unreachable(`${name} ${wanted} and its date`, lock);
+  if (!version) throw unreachable(`${name} ${wanted} and its date`, lock);
+  if (!day) {
+    const wayOn = `Or run \`assay build --release ${version}\` on a machine that has one, and copy its $ASSAY_CACHE.`;
+    throw new Blocked("fetch-failed", `${name} ${version} has no date. ${NO_UPLOAD_TIMES} ${wayOn}`);
+  }
   return { version, cutOff: cutOffAfter(day) };
 }
 

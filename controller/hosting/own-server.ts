@@ -1,10 +1,12 @@
 /** A server that the controller starts, watches and kills. */
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { Blocked } from "../../evidence-schema/blocked.ts";
 import type { Values } from "../../evidence-schema/content.ts";
 import { FILES } from "../../evidence-schema/files.ts";
 import type { Fact } from "../../evidence-schema/record.ts";
 import type { Artifact } from "../candidate/artifact.ts";
+import { leaveUncounted } from "../disk-watch.ts";
 import { type Endpoint, isLocalError } from "../http.ts";
 import type { Run } from "../run.ts";
 import { type Exit, KILLED, KILLS, type Launcher, type Program } from "./launcher.ts";
@@ -17,6 +19,7 @@ import { serverProgram } from "./server-program.ts";
 import { checkNotStarved, Starvation } from "./starvation.ts";
 import { Storage } from "./storage.ts";
 import { lastWords } from "./tail.ts";
+import { Unpacked } from "./unpacked.ts";
 
 /** A server that has taken long is asked less often, since each question takes time from its start. */
 function pauseAfter(ms: number): number {
@@ -50,6 +53,7 @@ export class OwnServer implements Server {
   private profile: string | undefined;
   readonly storage: Storage;
   readonly starvation: Starvation;
+  private readonly unpacked: Unpacked | undefined;
   /** Set for a scenario's second server. */
   private readonly second: true | undefined;
 
@@ -66,6 +70,9 @@ export class OwnServer implements Server {
     this.second = first ? true : undefined;
     this.storage = first?.storage ?? new Storage(folder, values, launcher.smallDisk);
     this.starvation = first?.starvation ?? new Starvation();
+    const { unpacks } = run.plan.manifest.launch;
+    this.unpacked = unpacks && new Unpacked(join(folder, "tmp"), unpacks);
+    if (this.unpacked) leaveUncounted(run, this.unpacked);
     this.readyRoute = new ReadyRoute(run.plan.manifest.launch);
     this.starvation.add(() => launcher.folders());
     this.log = new ServerLog(run.plan.configuration.limits.log, values);
@@ -145,6 +152,7 @@ export class OwnServer implements Server {
     }
     const detail = "SIGKILL to every process";
     this.run.record({ kind: "server", event: "killed", detail, lane: this.lane, second: this.second, stoppedMs });
+    await this.unpacked?.remove();
     return stoppedMs;
   }
 
@@ -174,6 +182,7 @@ export class OwnServer implements Server {
   private async launch(): Promise<Blocked | undefined> {
     const { run, launcher } = this;
     const starvedMs = this.starvation.stopwatch();
+    this.unpacked?.beginStart();
     const started = await launcher.start((port) => this.programAt(port), this.log.add);
     const server = new ServerProcess(launcher, started);
     this.process = server;
@@ -193,6 +202,7 @@ export class OwnServer implements Server {
       .catch(run.abort);
 
     const isReady = await this.awaitReady(server);
+    this.unpacked?.endStart();
     server.identify();
     if (!isReady || server.exit) return this.whyNotReady(server, starvedMs());
     // A command may have a daemon listen in its place, as `docker run` does. One that has listened itself does not.

@@ -7,10 +7,15 @@ import { lastWords } from "../hosting/tail.ts";
 import { bind, CONFINEMENT, OUTER, systemMounts } from "./policy.ts";
 import { killCounter } from "./watchdog.ts";
 
-export const SANDBOX_FIX =
-  "On Linux, install bubblewrap 0.8 or newer (`apt install bubblewrap`). Ubuntu 24.04 restricts user namespaces: " +
-  "give bwrap an AppArmor profile with `userns,` or set `sysctl kernel.apparmor_restrict_unprivileged_userns=0`. " +
-  "In a container, allow user namespaces in its seccomp profile.";
+/** A profile named `bwrap`, or one for /usr/bin/bwrap, would collide with the profile that Ubuntu ships from 25.04 on. */
+export const SANDBOX_FIX = [
+  "On Linux, install bubblewrap 0.8 or newer (`apt install bubblewrap`).",
+  "Ubuntu 24.04 and newer restrict user namespaces. From 25.04, the stock profile bwrap-userns-restrict is reported to",
+  "stop one bwrap inside another as well, whatever the sysctl says. For both, copy /usr/bin/bwrap to /usr/local/bin/bwrap,",
+  "write `abi <abi/4.0>, profile assay-bwrap /usr/local/bin/bwrap flags=(unconfined) { userns, }`",
+  "to /etc/apparmor.d/assay-bwrap, and load that file with `apparmor_parser -r`.",
+  "In a container, allow user namespaces in its seccomp profile.",
+].join(" ");
 
 function onPath(name: string): string | undefined {
   const folders = (process.env.PATH ?? "").split(":").filter(Boolean);

@@ -112,6 +112,16 @@ function imageArguments(root: string): string[] {
   });
 }
 
+/**
+ * The controller removes folders in `tmp`, and mounts it for a second server, so it must never become a link. The kernel
+ * neither renames nor removes a mount point, even a covered one. The storage's second mount covers this one, so
+ * a file can still be renamed from `tmp` to the rest of the storage.
+ */
+function storageMounts(storage: string): Mount[] {
+  const whole = { from: storage, to: INSIDE.storage, writable: true };
+  return [whole, { from: join(storage, "tmp"), to: `${INSIDE.storage}/tmp` }, whole];
+}
+
 const SMALL_DISK_BYTES = 2 ** 23;
 
 /** A later mount covers an earlier one, so the secrets are hidden after all that could show them. */
@@ -120,7 +130,7 @@ export function innerArguments({ storage, root, mounts, secret, hostname = HOSTN
   const shown = root ? mounts : [...systemMounts(), ...mounts];
   const outermostSecrets = secret.filter((path) => !secret.some((other) => other !== path && isWithin(other, path)));
   const image = root ? imageArguments(root) : [];
-  const bound = [...scratch, ...shown, { from: storage, to: INSIDE.storage, writable: true }].flatMap(bind);
+  const bound = [...scratch, ...shown, ...storageMounts(storage)].flatMap(bind);
   const hidden = shown.flatMap((mount) => outermostSecrets.flatMap((path) => hide(mount, path)));
   const smallDisk = ["--size", String(SMALL_DISK_BYTES), "--tmpfs", INSIDE.smallDisk];
   const readOnly = ["--remount-ro", "/dev", "--remount-ro", "/"];

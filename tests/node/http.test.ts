@@ -1,11 +1,16 @@
 /** Outbound HTTP: proxies, redirects and limits. Every name resolves to this machine, so no request can leave it. */
 import dns from "node:dns";
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, request as httpRequest } from "node:http";
 import { connect } from "node:net";
+import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
-import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { serveIndex } from "../../dist/controller/sandbox/index-proxy.js";
 import { call, MAX_TRANSFER_BYTES, tryHandshake } from "../../dist/platform/http.js";
+import { proxyFor } from "../../dist/platform/proxy.js";
+import { connectWithKey } from "../../dist/platform/websocket.js";
+import { folder } from "../support/cli.ts";
 
 const [asked, tunnels] = [[], []];
 
@@ -45,7 +50,7 @@ beforeAll(async () => {
     all ? done(null, [{ address: "127.0.0.1", family: 4 }]) : done(null, "127.0.0.1", 4),
   );
   for (const name of ["http_proxy", "https_proxy", "no_proxy"]) vi.stubEnv(name, undefined);
-  vi.stubEnv("NO_PROXY", "inside.test");
+  vi.stubEnv("NO_PROXY", "inside.test, .Below.test,one.test:81,192.0.2.0/25");
 });
 beforeEach(() => {
   asked.length = 0;
@@ -83,6 +88,56 @@ test.each([
 ])("a WebSocket's handshake reaches %s through %s proxies", async (host, count) => {
   expect(await tryHandshake(at(host), 5)).toMatchObject({ status: 401, headers: { "asked-for": "websocket" } });
   expect(tunnels).toHaveLength(count);
+});
+
+test.each([
+  ["127.0.0.1", 0],
+  ["inside.test", 0],
+  ["gateway.test", 1],
+])("the verifier's WebSocket reaches %s through %s proxies", async (host, count) => {
+  await expect(once(connectWithKey(at(host), "key"), "open")).rejects.toThrow(/response: 401$/);
+  expect(tunnels).toHaveLength(count);
+});
+
+test("a proxy that refuses the verifier's WebSocket is named", async () => {
+  const opened = once(connectWithKey("https://gateway.test/", "key"), "open");
+  await expect(opened).rejects.toThrow(/the proxy 127.0.0.1:\d+ does not lead to gateway.test:443: it answers 403/);
+  expect(tunnels).toEqual(["HTTPS_PROXY gateway.test:443"]);
+});
+
+test("a build's tunnel goes on through the proxy, and still only to a registry", async () => {
+  const [socketPath, heard] = [join(folder(), "out"), []];
+  const registries = [at("registry.test"), at("inside.test"), "https://registry.test"].map((url) => new URL(url));
+  const note = (text) => heard.push(text);
+  const wayOut = await serveIndex(socketPath, registries, { onRefused: note, onFailed: note });
+  onTestFinished(() => wayOut.close());
+  const ask = async (path) => {
+    const [{ statusCode }, socket] = await once(httpRequest({ socketPath, method: "CONNECT", path }).end(), "connect");
+    if (statusCode === 200)
+      await once(
+        socket
+          .on("error", () => {})
+          .end("GET /file HTTP/1.0\r\n\r\n")
+          .resume(),
+        "close",
+      );
+    socket.destroy();
+    return statusCode;
+  };
+  const [proxied, exempt] = registries.map(({ host }) => host);
+  const statuses = [await ask(proxied), await ask(exempt), await ask("registry.test:443"), await ask("other.test:443")];
+  expect([statuses, asked]).toEqual([
+    [200, 200, 502, 403],
+    ["/file", "/file"],
+  ]);
+  expect(tunnels).toEqual([`HTTP_PROXY ${proxied}`, "HTTPS_PROXY registry.test:443"]);
+  expect(heard).toEqual([expect.stringContaining("it answers 403"), "other.test:443"]);
+});
+
+test("NO_PROXY takes domains, ports and ranges", () => {
+  const isDirect = (host) => proxyFor(new URL(`http://${host}`)) === undefined;
+  const exempt = ["a.inside.test", "below.test", "a.below.test", "one.test:81", "192.0.2.127"];
+  expect([...exempt, "notinside.test", "one.test:82", "192.0.2.128"].filter(isDirect)).toEqual(exempt);
 });
 
 test("a redirect is not followed", async () => {

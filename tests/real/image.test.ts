@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import {
   assay,
   expectBlocked,
@@ -19,13 +19,18 @@ const COMMIT = "c0ffee".padEnd(40, "0");
 let [registry, image, victim] = [];
 const run = (ref, ...more) => assay(["run", "--image", ref, "--out", "out", "--json", ...more]);
 
-beforeAll(async () => {
-  registry = await startRegistry();
+function rootWithNode() {
   const root = folder();
   const libraries = execFileSync("ldd", [process.execPath], { encoding: "utf8" }).match(/\/\S+/g);
   for (const path of libraries) cpSync(path, join(root, path), { dereference: true });
   cpSync(process.execPath, join(root, "runtime/node"), { dereference: true });
   cpSync(REFERENCE, join(root, "app/main.mjs"));
+  return root;
+}
+
+beforeAll(async () => {
+  registry = await startRegistry();
+  const root = rootWithNode();
   write(
     join(root, "app/look.cjs"),
     'const fs = require("fs"); console.log(JSON.stringify([fs.readdirSync("/app"), fs.existsSync("/usr/bin"), fs.existsSync("/away"), process.env.OWN, process.env.HTTP_PROXY]));',
@@ -80,4 +85,58 @@ test("its run is posted on the label's commit only under an approval that names 
   };
   expect(await posted()).toMatchObject({ checks: [], blockers: [{ code: "unpublishable" }] });
   expect((await posted("--image", image)).checks).toMatchObject([{ head_sha: COMMIT, conclusion: "success" }]);
+});
+
+describe("an image that is laid out as the Agent Server's own", () => {
+  const UNPACKED_BYTES = 80 * 2 ** 20;
+  /** It unpacks as PyInstaller does. Once it is in use, it makes a file that only looks unpacked. */
+  const ONE_FILE = `
+    const fs = require("fs");
+    const tmp = process.env.TMPDIR;
+    console.log("found:", JSON.stringify(fs.readdirSync(tmp)));
+    const unpacked = fs.mkdtempSync(tmp + "/_MEI");
+    fs.writeFileSync(unpacked + "/libraries", Buffer.alloc(${UNPACKED_BYTES}, 1));
+    fs.copyFileSync("/app/main.mjs", unpacked + "/main.mjs");
+    require("diagnostics_channel").subscribe("http.server.request.start", ({ request }) => {
+      if (request.method === "POST") fs.writeFileSync(tmp + "/_MEI-of-a-scenario", "");
+    });
+    setTimeout(() => import(unpacked + "/main.mjs"), 600);`;
+  const BASE_COMMIT = "ba5e".padEnd(40, "0");
+  let [official, flags] = [];
+
+  beforeAll(() => {
+    const root = rootWithNode();
+    write(join(root, "app/one-file.cjs"), ONE_FILE);
+    official = registry.push(root, {
+      Entrypoint: ["/runtime/node", "/app/one-file.cjs"],
+      Env: [`OPENHANDS_BUILD_GIT_SHA=${COMMIT}`],
+      Labels: { "org.opencontainers.image.revision": BASE_COMMIT },
+    });
+    flags = ["--only", "WS-RESTART-001", "--config", write(join(folder(), "assay.yaml"), "limits: { storage: 64M }")];
+  });
+
+  test("is tied to its commit, and what it unpacks neither counts nor piles up", async () => {
+    const done = await run(official, "--commit", COMMIT.slice(0, 8), ...flags);
+    expectPass(done);
+    expect(done.json.source.commit).toBe(COMMIT);
+    const found = readFileSync(join(done.cwd, "out/server.log"), "utf8").match(/^found: .*/gm);
+    expect(found).toEqual(["found: []", 'found: ["_MEI-of-a-scenario"]']);
+  });
+
+  test("is not tied to the commit of its base image", async () => {
+    const done = await run(official, "--commit", BASE_COMMIT, ...flags);
+    expectBlocked(done, "revision-mismatch", new RegExp(`variable OPENHANDS_BUILD_GIT_SHA is ${COMMIT}`));
+  });
+
+  test("fails if it unpacks far more than the recipe allows", async () => {
+    const bundle = JSON.parse(smallBundle());
+    bundle.manifest.launch.unpacks.maxBytes = 2 ** 20;
+    const done = await run(
+      official,
+      "--bundle",
+      write(join(folder(), "bundle.json"), JSON.stringify(bundle)),
+      ...flags,
+    );
+    expect([done.json.result, done.stdout]).toEqual(["fail", expect.stringContaining("bytes in its storage")]);
+  });
 });

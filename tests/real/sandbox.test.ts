@@ -193,3 +193,12 @@ test("a controller that is killed takes its sandbox with it", async () => {
   expect(started.length).toBeGreaterThan(4);
   await expect.poll(() => living(started), { timeout: 30_000 }).toEqual([]);
 });
+
+test("a server cannot put a link in place of its $TMPDIR, and can still rename a file out of it", async () => {
+  const rename = (from, to) =>
+    `'${process.execPath}' -e 'fs.rename(...process.argv.slice(1), (error) => console.log(error?.code ?? "moved"))' ${from} ${to}`;
+  const steps = ["touch $TMPDIR/a", rename("$TMPDIR/a", "$HOME/a"), rename("$TMPDIR", "$HOME/b"), `exec ${SERVE}`];
+  const run = await assay(sandboxed(steps.join("; "), ...QUICK));
+  expectPass(run);
+  expect(log(run).split("\n").slice(0, 2)).toEqual(["moved", "EBUSY"]);
+});

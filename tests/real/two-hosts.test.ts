@@ -1,6 +1,10 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { WebSocketServer } from "ws";
 import { ASSAY, approve, CHECKOUT, codes, folder, launch } from "../support/cli.ts";
 
 // All of it happens inside namespaces of the test's own, which end with the script.
@@ -60,4 +64,29 @@ test("prepare and verify work in two network namespaces, through an HTTPS proxy"
     ["verifier-lost"],
     expect.stringContaining("502"),
   ]);
+});
+
+test("the verifier's WebSocket passes an outbound proxy, and checks the gateway's certificate inside the tunnel", async () => {
+  const cwd = folder();
+  const selfSign = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=gateway.test";
+  await launch(selfSign.split(" "), { cwd }).done;
+  const gateway = createTlsServer({ key: readFileSync(join(cwd, "key")), cert: readFileSync(join(cwd, "cert")) });
+  new WebSocketServer({ server: gateway }).on("connection", (socket, { headers }) =>
+    socket.send(headers.authorization),
+  );
+  const proxy = createServer().on("connect", (_request, socket) => {
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    gateway.emit("connection", socket);
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => proxy.close());
+
+  const script = `import { connectWithKey } from "${join(CHECKOUT, "dist/platform/websocket.js")}";
+    const socket = connectWithKey(process.argv[1], "key").on("error", (error) => console.log(error.code));
+    socket.on("message", (data) => { console.log(String(data)); socket.close(); });`;
+  const env = { https_proxy: `127.0.0.1:${proxy.address().port}`, no_proxy: "", NODE_EXTRA_CA_CERTS: "cert" };
+  const heardFrom = async (url) =>
+    (await launch([process.execPath, "--input-type=module", "-e", script, url], { cwd, env }).done).stdout.trim();
+  expect(await heardFrom("https://gateway.test/")).toBe("Bearer key");
+  expect(await heardFrom("https://other.test/")).toBe("ERR_TLS_CERT_ALTNAME_INVALID");
 });

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { findToolchain } from "../../dist/controller/candidate/uv.js";
 import { quickScope } from "../../dist/tools/run/preflight.js";
-import { CHECKOUT, folder, REFERENCE, write } from "./cli.ts";
+import { CHECKOUT, folder, launch, REFERENCE, write } from "./cli.ts";
 
 const MEMBERS = ["openhands-agent-server", "openhands-sdk", "openhands-tools"];
 
@@ -30,12 +30,11 @@ export function commit(root, files = {}) {
 
 export async function uv(cwd, args, input) {
   const { uv: program, python } = await findToolchain(quickScope(), "3.12", true);
-  return execFileSync(program, ["--quiet", ...args], {
-    cwd,
-    input,
-    encoding: "utf8",
-    env: { ...process.env, UV_PYTHON: python },
-  });
+  // This process must stay free, since it may be the one that serves the package index.
+  const running = launch([program, "--quiet", ...args], { cwd, input, env: { UV_PYTHON: python } });
+  const { status, stdout, stderr } = await running.done;
+  if (status !== 0) throw new Error(`uv ${args.join(" ")} failed: ${stderr}`);
+  return stdout;
 }
 
 async function workspace(root, files, ...lockFlags) {

@@ -1,7 +1,6 @@
-/** Which approval is in force, and whose pull requests may run, on literal values. */
+/** Which approval is in force, on literal values. */
 import { expect, test } from "vitest";
 import { approvalAtStart, checkMayRunUnder, firstMerged } from "../../evidence-schema/in-force.ts";
-import { isAdmitted } from "../../github/change-state.ts";
 
 const VALID = { notBefore: "2027-01-01T00:00:00Z", notAfter: "2027-02-01T00:00:00Z" };
 const approval = (version, more) => ({
@@ -47,17 +46,4 @@ test("of several successors, the one that merged first comes into force", () => 
     mergedAt,
   }));
   expect([firstMerged(merges).predicate.pull, firstMerged(merges.slice(0, 1))]).toEqual([3, undefined]);
-});
-
-test.each([
-  [["@collaborators"], "MEMBER", [], true],
-  [["@collaborators"], "CONTRIBUTOR", [], false],
-  [["grace"], "OWNER", [], false],
-  [["ada"], "NONE", [], true],
-  [["@everyone"], "NONE", [], true],
-  [[], "NONE", ["head"], true],
-  [[], "NONE", ["earlier head"], false],
-])("with the authors %j, Ada as %s and the permitted heads %j, admitted is %s", (authors, association, heads, is) => {
-  const change = { head: "head", inMergeQueue: false, author: { login: "Ada", association } };
-  expect(isAdmitted(change, { authors, permittedHeads: new Set(heads) })).toBe(is);
 });

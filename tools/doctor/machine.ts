@@ -18,8 +18,11 @@ import { checkRoleKeys } from "../roles/keys.ts";
 import { approvedConfiguration, checkInForce } from "../run/approval.ts";
 import { checkDisk, checkWritable, quickScope } from "../run/preflight.ts";
 import { type Diagnosis, diagnose, unchecked } from "./diagnosis.ts";
+import { diagnoseMemory } from "./memory.ts";
 
-export interface Files {
+export interface Machine {
+  /** How many runs go on at once. */
+  readonly workers?: number | undefined;
   readonly approval?: string | undefined;
   readonly trust?: string | undefined;
   readonly keys?: string | undefined;
@@ -62,7 +65,14 @@ function diagnoseToolchains({ build, npm }: Launch): Promise<Diagnosis[]> {
   return Promise.all([...names].map((name) => diagnose(name, () => check(name))));
 }
 
-export async function doctor({ approval: file, trust, keys, bundle, config }: Files): Promise<Diagnosis[]> {
+export async function doctor({
+  approval: file,
+  trust,
+  keys,
+  bundle,
+  config,
+  workers = 1,
+}: Machine): Promise<Diagnosis[]> {
   let approval: Approval | undefined;
   let configuration = Configuration.parse({});
   let { manifest } = parseBundle(builtInBundle());
@@ -104,6 +114,7 @@ export async function doctor({ approval: file, trust, keys, bundle, config }: Fi
       checkMemoryCap,
       "Use Linux. Elsewhere, a self-approved run can go on with --no-sandbox.",
     ),
+    diagnoseMemory(configuration, workers),
     await diagnose("disk", () => {
       for (const folder of [home(), cache()]) checkWritable(folder);
       return checkDisk(configuration, EVIDENCE_ROOT, true);

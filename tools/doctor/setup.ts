@@ -55,7 +55,7 @@ export async function diagnoseSetup(file: string, say: (text: string) => void): 
   const found: Diagnosis[] = [];
   if (isController) {
     const [trust, bundle, keys] = [BESIDE.trust, BESIDE.bundle, BESIDE.keys].map(own);
-    found.push(...(await doctor({ approval: own(BESIDE.approval), trust, bundle, keys })));
+    found.push(...(await doctor({ approval: own(BESIDE.approval), trust, bundle, keys, workers })));
   }
   found.push(...(await diagnoseAppAt(appKey, settings, place)));
   if (gate) found.push(await diagnoseTokenAt(isController ? own(BESIDE.githubToken) : tokenBeside, settings, place));
