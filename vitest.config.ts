@@ -61,6 +61,8 @@ export default defineConfig({
       needsPrograms("real"),
       needsPrograms("alone"),
       needsPrograms("long"),
+      // These print figures, and assert no time.
+      { test: { ...needsOnlyNode("bench").test, testTimeout: 7_200_000 } },
     ],
   },
 });

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { Calendar } from "../../dist/service/api/calendar.js";
 import { ServiceClient } from "../../dist/service/api/client.js";
+import { PublisherWatch } from "../../dist/service/publisher-watch.js";
 import { freePort, write } from "../support/cli.ts";
 import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
 
@@ -19,6 +20,19 @@ test.each([
   expect(slot - calendar.dayStartAt(slot - 1)).toBe({ "2027-03-28": 23, "2027-10-31": 25 }[day] * 3_600_000 || DAY);
   expect(calendar.dayOf(slot - 60_000)).toBe(day);
   expect(calendar.dayOf(slot - 600_000)).not.toBe(day);
+});
+
+test.each([
+  ["00:00", "Pacific/Kiritimati", "2027-01-02", "2027-01-01T10:00:00Z"],
+  ["23:30", "America/Los_Angeles", "2027-01-02", "2027-01-03T07:30:00Z"],
+  ["06:15", "Asia/Kathmandu", "2027-01-02", "2027-01-02T00:30:00Z"],
+  // The clocks skip the first of these times, and repeat the second.
+  ["02:30", "Europe/Stockholm", "2027-03-28", "2027-03-28T01:30:00Z"],
+  ["02:30", "Europe/Stockholm", "2027-10-31", "2027-10-31T00:30:00Z"],
+])("the day that begins at %s in %s on %s begins at %s", (time, zone, day, start) => {
+  const [own, slot] = [new Calendar({ time, zone }), Date.parse(start)];
+  expect([own.dayStartAt(slot), own.dayStartAt(slot + 22 * 3_600_000), own.dayOf(slot)]).toEqual([slot, slot, day]);
+  expect(own.nameOfDay(own.previousDayStart(slot))).toBe(new Date(Date.parse(day) - DAY).toISOString().slice(0, 10));
 });
 
 describe("a day", () => {
@@ -50,6 +64,25 @@ describe("a day", () => {
     hub.requests.length = 0;
     await it.publish();
     expect([daily(), notices(), hub.requests]).toEqual([[["1", "success"]], [], []]);
+  });
+
+  test("has one notice when the controller is silent for long, one from the service of a silent publisher, and one of each return", async () => {
+    const records = new ServiceClient(`http://127.0.0.1:${await freePort()}`, "t".repeat(32));
+    const watch = new PublisherWatch({ webhook: `${hub.url}/webhook`, say: () => {} });
+    const noticesAt = async (minutes, more) => {
+      at(0, minutes);
+      await it.publish(more);
+      await watch.tellOfSilence();
+      return notices().map((text) => text.slice(7, 38));
+    };
+    expect([await noticesAt(6, { records }), await noticesAt(15, { records })]).toEqual([[], []]);
+    expect(await noticesAt(21, { records })).toEqual([
+      "the controller has not answered",
+      "No publisher has called since 2",
+    ]);
+    expect(await noticesAt(30, { records })).toEqual([]);
+    watch.hear({ trouble: null });
+    expect(await noticesAt(31)).toEqual(["the controller answers again.", "The publisher calls again."]);
   });
 
   test("that is missed is blocked on the head, which keeps its verdict, until the day is retried", async () => {

@@ -103,12 +103,6 @@ test("closing withdraws a green, and a merge's run is never a commit's verdict",
 });
 
 test.for([
-  [
-    "its evidence cannot be fetched",
-    () => {
-      it.records.evidence = () => Promise.reject(new Error("no answer"));
-    },
-  ],
   ["the log is cut", () => rmSync(join(it.controller, "attempts/00000002.dsse.json"))],
   [
     "the approval has expired",
@@ -189,12 +183,23 @@ test("terms bring the owner's required rules, and are refused unless their diges
   await expect(at(signed.digest)).rejects.toMatchObject({ code: "not-approved" });
 });
 
+test("a green that was proven stays when its evidence is gone, but no new publisher would post it", async () => {
+  await tried("pass");
+  await gate();
+  it.records.evidence = () => Promise.reject(new Error("no answer"));
+  expect([(await round()).checks, conclusions()]).toEqual([[], ["success"]]);
+  rmSync(join(process.env.ASSAY_HOME, "publisher"), { recursive: true });
+  await round();
+  expect(conclusions()).toEqual(["cancelled", "pending"]);
+});
+
 test.for([
   ["stays if the controller goes away in the middle of a round", true, ["success"]],
   ["is withdrawn if the controller answers, but gives no evidence", false, ["cancelled", "pending"]],
-])("a green %s", async ([, goesAway, shown]) => {
+])("after another attempt, a green %s", async ([, goesAway, shown]) => {
   await tried("pass");
   await gate();
+  await tried("pass");
   const unreachable = () => Promise.reject(new Blocked("controller-unreachable", "It is gone."));
   it.records.evidence = () => {
     if (goesAway) it.records.state = unreachable;

@@ -208,7 +208,11 @@ export async function startGitHub(history = () => [], forge = { pulls: [], refs:
       return [401, { message: "Bad credentials" }];
     const perform = () => (values ? operations[operation](values, body, url) : [200, hub.notices.push(body)]);
     const index = hub.mishaps.findIndex((each) => each.operation === operation);
-    if (index < 0) return perform();
+    if (index < 0) {
+      const answer = perform();
+      if (/^checks\/(create|update)/.test(operation)) hub.afterWrite?.(answer[1]);
+      return answer;
+    }
     const [{ status, headers, after, body: said = { message: "A mishap" } }] = hub.mishaps.splice(index, 1);
     if (after) perform();
     return [status, said, headers];

@@ -26,6 +26,7 @@ export const cut = (code) => (parts) => {
 const bundle = smallBundle(["LEGACY-EVENTS-001"]);
 const real = async (faults) => partsOf((await runHere({ bundle, only: [], faults })).evidence);
 const [good, bad] = await Promise.all([real([]), real(["legacy-repeats-event"])]);
+export const PARTS = { pass: good, fail: bad };
 const usualTerms = {
   ...good.approval,
   repository: REPOSITORY,
@@ -109,7 +110,7 @@ export async function ledger(forge, otherTerms = {}) {
   const settings = { graceSeconds: 3600, webhook: `${hub.url}/webhook`, dryRun: false, say: () => {} };
   // The pause between two writes is left out. The tests of whole deployments have it, and a stand-in that demands it.
   const machine = { judge: judgeEvidence, sleep: async () => {} };
-  const follow = (more) => openPublisher({ ...request, ...settings, ...more }, machine);
+  const follow = (more, on = machine) => openPublisher({ ...request, ...settings, ...more }, on);
   /** Each round is a new start of the publisher, with what it has kept. */
   const publish = async ({ runs = [], now, ...more } = {}) => (await follow(more))(runs, now);
   const waive = async (run, signer = "owner") => {

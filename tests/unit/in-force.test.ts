@@ -21,6 +21,7 @@ test.each([
   ["a later one stored", approval(1), approval(2), 2],
   ["another of the same version stored", approval(2), approval(2, { previous: "x" }), "approval-superseded"],
   ["one for another repository stored", approval(1), approval(2, { repository: "a/c" }), "not-approved"],
+  ["its own renaming stored", approval(1), approval(2, { repository: "a/c", previous: approval(1).digest }), 2],
   ["a self-approval", approval(1, { selfApproved: true }), undefined, "not-approved"],
   ["a successor that is not in force", approval(2, { pull: 7 }), approval(1), "not-approved"],
   ["a successor that is in force", approval(2, { pull: 7 }), approval(2, { pull: 7 }), 2],

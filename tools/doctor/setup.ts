@@ -48,9 +48,8 @@ export async function diagnoseSetup(file: string, say: (text: string) => void): 
   const appKey = [own(BESIDE.appKey), others?.path("publisher", BESIDE.appKey)].find(
     (path) => path && existsSync(path),
   );
-  const tokenBeside = others?.has("controller", BESIDE.keys)
-    ? others.path(readerOf(settings), BESIDE.githubToken)
-    : undefined;
+  const reader = readerOf(settings);
+  const tokenBeside = others?.hasMoved(reader) ? undefined : others?.path(reader, BESIDE.githubToken);
 
   const found: Diagnosis[] = [];
   if (isController) {

@@ -10,7 +10,7 @@ import { type Proposal, propose } from "../../owner/approve.ts";
 import { writeKeys } from "../../owner/keygen.ts";
 import { readQualification } from "../../owner/qualification.ts";
 import { withOnly } from "../../owner/subset.ts";
-import { builtInBundle } from "../../platform/bundle-store.ts";
+import { approvedBundle, builtInBundle } from "../../platform/bundle-store.ts";
 import { keyFiles, readApproval, readBundle, readTrust, tokenFile } from "../../platform/inputs.ts";
 import { built } from "../../platform/places.ts";
 import { TOKEN_KINDS } from "../../service/api/formats.ts";
@@ -124,4 +124,10 @@ export async function firstApproval(
   });
   if (!(await dialogue.agreesTo(proposal))) return undefined;
   return (await proposal.signAndStore()).predicate;
+}
+
+/** The owner may have packed a later bundle, and not yet have approved it. */
+export async function bundleOfApproval(layout: Layout, { bundle: digest }: Approval): Promise<Buffer> {
+  const packed = await readBundle(layout.path("owner", BESIDE.bundle));
+  return sha256(packed) === digest ? packed : approvedBundle(digest, undefined);
 }

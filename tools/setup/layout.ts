@@ -2,7 +2,9 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { UsageError } from "../../evidence-schema/blocked.ts";
+import { keyFiles } from "../../platform/inputs.ts";
 import { built } from "../../platform/places.ts";
+import { BESIDE } from "../../service/api/settings-file.ts";
 
 /** Each has the secrets of one machine, or of one of the workflow's environments. `repository` has none. */
 export type Folder = "owner" | "controller" | "publisher" | "planner" | "repository";
@@ -16,6 +18,11 @@ export class Layout {
 
   has(folder: Folder, name: string): boolean {
     return existsSync(this.path(folder, name));
+  }
+
+  /** Whether the folder has gone to its machine with its secrets. A second set-up then writes only its public files. */
+  hasMoved(folder: Folder): boolean {
+    return folder === "controller" && !this.has(folder, keyFiles(BESIDE.keys, "controller").secret);
   }
 
   write(folder: Folder, name: string, content: string | Buffer): void {

@@ -29,7 +29,8 @@ export function leftToDo(layout: Layout, settings: SettingsFile, name: string): 
     const sentence = `Open ${shown("owner", APP_PAGE)} to create the GitHub App, and install the App on ${name}. With the code that GitHub gives you:`;
     steps.push([sentence, setUpAgain("--app-code", "CODE")]);
   }
-  if (gate && !layout.has(readerOf(settings), BESIDE.githubToken)) {
+  const reader = readerOf(settings);
+  if (gate && !layout.hasMoved(reader) && !layout.has(reader, BESIDE.githubToken)) {
     const sentence = `Make a fine-grained token that can only read the contents and pull requests of ${name}, and save it in a file:`;
     steps.push([sentence, setUpAgain("--github-token", "FILE")]);
   }

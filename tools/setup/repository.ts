@@ -54,7 +54,7 @@ async function pinAssay(layout: Layout): Promise<void> {
 export async function writeRepository(layout: Layout): Promise<void> {
   const git = (args: string[], input?: string): Promise<string> =>
     runIn(layout.path("repository"), ["git", ...IDENTITY, ...args], input);
-  layout.copy("owner", "repository", SETTINGS_FILE, BESIDE.approval, BESIDE.bundle, BESIDE.trust);
+  layout.copy("owner", "repository", SETTINGS_FILE, BESIDE.approval, BESIDE.trust);
   layout.copyTemplate("gate.yml", "repository", ".github/workflows/gate.yml");
   layout.write("repository", ".gitignore", `/node_modules\n/records\n/keys/*\n!/${BESIDE.trust}\n`);
   copyFileSync(templateFile("upload.sh"), join(layout.root, "upload.sh"));

@@ -7,7 +7,7 @@ import { readText } from "../../platform/inputs.ts";
 import { readWebhook } from "../../platform/webhook.ts";
 import { BESIDE, SETTINGS_FILE, type SettingsFile } from "../../service/api/settings-file.ts";
 import { checkRepository } from "../run/preflight.ts";
-import { bundleOf, type Dialogue, earlierApproval, firstApproval, type Terms } from "./approval.ts";
+import { bundleOf, bundleOfApproval, type Dialogue, earlierApproval, firstApproval, type Terms } from "./approval.ts";
 import { writeGitHubFiles } from "./github-files.ts";
 import type { Layout } from "./layout.ts";
 import { leftToDo, readerOf, type Step } from "./left-to-do.ts";
@@ -55,7 +55,6 @@ async function withNewApp(layout: Layout, { github }: SettingsFile, code: string
 }
 
 function writeHostFolders(layout: Layout): void {
-  layout.copy("owner", "controller", BESIDE.bundle);
   for (const machine of ["controller", "publisher"] as const) {
     layout.copy("owner", machine, SETTINGS_FILE, BESIDE.approval, BESIDE.trust);
     layout.copyTemplate(`assay-${machine}.service`, machine);
@@ -75,11 +74,14 @@ export async function setUp(request: SetupRequest, dialogue: Dialogue): Promise<
   let settings = await writeSettings(layout, request.changes);
   await keepSecrets(request, settings);
   if (secrets.appCode) settings = await withNewApp(layout, settings, secrets.appCode);
-  if (!earlier && !(await firstApproval(layout, settings, terms, dialogue))) return undefined;
+  const approval = earlier ?? (await firstApproval(layout, settings, terms, dialogue));
+  if (!approval) return undefined;
 
   const name = nameOnGitHub(repository);
   await writeGitHubFiles(layout, settings, name);
-  if (settings.shape === "host") writeHostFolders(layout);
+  const isHost = settings.shape === "host";
+  layout.write(isHost ? "controller" : "repository", BESIDE.bundle, await bundleOfApproval(layout, approval));
+  if (isHost) writeHostFolders(layout);
   else await writeRepository(layout);
   return leftToDo(layout, settings, name);
 }
