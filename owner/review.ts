@@ -5,7 +5,7 @@ import type { Qualification } from "../evidence-schema/qualification.ts";
 import type { Approval } from "../evidence-schema/statements.ts";
 import { nameOf } from "../evidence-schema/wrong-cases.ts";
 import { flatten } from "../platform/flatten.ts";
-import { diffManifests, fullSourceSection, ownSourceSections, type Section } from "./source-review.ts";
+import { diffManifests, fullSourceSection, ownSourceSections, type Section, withScenariosOf } from "./source-review.ts";
 
 export interface Version {
   readonly approval: Approval;
@@ -94,8 +94,8 @@ function commonPromises({ approval, bundle }: Version): string[] {
 }
 
 /** Many scenarios have `completes` and the common rules, so those are listed only where they do not count. */
-function promisesByScenario({ approval, bundle }: Version): string[] {
-  return bundle.manifest.scenarios.flatMap(({ id, title, rules }) => {
+function promisesByScenario(scenarios: Bundle["manifest"]["scenarios"], approval: Approval): string[] {
+  return scenarios.flatMap(({ id, title, rules }) => {
     const isUsual = (rule: RuleSpec): boolean => rule.common === true || rule.id === `${id}/completes`;
     const listed = rules.filter((rule) => !isUsual(rule) || approval.rules[rule.id] !== "required");
     const lines = listed.map((rule) => {
@@ -120,19 +120,31 @@ function firstContractSections(after: Version): Section[] {
     },
     {
       title: "Promises, by scenario (each scenario must also reach its end)",
-      lines: [...promisesByScenario(after), ...commonPromises(after)],
+      lines: [...promisesByScenario(after.bundle.manifest.scenarios, after.approval), ...commonPromises(after)],
     },
     configurationSection(undefined, after),
   ];
+}
+
+/** A scenario takes hundreds of lines of the manifest. So a new one is told by its promises, as in a first approval. */
+function manifestSections(before: Version | undefined, after: Version, full: boolean): Section[] {
+  const title = "The bundle's manifest";
+  if (full || !before) return [{ title, lines: diffManifests(before?.bundle, after.bundle) }];
+  const kept = withScenariosOf(before.bundle, after.bundle);
+  const added = after.bundle.manifest.scenarios.filter((scenario) => !kept.manifest.scenarios.includes(scenario));
+  const ofKept = { title, lines: diffManifests(withScenariosOf(after.bundle, before.bundle), kept) };
+  if (added.length === 0) return [ofKept];
+  return [ofKept, { title: "New scenarios, and their promises", lines: promisesByScenario(added, after.approval) }];
 }
 
 function changedContractSections(
   before: Version | undefined,
   after: Version,
   qualification: Qualification | undefined,
+  full: boolean,
 ): Section[] {
   return [
-    { title: "The bundle's manifest", lines: diffManifests(before?.bundle, after.bundle) },
+    ...manifestSections(before, after, full),
     configurationSection(before, after),
     { title: "Rules", lines: ruleChanges(before?.approval.rules ?? {}, after.approval.rules) },
     {
@@ -151,7 +163,7 @@ export async function review(
   const { approval, bundle } = after;
   const source = full ? [fullSourceSection(before?.bundle, bundle)] : await ownSourceSections(before?.bundle, bundle);
   const contract =
-    before || full ? changedContractSections(before, after, qualification) : firstContractSections(after);
+    before || full ? changedContractSections(before, after, qualification, full) : firstContractSections(after);
   const oldParticulars = before ? await particulars(before.approval) : {};
   const proposed = rulesOf(bundle.manifest).filter(({ id }) => approval.rules[id] === "proposed");
   return [

@@ -70,9 +70,19 @@ export function diffManifests(before: Bundle | undefined, after: Bundle): string
   return diffTexts(oldText, JSON.stringify(after.manifest, null, 2));
 }
 
+/** `bundle`, without the scenarios that `other` lacks. */
+export function withScenariosOf(other: Bundle, bundle: Bundle): Bundle {
+  const ids = other.manifest.scenarios.map(({ id }) => id);
+  const scenarios = bundle.manifest.scenarios.filter(({ id }) => ids.includes(id));
+  return { ...bundle, manifest: { ...bundle.manifest, scenarios } };
+}
+
 /** The manifest decides which rules count. So the built-in code with another manifest is not the built-in contract. */
 function builtInLines(builtIn: Bundle, bundle: Bundle): string[] {
-  const changes = diffManifests(builtIn, bundle);
+  const kept = withScenariosOf(bundle, builtIn);
+  const leftOut = builtIn.manifest.scenarios.filter((scenario) => !kept.manifest.scenarios.includes(scenario));
+  const ofLeftOut = leftOut.length > 0 ? [`- scenarios left out: ${leftOut.map(({ id }) => id).join(", ")}`] : [];
+  const changes = [...ofLeftOut, ...diffManifests(kept, bundle)];
   if (changes.length === 0) return [`  It is byte for byte the contract that is built into ${thisAssay()}.`];
   return [`! The code is that of the contract built into ${thisAssay()}, but the manifest differs:`, ...changes];
 }

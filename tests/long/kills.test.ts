@@ -12,7 +12,7 @@ const VICTIMS = {
   "run's process": (service) => living(descendants(service)).filter(isWorker),
   "whole machine": (service) => [service, ...descendants(service)],
 };
-let it;
+let [it] = [];
 
 beforeAll(async () => {
   it = await runningHost();

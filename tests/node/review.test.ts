@@ -73,7 +73,7 @@ test("the built-in code with a scenario less in its manifest does not pass for t
   const removed = bundle.manifest.scenarios.pop();
   const { source } = await shown(undefined, bundle);
   expect(source).toMatch(/^! .*the manifest differs/);
-  expect(source).toMatch(new RegExp(`^- +"id": "${removed.id}"`, "m"));
+  expect(source).toMatch(new RegExp(`^- scenarios left out: ${removed.id}$`, "m"));
 });
 
 test("a later review shows the change alone, even if the bundler renames variables of the kit for it", async () => {

@@ -20,15 +20,23 @@ test("a run of `pack --only` is a whole one, and its export can be judged on ano
   );
 });
 
-test("a renewal needs no qualification, unless it stops a rule from counting", async () => {
+test("the reviews are short, and a renewal needs no qualification unless it stops a rule from counting", async () => {
   const cwd = folder();
   const approve = (...more) => assay(["approve", "--key", "keys/owner.pem", "--yes", ...more], { cwd });
   await assay(["keygen"], { cwd });
   await assay(["pack", ...QUICK], { cwd });
   writeQualification(join(cwd, "qualification.json"), readFileSync(join(cwd, "bundle.json")));
-  await approve("--keys", "keys", "--bundle", "bundle.json", "--repository", "a/b");
+  const first = await approve("--keys", "keys", "--bundle", "bundle.json", "--repository", "a/b");
+  expect(first.stdout).toContain("scenarios left out: WS-");
+  expect(first.stdout).not.toContain("wrongCases");
   rmSync(join(cwd, "qualification.json"));
   expect((await approve("--releases")).status).toBe(0);
   expect((await approve("--propose", "LEGACY-EVENTS-001/resends-history")).stdout).toContain("unqualified");
   expect(predicateOf(readFileSync(join(cwd, "approval.json")))).toMatchObject({ version: 2, releases: true });
+
+  await assay(["pack", "--only", "LEGACY-EVENTS-001,WS-REPLAY-001"], { cwd });
+  writeQualification(join(cwd, "qualification.json"), readFileSync(join(cwd, "bundle.json")));
+  const { stdout } = await approve("--bundle", "bundle.json");
+  expect(stdout).toMatch(/New scenarios, and their promises\n +WS-REPLAY-001: /);
+  expect(stdout).not.toContain("wrongCases");
 });

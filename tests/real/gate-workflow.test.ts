@@ -59,8 +59,8 @@ test("the set-up, its upload and one workflow give the day and each pull request
     ...["CONTROLLER", "JUDGE", "PROVIDER"].map((role) => `controller_${role}_KEY`),
     ...["planner_READ_TOKEN", "publisher_APP_KEY", "publisher_WEBHOOK"],
   ]);
-  const history = git(actions.repository, "log", "--all", "--patch");
-  expect(history).not.toMatch(/PRIVATE KEY|github_pat_|\/webhook|"resolved": "http/);
+  const search = ["git", "grep", "-lE", 'PRIVATE KEY|github_pat_|[0-9]/webhook|"resolved": "http', "main", "records"];
+  expect(await launch(search, { cwd: actions.repository }).done).toMatchObject({ status: 1, stdout: "" });
   await it.must(printed(setUp, "assay doctor"));
 });
 

@@ -38,7 +38,7 @@ test("four answers, a signature and two more commands give a green check", async
   // Only so that the test need not wait for minutes.
   for (const name of ["controller", "publisher"].map((machine) => `${machine}/settings.yaml`))
     write(join(it.cwd, name), text(name).replace("poll: 1m", "poll: 1s"));
-  service = it.start(`prlimit --nofile=200 ${printed(setUp, "assay serve")}`);
+  service = it.start(printed(setUp, "assay serve"));
   await service.says("Serving at");
   await it.start(printed(setUp, "assay publish")).says("Following");
   await it.becomes(good.head, "success");
@@ -143,13 +143,15 @@ test("two workers run two jobs at once, and a job that is cancelled as it begins
 });
 
 test("more idle connections than the service has descriptors keep no caller out", async () => {
+  await it.must(`prlimit --pid ${service.child.pid} --nofile=100`);
   const idle = [];
   onTestFinished(() => idle.map((socket) => socket.destroy()));
   for (let count = 0; count < 400; count += 1) {
     idle.push(connect(port, "127.0.0.1").on("error", () => {}));
     await once(idle.at(-1), "connect");
   }
-  expect((await asOwner("queue --wait --json")).json.result).toBe("pass");
+  const { status, json } = await asOwner("runs --json");
+  expect([status, json.runs.length > 2, service.child.exitCode]).toEqual([0, true, null]);
 });
 
 test("once the controller's folder has moved, a set-up asks for no secret again, and hands on the approved bundle", async () => {

@@ -87,7 +87,7 @@ test("a failed run keeps its storage until it is released, and its attempt for g
   expect(existsSync(json.storage)).toBe(false);
   const { stdout } = await assay(["runs"], { env });
   expect(stdout).toContain(
-    `${json.run}  fail        reference legacy-reordered, self-approved\n    failed: LEGACY-EVENTS-001/resends-history\n1 attempt`,
+    `${json.run}  fail        reference legacy-reordered, only some scenarios, self-approved\n    failed: LEGACY-EVENTS-001/resends-history\n1 attempt`,
   );
 });
 

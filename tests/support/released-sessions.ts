@@ -242,7 +242,7 @@ export async function operateDeployment(program, cleanUps) {
   await expectExit(FAIL, `readiness ${TRUST} --app-id 1 --json`);
 
   // A stranger's pull request does not run unasked, so its successor approval goes on waiting.
-  const stranger = people.open({ "b.txt": "" }, { association: "NONE" });
+  const stranger = people.open({ "b.txt": "" }, { login: "eve", association: "NONE" });
   await expectExit(PASS, `${APPROVE} --pull ${stranger.number} --out successor.json`);
   await expectExit(PASS, `activate ${TRUST} --approval successor.json --json`);
   const held = async () => (await deployment.request("GET status", "operator")).json.gate.held;

@@ -36,7 +36,7 @@ export function leftToDo(layout: Layout, settings: SettingsFile, name: string): 
   }
   if (shape === "host") {
     steps.push([
-      `Move ${shown("controller")} and ${shown("publisher")} each to a machine of its own that has assay. In each folder:`,
+      `Move the folders ${shown("controller")} and ${shown("publisher")} each to a machine of its own that has assay. In each folder:`,
       'sudo env "PATH=$PATH" sh install.sh',
     ]);
     const onLoopback =
@@ -65,6 +65,6 @@ export function leftToDo(layout: Layout, settings: SettingsFile, name: string): 
     const words = [...rulesetCommand(name, github.api), "--input", shown("owner", RULESET)];
     steps.push(["When `assay readiness` agrees, require the check and a merge queue:", words.map(quote).join(" ")]);
   }
-  steps.push([`Keep ${shown("owner")} to yourself, and back it up: its key decides what counts.`]);
+  steps.push([`Keep the folder ${shown("owner")} to yourself, and back it up: its key decides what counts.`]);
   return steps;
 }
