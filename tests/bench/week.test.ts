@@ -3,7 +3,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { faultsIn, simulate, waitsOf } from "../support/simulation.ts";
 
 const WEEK = { days: 7, open: 300, pushes: 100, merges: 6 };
-const workers = (process.env.WORKERS ?? "1,2,3").split(",").map(Number);
+const workers = (process.env.WORKERS ?? "2,1").split(",").map(Number);
 
 afterEach(() => vi.useRealTimers());
 

@@ -66,7 +66,8 @@ export function checkRuleset(rule) {
 function limiter() {
   const [requests, writes] = [{ app: [], token: [] }, []];
   const most = { requests: 0, writes: 0 };
-  const within = (times, ms) => times.length - 1 - times.findLastIndex((time) => time <= Date.now() - ms);
+  const within = (times, ms, since = Date.now() - ms) =>
+    times.length - 1 - times.findLastIndex((time) => time <= since);
   const limitHitBy = (caller, isWrite) => {
     requests[caller].push(Date.now());
     if (isWrite) writes.push(Date.now());

@@ -80,7 +80,8 @@ function planDays({ at }, repository, { days, pushes, merges, random }) {
 /** It ends at the real present. `prepare` can fill the log before the first day. */
 export async function simulate({ days, hours = 24 * days, open, pushes, merges, workers, mergeQueue = true, prepare }) {
   const end = Date.now();
-  vi.setSystemTime(end - hours * HOUR);
+  const start = end - hours * HOUR;
+  vi.setSystemTime(start);
   const random = seeded(1);
   const repository = busyRepository({ mergeQueue, random });
   const it = await ledger(repository, { notBefore: new Date(0).toISOString() });
@@ -94,6 +95,7 @@ export async function simulate({ days, hours = 24 * days, open, pushes, merges, 
 
   const runs = [];
   const running = new Set();
+  let lastRunAt = start;
   async function settle() {
     while ([...service.workers.busy.keys()].some((id) => !running.has(id))) await setImmediate();
   }
@@ -114,6 +116,7 @@ export async function simulate({ days, hours = 24 * days, open, pushes, merges, 
   }
   service.workers.perform = async (id, { candidate, daily, forPull: pull }) => {
     const asked = { ref: daily ? repository.main() : candidate.ref, base: candidate.base, pull, daily };
+    lastRunAt = Date.now();
     const finish = await beginRun(it, id, asked);
     const stoppedBy = await new Promise((resolve) => {
       const stop = (cause) => running.delete(id) && resolve(cause);
@@ -128,8 +131,14 @@ export async function simulate({ days, hours = 24 * days, open, pushes, merges, 
 
   for (let count = 0; count < open; count += 1) repository.open("backlog");
   const isOutage = planDays(clock, repository, { days, pushes, merges, random });
+  // At night, once all has been still for an hour, each poll is like the last. Most of those are left out.
+  function pause() {
+    const timeOfDay = (Date.now() - start) % DAY;
+    const isStill = timeOfDay > 11 * HOUR && timeOfDay < 23 * HOUR && Date.now() - lastRunAt > HOUR;
+    return isStill ? 20 * POLL : POLL;
+  }
   async function poll() {
-    clock.at(Date.now() + POLL, poll);
+    clock.at(Date.now() + pause(), poll);
     repository.followChecks();
     await service.gate.poll(service.jobs.all);
   }
@@ -149,7 +158,7 @@ export async function simulate({ days, hours = 24 * days, open, pushes, merges, 
   while (Date.now() < end) {
     const round = await doRound([]);
     for (const { reason } of round.troubles) troubles.add(reason);
-    if (!round.hasMore) await clock.advance(POLL);
+    if (!round.hasMore) await clock.advance(pause());
   }
   comparing.mockRestore();
   return { ...it, service, repository, runs, troubles: [...troubles] };
