@@ -28,9 +28,11 @@ function withUnit(amount: Amount, unit: RegExp, error: string): z.ZodType<number
 const Period = withUnit(timeUpTo("3650d"), /[a-z]/, "must be a time with its unit, such as 5m or 30d");
 export const Size = withUnit(sizeUpTo("1024T"), /[KMGT]/i, "must be a size with its unit, such as 50G");
 
-function wholeNumber(max: number): z.ZodInt {
+/** The number may stand in quotes. */
+function wholeNumber(max: number): z.ZodType<number> {
   const error = `must be a whole number from 1 to ${max}`;
-  return z.int({ error }).min(1, error).max(max, error);
+  const unquoted = (value: unknown): unknown => (typeof value === "string" ? Number(value) : value);
+  return z.preprocess(unquoted, z.int({ error }).min(1, error).max(max, error));
 }
 
 export const SettingsFile = z.strictObject({
