@@ -218,8 +218,6 @@ jobs:
         with:
           ref: evidence
           path: records/runs
-      - *node
-      - *install
       # If the first job has failed, a stale result is still withdrawn, and a missed day is still posted.
       - uses: actions/download-artifact@v7
         continue-on-error: true
@@ -238,7 +236,12 @@ jobs:
           archive="$RUNNER_TEMP/incoming/records.tar"
           evidence='[0-9a-f-]+/evidence\.tar\.gz'
           for name in $(tar --list --file "$archive" | grep -Ex "attempts/[0-9]{8}\.dsse\.json|bundles/[0-9a-f]{64}\.json|runs/$evidence"); do
-            [ -e "records/$name" ] && continue
+            if [ -e "records/$name" ]; then
+              # When this job alone is run again, a later workflow may have given these places in the log to its own runs.
+              tar --extract --to-stdout --file "$archive" "$name" | cmp --silent - "records/$name" && continue
+              echo "The records have another $name. Run the job log again."
+              exit 1
+            fi
             mkdir -p "$(dirname "records/$name")"
             tar --extract --to-stdout --file "$archive" "$name" > "records/$name"
           done
@@ -263,11 +266,16 @@ jobs:
           keep_evidence
           git add --all
           git diff --cached --quiet || git commit --quiet --message "Log the runs of workflow $GITHUB_RUN_ID"
+          # The owner may have pushed a waiver meanwhile.
+          git pull --quiet --rebase origin records
           git push origin HEAD:records
           if [ -s "$RUNNER_TEMP/pruned.txt" ]; then
             (cd runs && xargs rm -f < "$RUNNER_TEMP/pruned.txt")
             keep_evidence
           fi
+      # These come after the records are kept, so that a fault of the package registry cannot lose a failure.
+      - *node
+      - *install
       - name: Publish
         env:
           APP_KEY: ${{ secrets.APP_KEY }}
@@ -291,6 +299,9 @@ jobs:
         env: *author
         working-directory: records
         run: |
-          git add --all
+          mkdir -p publisher
+          git add --all -- publisher
+          if [ -e plan.json ]; then git add plan.json; fi
           git diff --cached --quiet || git commit --quiet --message "Note what workflow $GITHUB_RUN_ID has posted"
+          git pull --quiet --rebase origin records
           git push origin HEAD:records

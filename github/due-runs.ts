@@ -17,8 +17,10 @@ import type { Change } from "./changes.ts";
 
 const POLLS_BETWEEN_TRIES = 5;
 const POLLS_BETWEEN_TRIES_IN_QUEUE = 2;
+/** An entry may be blocked by its own code. It must then leave the workers to the pull requests for most of the time. */
+const POLLS_BETWEEN_LATER_TRIES_IN_QUEUE = 20;
 /** So that comments cannot keep the workers busy. */
-const MAX_TRIES_OF_A_HEAD = 10;
+const MAX_TRIES_ON_A_BASE = 10;
 
 export interface DueRun {
   readonly change: Change;
@@ -44,27 +46,32 @@ function isDue({ change, target }: DueRun, situation: Situation): boolean {
   if (hasOpenJob(state)) return false;
   const isWanted = change.inMergeQueue ? !hasFinalTry(state) : needsTry(state);
   const last = state.tries.at(-1);
-  const polls = change.inMergeQueue ? POLLS_BETWEEN_TRIES_IN_QUEUE : POLLS_BETWEEN_TRIES;
+  const pollsInQueue = needsTry(state) ? POLLS_BETWEEN_TRIES_IN_QUEUE : POLLS_BETWEEN_LATER_TRIES_IN_QUEUE;
+  const polls = change.inMergeQueue ? pollsInQueue : POLLS_BETWEEN_TRIES;
   const hasRested = !last || situation.now - Date.parse(last.endedAt ?? last.at) >= polls * situation.pollMs;
   return isWanted && hasRested;
 }
 
-function isUnanswered(askedAt: number, tries: readonly LoggedRun[]): boolean {
-  return tries.length < MAX_TRIES_OF_A_HEAD && tries.every(({ at }) => Date.parse(at) < askedAt);
+/** `tries` are all the tries that would answer the request, and `target` is the run that would be made. */
+function isUnanswered(askedAt: number, tries: readonly LoggedRun[], target: Target, activity: Activity): boolean {
+  const hasTriesLeft = stateOf(target, activity).tries.length < MAX_TRIES_ON_A_BASE;
+  return hasTriesLeft && tries.every(({ at }) => Date.parse(at) < askedAt);
 }
 
-/** A new try is on the base as it is now. If the head has passed, only its base's run can be what the author lacks. */
+/** A new try is on the base as it is now. If the head has passed on that base, only the base's own run can be lacking. */
 function askedFor({ change, target, baseAlone }: GatedChange, situation: Situation): Target | undefined {
   const askedAt = situation.retryAsked.get(change.pull);
-  const state = stateOf(target, situation);
-  if (askedAt === undefined || change.inMergeQueue || hasOpenJob(state)) return undefined;
+  if (askedAt === undefined || change.inMergeQueue || hasOpenJob(stateOf(target, situation))) return undefined;
+  const onPresentBase = gatedOn(change.base, target.approval, change).target;
+  const state = stateOf(onPresentBase, situation);
   const hasEvidence = state.runs.some(({ ended, prunings }) => ended?.result === "pass" && prunings.length === 0);
   if (!hasEvidence || hasFailed(state)) {
     const tries = triesOfHead(change.head, target.approval, situation);
-    return isUnanswered(askedAt, tries) ? gatedOn(change.base, target.approval, change).target : undefined;
+    return isUnanswered(askedAt, tries, onPresentBase, situation) ? onPresentBase : undefined;
   }
   const base = stateOf(baseAlone, situation);
-  return !hasFinalTry(base) && !hasOpenJob(base) && isUnanswered(askedAt, base.tries) ? baseAlone : undefined;
+  if (hasFinalTry(base) || hasOpenJob(base)) return undefined;
+  return isUnanswered(askedAt, base.tries, baseAlone, situation) ? baseAlone : undefined;
 }
 
 /** Two changes can need the same run, which then comes twice. */

@@ -134,7 +134,8 @@ function judgedCheck(subject: Subject, status: CommitStatus, base: BaseResult, l
   return { ...check, conclusion, output: { title, summary: [...why, check.output.summary].join("\n\n") } };
 }
 
-function checkOfOutcome(subject: Subject, outcome: Outcome, links: EvidenceLinks): Check {
+/** Only a judged outcome can give a green check. */
+export function gateCheck(subject: Subject, outcome: Outcome, links: EvidenceLinks): Check {
   const { head, pull } = subject.change;
   const identity = { ...GATE_CHECK, head_sha: head };
   if (outcome.kind === "judged") return { ...judgedCheck(subject, outcome.status, outcome.base, links), ...identity };
@@ -144,10 +145,13 @@ function checkOfOutcome(subject: Subject, outcome: Outcome, links: EvidenceLinks
   return { ...identity, output: pendingOutput(pull, outcome.kind, outcome.causes) };
 }
 
-/** Only a judged outcome can give a green check. A blocked entry stays pending, since any conclusion would eject it. */
-export function gateCheck(subject: Subject, outcome: Outcome, links: EvidenceLinks): Check {
-  const check = checkOfOutcome(subject, outcome, links);
-  const wouldEject = subject.change.inMergeQueue && check.conclusion === CONCLUSIONS.blocked;
-  if (!wouldEject) return check;
-  return { ...check, conclusion: undefined, output: { ...check.output, title: `Waiting. ${check.output.title}` } };
+/** For an entry of the merge queue whose check is blocked. It stays pending, since any conclusion would eject it. */
+export function keptPending({ output, ...check }: Check): Check {
+  const advice =
+    "The entry keeps its place, in case the set-up is at fault. If its own code is, as when it does not build, take it out of the queue.";
+  return {
+    ...check,
+    conclusion: undefined,
+    output: { title: `Waiting. ${output.title}`, summary: `${advice}\n\n${output.summary}` },
+  };
 }

@@ -5,9 +5,12 @@ import { expiryOf } from "../evidence-schema/in-force.ts";
 import { approvalFor, gatedOn, gatedUnder } from "../github/change-state.ts";
 import type { Change, Changes } from "../github/changes.ts";
 import type { Check } from "../github/check-runs.ts";
+import { CONCLUSIONS } from "./checks.ts";
 import type { RoundContext } from "./dependencies.ts";
-import { gateCheck, type Subject } from "./gate-check.ts";
+import { gateCheck, keptPending, type Subject } from "./gate-check.ts";
 import type { GateEntry } from "./memory.ts";
+import { blockedEntryNotice } from "./notices.ts";
+import { queueNotice } from "./outbox.ts";
 import { activityIn, isOutcomeSettled, loggedGroundsOf, type Outcome, outcomeOf } from "./outcomes.ts";
 import type { Snapshot } from "./reader.ts";
 
@@ -85,7 +88,10 @@ export async function workOutCheck(
   }
   const rankOf = ({ conclusion }: Check): number => WORST_FIRST.indexOf(conclusion);
   const worst = checks.reduce((a, b) => (rankOf(b) < rankOf(a) ? b : a));
-  return { check: worst, settledOn: isSettled ? grounds : undefined };
+  const [{ pull, head, inMergeQueue }] = changes;
+  const isBlockedEntry = inMergeQueue && worst.conclusion === CONCLUSIONS.blocked;
+  if (isBlockedEntry) queueNotice(context.memory, `entry ${head}`, blockedEntryNotice(pull, worst.output.title));
+  return { check: isBlockedEntry ? keptPending(worst) : worst, settledOn: isSettled ? grounds : undefined };
 }
 
 /** For a head whose check cannot be worked out. */

@@ -78,3 +78,7 @@ export function haltNotice({ code, reason }: Cause): string {
 export function gapNotice({ at, reason }: Gap): string {
   return `assay: at ${at} the owner accepted that the attempt log has lost entries: ${plain(reason)}`;
 }
+
+export function blockedEntryNotice(pull: number, title: string): string {
+  return `assay: the merge queue waits for pull request ${pull}. ${plain(title)}. If that lasts, its check says what to do.`;
+}

@@ -1,5 +1,5 @@
 /** Whose code may run on the controller, and who may ask for a new try. */
-import { messageOf } from "../evidence-schema/blocked.ts";
+import { type Cause, causeOf, messageOf } from "../evidence-schema/blocked.ts";
 import type { Activity } from "../github/change-state.ts";
 import type { Change } from "../github/changes.ts";
 import type { People } from "../github/people.ts";
@@ -10,6 +10,8 @@ export class Admission {
   private admittedAuthors = new Set<string>();
   /** By pull request, when a new try was last asked for. */
   retryAsked: ReadonlyMap<number, number> = new Map();
+  /** Why GitHub did not say whether some author may write. That holds back only the pull requests of that author. */
+  trouble: Cause | undefined;
   private areCommentsUnread = false;
 
   constructor(
@@ -39,12 +41,20 @@ export class Admission {
     const open = new Set(changes.map(({ head }) => head));
     this.permittedHeads = new Set([...this.permittedHeads, ...ofRuns, ...ofJobs].filter((head) => open.has(head)));
 
+    const authors = changes.flatMap((change) =>
+      change.inMergeQueue || this.permittedHeads.has(change.head) ? [] : change.author,
+    );
     const admitted = new Set<string>();
-    for (const change of changes) {
-      if (change.inMergeQueue || this.permittedHeads.has(change.head)) continue;
-      if (await this.isAdmittedAuthor(change.author)) admitted.add(change.author);
+    let trouble: Cause | undefined;
+    for (const author of new Set(authors)) {
+      try {
+        if (await this.isAdmittedAuthor(author)) admitted.add(author);
+      } catch (error) {
+        trouble = causeOf(error);
+      }
     }
     this.admittedAuthors = admitted;
+    this.trouble = trouble;
     await this.updateRetries(changes);
   }
 

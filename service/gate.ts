@@ -88,7 +88,7 @@ export class Gate {
       url: this.settings.publicUrl,
       successors: this.successors.waiting.map(({ envelope }) => envelope),
       held: this.openChanges.filter((change) => !this.admission.admits(change)).map(({ pull }) => pull),
-      trouble: this.pollFailure ?? this.pause?.cause ?? null,
+      trouble: this.pollFailure ?? this.pause?.cause ?? this.admission.trouble ?? null,
     };
   }
 

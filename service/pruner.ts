@@ -10,7 +10,9 @@ export async function pruneRecords({ settings, gate, jobs }: Service, stop: Abor
   // At the start of the service, no poll has said yet which changes are open.
   await gate?.poll(jobs.all);
   const { gated = [] } = (await gate?.view(jobs.all)) ?? {};
-  const openCommits = gated.flatMap(({ target, baseAlone }) => [target.ref, baseAlone.ref]);
+  const openCommits = gate?.status().trouble
+    ? undefined
+    : gated.flatMap(({ target, baseAlone }) => [target.ref, baseAlone.ref]);
   const signer = await pruningSigner(records, { keys, owners, approval: approval.current.predicate });
   const { runs, storages, bytes } = await prune({ records, retention, signer, openCommits, stop });
   if (runs + storages > 0)

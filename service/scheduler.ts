@@ -143,7 +143,8 @@ export class Scheduler {
       else jobs.end(job, [cause]);
     }
     const inTheWay = gateJobs.findLast(({ state }) => state === "running");
-    if (inTheWay && workers.idle === 0 && this.runnableJobs().some(isDaily)) {
+    const isDayWaiting = this.runnableJobs().some((job) => isDaily(job) && !workers.has(job.id));
+    if (inTheWay && isDayWaiting && workers.idle === 0 && !workers.isOneStopping) {
       workers.stop(inTheWay.id, { code: "superseded", reason: "The day's run goes first." });
     }
   }

@@ -34,6 +34,11 @@ export class Workers {
     return this.settings.workers - this.busy.size;
   }
 
+  /** Whether a worker will soon be idle, since its task has been told to stop. */
+  get isOneStopping(): boolean {
+    return [...this.busy.values()].some(({ stoppedBy }) => stoppedBy !== undefined);
+  }
+
   has(id: string): boolean {
     return this.busy.has(id);
   }

@@ -39,7 +39,8 @@ async function pruneRuns(flags: Flags): Promise<Pruned | undefined> {
   const retention = retentionOf(flags);
   if (!retention || !existsSync(home())) return undefined;
   const records = new LocalRecords(home());
-  const openCommits = records.workflowPlan()?.changes.flatMap(({ head, base }) => [head, base]) ?? [];
+  const plan = records.workflowPlan();
+  const openCommits = plan?.gate?.trouble ? undefined : plan?.changes.flatMap(({ head, base }) => [head, base]);
   return prune({ records, retention, signer: await signerOf(flags, records), openCommits });
 }
 

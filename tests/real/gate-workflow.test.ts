@@ -72,7 +72,10 @@ test("a merge reruns no head, an entry gets its own run, an operator admits a st
 
   // A blocked entry rests for two polls before its next try.
   await it.must("sed -i 's/^poll: .*/poll: 1s/' owner/settings.yaml");
+  const pin = `actions/checkout@${"c".repeat(40)}`;
+  await it.must(`sed -i 's|actions/checkout@v6|${pin}|' repository/.github/workflows/gate.yml`);
   await it.must(printed(await it.must("assay setup"), "sh upload.sh"));
+  expect(git(actions.repository, "show", "main:.github/workflows/gate.yml")).toContain(pin);
   await workflow({ inputs: { pull: pulls.stranger.number } });
   expect([it.check(entry).conclusion, ...states()]).toEqual(["success", "success", "failure", "success"]);
 

@@ -75,6 +75,17 @@ test.for([
   expect(shownOn(ENTRY)).toEqual(["pending"]);
 });
 
+test("a blocked entry is told once", async () => {
+  enqueue();
+  await triedEntry("pass", { change: cut("start-failed") });
+  await round();
+  await triedEntry("pass", { change: cut("start-failed") });
+  await round();
+  expect(hub.notices).toMatchObject([
+    { text: expect.stringContaining("waits for pull request 1. Blocked: start-failed") },
+  ]);
+});
+
 test("a failure does eject an entry", async () => {
   enqueue();
   await triedEntry("fail");
@@ -126,7 +137,7 @@ test("a renamed repository gets its checks", async () => {
 
 describe("the service", () => {
   /** What a service that has just started would run first. */
-  async function next(authors = ["@collaborators"]) {
+  async function next(authors = ["@collaborators"], trouble = undefined) {
     const owners = [createPublicKey(KEYS.owner)];
     const approval = await ApprovalStore.open(it.records.approvalFile, it.approval, owners, { readOnly: true });
     const settings = { location: "/srv/a", follow: "main", pollSeconds: 60, owners, records: it.records, approval };
@@ -135,7 +146,7 @@ describe("the service", () => {
       { identity: { api: hub.url, token: READ_TOKEN }, authors },
     );
     await gate.poll([]);
-    expect(gate.status().trouble).toBeNull();
+    expect(gate.status().trouble?.code).toBe(trouble);
     const { ref, base } = (await gate.nextJob([]))?.candidate ?? {};
     return [ref, base]
       .filter(Boolean)
@@ -169,6 +180,31 @@ describe("the service", () => {
     expect(await next()).toBe("a on 3");
     enqueue();
     expect(await next()).toBe("e");
+  });
+
+  test("goes on with the merge queue while GitHub does not say what an author may do", async () => {
+    enqueue();
+    hub.mishaps.push({ operation: "repos/get-collaborator-permission-level", status: 403 });
+    expect(await next(["@collaborators"], "github-failed")).toBe("e");
+  });
+
+  test("never gives up a blocked entry, but after three tries lets pull requests go first for a while", async () => {
+    enqueue();
+    for (const _ of [1, 2, 3]) await triedEntry("pass", { change: cut("start-failed") });
+    wait(3);
+    expect(await next()).toBe("a on 3");
+    wait(20);
+    expect(await next()).toBe("e");
+  });
+
+  test("takes a head that has passed to the present base, when its author asks", async () => {
+    await it.attempt("pass", { commit: BASE, git: { ref: BASE } });
+    await tried("pass");
+    it.history.push({ sha: sha(4), message: "" });
+    wait(1);
+    expect(await next()).toBe("");
+    hub.comments.push({ pull: 1, login: "ada", body: "/assay retry", at: Date.now() });
+    expect(await next()).toBe("a on 4");
   });
 
   test("tries again once for the author's comment, on the present base, and not for a stranger's", async () => {

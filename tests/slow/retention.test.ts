@@ -11,6 +11,7 @@ import { acceptGap } from "../../dist/tools/waive/gap.js";
 import { folder, write } from "../support/cli.ts";
 import { KEYS } from "../support/forge.ts";
 import { cut, DAY, ledger, RULE, sha } from "../support/ledger.ts";
+import { beginRun } from "../support/made-up-runs.ts";
 
 let [it] = [];
 const folderOf = (run) => join(it.controller, "runs", run);
@@ -95,6 +96,14 @@ test("age spares the days and the open changes, size takes storage first, and no
   expect([kept(), existsSync(storage)]).toEqual([[daily, open, young], false]);
   await pruned({ retention: { bytes: 1 }, openCommits: [sha(7)] });
   expect(kept()).toEqual([daily, young]);
+});
+
+test("while nobody knows which pull requests are open, age spares each run of one", async () => {
+  await (await beginRun(it, "of-pull", { ref: sha(7), pull: 7 }))("pass");
+  await it.attempt("pass");
+  wait(2);
+  await pruned({ openCommits: undefined });
+  expect(kept()).toEqual(["of-pull"]);
 });
 
 describe("a backup that lacks the last run", () => {

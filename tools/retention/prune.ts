@@ -23,8 +23,8 @@ export interface PruneRequest {
   readonly retention: Retention;
   /** The controller's key, and what it is to sign of a run. Without them, the evidence of approved runs stays. */
   readonly signer: { readonly key: KeyObject; lastWordOn(run: LoggedRun): Promise<LastWord> } | undefined;
-  /** The heads and bases of the open changes. Age alone does not prune their runs. */
-  readonly openCommits: readonly string[];
+  /** The heads and bases of the open changes. Age alone does not prune their runs. If undefined, any change may be open. */
+  readonly openCommits: readonly string[] | undefined;
   readonly stop?: AbortSignal | undefined;
 }
 
@@ -113,7 +113,8 @@ async function pruneAlone(request: PruneRequest): Promise<Pruned> {
   const mayGo = (run: LoggedRun): boolean =>
     run.began.selfApproved || (Date.parse(run.at) < Date.now() - YOUNG_MS && !lastDailyRuns.includes(run));
   const isOld = ({ at }: LoggedRun): boolean => Date.parse(at) < oldBefore;
-  const isOpen = ({ began }: LoggedRun): boolean => openCommits.has(began.git?.ref ?? "");
+  const isOpen = ({ began }: LoggedRun): boolean =>
+    request.openCommits ? openCommits.has(began.git?.ref ?? "") : began.forPull !== undefined;
 
   const byAge = new Set(runs.filter((run) => mayGo(run) && isOld(run) && !isOpen(run)));
   const others = runs.filter((run) => mayGo(run) && !byAge.has(run));

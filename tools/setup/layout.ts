@@ -36,8 +36,8 @@ export class Layout {
   }
 
   /** One of the files in the package's folder `automation`. */
-  copyTemplate(template: string, to: Folder, name = template): void {
-    copyFileSync(templateFile(template), this.prepare(to, name));
+  copyTemplate(template: string, to: Folder): void {
+    copyFileSync(templateFile(template), this.prepare(to, template));
   }
 
   /** A secret is never written over. */

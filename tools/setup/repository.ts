@@ -1,6 +1,6 @@
 /** The git repository of the workflow: assay itself with its dependencies pinned, the approval, and two empty branches. */
 import { execFile } from "node:child_process";
-import { copyFileSync, renameSync, rmSync } from "node:fs";
+import { copyFileSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Blocked, messageOf } from "../../evidence-schema/blocked.ts";
@@ -51,11 +51,24 @@ async function pinAssay(layout: Layout): Promise<void> {
   await runIn(folder, ["npm", "install", ...flags]);
 }
 
+/** The workflow is written anew. Only the commits to which the owner has pinned its actions carry over. */
+function writeWorkflow(layout: Layout): void {
+  const name = ".github/workflows/gate.yml";
+  const earlier = layout.has("repository", name) ? readFileSync(layout.path("repository", name), "utf8") : "";
+  const pins = new Map([...earlier.matchAll(/uses: (\S+)@[0-9a-f]{40}.*/g)].map(([line, action]) => [action, line]));
+  const template = readFileSync(templateFile("gate.yml"), "utf8");
+  layout.write(
+    "repository",
+    name,
+    template.replace(/uses: (\S+)@.*/g, (line, action: string) => pins.get(action) ?? line),
+  );
+}
+
 export async function writeRepository(layout: Layout): Promise<void> {
   const git = (args: string[], input?: string): Promise<string> =>
     runIn(layout.path("repository"), ["git", ...IDENTITY, ...args], input);
   layout.copy("owner", "repository", SETTINGS_FILE, BESIDE.approval, BESIDE.trust);
-  layout.copyTemplate("gate.yml", "repository", ".github/workflows/gate.yml");
+  writeWorkflow(layout);
   layout.write("repository", ".gitignore", `/node_modules\n/records\n/keys/*\n!/${BESIDE.trust}\n`);
   copyFileSync(templateFile("upload.sh"), join(layout.root, "upload.sh"));
   await pinAssay(layout);
