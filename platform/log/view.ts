@@ -94,9 +94,10 @@ export class LogView {
     const wanted = new Set(keys);
     wanted.delete(NO_KEY);
     if (wanted.size === 0) return [];
-    return this.pages.flatMap(({ summary }) =>
-      summary.keys[to].filter((_, position) => wanted.has(summary.keys[from][position] ?? NO_KEY)),
-    );
+    return this.pages.flatMap(({ summary }) => {
+      const searched = summary.keys[from];
+      return summary.keys[to].filter((_, position) => wanted.has(searched[position] ?? NO_KEY));
+    });
   }
 
   private runsWith(keys: ReadonlySet<number>): LoggedRun[] {

@@ -58,8 +58,9 @@ async function fillLog({ records, approval }) {
 }
 
 test("commands on a long log, with 300 open pull requests", async () => {
-  const it = await simulate({ days: 1, open: 300, pushes: 100, merges: 6, workers: 3, prepare: fillLog });
+  const it = await simulate({ days: 0, hours: 5, open: 300, workers: 20, prepare: fillLog });
   vi.useRealTimers();
+  it.service.publisher.hear({ approval: it.approval.digest, version: 1, trouble: null });
   const token = "p".repeat(40);
   const server = createServer(requestListener(it.service, { publisher: token }));
   await once(server.listen(0, "127.0.0.1"), "listening");
