@@ -1,15 +1,18 @@
 /** Each part of a host is killed at each stage of an entry's way, and is started again as systemd would. The entry merges. */
-import { readFileSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
 import { afterAll, beforeAll, test } from "vitest";
-import { descendants, living } from "../support/cli.ts";
+import { descendants } from "../support/cli.ts";
 import { until } from "../support/deployment.ts";
 import { runningHost } from "../support/set-up.ts";
 
 const STAGES = ["Fetching", "Building", "Starting the server", "Playing", "Collecting", "Cleaning up"];
-const isWorker = (pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("worker.js");
+const workersOf = (service) =>
+  execFileSync("pgrep", ["--parent", String(service), "--full", "worker.js"], { encoding: "utf8" })
+    .trim()
+    .split("\n");
 const VICTIMS = {
   service: (service) => [service],
-  "run's process": (service) => living(descendants(service)).filter(isWorker),
+  "run's process": workersOf,
   "whole machine": (service) => [service, ...descendants(service)],
 };
 let [it] = [];
@@ -22,7 +25,7 @@ afterAll(() => it.close());
 const newPull = () => it.people.open({ [`${it.people.pulls.length}.txt`]: "" });
 async function kill(machine, pids) {
   const { child, done } = it.parts[machine];
-  for (const pid of living(pids)) process.kill(pid, "SIGKILL");
+  spawnSync("kill", ["-KILL", ...pids.map(String)]);
   if (!pids.includes(child.pid)) return;
   await done;
   await it.start(machine);
