@@ -31,9 +31,13 @@ function stepOnThisMachine({ uses, with: inputs = {}, ...step }, job) {
   return { name: uses, ...step, env, run };
 }
 
-/** `act` gives each job every secret and variable. On GitHub, those of an environment reach only the jobs that name it. */
+/**
+ * `act` gives each job every secret and variable. On GitHub, those of an environment reach only the jobs that name it.
+ * `act` also lacks `strategy.job-total`.
+ */
 function jobOnThisMachine({ environment, ...job }) {
-  const text = JSON.stringify({ ...job, steps: job.steps.map((step) => stepOnThisMachine(step, job)) });
+  const steps = job.steps.map((step) => stepOnThisMachine(step, job));
+  const text = JSON.stringify({ ...job, steps }).replace("strategy.job-total", () => job.strategy.matrix.shard.length);
   return JSON.parse(environment ? text.replace(/\b(secrets|vars)\.(\w+)/g, `($1.${environment}_$2 || $1.$2)`) : text);
 }
 
