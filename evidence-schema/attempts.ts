@@ -71,7 +71,7 @@ export function pruningOf(run: LoggedRun, approvedController: string): Event<"pr
 }
 
 /** Adds an entry to what is known of its run. The entries must come in the log's order. */
-export function fold(runs: Map<string, LoggedRun>, { run, approval, at, key, event }: Attempt): void {
+function fold(runs: Map<string, LoggedRun>, { run, approval, at, key, event }: Attempt): void {
   const known = runs.get(run);
   if (!known && event.kind === "began")
     runs.set(run, { run, approval, at, key, began: event, failed: [], prunings: [], state: "unfinished" });

@@ -1,10 +1,12 @@
 /** The attempt log as it was at one reading. Only the pages that a question needs are opened. */
-import { type FoundBreak, fold, type LoggedRun, runsIn } from "../../evidence-schema/attempts.ts";
+import { type FoundBreak, type LoggedRun, runsIn } from "../../evidence-schema/attempts.ts";
 import type { ApprovalInLog } from "../../evidence-schema/in-force.ts";
+import type { Attempt } from "../../evidence-schema/statements.ts";
 import { type IndexPage, keyOf, NO_KEY, type Summary } from "./index-page.ts";
 
 /** These hold the latest 750 runs at least. */
 const RECENT_PAGES = 7;
+const PAGES_AT_A_TIME = 4;
 const DAY_MS = 86_400_000;
 
 /** The runs that any of these fields names. */
@@ -22,6 +24,10 @@ type ColumnName = keyof Summary["keys"];
 
 function datesOf({ days, now }: NonNullable<Selection["daily"]>): string[] {
   return Array.from({ length: days + 3 }, (_, back) => new Date(now - back * DAY_MS).toISOString().slice(0, 10));
+}
+
+function beginningsOn(page: IndexPage): Attempt[] {
+  return page.attempts((position) => page.summary.keys.began[position] !== NO_KEY);
 }
 
 export class LogView {
@@ -72,20 +78,13 @@ export class LogView {
     return this.runsWith(new Set([...selected, ...this.lookUp("tree", trees, "run")]));
   }
 
-  /** Every run, oldest first. A run is held in memory only until its last entry has been read. */
+  /** Every run, oldest first. Only the runs that began on a few pages are in memory at a time. */
   *all(): Generator<LoggedRun> {
-    const lastPageOfRun = new Map<number, number>();
-    for (const [number, { summary }] of this.pages.entries()) {
-      for (const key of summary.keys.run) lastPageOfRun.set(key, number);
-    }
-    const held = new Map<string, LoggedRun>();
-    for (const [number, page] of this.pages.entries()) {
-      for (const attempt of page.attempts(() => true)) fold(held, attempt);
-      for (const [id, run] of held) {
-        if ((lastPageOfRun.get(keyOf(id)) ?? number) > number) break;
-        held.delete(id);
-        yield run;
-      }
+    for (let first = 0; first < this.pages.length; first += PAGES_AT_A_TIME) {
+      const beginnings = this.pages.slice(first, first + PAGES_AT_A_TIME).flatMap(beginningsOn);
+      const beganAt = new Map(beginnings.toReversed().map(({ run, at }) => [run, at]));
+      const runs = this.runsWith(new Set([...beganAt.keys()].map(keyOf)));
+      yield* runs.filter(({ run, at }) => beganAt.get(run) === at);
     }
   }
 

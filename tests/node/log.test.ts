@@ -5,6 +5,8 @@ import { beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { AttemptLog } from "../../dist/controller/state/attempts.js";
 import { withLock } from "../../dist/controller/state/lock.js";
 import { sha256 } from "../../dist/evidence-schema/digest.js";
+import { keyOf, pageInMemory } from "../../dist/platform/log/index-page.js";
+import { LogView } from "../../dist/platform/log/view.js";
 import { Jobs } from "../../dist/service/jobs.js";
 import { assay, CHECKOUT, expectBlocked, folder, launch, QUICK, write } from "../support/cli.ts";
 import { KEYS } from "../support/forge.ts";
@@ -53,6 +55,22 @@ test.for([
 ])("an index that %s is made again", async ([, damage]) => {
   damage(join(home, "index"));
   expect([await runsOfTree(), [...(await read()).all()].length]).toEqual([["run-5", "run-265", "run-525"], RUNS]);
+});
+
+test("all runs come once and in order, and one that shares a key or is pruned late holds no page between in memory", () => {
+  const names = new Map();
+  let twin = 0;
+  for (; !names.has(keyOf(`twin-${twin}`)); twin += 1) names.set(keyOf(`twin-${twin}`), `twin-${twin}`);
+  const runs = [names.get(keyOf(`twin-${twin}`)), ...Array.from({ length: 20 }, (_, n) => `run-${n}`), `twin-${twin}`];
+  const attempts = [...runs.map((run) => [run, "began"]), [runs[0], "pruned"]];
+  const pages = attempts.map(([run, kind]) =>
+    pageInMemory([], { attempts: [{ run, at: "2027-01-01T00:00:00Z", event: { kind } }], breaks: [], last: null }),
+  );
+  const between = vi.spyOn(pages[12], "attempts");
+  const all = new LogView(pages).all();
+  expect(all.next().value).toMatchObject({ run: runs[0], prunings: [{ kind: "pruned" }] });
+  expect(between.mock.results.flatMap(({ value }) => value)).toEqual([]);
+  expect([...all].map(({ run }) => run)).toEqual(runs.slice(1));
 });
 
 test("an index is not used for a log that was cut and has grown again", async () => {
