@@ -34,6 +34,7 @@ export class Publisher {
     const { round, records, memory } = context;
     const reading = await tryStep(round, () => this.readController());
     if (!reading) return round;
+    rememberFailures(memory, reading.log.select({ recent: true }), reading.log);
     const snapshot = snapshotOf(reading, reading.log.select({ runs }), records, memory.lostFailures);
     for (const run of runs) await tryStep(round, () => postCommitOfRun(context, snapshot, run));
     return round;
@@ -78,7 +79,6 @@ export class Publisher {
     const { memory } = this.dependencies;
     const reading = await this.reader.read(memory.log);
     memory.log = reading.log.last;
-    rememberFailures(memory, reading.log.select({ recent: true }), reading.log);
     return reading;
   }
 
@@ -87,6 +87,7 @@ export class Publisher {
     const reading = await this.readController();
     const waived = reading.waivers.map(({ run }) => run);
     const runs = reading.log.select({ recent: true, runs: waived, daily: { days: DAYS_BACK, now } });
+    rememberFailures(memory, runs, reading.log);
     return snapshotOf(reading, runs, records, memory.lostFailures);
   }
 

@@ -18,7 +18,11 @@ export function keyOf(value: string | undefined): number {
   return value === undefined ? NO_KEY : Number.parseInt(sha256(value).slice(0, 7), 16) + 1;
 }
 
-const Column = z.array(z.number());
+/** In memory a column is a typed array, which takes half the room and no time of the garbage collector. */
+const Column = z.codec(z.array(z.number()), z.instanceof(Int32Array), {
+  decode: (keys) => new Int32Array(keys),
+  encode: (keys) => [...keys],
+});
 
 const Summary = z.object({
   format: z.literal("assay.log-index/1"),
@@ -71,7 +75,8 @@ function approvalsIn(attempts: readonly Attempt[]): ApprovalInLog[] {
 }
 
 export function pageInMemory(entries: readonly LogEntry[], { attempts, breaks, last }: Stretch): IndexPage {
-  const column = (valueIn: (attempt: Attempt) => string | undefined): number[] => attempts.map(valueIn).map(keyOf);
+  const column = (valueIn: (attempt: Attempt) => string | undefined): Summary["keys"]["run"] =>
+    Int32Array.from(attempts.map(valueIn), keyOf);
   const summary: Summary = {
     format: "assay.log-index/1",
     content: contentOf(entries),
@@ -111,7 +116,7 @@ export class IndexFolder {
     const lines = page.attempts(() => true).map((attempt) => JSON.stringify(attempt));
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     replaceFile(this.linesFile(number, page.summary), gzipSync(lines.join("\n")));
-    replaceFile(this.summaryFile(number), JSON.stringify(page.summary));
+    replaceFile(this.summaryFile(number), JSON.stringify(Summary.encode(page.summary)));
     return this.pageOnDisk(number, page.summary);
   }
 

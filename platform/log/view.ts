@@ -67,7 +67,7 @@ export class LogView {
 
   /** The selected runs, and every other run of the same source trees, however old. Oldest first. There may be more. */
   select({ runs = [], commits = [], daily, recent }: Selection): LoggedRun[] {
-    const recentRuns = recent ? this.pages.slice(-RECENT_PAGES).flatMap(({ summary }) => summary.keys.began) : [];
+    const recentRuns = recent ? this.pages.slice(-RECENT_PAGES).flatMap(({ summary }) => [...summary.keys.began]) : [];
     const selected = [
       ...runs.map(keyOf),
       ...recentRuns,
@@ -93,13 +93,18 @@ export class LogView {
     const wanted = new Set(keys);
     wanted.delete(NO_KEY);
     if (wanted.size === 0) return [];
-    return this.pages.flatMap(({ summary }) => {
+    const found: number[] = [];
+    for (const { summary } of this.pages) {
       const searched = summary.keys[from];
-      return summary.keys[to].filter((_, position) => wanted.has(searched[position] ?? NO_KEY));
-    });
+      for (let position = 0; position < searched.length; position += 1) {
+        if (wanted.has(searched[position] ?? NO_KEY)) found.push(summary.keys[to][position] ?? NO_KEY);
+      }
+    }
+    return found;
   }
 
   private runsWith(keys: ReadonlySet<number>): LoggedRun[] {
+    if (keys.size === 0) return [];
     const attempts = this.pages.flatMap((page) =>
       page.attempts((position) => keys.has(page.summary.keys.run[position] ?? NO_KEY)),
     );
