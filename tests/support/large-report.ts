@@ -1,14 +1,18 @@
 /** What a reader does with the report of a whole run of 1.58.2. Each function takes a page that shows that report. */
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 
 const CONSENT = "CONFIRM-RESTART-001/later-policy-survives";
+
+const heading = (page) => page.locator(".about h2").textContent();
+/** `expect.poll` cannot be used: it finds no current test once a concurrent test has ended. */
+const soon = (check) => vi.waitFor(check, { timeout: 10_000 });
 
 async function goTo(page, hash) {
   await page.evaluate((to) => {
     location.hash = to;
   }, hash);
   await page.locator(".rows:focus").waitFor();
-  await expect.poll(() => page.locator(".about h2").textContent()).toContain(hash.split("/")[0]);
+  await soon(async () => expect(await heading(page)).toContain(hash.split("/")[0]));
 }
 const chosenRule = (page) => page.locator('.about li[aria-current="true"] > a').getAttribute("href");
 const hashOf = (page) => new URL(page.url()).hash;
@@ -70,10 +74,10 @@ export const READINGS = {
     await search.fill("`printf x >> next`, which had no consent");
     expect(await chosenRule(page)).toBe(`#${CONSENT}`);
     await search.fill("is the last write before a second kill");
-    expect(await page.locator(".about h2").textContent()).toContain("CONFIRM-RESTART-001");
+    expect(await heading(page)).toContain("CONFIRM-RESTART-001");
     await page.goBack();
-    await expect.poll(() => search.inputValue()).toBe("");
-    expect(await page.locator(".about h2").textContent()).toContain("WS-SIZE-001");
+    await soon(async () => expect(await search.inputValue()).toBe(""));
+    expect(await heading(page)).toContain("WS-SIZE-001");
 
     await goTo(page, CONSENT);
     await search.fill("confirmation_policy");
@@ -86,9 +90,9 @@ export const READINGS = {
     await page.evaluate(() => {
       location.hash = "WS-SIZE-001/no-such-rule";
     });
-    await expect
-      .poll(() => page.locator(".about h2").textContent())
-      .toBe("This run has no scenario or rule WS-SIZE-001/no-such-rule.");
+    await soon(async () =>
+      expect(await heading(page)).toBe("This run has no scenario or rule WS-SIZE-001/no-such-rule."),
+    );
     const [first, second] = await page.locator("nav a").evaluateAll((links) => links.map(({ hash }) => hash.slice(1)));
     await goTo(page, first);
     await page.keyboard.press("j");
