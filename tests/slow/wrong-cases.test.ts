@@ -1,5 +1,5 @@
 /** Wrong cases with no fake: commands, and edits of a real record. */
-import { cpSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { pack, packWithSource } from "../../dist/owner/pack.js";
@@ -36,6 +36,8 @@ test("a command and edits prove a contract with no reference server, and its own
       cwd: root,
     });
   expect((await approve()).status).toBe(0);
+  // A renewal of the same bundle reads no qualification, so the next approval must be a first one too.
+  rmSync(join(root, "approval.json"));
   const file = join(root, "qualification.json");
   write(file, readFileSync(file, "utf8").replace('"result": "fail"', '"result": "pass"'));
   expect(await approve()).toMatchObject({ status: 2, stdout: expect.stringContaining("does not fail with the edit") });
