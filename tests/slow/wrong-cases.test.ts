@@ -1,5 +1,5 @@
 /** Wrong cases with no fake: commands, and edits of a real record. */
-import { cpSync, readFileSync, rmSync, rmSync } from "node:fs";
+import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { pack, packWithSource } from "../../dist/owner/pack.js";
