@@ -84,6 +84,7 @@ export class LogView {
       const beginnings = this.pages.slice(first, first + PAGES_AT_A_TIME).flatMap(beginningsOn);
       const beganAt = new Map(beginnings.toReversed().map(({ run, at }) => [run, at]));
       const runs = this.runsWith(new Set([...beganAt.keys()].map(keyOf)));
+      // A run that began on another page can have the same key, or the same id. That run is listed with its own page.
       yield* runs.filter(({ run, at }) => beganAt.get(run) === at);
     }
   }
