@@ -34,9 +34,9 @@ const AREAS: readonly Area[] = [
 const MAKE_REPOSITORY =
   "git init -q && git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m first";
 
-/** A goal keeps its conversation busy, and a deletion removes what the other probes need. */
+/** A goal keeps its conversation busy until the goal is stopped, and a deletion removes what the other probes need. */
 function comesLast({ method, name }: Operation): number {
-  if (method === "DELETE") return 2;
+  if (method === "DELETE" || name === onConversation("POST", "/goal/stop")) return 2;
   return name === onConversation("POST", "/goal") ? 1 : 0;
 }
 
@@ -66,6 +66,16 @@ async function knownValues(stage: Stage): Promise<Values> {
   };
 }
 
+/**
+ * A deletion gets an idle conversation of its own. If 1.58.2 deletes a conversation that it is still writing to, it may
+ * spoil the storage for every later start. STORE-DELETE-002 has the rule for that fault.
+ */
+async function valuesFor(stage: Stage, { name }: Operation, known: Values): Promise<Values> {
+  if (name !== onConversation("DELETE")) return known;
+  const { id } = await Chat.start(stage, { name: "deleted" });
+  return { ...known, conversation_id: id };
+}
+
 function probing(area: Area): Scenario {
   const operations = operationsIn(area);
   return realScenario({
@@ -81,7 +91,7 @@ function probing(area: Area): Scenario {
     async drive(stage) {
       const known = await knownValues(stage);
       for (const operation of operations) {
-        const probes = sampleOf(operation, probesOf(operation, known));
+        const probes = sampleOf(operation, probesOf(operation, await valuesFor(stage, operation, known)));
         for (const { label, request } of probes) await stage.attempt(label, request);
       }
     },

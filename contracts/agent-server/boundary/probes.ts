@@ -26,7 +26,7 @@ const DEEPEST_FIELD = 2;
 /** Variants of a JSON value, by name: first as a whole, and then field by field. */
 function variantsOf(path: readonly string[], schema: JsonSchema, value: unknown, known: Values): [string, unknown][] {
   const place = path.join(".") || "body";
-  const own = Object.entries({ ...mistypedValues(schema), ...boundaryValues(schema, value) });
+  const own = Object.entries({ ...mistypedValues(schema), ...boundaryValues(`field ${place}`, schema, value) });
   const named = own.map(([name, variant]): [string, unknown] => [`${place}: ${name}`, variant]);
   if (path.length === DEEPEST_FIELD || KEPT_WHOLE.includes(place)) return named;
   const members = value as Values;
@@ -63,7 +63,7 @@ export function probesOf(operation: Operation, known: Values): Probe[] {
   const body = schema && ordinary(operation.name, schema, known);
 
   const ofParameters = operation.parameters.flatMap(({ name, schema }) =>
-    Object.entries(boundaryValues(schema, ordinary(name, schema, known))).map(
+    Object.entries(boundaryValues(`parameter ${name}`, schema, ordinary(name, schema, known))).map(
       ([kind, value]): Variant => [`${name}: ${kind}`, { parameters: { ...parameters, [name]: value }, body }],
     ),
   );

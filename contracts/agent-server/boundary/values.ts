@@ -1,6 +1,7 @@
 /** The values that are sent: an ordinary one for each schema, and those at and past its bounds. */
 import { NO_SUCH_ID } from "../client.ts";
 import { type JsonSchema, resolved } from "./document.ts";
+import { hashOf } from "./hash.ts";
 
 /** Values by their name, which goes into a step's label. */
 export type Values = Readonly<Record<string, unknown>>;
@@ -28,8 +29,13 @@ export function ordinary(name: string, unresolved: JsonSchema, known: Values): u
   }
 }
 
-function texts({ format, maxLength = 300 }: JsonSchema, ordinaryValue: unknown): Values {
-  if (format === "uuid") return { "an unknown id": NO_SUCH_ID, "no id": "x" };
+/** A request may create what it names. So each place has an id of its own, which stays unknown to every other probe. */
+function unknownIdAt(place: string): string {
+  return `00000000-0000-4000-8000-0001${hashOf(place).toString(16).padStart(8, "0")}`;
+}
+
+function texts(place: string, { format, maxLength = 300 }: JsonSchema, ordinaryValue: unknown): Values {
+  if (format === "uuid") return { "an unknown id": unknownIdAt(place), "no id": "x" };
   if (format === "date-time") {
     return { "the first time": "0001-01-01T00:00:00+14:00", "the last time": "9999-12-31T23:59:59-14:00" };
   }
@@ -48,12 +54,13 @@ function numbers({ minimum = 0, maximum }: JsonSchema): Values {
   return { "the least": minimum, "too few": minimum - 1, huge: 1e20, ...bounded };
 }
 
-export function boundaryValues(unresolved: JsonSchema, ordinaryValue: unknown): Values {
+/** `place` names the parameter or the field that gets the values. */
+export function boundaryValues(place: string, unresolved: JsonSchema, ordinaryValue: unknown): Values {
   const schema = resolved(unresolved);
   if (schema.enum || schema.const !== undefined) return { "an unknown choice": "x" };
   switch (schema.type) {
     case "string":
-      return texts(schema, ordinaryValue);
+      return texts(place, schema, ordinaryValue);
     case "integer":
     case "number":
       return numbers(schema);
