@@ -381,8 +381,10 @@ export class Stage {
     const done = await this.timeline.first(next, (entry) =>
       entry.kind === "done" && entry.step === asked.step ? entry : undefined,
     );
-    if (done.outcome === "failed")
-      await this.stop(broken(`the ${action.kind} to succeed`, done.detail, done.seq), DISTURBED);
+    if (done.outcome === "failed") {
+      const name = action.kind === "start-second" ? "start of a second server" : action.kind;
+      await this.stop(broken(`the ${name} to succeed`, done.detail, done.seq), DISTURBED);
+    }
     if (done.outcome === "unavailable") {
       await this.timeline.end({ result: "blocked", code: "control-unavailable", reason: done.detail });
     }

@@ -18,7 +18,7 @@ import { ServerProcess } from "./server-process.ts";
 import { serverProgram } from "./server-program.ts";
 import { checkNotStarved, Starvation } from "./starvation.ts";
 import { Storage } from "./storage.ts";
-import { lastWords } from "./tail.ts";
+import { lastError, lastWords } from "./tail.ts";
 import { Unpacked } from "./unpacked.ts";
 
 /** A server that has taken long is asked less often, since each question takes time from its start. */
@@ -43,6 +43,8 @@ export class OwnServer implements Server {
   private readonly readyRoute: ReadyRoute;
   /** The status of the ready route's last answer since the latest start. */
   private lastStatus: number | undefined;
+  /** The log's position at the latest start. An error from before that cannot explain why the start failed. */
+  private logStart = 0;
   private process: ServerProcess | undefined;
   private up = false;
   /** A script or a tool around the server turns a signal that ends the server into an exit of its own. */
@@ -183,6 +185,7 @@ export class OwnServer implements Server {
     const { run, launcher } = this;
     const starvedMs = this.starvation.stopwatch();
     this.unpacked?.beginStart();
+    this.logStart = this.log.position;
     const started = await launcher.start((port) => this.programAt(port), this.log.add);
     const server = new ServerProcess(launcher, started);
     this.process = server;
@@ -303,9 +306,8 @@ export class OwnServer implements Server {
   }
 
   private withLog(problem: string): string {
-    const output = this.log.end();
-    const lastError = output.match(/^[\w.]*Error\b.*/gm)?.at(-1);
-    const words = lastError?.slice(0, 500) ?? lastWords(output);
+    const output = this.log.since(this.logStart);
+    const words = lastError(output) ?? lastWords(output);
     return words ? `${problem} Its log says: ${words}` : problem;
   }
 }

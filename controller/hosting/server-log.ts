@@ -45,13 +45,15 @@ export class ServerLog {
     setTimeout(keep, AFTER_REPLY_MS).unref();
   }
 
-  end(): string {
-    return this.redacted(this.tail.bytes());
+  /** What the server has written from that position on, as far as it is kept. */
+  since(position: number): string {
+    const kept = this.tail.bytes();
+    return this.redacted(kept.subarray(Math.max(0, kept.length - (this.position - position))));
   }
 
   whole(): string {
     for (const keep of this.pending) keep();
-    return this.end() + this.excerpts.join("");
+    return this.since(0) + this.excerpts.join("");
   }
 
   private redacted(bytes: Buffer): string {

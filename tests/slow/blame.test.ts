@@ -72,6 +72,14 @@ test.for([
     /status 3.*no licence/,
   ],
   [
+    "the server's error is wrapped in a column of its log, and other output follows",
+    async () => ({
+      command: `printf '%s\\n' 'ERROR Traceback' '      PermissionError: [Errno 13]' '      denied: meta.json' 'INFO  Exiting' a b c; exit 3`,
+    }),
+    "start-failed",
+    /status 3\. Its log says: PermissionError: \[Errno 13\] denied: meta\.json$/,
+  ],
+  [
     "the server is never ready",
     async () => ({ command: "sleep 60", settings: { deadlines: { start: 0.2 } } }),
     "start-failed",
@@ -177,6 +185,15 @@ test("a crash that no scenario causes alone is not forgiven", async () => {
   const once = `if (!(await import("node:fs")).existsSync("crashed")) { (await import("node:fs")).writeFileSync("crashed", ""); ${script} }`;
   const { verdict } = await runHere({ only: ["LEGACY-EVENTS-001", "WS-REPLAY-001"], command: patched(once) });
   expect(failed(verdict)).toEqual(["WS-REPLAY-001/completes", "LEGACY-EVENTS-001/completes"]);
+});
+
+test("a restart that fails is explained by what the server wrote then, and not by an earlier error", async () => {
+  const command = `if [ -e started ]; then echo no licence; exit 3; fi; touch started; echo "KeyError: old"; ${SERVE}`;
+  const { verdict } = await runHere({ only: ["WS-RESTART-001"], command });
+  expect(rules(verdict)[0]).toMatchObject({
+    result: "fail",
+    found: "The server exited with status 3. Its log says: no licence",
+  });
 });
 
 test("a crash while no scenario is under way fails", async () => {
