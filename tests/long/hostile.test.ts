@@ -111,7 +111,8 @@ test("a flood in many scenarios at once fails each of them", async () => {
 test("floods that fill the record before any reaches its limit end the run, with evidence that can be read", async () => {
   const flags = ["--fault", "floods-frames", "--only", "WS-RE*", "--json"];
   const { json } = await attacked(flags, "limits: { scenario: 512M }\ndeadlines: { wait: 5m, lag: 1m }");
-  expect([json.result, codes(json)]).toEqual(["blocked", ["record-full"]]);
+  const reasons = rules(json).flatMap(({ id, result, reason }) => (result === "fail" ? `${id}: ${reason}` : []));
+  expect([json.result, codes(json), reasons]).toEqual(["blocked", ["record-full"], []]);
 });
 
 test("escapes and markup reach the terminal as text", async () => {
