@@ -18,8 +18,6 @@ const ANSWER = "The scripted answer";
 const answers = rule({
   name: "answers",
   promise: "A message gets the model's answer",
-  symptom: "A message did not get the model's answer",
-  severity: "high",
   wrongCases: [edit.replace("ask", ANSWER, "Another answer")],
   check(record) {
     const { value, at } = record.body("ask", Message);
@@ -29,8 +27,6 @@ const answers = rule({
 const streams = rule({
   name: "streams-answer",
   promise: "The event stream shows the model's answer",
-  symptom: "The event stream did not show the model's answer",
-  severity: "high",
   wrongCases: [edit.drop("events", ANSWER)],
   check(record) {
     const isShown = record.frames("events", Event).some(({ value }) => value.properties.part?.text === ANSWER);
@@ -40,8 +36,6 @@ const streams = rule({
 const aborts = rule({
   name: "abort-ends-call",
   promise: "An abort makes the server hang up on a model call that has no answer yet",
-  symptom: "A model call stayed open after an abort",
-  severity: "high",
   wrongCases: [edit.drop("model", { kind: "model-left" })],
   check(record) {
     const left = record.entries.find(({ kind }) => kind === "model-left")?.seq ?? Infinity;
@@ -52,8 +46,6 @@ const aborts = rule({
 const keeps = rule({
   name: "survives-kill",
   promise: "The history of a session is the same after a kill and a restart",
-  symptom: "A session's history was lost or changed in a kill and a restart",
-  severity: "high",
   wrongCases: [edit.remove("restored", "-1")],
   check(record) {
     const saved = record.body("saved", History).value;
