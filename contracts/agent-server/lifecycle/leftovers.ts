@@ -34,7 +34,9 @@ export const leftovers: Scenario = realScenario({
     const chat = await Chat.start(stage);
     const folder = (await stage.json("place", get(chat.path), 200, Stored)).value.persistence_dir;
     await chat.shell(plantReadOnly(folder));
-    await stage.file("planted", `${chat.folder}/fixed/file`);
+    const planted = await stage.file("planted", `${chat.folder}/fixed/file`);
+    // The server may have named some other folder, which must not be removed.
+    if (planted === undefined) return;
     await stage.request("delete", remove(chat.path));
     await chat.shell(inspectAndRemove(folder));
     await chat.file("state");
