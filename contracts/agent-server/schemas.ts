@@ -2,7 +2,7 @@
  * What a client relies on in the server's replies and frames. These are pinned here, never read from the candidate.
  * The protocol tells clients to ignore unknown fields and frames, so the schemas admit them.
  */
-import { type Schema, schema, shape } from "../kit/index.ts";
+import { type Schema, schema } from "../kit/index.ts";
 
 const text = { type: "string" };
 const name = { type: "string", minLength: 1 };
@@ -116,5 +116,3 @@ export const Frame: Schema<Frame> = schema("session frame", {
     when("type", "error", object({ code: name, detail: text })),
   ],
 });
-
-export const Stored = shape("stored conversation", { persistence_dir: "string" });

@@ -1,8 +1,7 @@
 import { all, edit, equal, proof, rule, type Scenario } from "../../kit/index.ts";
-import { Chat, get, remove } from "../client.ts";
+import { Chat, remove } from "../client.ts";
 import { noServerError } from "../common/rules.ts";
 import { realScenario } from "../real-scenario.ts";
-import { Stored } from "../schemas.ts";
 import { onConversation } from "../surface.ts";
 
 const HARMLESS = "gone or readable";
@@ -12,15 +11,15 @@ const HARMLESS = "gone or readable";
  * That is a race, and a read-only folder has the same effect in every run.
  */
 function plantReadOnly(folder: string): string {
-  return `cd '${folder}' && mkdir fixed && printf x > fixed/file && chmod 555 fixed`;
+  return `cd "${folder}" && mkdir fixed && printf x > fixed/file && chmod 555 fixed`;
 }
 
 /** Writes the state of the folder to the file `state`. Then removes the folder, which could stop a later start. */
 function inspectAndRemove(folder: string): string {
   return [
-    `if [ ! -e '${folder}' ] || ls '${folder}/.' > /dev/null; then printf '${HARMLESS}'; else printf unreadable; fi > state`,
-    `chmod -R u+rwx '${folder}'`,
-    `rm -rf '${folder}'`,
+    `if [ ! -e "${folder}" ] || ls "${folder}/." > /dev/null; then printf '${HARMLESS}'; else printf unreadable; fi > state`,
+    `chmod -R u+rwx "${folder}"`,
+    `rm -rf "${folder}"`,
   ].join("; ");
 }
 
@@ -32,11 +31,10 @@ export const leftovers: Scenario = realScenario({
   sandbox: true,
   async drive(stage) {
     const chat = await Chat.start(stage);
-    const folder = (await stage.json("place", get(chat.path), 200, Stored)).value.persistence_dir;
+    // A request cannot name `{{data}}`. The server's shell has the variable, and the id keeps `rm` to this one folder.
+    const folder = `$OH_CONVERSATIONS_PATH/${chat.id.replaceAll("-", "")}`;
     await chat.shell(plantReadOnly(folder));
-    const planted = await stage.file("planted", `${chat.folder}/fixed/file`);
-    // The server may have named some other folder, which must not be removed.
-    if (planted === undefined) return;
+    await stage.file("planted", `${chat.folder}/fixed/file`);
     await stage.request("delete", remove(chat.path));
     await chat.shell(inspectAndRemove(folder));
     await chat.file("state");

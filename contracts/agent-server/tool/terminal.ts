@@ -13,17 +13,19 @@ import {
   type Rule,
   rule,
   type Scenario,
+  shape,
 } from "../../kit/index.ts";
 import { fileHas, wasWritten } from "../checks.ts";
 import { get } from "../client.ts";
 import { requestTo } from "../condense/transcript.ts";
 import { realScenario } from "../real-scenario.ts";
-import { Stored } from "../schemas.ts";
 import { resultOf } from "./calls.ts";
 import { command, LONG, MAX_OUTPUT, outcomeOf, PASTE_CODES, TEXT, useTerminal, WAITING } from "./terminal-calls.ts";
 
 const HISTORY = "turn history";
 const REPLACEMENT_CHARACTER = "\ufffd";
+
+const Stored = shape("stored conversation", { persistence_dir: "string" });
 
 function gave(record: Observed, name: string, output: string, exit = 0): Finding {
   return equal(`from the command "${name}"`, outcomeOf(record, name), { output, exit });
